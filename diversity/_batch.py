@@ -1,0 +1,153 @@
+"""One task put to several students, from the prompts to the reported record."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from diversity._context import Blocks, check_drop_rate
+from diversity._decision_log import DecisionLog
+from diversity._phases import (
+    IsolationResult,
+    PhaseResult,
+    ReasonFn,
+    ask_all,
+    check_settings,
+    checked_seeds,
+    judge,
+    plan_isolated,
+    plan_shared,
+)
+from diversity._records import Record, new_identity
+
+logger = logging.getLogger("diversity")
+
+DEFAULT_STUDENTS = ("student-1", "student-2", "student-3", "student-4")
+DEFAULT_DOMAIN = "_default"
+
+
+class RecordSink(Protocol):
+    """Whatever takes run records, usually a `Reporter`."""
+
+    def report(self, record: Any, /) -> object: ...
+
+
+@dataclass(frozen=True)
+class Task:
+    """A prompt, the context that goes with it, and the labels that its batches will carry."""
+
+    prompt: str
+    domain: str = DEFAULT_DOMAIN
+    difficulty: str | None = None
+    context_blocks: Blocks = field(default_factory=dict)
+    tags: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.prompt, str):
+            raise TypeError(f"prompt must be text, not {type(self.prompt).__name__}")
+        for name in ("context_blocks", "tags"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise TypeError(f"{name} must map names to values")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classroom:
+    """The students, how they are asked, and where their batches are recorded."""
+
+    call_model: ReasonFn
+    students: Sequence[str]
+    seeds: Sequence[int] | None
+    drop_rate: float
+    threshold: float
+    reporter: RecordSink | None
+    decision_log: DecisionLog | None
+    max_concurrency: int = 1
+
+    def __post_init__(self) -> None:
+        checked_seeds(self.students, self.seeds)
+        check_drop_rate(self.drop_rate)
+        check_settings(self.threshold, max_concurrency=self.max_concurrency)
+
+    def run_shared(self, task: Task) -> Record:
+        plan = plan_shared(task.prompt, self.students, task.context_blocks, self.seeds)
+        result = self._ask(plan)
+        return self._publish(_run_record(task, result, "shared"), result)
+
+    def run_isolated(self, task: Task, rerun_of: str | None = None) -> Record:
+        blocks = task.context_blocks
+        plan = plan_isolated(task.prompt, self.students, blocks, self.seeds, self.drop_rate)
+        result = self._ask(plan)
+        record = _run_record(task, result, "isolated")
+        record |= {"drop_rate": self.drop_rate, "repeated_slices": result.repeated_slices}
+        if rerun_of is not None:
+            record["rerun_of"] = rerun_of
+        return self._publish(record, result)
+
+    def _ask(self, plan: list[PhaseResult]) -> IsolationResult:
+        return judge(ask_all(plan, self.call_model, self.max_concurrency), self.threshold)
+
+    def _publish(self, record: Record, result: IsolationResult) -> Record:
+        """Report and log the batch. Its answers are paid for, so no failure here costs them."""
+        detailed = record | {"phase_responses": [self._detail(phase) for phase in result.phases]}
+        del detailed["phase_errors"]
+        if self.reporter is not None:
+            try:
+                self.reporter.report(detailed)
+            except Exception:
+                logger.exception("Batch %s was not reported", record["id"])
+        if self.decision_log is not None:
+            try:
+                self.decision_log.append(detailed)
+            except OSError as error:
+                logger.error("Batch %s is not in the Decision Log: %s", record["id"], error)
+        return record
+
+    def _detail(self, phase: PhaseResult) -> Record:
+        models = getattr(self.call_model, "models", None)
+        return {
+            "student": phase.student_id,
+            "response": phase.response,
+            "model": models.get(phase.student_id) if isinstance(models, Mapping) else None,
+            "seed": phase.seed,
+            "prompt": phase.prompt,
+            "context_blocks": phase.context_blocks,
+            "error": phase.error,
+            "latency_ms": phase.latency_ms,
+        }
+
+
+def task_fields(task: Task) -> Record:
+    """Return the fields that every result of a task has, with a new id and the time."""
+    return new_identity() | {
+        "prompt": task.prompt,
+        "domain": task.domain,
+        "difficulty": task.difficulty,
+        "tags": dict(task.tags),
+    }
+
+
+def _run_record(task: Task, result: IsolationResult, mode: str) -> Record:
+    answered = result.selected_index is not None
+    return task_fields(task) | {
+        "status": "success" if answered else "error",
+        "agent": f"{mode}-phases",
+        "mode": mode,
+        "isolated_phases": mode == "isolated",
+        "students": [phase.student_id for phase in result.phases],
+        "vendi_score": result.vendi_score,
+        "collapsed": result.collapsed,
+        "diversity_threshold": result.diversity_threshold,
+        "selected_student": result.selected_student,
+        "selected_index": result.selected_index,
+        "response": result.selected_response or "",
+        "phase_responses": [phase.response or "" for phase in result.phases],
+        "phase_errors": [phase.error for phase in result.phases],
+        "error": None if answered else _why_no_answer(result.phases),
+        # The harness's reviewer sets these, and its callers expect the keys.
+        "old_score": 0.0,
+        "new_score": 0.0,
+    }
+
+
+def _why_no_answer(phases: list[PhaseResult]) -> str:
+    return f"every student failed; the first with {phases[0].error}" if phases else "no students"

@@ -1,0 +1,143 @@
+"""One pass over the spool: send what waits, and act on each answer of the dashboard."""
+
+import gzip
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from diversity._http import Endpoint, Reply
+from diversity._spool import REJECTED, UNAUTHORIZED, Spool, size_of
+
+logger = logging.getLogger("diversity.reporter")
+
+_REQUEST_RECORDS = 500
+_REQUEST_BYTES = 4 * 2**20
+_TIMEOUT = 30.0
+_HEADERS = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
+_STATUSES = ("created", "duplicate", "skipped", "rejected")
+_STRIKES_TO_GO_ALONE = 3
+
+
+class TryLater(Exception):
+    """The server answered, but has not taken the records."""
+
+    def __init__(self, reason: str, retry_after: float | None) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+class Courier:
+    def __init__(self, spool: Spool, endpoint: Endpoint) -> None:
+        self.delivered = 0
+        self.kept_aside = 0
+        self._spool = spool
+        self._endpoint = endpoint
+        self._strikes: Counter[str] = Counter()
+
+    def deliver(self) -> None:
+        """Send all that waits now. Raises Unreachable or TryLater to leave the rest for later."""
+        if not self._spool.pending():
+            return
+        with self._spool.turn_to_send() as ours:
+            if ours:
+                for names in self._requests():
+                    self._send(self._load(names))
+                self._strikes.clear()
+
+    def _requests(self) -> Iterator[list[str]]:
+        """Group the records. Those that keep crashing the server go last and one at a time."""
+        names: list[str] = []
+        suspects = []
+        size = 0
+        for name in self._spool.pending():
+            if self._strikes[name] >= _STRIKES_TO_GO_ALONE:
+                suspects.append(name)
+                continue
+            if names and (len(names) == _REQUEST_RECORDS or size + size_of(name) > _REQUEST_BYTES):
+                yield names
+                names, size = [], 0
+            names.append(name)
+            size += size_of(name)
+        yield names
+        yield from ([name] for name in sorted(suspects, key=self._strikes.__getitem__))
+
+    def _load(self, names: list[str]) -> list[tuple[str, bytes]]:
+        records = []
+        for name in names:
+            line = self._spool.read(name)
+            if line is None:
+                continue
+            # A power cut can leave a file empty, which would shift every result by one.
+            if _is_one_record(line):
+                records.append((name, line.strip() + b"\n"))
+            else:
+                self._reject(name, "its file in the spool is damaged")
+        return records
+
+    def _send(self, records: list[tuple[str, bytes]]) -> None:
+        if not records:
+            return
+        names = [name for name, _ in records]
+        body = gzip.compress(b"".join(line for _, line in records), compresslevel=3)
+        reply = self._endpoint.post(body, _HEADERS, _TIMEOUT)
+        if (results := _results(reply, len(records))) is not None:
+            for name, result in zip(names, results, strict=True):
+                self._settle(name, result)
+        elif reply.status in (401, 403):
+            self._shelve_for_a_better_token(names, reply)
+        elif reply.status in (400, 413, 422) and len(records) > 1:
+            half = len(records) // 2
+            self._send(records[:half])
+            self._send(records[half:])
+        elif reply.status in (400, 413, 422):
+            self._reject(names[0], self._endpoint.explain(reply))
+        else:
+            if reply.status == 500:
+                self._strikes.update(names)
+            raise TryLater(self._endpoint.explain(reply), reply.retry_after())
+
+    def _settle(self, name: str, result: dict[str, Any]) -> None:
+        if result["status"] == "rejected":
+            reason = ": ".join(str(result[key]) for key in ("field", "error") if result.get(key))
+            self._reject(name, self._endpoint.conceal(reason))
+        else:
+            self.delivered += 1
+            self._spool.remove(name)
+
+    def _reject(self, name: str, reason: str) -> None:
+        path = self._spool.folder / REJECTED / name
+        logger.error("A record was rejected (%s). It is kept in %s", reason, path)
+        self.kept_aside += 1
+        self._spool.set_aside(name, REJECTED)
+
+    def _shelve_for_a_better_token(self, names: list[str], reply: Reply) -> None:
+        logger.error(
+            "The token was refused (%s). %d record(s) are kept for the next reporter on %s",
+            self._endpoint.explain(reply),
+            len(names),
+            self._spool.folder,
+        )
+        self.kept_aside += len(names)
+        for name in names:
+            self._spool.set_aside(name, UNAUTHORIZED)
+
+
+def _is_one_record(line: bytes) -> bool:
+    try:
+        return b"\n" not in line.strip() and isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _results(reply: Reply, count: int) -> list[dict[str, Any]] | None:
+    """Return one result a record, in order. A bare 200, as from a sign-in page, proves nothing."""
+    if reply.status not in (200, 207, 422):
+        return None
+    try:
+        by_index = {result["index"]: result for result in reply.json()["results"]}
+        results = [by_index[index] for index in range(count)]
+        return results if all(result["status"] in _STATUSES for result in results) else None
+    except (KeyError, TypeError):
+        return None

@@ -1,0 +1,152 @@
+"""Real students: a `call_model` for any OpenAI-compatible chat endpoint."""
+
+import json
+import math
+import os
+import random
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from diversity._http import Endpoint, Reply, Unreachable
+
+__all__ = ["ChatError", "ChatModel", "Student"]
+
+_LONGEST_WAIT = 60.0
+# Some servers leave the reasoning in the answer; unclosed, it used up all the tokens.
+_REASONING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+
+
+class ChatError(Exception):
+    """The endpoint gave no answer. The message says why, and never holds the key."""
+
+
+@dataclass(frozen=True)
+class Student:
+    """How one student is asked. What is None is left to the server."""
+
+    model: str
+    temperature: float | None = None
+    system_prompt: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, str) or not self.model.strip():
+            raise ValueError("model must be a name")
+        temperature = 0 if self.temperature is None else self.temperature
+        if not isinstance(temperature, int | float) or not 0 <= temperature < math.inf:
+            raise ValueError(f"temperature must be a number from 0 up, not {temperature!r}")
+        if not isinstance(self.system_prompt, str | None):
+            raise ValueError("system_prompt must be text")
+
+
+class ChatModel:
+    """Call it as `(student_id, prompt, seed)` to get that student's answer, or a ChatError.
+
+    `base_url` usually ends in `/v1`. The key, if any, is read from the environment variable that
+    `api_key_env` names. `timeout` is in seconds for each attempt. Safe to share between threads.
+    """
+
+    def __init__(
+        self,
+        base_url: str,
+        students: Mapping[str, Student],
+        *,
+        api_key_env: str = "OPENAI_API_KEY",
+        max_tokens: int | None = None,
+        timeout: float = 120.0,
+        retries: int = 2,
+    ) -> None:
+        if not 0 < timeout <= 86_400:
+            raise ValueError(f"timeout must be above 0 and at most 86400 seconds, not {timeout}")
+        if retries < 0:
+            raise ValueError(f"retries must be 0 or more, not {retries}")
+        if max_tokens is not None and max_tokens < 1:
+            raise ValueError(f"max_tokens must be at least 1, not {max_tokens}")
+        self._endpoint = Endpoint(base_url, "/chat/completions", os.environ.get(api_key_env))
+        self._students = dict(students)
+        self._max_tokens = max_tokens
+        self._timeout = timeout
+        self._retries = retries
+        self._limit_fields: dict[str, str] = {}
+
+    @property
+    def models(self) -> dict[str, str]:
+        """Each student's model, which the director and the conductor add to what they report."""
+        return {name: student.model for name, student in self._students.items()}
+
+    def __call__(self, student_id: str, prompt: str, seed: int) -> str:
+        if student_id not in self._students:
+            known = ", ".join(self._students)
+            raise ChatError(f"no student is named {student_id!r}; the students are {known}")
+        student = self._students[student_id]
+        request = self._request(student, prompt, seed)
+        reply = self._post(request)
+        # OpenAI's reasoning models refuse max_tokens, and Ollama knows nothing else.
+        wants_new_field = reply.status == 400 and b"max_completion_tokens" in reply.body
+        if wants_new_field and "max_tokens" in request:
+            self._limit_fields[student.model] = "max_completion_tokens"
+            reply = self._post(self._request(student, prompt, seed))
+        return self._answer(reply)
+
+    def _request(self, student: Student, prompt: str, seed: int) -> dict[str, Any]:
+        messages = [{"role": "user", "content": prompt}]
+        if student.system_prompt:
+            messages.insert(0, {"role": "system", "content": student.system_prompt})
+        request = {
+            "model": student.model,
+            "messages": messages,
+            "seed": seed,
+            "temperature": student.temperature,
+            self._limit_fields.get(student.model, "max_tokens"): self._max_tokens,
+        }
+        return {key: value for key, value in request.items() if value is not None}
+
+    def _post(self, request: dict[str, Any]) -> Reply:
+        body = json.dumps(request).encode()
+        attempt = 0
+        while True:
+            is_last = attempt == self._retries
+            pause = min(0.5 * 2 ** min(attempt, 4), 8.0) * random.SystemRandom().uniform(0.75, 1)
+            try:
+                reply = self._endpoint.post(
+                    body, {"Content-Type": "application/json"}, self._timeout
+                )
+            except Unreachable as error:
+                if is_last:
+                    raise ChatError(str(error)) from None
+            else:
+                if is_last or not _may_pass(reply):
+                    return reply
+                asked = reply.retry_after()
+                pause = pause if asked is None else min(asked, _LONGEST_WAIT)
+            time.sleep(pause)
+            attempt += 1
+
+    def _answer(self, reply: Reply) -> str:
+        try:
+            choice = reply.json()["choices"][0]
+            message = choice["message"]
+            text = _REASONING.sub("", _text(message.get("content")))
+        except (LookupError, TypeError, AttributeError):
+            raise ChatError(self._endpoint.explain(reply)) from None
+        if text.strip():
+            return self._endpoint.conceal(text)
+        if message.get("refusal"):
+            raise ChatError(self._endpoint.conceal(f"the model refused: {message['refusal']}"))
+        if choice.get("finish_reason") == "length":
+            raise ChatError("the tokens ran out before the answer began; raise max_tokens")
+        raise ChatError("the model gave an empty answer")
+
+
+def _may_pass(reply: Reply) -> bool:
+    if reply.status == 429:
+        return b"insufficient_quota" not in reply.body
+    return reply.status in (408, 409) or reply.status >= 500
+
+
+def _text(content: Any) -> Any:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content or ""

@@ -1,0 +1,100 @@
+"""Fan many tasks out to the students, a bounded number at a time."""
+
+import contextvars
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, get_args
+
+from diversity._batch import DEFAULT_STUDENTS, Classroom, RecordSink, Task
+from diversity._decision_log import DecisionLog
+from diversity._phases import ReasonFn, check_settings
+from diversity.vendi import DEFAULT_THRESHOLD
+
+__all__ = ["Mode", "Outcome", "Task", "has_collapsed", "run_tasks"]
+
+Mode = Literal["shared", "isolated", "auto"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A task's run records in order: one, or two where `auto` ran it again isolated."""
+
+    task: Task
+    records: tuple[dict[str, Any], ...]
+
+    @property
+    def final(self) -> dict[str, Any]:
+        """The last record that has an answer, so that a failed re-run costs nothing."""
+        answered = [record for record in self.records if record["status"] == "success"]
+        return (answered or self.records)[-1]
+
+
+def run_tasks(
+    tasks: Iterable[Task | str],
+    *,
+    call_model: ReasonFn,
+    students: Sequence[str] = DEFAULT_STUDENTS,
+    mode: Mode = "auto",
+    max_concurrency: int = 4,
+    seeds: Sequence[int] | None = None,
+    drop_rate: float = 0.5,
+    diversity_threshold: float = DEFAULT_THRESHOLD,
+    reporter: RecordSink | None = None,
+    decision_log: str | os.PathLike[str] | None = None,
+    on_outcome: Callable[[Outcome], object] | None = None,
+) -> list[Outcome]:
+    """Run every task and return the outcomes in the tasks' order.
+
+    `shared` gives all students one prompt and `isolated` gives each its own slice. `auto` runs
+    shared and, on collapse, again isolated, with `rerun_of` naming the first batch. At most
+    `max_concurrency` model calls are under way at once. `on_outcome` is called in the caller's
+    thread as each task ends.
+    """
+    if mode not in get_args(Mode):
+        raise ValueError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}")
+    if isinstance(tasks, str):
+        raise TypeError("tasks must be a list of tasks, not one string")
+    check_settings(diversity_threshold, max_concurrency=max_concurrency)
+    classroom = Classroom(
+        call_model=call_model,
+        students=students,
+        seeds=seeds,
+        drop_rate=drop_rate,
+        threshold=diversity_threshold,
+        reporter=reporter,
+        decision_log=None if decision_log is None else DecisionLog(decision_log),
+    )
+    waiting = (task if isinstance(task, Task) else Task(task) for task in tasks)
+    started: list[Future[Outcome]] = []
+    running: set[Future[Outcome]] = set()
+    with ThreadPoolExecutor(max_concurrency, thread_name_prefix="diversity-task") as pool:
+        while True:
+            # Nothing is queued ahead, so an interrupt waits only for the tasks under way.
+            for task in islice(waiting, max_concurrency - len(running)):
+                context = contextvars.copy_context()
+                started.append(pool.submit(context.run, _run, classroom, task, mode))
+                running.add(started[-1])
+            if not running:
+                return [future.result() for future in started]
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            for future in done:
+                outcome = future.result()
+                if on_outcome is not None:
+                    on_outcome(outcome)
+
+
+def has_collapsed(record: dict[str, Any]) -> bool:
+    """Tell a real collapse from a score that is low because fewer than two students answered."""
+    return bool(record["collapsed"]) and record["phase_errors"].count(None) >= 2
+
+
+def _run(classroom: Classroom, task: Task, mode: Mode) -> Outcome:
+    if mode == "isolated":
+        return Outcome(task, (classroom.run_isolated(task),))
+    shared = classroom.run_shared(task)
+    if mode == "auto" and has_collapsed(shared):
+        return Outcome(task, (shared, classroom.run_isolated(task, rerun_of=shared["id"])))
+    return Outcome(task, (shared,))

@@ -1,0 +1,74 @@
+"""Run one task: as a single attempt, or fanned out to isolated students."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from diversity._batch import (
+    DEFAULT_DOMAIN,
+    DEFAULT_STUDENTS,
+    Classroom,
+    RecordSink,
+    Task,
+    task_fields,
+)
+from diversity._context import Blocks
+from diversity._decision_log import DecisionLog
+from diversity._phases import ReasonFn, ask_all, plan_shared
+from diversity.vendi import DEFAULT_THRESHOLD
+
+__all__ = ["run_task"]
+
+
+def run_task(
+    prompt: str,
+    *,
+    call_model: ReasonFn,
+    domain: str = DEFAULT_DOMAIN,
+    difficulty: str | None = None,
+    context_blocks: Blocks | None = None,
+    isolated_phases: bool = False,
+    phase_students: Sequence[str] | None = None,
+    phase_seeds: Sequence[int] | None = None,
+    phase_drop_rate: float = 0.5,
+    diversity_threshold: float = DEFAULT_THRESHOLD,
+    max_concurrency: int = 1,
+    tags: Mapping[str, Any] | None = None,
+    reporter: RecordSink | None = None,
+    decision_log: str | os.PathLike[str] | None = None,
+) -> dict[str, Any]:
+    """Put `prompt` to `call_model(student_id, prompt, seed)` and return the result.
+
+    By default the first student makes one attempt with the whole context. That has no diversity
+    to measure, so it is neither reported nor logged. With `isolated_phases`, every student
+    answers from its own slice, and the run record is reported, logged and returned.
+    """
+    task = Task(prompt, domain, difficulty, context_blocks or {}, tags or {})
+    students = DEFAULT_STUDENTS if phase_students is None else phase_students
+    if not isolated_phases:
+        return _attempt_once(task, call_model, students or DEFAULT_STUDENTS, phase_seeds)
+    classroom = Classroom(
+        call_model=call_model,
+        students=students,
+        seeds=phase_seeds,
+        drop_rate=phase_drop_rate,
+        threshold=diversity_threshold,
+        reporter=reporter,
+        decision_log=None if decision_log is None else DecisionLog(decision_log),
+        max_concurrency=max_concurrency,
+    )
+    return classroom.run_isolated(task)
+
+
+def _attempt_once(
+    task: Task, call_model: ReasonFn, students: Sequence[str], seeds: Sequence[int] | None
+) -> dict[str, Any]:
+    plan = plan_shared(task.prompt, students[:1], task.context_blocks, seeds[:1] if seeds else None)
+    (attempt,) = ask_all(plan, call_model)
+    return task_fields(task) | {
+        "status": "error" if attempt.error else "success",
+        "agent": attempt.student_id,
+        "isolated_phases": False,
+        "response": attempt.response or "",
+        "error": attempt.error,
+    }

@@ -1,0 +1,184 @@
+"""Send run records to the dashboard without slowing the harness or losing them."""
+
+import atexit
+import hashlib
+import logging
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from diversity._http import Endpoint
+from diversity._privacy import redacted, without_text
+from diversity._records import Record, json_line, snapshot
+from diversity._sender import Sender
+from diversity._spool import Spool
+
+__all__ = ["Reporter", "Status"]
+
+logger = logging.getLogger(__name__)
+
+_ROUTE = "/api/v1/batches"
+_EXIT_TIMEOUT = 3.0
+_open_reporters: set["Reporter"] = set()
+
+
+@dataclass(frozen=True)
+class Status:
+    """What this reporter did in this process, and how many records wait in its spool."""
+
+    delivered: int
+    kept_aside: int
+    dropped: int
+    waiting: int
+
+
+class Reporter:
+    """Writes each record to a spool on disk, from which a background thread sends it.
+
+    `url` and `token` default to DIVERSITY_URL and DIVERSITY_TOKEN. With `include_text=False`
+    only names and numbers leave the process; otherwise every text passes through `redact`, if
+    given. Problems go to the logger `diversity.reporter`. Safe across threads and forks.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        spool_dir: str | os.PathLike[str] | None = None,
+        *,
+        include_text: bool = True,
+        redact: Callable[[str], str] | None = None,
+        max_spool_bytes: int = 256 * 2**20,
+    ) -> None:
+        url = (url or os.environ.get("DIVERSITY_URL", "")).strip()
+        token = (token or os.environ.get("DIVERSITY_TOKEN", "")).strip()
+        self.spool_dir = Path(
+            os.path.expanduser(spool_dir or _default_spool(url, token))
+        ).absolute()
+        self._include_text = include_text
+        self._redact = redact
+        self._max_spool_bytes = max_spool_bytes
+        self._endpoint = _endpoint(url, token, self.spool_dir)
+        self._closed = False
+        self._reset()
+        self._spool.recover()
+        _open_reporters.add(self)
+        self._running_sender()
+
+    def report(self, record: object) -> None:
+        """Queue a dict or a dataclass, adding an id and a time if it has none. Never raises."""
+        try:
+            self._spool.put(json_line(self._screened(snapshot(record))))
+        except Exception as error:
+            self._spool.dropped += 1
+            logger.error("A record could not be reported: %s: %s", type(error).__name__, error)
+        self._running_sender()
+
+    def flush(self, timeout: float = 30.0) -> bool:
+        """Wait until the dashboard has answered for every record so far; False on timeout.
+
+        A record that it refused no longer waits: see `status().kept_aside`.
+        """
+        return self._drain(timeout, patient=True)
+
+    def close(self, timeout: float = 10.0) -> bool:
+        """Send what can be sent and stop; False if records are left for the next reporter.
+
+        It does not wait for a dashboard that is down. It also runs when the process exits.
+        """
+        drained = self._drain(timeout, patient=False)
+        self._closed = True
+        _open_reporters.discard(self)
+        if self._sender is not None:
+            self._sender.stop()
+        return drained
+
+    def status(self) -> Status:
+        courier = self._sender.courier if self._sender else None
+        return Status(
+            delivered=courier.delivered if courier else 0,
+            kept_aside=courier.kept_aside if courier else 0,
+            dropped=self._spool.dropped,
+            waiting=len(self._spool.pending()),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def _reset(self) -> None:
+        """Make all that belongs to one process; after a fork, the old locks may be held."""
+        self._spool = Spool(self.spool_dir, self._max_spool_bytes)
+        self._starting = threading.RLock()
+        self._sender: Sender | None = None
+
+    def _running_sender(self) -> Sender | None:
+        with self._starting:
+            if self._sender is None and self._endpoint is not None and not self._closed:
+                try:
+                    self._sender = Sender(self._spool, self._endpoint)
+                except RuntimeError as error:  # No thread can start, as during shutdown.
+                    logger.warning("Records wait in %s: %s", self.spool_dir, error)
+            return self._sender
+
+    def _drain(self, timeout: float, *, patient: bool) -> bool:
+        sender = self._running_sender()
+        return sender.drain(timeout, patient=patient) if sender else not self._spool.pending()
+
+    def _screened(self, record: Record) -> Record:
+        if not self._include_text:
+            return without_text(record)
+        if self._redact is None:
+            return record
+        try:
+            return redacted(record, self._redact)
+        except Exception as error:
+            # The exception's message may quote the very text that was to be hidden.
+            kind = type(error).__name__
+            logger.error("The redact hook failed (%s), so the record goes without text", kind)
+            return without_text(record)
+
+
+def _endpoint(url: str, token: str, spool_dir: Path) -> Endpoint | None:
+    """A wrong setting for monitoring is logged; it does not stop the harness."""
+    if not url:
+        logger.warning("DIVERSITY_URL is not set, so records only wait in %s", spool_dir)
+        return None
+    try:
+        return Endpoint(url, _ROUTE, token)
+    except ValueError as error:
+        logger.error("Check DIVERSITY_URL and DIVERSITY_TOKEN: %s. Spool: %s", error, spool_dir)
+        return None
+
+
+def _default_spool(url: str, token: str) -> Path:
+    """One folder for each address and token, so no record lands in another project."""
+    destination = hashlib.sha256(ascii((url.rstrip("/"), token)).encode()).hexdigest()[:16]
+    variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_STATE_HOME"
+    state = os.environ.get(variable) or os.path.expanduser("~/.local/state")
+    if state.startswith("~"):  # A container's user may have no home.
+        state = tempfile.gettempdir()
+    return Path(state, "diversity", "spool", destination)
+
+
+@atexit.register
+def _close_all() -> None:
+    for reporter in list(_open_reporters):
+        if reporter._sender is not None:
+            reporter.close(_EXIT_TIMEOUT)
+
+
+def _reset_all() -> None:
+    for reporter in _open_reporters:
+        reporter._reset()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_reset_all)
