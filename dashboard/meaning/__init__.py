@@ -1,0 +1,1 @@
+"""Tells whether answers say the same thing. docs/meaning.md describes the method."""

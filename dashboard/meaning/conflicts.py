@@ -1,0 +1,126 @@
+"""Small differences that reverse an answer and that embeddings barely see."""
+
+import re
+from dataclasses import dataclass
+
+from dashboard.meaning.passages import FUNCTION_WORDS
+
+# What is left of a pair's similarity after an outright conflict.
+OUTRIGHT = 0.4
+# ...and after a conflict in one detail among many that agree.
+IN_DETAIL = 0.8
+NEGATION_REACH = 2
+# Negating this share of an answer's words reverses it outright.
+REVERSING_SHARE = 0.25
+# In a longer answer a name is an example or a heading, not the point.
+SHORT_ANSWER_CHARS = 200
+OTHER_NAME = 0.65
+
+_SMALL_NUMBERS = re.findall(
+    r"\w+",
+    """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen twenty""",
+)
+# "One" is too often a pronoun.
+_SPELT = {word: str(value) for value, word in enumerate(_SMALL_NUMBERS) if value != 1}
+_NUMBER = re.compile(r"(?:(?<![^\s(=])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
+_LIST_MARKER = re.compile(r"^(?:[#* ]*(?:step )?\d{1,2}[.):])(?= \S)", re.MULTILINE)
+_COMPARISON = re.compile(r"(?<=[\w)\] ])(?:[<>]=?|[!=]==?)(?=[\w( -])")
+_WORD_OR_STOP = re.compile(r"\w+(?:'t\b)?|[.,;:!?\n]")
+_NEGATION = re.compile(r"not|no|never|cannot|neither|nor|\w+n't")
+_YES_OR_NO = re.compile(r"\W*(?:(yes|true)|no|false)\b[*_]*(?:[.,;:!\n]| -|$)")
+_CAPITALISED = re.compile(r"\b[A-Z]\w+")
+_NAME = re.compile(r"(?<=[a-z,:] )[A-Z]\w+")
+
+
+@dataclass(frozen=True)
+class Claims:
+    numbers: frozenset[str]
+    comparisons: frozenset[str]
+    names: frozenset[str]
+    # Names, and first words of sentences, which may be names.
+    capitalised: frozenset[str]
+    words: frozenset[str]
+    affirmed: frozenset[str]
+    denied: frozenset[str]
+    says_yes: bool | None
+
+
+def read_claims(text: str) -> Claims:
+    lower = text.lower().replace("’", "'")
+    affirmed, denied = _polarity(lower)
+    opening = _YES_OR_NO.match(lower)
+    short = text.replace("*", "") if len(text) <= SHORT_ANSWER_CHARS else ""
+    return Claims(
+        numbers=frozenset(
+            {_plain(number) for number in _NUMBER.findall(_LIST_MARKER.sub("", lower))}
+            | {_SPELT[word] for word in (affirmed | denied) & _SPELT.keys()}
+        ),
+        comparisons=frozenset(_COMPARISON.findall(text)),
+        names=frozenset(map(str.lower, _NAME.findall(short))) - FUNCTION_WORDS,
+        capitalised=frozenset(map(str.lower, _CAPITALISED.findall(short))) - FUNCTION_WORDS,
+        words=frozenset(affirmed | denied),
+        affirmed=frozenset(affirmed - denied),
+        denied=frozenset(denied - affirmed),
+        says_yes=bool(opening[1]) if opening else None,
+    )
+
+
+def agreement(a: Claims, b: Claims, prompt: Claims) -> float:
+    """1 when nothing conflicts, down to OUTRIGHT."""
+    if {a.says_yes, b.says_yes} == {True, False}:
+        return OUTRIGHT
+    return min(
+        _overlap(a.numbers, b.numbers),
+        _overlap(a.numbers - prompt.numbers, b.numbers - prompt.numbers),
+        _overlap(a.comparisons, b.comparisons),
+        _names(a, b),
+        _negation(a, b),
+    )
+
+
+def _overlap(a: frozenset[str], b: frozenset[str]) -> float:
+    """Saying more is no conflict; each having something that the other lacks is."""
+    if a <= b or b <= a:
+        return 1.0
+    return OUTRIGHT + (IN_DETAIL - OUTRIGHT) * len(a & b) / min(len(a), len(b))
+
+
+def _names(a: Claims, b: Claims) -> float:
+    """Each names something that the other never mentions, as with Canberra and Sydney."""
+    only_a, only_b = a.capitalised - b.words, b.capitalised - a.words
+    if not (only_a and only_b and (only_a & a.names or only_b & b.names)):
+        return 1.0
+    # One initial suggests one thing: France and French, US and United States.
+    if {name[0] for name in only_a} & {name[0] for name in only_b}:
+        return 1.0
+    return OTHER_NAME
+
+
+def _negation(a: Claims, b: Claims) -> float:
+    reversed_words = (a.affirmed & b.denied) | (a.denied & b.affirmed)
+    if not reversed_words:
+        return 1.0
+    share = len(reversed_words) / ((len(a.words) + len(b.words)) / 2)
+    return 1 - (1 - OUTRIGHT) * min(1.0, share / REVERSING_SHARE) ** 2
+
+
+def _polarity(text: str) -> tuple[set[str], set[str]]:
+    """The words that stand plainly, and those just after a negation in the same clause."""
+    affirmed: set[str] = set()
+    denied: set[str] = set()
+    reach = 0
+    for word in _WORD_OR_STOP.findall(text):
+        if _NEGATION.fullmatch(word):
+            reach = NEGATION_REACH
+        elif not word[0].isalnum() or word in ("but", "only", "just"):
+            reach = 0
+        elif word not in FUNCTION_WORDS:
+            (denied if reach else affirmed).add(word)
+            reach = max(0, reach - 1)
+    return affirmed, denied
+
+
+def _plain(number: str) -> str:
+    digits = number.replace(",", "")
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits

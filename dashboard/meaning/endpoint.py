@@ -1,0 +1,75 @@
+"""An OpenAI-compatible embeddings endpoint in place of the local model."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import urllib3
+
+from dashboard.meaning.embedder import EmbedderUnavailable, Embedding, Floats, TextRefused, unit
+from dashboard.meaning.passages import words
+
+PASSAGES_A_REQUEST = 32
+MAX_REPLY_BYTES = 16 * 2**20
+TIMEOUT = urllib3.Timeout(connect=5, read=60)
+REFUSALS = (400, 413, 422)
+HINTS = {401: "check the key", 403: "check the key", 404: "check the address and the model"}
+
+
+class EndpointEmbedder:
+    """`url` is the API's base, such as http://localhost:11434/v1, or its /embeddings route."""
+
+    def __init__(self, url: str, model: str, key: str = "") -> None:
+        self.name = model
+        parts = urllib3.util.parse_url(url)
+        base = (parts.path or "").rstrip("/").removesuffix("/embeddings")
+        self._url = parts._replace(path=f"{base}/embeddings").url
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._http = urllib3.PoolManager(headers=headers, timeout=TIMEOUT, retries=False)
+
+    def embed(self, passages: Sequence[str]) -> list[Embedding]:
+        vectors: list[Floats] = []
+        for start in range(0, len(passages), PASSAGES_A_REQUEST):
+            vectors.extend(self._vectors(passages[start : start + PASSAGES_A_REQUEST]))
+        return [
+            Embedding(vector, words(passage))
+            for passage, vector in zip(passages, vectors, strict=True)
+        ]
+
+    def _vectors(self, passages: Sequence[str]) -> Floats:
+        status, body = self._post(passages)
+        if status == 200:
+            return _read_vectors(body, len(passages))
+        # An endpoint that takes a plain word is up, so these texts are to blame.
+        if (status in REFUSALS or status == 500) and self._post(["hello"])[0] == 200:
+            if status in REFUSALS or self._post(passages)[0] == 500:
+                raise TextRefused(f"The embeddings endpoint refused a text with HTTP {status}.")
+        # The reply stays out of the message, which every project sees: it may quote a text or key.
+        hint = f": {HINTS[status]}" if status in HINTS else ""
+        raise EmbedderUnavailable(f"The embeddings endpoint answered HTTP {status}{hint}.")
+
+    def _post(self, passages: Sequence[str]) -> tuple[int, bytes]:
+        request = {"model": self.name, "input": list(passages)}
+        try:
+            with self._http.request(
+                "POST", self._url, json=request, preload_content=False
+            ) as response:
+                return response.status, response.read(MAX_REPLY_BYTES)
+        except urllib3.exceptions.HTTPError as error:
+            cause = error.__cause__ or type(error).__name__
+            raise EmbedderUnavailable(f"Cannot reach the embeddings endpoint: {cause}") from error
+
+
+def _read_vectors(body: bytes, count: int) -> Floats:
+    try:
+        items = sorted(json.loads(body)["data"], key=lambda item: item.get("index", 0))
+        vectors = np.array([item["embedding"] for item in items], dtype=np.float32)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise EmbedderUnavailable("The endpoint's reply is not a list of embeddings.") from error
+    if vectors.ndim != 2 or len(vectors) != count or not vectors.size:
+        raise EmbedderUnavailable(
+            f"The endpoint did not give {count} embeddings for {count} texts."
+        )
+    if not np.isfinite(vectors).all():
+        raise TextRefused("The embeddings endpoint gave a vector that is not finite.")
+    return unit(vectors)

@@ -1,0 +1,127 @@
+"""Cuts answers into words, and into passages short enough for a model to read well."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+PASSAGE_CHARS = 600
+ANSWER_CHARS = 32_000
+BATCH_CHARS = 400_000
+# Less common text than this is part of the answer, such as "Yes." or "The answer is 4."
+MIN_SHARED_CHARS = 200
+
+_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
+# Runs of one mark, as in "**" or "-----", are layout and count once.
+_TOKEN = re.compile(rf"([{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]{{1,40}})|(\S)\2*")
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\w\d[.!?])\s+|(?<=[。！？])|\n")
+_PLEASANTRY = re.compile(
+    r"(sure|certainly|of course|(good|great) question|good luck|(i )?hope (this|that) helps"
+    r"|(please )?(let me know|feel free to ask) if you .{0,60})[.!]",
+    re.IGNORECASE,
+)
+
+FUNCTION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a an the of to in on at for by with from as and or but is are was were be been being am
+        it its this that these those i you he she we they me him her us them my your his our their
+        do does did have has had will would can could should may might so than then there which
+        who what s t m re ve ll d""",
+    )
+)
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    # Positions of the answers that hold this text word for word, its own among them.
+    holders: frozenset[int]
+
+
+def words(text: str) -> list[str]:
+    """The words and emoji of a text in lower case; its marks if it has neither."""
+    found = _TOKEN.findall(text.lower())
+    kept = [word or mark for word, mark in found if word or unicodedata.category(mark) == "So"]
+    return kept or [mark for _, mark in found]
+
+
+def split(answers: Sequence[str]) -> list[list[Passage]]:
+    """Each answer's passages, cut so that another answer holds all of a passage or none of it."""
+    sentences = [_substance(answer) for answer in answers]
+    holders = defaultdict(list)
+    for position, own in enumerate(sentences):
+        for sentence in own:
+            holders[sentence].append(position)
+    shared = {text: frozenset(held) for text, held in holders.items() if len(held) > 1}
+    budget = min(ANSWER_CHARS, BATCH_CHARS // len(answers))
+    return [
+        _within(budget, list(_pack(own, shared, frozenset([position]))))
+        for position, own in enumerate(sentences)
+    ]
+
+
+def apart_from(other: int | None, passages: list[Passage]) -> tuple[str, ...]:
+    """An answer's passages without the long stretches that the answer at `other` has too."""
+    kept = []
+    for shared, stretch in groupby(passages, key=lambda passage: other in passage.holders):
+        texts = [passage.text for passage in stretch]
+        if not shared or sum(map(len, texts)) < MIN_SHARED_CHARS:
+            kept.extend(texts)
+    return tuple(kept)
+
+
+def _substance(answer: str) -> list[str]:
+    """Each sentence once, without greetings and sign-offs unless they are all there is."""
+    sentences = list(dict.fromkeys(_sentences(answer)))
+    return [text for text in sentences if not _PLEASANTRY.fullmatch(text)] or sentences
+
+
+def _sentences(text: str) -> Iterator[str]:
+    for piece in _SENTENCE_END.split(unicodedata.normalize("NFKC", text)):
+        sentence = " ".join(piece.split())
+        start = 0
+        while len(sentence) - start > PASSAGE_CHARS:
+            # Short cuts keep most of a shared opening apart from what follows it.
+            limit = start + PASSAGE_CHARS // 4
+            space = sentence.rfind(" ", start + 1, limit)
+            end = space if space > 0 else limit
+            yield sentence[start:end].strip()
+            start = end
+        if sentence:
+            yield sentence[start:].strip()
+
+
+def _pack(
+    sentences: list[str], shared: dict[str, frozenset[int]], alone: frozenset[int]
+) -> Iterator[Passage]:
+    if sum(len(sentence) for sentence in sentences if sentence in shared) < MIN_SHARED_CHARS:
+        shared = {}
+    text, holders = "", alone
+    for sentence in sentences:
+        held_by = shared.get(sentence, alone)
+        if text and (held_by != holders or len(text) + len(sentence) > PASSAGE_CHARS):
+            yield Passage(text, holders)
+            text = ""
+        text, holders = f"{text}\n{sentence}" if text else sentence, held_by
+    yield Passage(text, holders)
+
+
+def _within(budget: int, passages: list[Passage]) -> list[Passage]:
+    """All the passages, or as many as fit: its own before shared ones, from end to end."""
+    if sum(len(passage.text) for passage in passages) <= budget:
+        return passages
+    kept = []
+    for index in sorted(_spread(len(passages)), key=lambda i: len(passages[i].holders)):
+        budget -= len(passages[index].text)
+        if budget < 0:
+            break
+        kept.append(index)
+    return [passages[index] for index in sorted(kept)]
+
+
+def _spread(count: int) -> list[int]:
+    """Every index, ordered so that any first few lie evenly: last, first, middle, quarters..."""
+    return [count - 1, *sorted(range(count - 1), key=lambda index: f"{index:032b}"[::-1])]
