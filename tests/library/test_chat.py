@@ -1,0 +1,150 @@
+import json
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from diversity.chat import ChatError, ChatModel, Student
+from diversity.director import run_task
+from tests.library.servers import completion
+
+KEY = "sk-test-0123456789"
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    taken = []
+    monkeypatch.setattr("diversity.chat.time", SimpleNamespace(sleep=taken.append))
+    return taken
+
+
+def ask(server, **options):
+    return ChatModel(server.url, {"a": Student("m")}, **options)("a", "- hi", 0)
+
+
+def test_each_student_is_asked_its_own_way(chat, monkeypatch):
+    monkeypatch.setenv("MY_KEY", f"{KEY}\n")
+    students = {"a": Student("big", 0, "Be brief."), "b": Student("small")}
+    model = ChatModel(f"{chat.url}/v1/?api-version=1", students, api_key_env="MY_KEY", max_tokens=9)
+    assert model("a", "- é", 7) == "- é"
+    model("b", "- x", 0)
+    first, second = chat.requests
+    assert first.path == "/v1/chat/completions?api-version=1"
+    assert first.headers["Authorization"] == f"Bearer {KEY}"
+    assert first.json == {
+        "model": "big",
+        "temperature": 0,
+        "seed": 7,
+        "max_tokens": 9,
+        "messages": [
+            {"role": "system", "content": "Be brief."},
+            {"role": "user", "content": "- é"},
+        ],
+    }
+    assert second.json.keys() == {"model", "seed", "max_tokens", "messages"}
+
+
+@pytest.mark.parametrize("status", [408, 409, 429, 500, 503])
+def test_a_passing_fault_is_retried_twice(chat, status, pauses):
+    chat.script = [(status, {"error": {"message": "busy"}})] * 3
+    with pytest.raises(ChatError, match=f"HTTP {status} .*: busy"):
+        ask(chat)
+    assert len(chat.requests) == 3
+    assert 0 < pauses[0] < pauses[1]
+
+
+@pytest.mark.parametrize("fault", [None, (200, b'{"choi', {"Content-Length": 99})])
+def test_a_lost_or_cut_reply_is_retried(chat, fault):
+    chat.script = [fault]
+    assert ask(chat) == "- hi"
+
+
+@pytest.mark.parametrize(
+    ("headers", "pause"),
+    [
+        ({"retry-after-ms": 1500, "Retry-After": 9}, 1.5),
+        ({"Retry-After": 9}, 9),
+        ({"Retry-After": 86400}, 60),
+        ({"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0),
+    ],
+)
+def test_the_servers_wait_is_honoured(chat, pauses, headers, pause):
+    chat.script = [(429, {}, headers)]
+    assert ask(chat) == "- hi"
+    assert pauses == [pause]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((429, {"error": {"message": "pay up", "code": "insufficient_quota"}}), "pay up"),
+        ((404, {"error": "no such model"}), "no such model"),
+        ((302, b"", {"Location": "/elsewhere"}), "redirected to /elsewhere"),
+        ((200, b"<html>"), "a web page came back"),
+        ((200, {"choices": []}), "HTTP 200"),
+        (completion(None, refusal="I cannot"), "refused: I cannot"),
+        (completion(None, "length", reasoning="hmm"), "raise max_tokens"),
+        (completion("<think>hmm", "length"), "raise max_tokens"),
+        (completion(""), "empty answer"),
+    ],
+)
+def test_a_final_fault_is_named_and_not_retried(chat, reply, cause):
+    chat.script = [reply]
+    with pytest.raises(ChatError, match=cause):
+        ask(chat)
+    assert len(chat.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "answer"),
+    [
+        ("<think>a\nb</think>\n\n42", "42"),
+        ("Write <think>x</think> tags", "Write <think>x</think> tags"),
+        ([{"type": "thinking"}, {"type": "text", "text": "42"}], "42"),
+    ],
+)
+def test_reasoning_is_not_part_of_the_answer(chat, content, answer):
+    chat.script = [completion(content)]
+    assert ask(chat) == answer
+
+
+def test_a_model_that_refuses_max_tokens_gets_the_newer_field_from_then_on(chat):
+    chat.script = [(400, {"error": {"message": "Use 'max_completion_tokens' instead."}})]
+    model = ChatModel(chat.url, {"a": Student("m")}, max_tokens=9)
+    assert [model("a", "- x", 0), model("a", "- y", 0)] == ["- x", "- y"]
+    limits = [request.json.get("max_completion_tokens") for request in chat.requests]
+    assert limits == [None, 9, 9]
+
+
+def test_a_silent_server_times_out(chat):
+    release = threading.Event()
+    chat.script = [lambda request: release.wait(30) and None]
+    with pytest.raises(ChatError, match="timed out"):
+        ask(chat, timeout=0.05, retries=0)
+    release.set()
+
+
+def test_an_echoed_key_reaches_no_record(chat, monkeypatch, reported):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    chat.script = [(401, {"error": {"message": f"Bad key {KEY}"}}), completion(f"It is {KEY}")]
+    model = ChatModel(chat.url, {"a": Student("big"), "b": Student("small")})
+    run_task(
+        "t", call_model=model, isolated_phases=True, phase_students=["a", "b"], reporter=reported
+    )
+    first, second = reported[0]["phase_responses"]
+    assert first["error"].endswith("Bad key [secret]")
+    assert (first["model"], second["model"]) == ("big", "small")
+    assert KEY not in json.dumps(reported)
+
+
+def test_a_key_that_cannot_be_sent_is_refused_without_being_shown(chat, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\nmore")
+    with pytest.raises(ValueError, match="cannot be sent") as refusal:
+        ask(chat)
+    assert KEY not in str(refusal.value)
+
+
+@pytest.mark.parametrize("url", ["", "localhost:8080", "http://", "http://localhost:port"])
+def test_a_malformed_address_is_refused_at_once(url):
+    with pytest.raises(ValueError, match="must look like"):
+        ChatModel(url, {})

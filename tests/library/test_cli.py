@@ -1,0 +1,134 @@
+import json
+
+import pytest
+
+from diversity._cli.main import main
+from tests.library.servers import bare_python
+
+ANSWERS = ["café", "thé vert", "thé vert", "xyz"]
+TASK = {
+    "prompt": "Sort it.",
+    "Context Blocks": {"role": "coder", "style": "terse", "hint": "a set"},
+}
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, **files):
+        for name, content in files.items():
+            data = content if isinstance(content, bytes) else json.dumps(content).encode()
+            (tmp_path / name.replace("_", ".")).write_bytes(data)
+        try:
+            status = main(command.split())
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ANSWERS,
+        {" Phase Responses ": ANSWERS},
+        {"phases": [{"student_id": "s", "response": text} for text in ANSWERS]},
+        [{"Response": text} for text in ANSWERS],
+        "\n".join(map(json.dumps, ANSWERS)).encode(),
+        json.dumps(ANSWERS, ensure_ascii=False, indent=1).encode("utf-16"),
+        json.dumps(ANSWERS).encode("utf-16-be"),
+        "\r\n\r\n".join(ANSWERS).encode("utf-8-sig"),
+        "\r".join(ANSWERS).encode("cp1252"),
+    ],
+)
+def test_score_reads_answers_however_they_were_saved(cli, content):
+    line = "Vendi score 2.83 of 4: not collapsed. Medoid: answer 2, thé vert\n"
+    assert cli("score answers", answers=content) == (0, line, "")
+
+
+def test_score_leaves_out_failures_and_scores_each_record(cli):
+    records = [{"phase_responses": texts} for texts in (["", "xxx", "xxx"], [None, "x"])]
+    _, out, _ = cli("score runs.json --json", runs_json=records)
+    first, second = map(json.loads, out.splitlines())
+    assert (first["vendi_score"], first["collapsed"], first["selected_index"]) == (1, True, 1)
+    assert (second["usable"], second["failed"], second["collapsed"]) == (1, 1, False)
+
+
+def test_score_reads_standard_input_and_prints_no_control_codes():
+    result = bare_python("-m", "diversity", "score", "-", input="\x1b[2Jhi\n\x1b[2Jhi\n")
+    assert result.stdout == "Vendi score 1.00 of 2: collapsed. Medoid: answer 1, ?[2Jhi\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "content", "cause"),
+    [
+        ("", b"", "required"),
+        ("score missing", b"", "missing: No such file"),
+        ("score in", b" \n", "no answers"),
+        ("score in", b'["a",\n', "line 2, column 1: not JSON"),
+        pytest.param("score in", b"[" * 100_000, "nested too deeply", id="deep"),
+        ("score in", b"PK\x03\x04\x00\x00", "not a text file"),
+        ("score in", ["a", 2], "answer 2 is not text"),
+        ("score in", {"text": "a"}, "an object with phase_responses"),
+        ("score in.csv", b"", "tables are not read"),
+        ("score in --ngram-size 0", ["a"], "ngram_size"),
+        ("RUN", [], "no tasks"),
+        ("RUN", ["ok", {"domain": "x"}], "task 2: it has no prompt"),
+        ("RUN", {"prompt": "x", "context": {}}, "unknown field 'context'"),
+        ("RUN", {"prompt": "x", "context_blocks": ["a"]}, "context_blocks must map"),
+        ("RUN --mode solo", ["x"], "invalid choice"),
+        ("RUN --students 1", ["x"], "2 to 256"),
+        ("RUN --drop-rate 2", ["x"], "drop_rate"),
+        ("RUN --concurrency 0", ["x"], "max_concurrency"),
+        ("RUN --timeout nan", ["x"], "timeout"),
+        ("RUN --temperature -1", ["x"], "temperature"),
+        ("RUN --tag release", ["x"], "KEY:VALUE"),
+        ("RUN --api-key-env UNSET_KEY", ["x"], "--api-key-env"),
+        ("RUN --url localhost", ["x"], "--url: the address"),
+        ("RUN --output no/folder", ["x"], "no/folder: No such file"),
+    ],
+)
+def test_bad_input_gets_one_line_and_costs_no_call(cli, chat, command, content, cause):
+    command = command.replace("RUN", f"run in --endpoint {chat.url} --model m")
+    status, out, err = cli(command, **{"in": content})
+    assert (status, out, err.count("\n"), chat.requests) == (2, "", 1, [])
+    assert cause in err
+
+
+def test_run_shows_progress_sums_up_and_reports(cli, chat, dashboard, monkeypatch, tmp_path):
+    monkeypatch.setenv("DIVERSITY_URL", dashboard.url)
+    monkeypatch.setenv("DIVERSITY_TOKEN", "token")
+    status, out, err = cli(
+        f"run tasks --endpoint {chat.url} --model m --students class --tag v:12 --output out",
+        tasks=[TASK, TASK],
+        **{"class": [{"name": "ada", "model": "big", "temperature": "0.5"}, {"name": "bo"}]},
+    )
+    assert status == 0
+    assert "[2/2] Sort it. | shared 1.00 of 2 collapsed, then isolated" in err
+    assert out.splitlines()[1].split() == ["shared", "2", "2", "0", "1.00"]
+    assert "Reported 4 record(s)" in out
+    asked = {(request.json["model"], request.json.get("temperature")) for request in chat.requests}
+    assert asked == {("big", 0.5), ("m", None)}
+    assert dashboard.received[0]["tags"] == {"v": "12"}
+    saved = [json.loads(line)["id"] for line in (tmp_path / "out").read_text().splitlines()]
+    assert sorted(saved) == dashboard.ids
+
+
+def test_run_fails_and_says_why_when_no_student_answers(cli, chat):
+    chat.script = [(404, {"error": "no such model"})] * 4
+    status, out, err = cli(f"run tasks --endpoint {chat.url} --model m", tasks=[TASK])
+    assert status == 1
+    assert "no such model" in err
+    assert out.splitlines()[1].split() == ["shared", "1", "0", "1", "-"]
+
+
+def test_run_can_leave_out_text_and_says_when_records_wait(cli, chat, offline, spool, monkeypatch):
+    monkeypatch.setenv("DIVERSITY_TOKEN", "token")
+    options = f"--url {offline.url} --spool-dir spool --no-text --mode shared"
+    status, out, _ = cli(f"run tasks --endpoint {chat.url} --model m {options}", tasks=[TASK])
+    (path,) = (spool / "pending").iterdir()
+    assert status == 0
+    assert "1 wait in" in out
+    assert "Sort it" not in path.read_text()
