@@ -38,7 +38,7 @@ def read_values(name: str) -> list[Any]:
                 raise ValueError(f"{name}, {place}: not JSON ({error.msg}){hint}") from None
         except RecursionError:
             raise ValueError(f"{name}: the JSON is nested too deeply") from None
-    return [line for line in text.split("\n") if line.strip()]
+    return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
 def tidy_keys(fields: dict[str, Any]) -> dict[str, Any]:

@@ -40,6 +40,7 @@ def cli(capsys, tmp_path, monkeypatch):
         json.dumps(ANSWERS, ensure_ascii=False, indent=1).encode("utf-16"),
         json.dumps(ANSWERS).encode("utf-16-be"),
         "\r\n\r\n".join(ANSWERS).encode("utf-8-sig"),
+        "café \nthé vert\t\nthé vert\nxyz".encode(),
         "\r".join(ANSWERS).encode("cp1252"),
     ],
 )
