@@ -1,0 +1,1 @@
+"""The Django project that stores, charts and alerts on run records."""

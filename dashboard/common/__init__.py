@@ -1,0 +1,1 @@
+"""Small tools with no tables of their own, which every other layer may use."""

@@ -1,0 +1,135 @@
+"""Write transactions and fast multi-row statements, alike on SQLite and PostgreSQL."""
+
+import json
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cache
+from itertools import chain, islice
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection, models, transaction
+
+from dashboard.common.limits import DATABASE_WAIT_SECONDS
+
+T = TypeVar("T")
+
+# What Django raises when the database is busy, full or out of reach.
+UNAVAILABLE = (OperationalError, InterfaceError)
+ROWS_A_STATEMENT = 100
+
+_sqlite_writer = threading.Lock()
+
+
+def is_sqlite() -> bool:
+    return connection.vendor == "sqlite"
+
+
+@contextmanager
+def write_transaction() -> Iterator[None]:
+    """Open a transaction that writes. Do no scoring and no network call inside it."""
+    # Inside a transaction SQLite's lock is already ours, and waiting for another would deadlock.
+    if not is_sqlite() or connection.in_atomic_block:
+        with transaction.atomic():
+            yield
+        return
+    # SQLite's own wait sleeps and retries, which starves some threads; a lock takes turns.
+    if not _sqlite_writer.acquire(timeout=DATABASE_WAIT_SECONDS):
+        raise OperationalError("database is locked")
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        _sqlite_writer.release()
+
+
+def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def query(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+    """Run one statement and return its rows, if it has any."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return cursor.fetchall() if cursor.description else []
+
+
+def placeholders(count: int) -> str:
+    return f"({','.join(['%s'] * count)})"
+
+
+def insert_rows(
+    table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], suffix: str = ""
+) -> list[tuple[Any, ...]]:
+    """Insert many rows a statement; `suffix` may hold ON CONFLICT and RETURNING clauses.
+
+    `bulk_create` spends several times longer building its SQL than the database spends on it.
+    """
+    names = ",".join(f'"{column}"' for column in columns)
+    returned = []
+    for chunk in chunked(rows, ROWS_A_STATEMENT):
+        values = ",".join([placeholders(len(columns))] * len(chunk))
+        sql = f"INSERT INTO {table} ({names}) VALUES {values} {suffix}"
+        returned += query(sql, list(chain.from_iterable(chunk)))
+    return returned
+
+
+def insert_objects(objects: Sequence[models.Model], suffix: str = "") -> list[tuple[Any, ...]]:
+    """Insert instances of one model with `insert_rows`, leaving out an automatic id."""
+    if not objects:
+        return []
+    model = type(objects[0])
+    columns, adapters = _columns(model)
+    read = attrgetter(*columns)
+    rows = [list(read(instance)) for instance in objects]
+    for position, adapt in adapters:
+        for row in rows:
+            row[position] = adapt(row[position])
+    return insert_rows(model._meta.db_table, columns, rows, suffix)
+
+
+def sql_time(moment: datetime) -> str | datetime:
+    """Return a time as Django stores it, for use as a parameter of plain SQL."""
+    return _sqlite_time(moment) if is_sqlite() else moment
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+class ExactJSONField(models.Field):
+    """JSON kept as text, because PostgreSQL's jsonb reorders keys and respells numbers."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, *_: object) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: object) -> str:
+        return to_json(value)
+
+    def value_to_string(self, obj: models.Model) -> Any:
+        return self.value_from_object(obj)
+
+
+def _sqlite_time(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(" ").removesuffix("+00:00")
+
+
+@cache
+def _columns(
+    model: type[models.Model],
+) -> tuple[list[str], list[tuple[int, Callable[[Any], Any]]]]:
+    fields = [field for field in model._meta.concrete_fields if field != model._meta.auto_field]
+    adapters: list[tuple[int, Callable[[Any], Any]]] = []
+    for position, field in enumerate(fields):
+        if isinstance(field, ExactJSONField):
+            adapters.append((position, to_json))
+        elif isinstance(field, models.DateTimeField) and is_sqlite():
+            adapters.append((position, _sqlite_time))
+    return [field.attname for field in fields], adapters

@@ -1,0 +1,111 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from django.conf import settings
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.models import AnonymousUser
+from django.db import models
+from django.urls import reverse
+
+from dashboard.common.db import query, write_transaction
+
+Viewer = AbstractBaseUser | AnonymousUser
+
+
+class ProjectQuerySet(models.QuerySet["Project"]):
+    def visible_to(self, user: Viewer) -> "ProjectQuerySet":
+        if getattr(user, "is_superuser", False):
+            return self.all()
+        return self.filter(memberships__user=user.pk) if user.is_authenticated else self.none()
+
+
+class Project(models.Model):
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=100)
+    is_sample = models.BooleanField(default=False, editable=False)
+    # Rises with every change that pages show, so that a poll can tell when nothing happened.
+    revision = models.BigIntegerField(default=0, editable=False)
+    meaning_threshold_with_prompt = models.FloatField(default=0.65)
+    meaning_threshold_without_prompt = models.FloatField(default=0.78)
+    # Batches before this UTC midnight are gone, or going; only their totals remain.
+    pruned_before = models.DateTimeField(null=True, editable=False)
+
+    objects = ProjectQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["is_sample", "slug"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("overview", args=[self.slug])
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Open a transaction as the project's only writer, and tell open pages of the change.
+
+        Taking this one lock first keeps totals and identities exact across processes, and
+        leaves PostgreSQL no order in which to deadlock.
+        """
+        with write_transaction():
+            rows = query(
+                "UPDATE projects_project SET revision = revision + 1 WHERE id = %s "
+                "RETURNING pruned_before IS NOT NULL",
+                [self.pk],
+            )
+            if not rows:
+                raise Project.DoesNotExist(f"The project {self.slug} has been deleted.")
+            if rows[0][0]:
+                self.refresh_from_db(fields=["pruned_before"])
+            yield
+
+    def is_pruned(self, moment: datetime) -> bool:
+        return self.pruned_before is not None and moment < self.pruned_before
+
+    def is_managed_by(self, user: Viewer) -> bool:
+        if getattr(user, "is_superuser", False):
+            return True
+        return self.memberships.filter(user=user.pk, role=Membership.Role.OWNER).exists()
+
+
+class Membership(models.Model):
+    class Role(models.TextChoices):
+        MEMBER = "member", "Member: reads, marks batches and handles alerts"
+        OWNER = "owner", "Owner: also changes settings and deletes data"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership")]
+
+
+class Token(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    # Enough of the token's start to recognise it in a list.
+    hint = models.CharField(max_length=12, editable=False)
+    can_ingest = models.BooleanField()
+    can_read = models.BooleanField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def scopes(self) -> list[str]:
+        return ["ingest"] * self.can_ingest + ["read"] * self.can_read
+
+
+class Heartbeat(models.Model):
+    """When a background job last went round, and what stopped it if it failed."""
+
+    job = models.CharField(max_length=50, primary_key=True)
+    beat_at = models.DateTimeField()
+    error = models.TextField(blank=True)
