@@ -1,0 +1,1 @@
+"""Stored batches: tables, scores, verdicts and totals. Only `store` writes them."""

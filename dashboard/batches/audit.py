@@ -1,0 +1,67 @@
+"""Compares the rollups with a recount of the batches, and repairs them."""
+
+from collections.abc import Iterator
+
+from django.db.models import Q
+
+from dashboard.batches import rollups
+from dashboard.batches.models import Rollup
+from dashboard.common.db import insert_rows, write_transaction
+from dashboard.common.times import from_seconds, to_seconds
+from dashboard.projects.models import Project
+
+DAY = rollups.SPANS[-1]
+
+
+def wrong_days(project: Project, *, repair: bool = False) -> Iterator[str]:
+    """Yield each UTC day whose totals are wrong. Pruned days cannot be recounted, and are left."""
+    for day in _days(project):
+        # A check that passes needs no lock; one that fails may have raced with ingest.
+        if _agrees(project, day):
+            continue
+        with project.writing() if repair else write_transaction():
+            project = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+            if project.is_pruned(from_seconds(day)) or _agrees(project, day):
+                continue
+            if repair:
+                _rewrite(project, day)
+        yield f"{from_seconds(day):%Y-%m-%d}"
+
+
+def _days(project: Project) -> list[int]:
+    starts = Rollup.objects.filter(project=project).values_list("start", flat=True)
+    days = {start - start % DAY for start in starts.iterator()}
+    times = project.batches.order_by("timestamp").values_list("timestamp", flat=True)
+    moment = times.first()
+    while moment is not None:
+        day = to_seconds(moment) // DAY * DAY
+        days.add(day)
+        moment = times.filter(timestamp__gte=from_seconds(day + DAY)).first()
+    return sorted(day for day in days if not project.is_pruned(from_seconds(day)))
+
+
+def _agrees(project: Project, day: int) -> bool:
+    stored = Rollup.objects.filter(_within(project, day))
+    rows = stored.values_list("scope", "span", "start", *rollups.COLUMNS)
+    return {row[:3]: list(row[3:]) for row in rows if any(row[3:])} == _recount(project, day)
+
+
+def _recount(project: Project, day: int) -> dict[rollups.Key, rollups.Counts]:
+    batches = project.batches.filter(
+        timestamp__gte=from_seconds(day), timestamp__lt=from_seconds(day + DAY)
+    )
+    changes = rollups.Changes()
+    changes.add(batches.only("project_id", *rollups.BATCH_FIELDS).iterator())
+    return dict(changes.rows())
+
+
+def _rewrite(project: Project, day: int) -> None:
+    Rollup.objects.filter(_within(project, day)).delete()
+    rows = [(project.pk, *key, *row) for key, row in _recount(project, day).items()]
+    insert_rows(Rollup._meta.db_table, rollups.KEY_COLUMNS + rollups.COLUMNS, rows)
+
+
+def _within(project: Project, day: int) -> Q:
+    scopes = [rollups.WHOLE_PROJECT, *project.domains.values_list("pk", flat=True)]
+    during = Q(start__gte=day, start__lt=day + DAY)
+    return Q(project=project, scope__in=scopes, span__in=rollups.SPANS) & during

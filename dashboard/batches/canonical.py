@@ -1,0 +1,60 @@
+"""A stored batch as a run record again. Ingesting the result gives the same batch."""
+
+from typing import Any
+
+from dashboard.batches.models import Batch, Content
+from dashboard.common.times import iso
+
+
+def content_of(batch: Batch) -> Content | None:
+    """Return the batch's texts, or None once retention has dropped them."""
+    try:
+        return batch.content
+    except Content.DoesNotExist:
+        return None
+
+
+def promoted_response(batch: Batch, content: Content) -> str | None:
+    if content.response is None and content.phase_responses and batch.selected_index is not None:
+        selected: str | None = content.phase_responses[batch.selected_index]["response"]
+        return selected
+    return content.response
+
+
+def run_record(batch: Batch) -> dict[str, Any]:
+    """Return the canonical record, with the sender's unknown fields and without absent ones."""
+    record = {
+        "dashboard_id": batch.uid,
+        "id": batch.source_id,
+        "timestamp": iso(batch.timestamp),
+        "domain": batch.domain.name,
+        "difficulty": batch.difficulty,
+        "mode": batch.mode,
+        "drop_rate": batch.drop_rate,
+        "tags": batch.tags,
+        "rerun_of": batch.rerun_of,
+        "trace_id": batch.trace_id,
+        "students": None if batch.size is None else batch.students,
+        "vendi_score": batch.vendi_score,
+        "collapsed": batch.collapsed,
+        "diversity_threshold": batch.diversity_threshold,
+        "selected_student": batch.selected_student,
+        "selected_index": batch.selected_index,
+        **_texts(batch),
+    }
+    present = {key: value for key, value in record.items() if value not in (None, "", {})}
+    content = content_of(batch)
+    return present | (content.extra if content else {})
+
+
+def _texts(batch: Batch) -> dict[str, Any]:
+    if content := content_of(batch):
+        return {
+            "prompt": content.prompt,
+            "response": promoted_response(batch, content),
+            "phase_responses": content.phase_responses if batch.has_responses else None,
+        }
+    if batch.failed and (batch.usable_count or 0) < 2:
+        # A bare score with all its students named would be read back as measured.
+        return {"phase_responses": [None] * len(batch.students)}
+    return {}

@@ -1,0 +1,77 @@
+"""Gives each record the id of its batch, so that one unique index finds every repeat."""
+
+import hashlib
+import re
+import secrets
+
+from dashboard.batches.models import Batch
+from dashboard.batches.records import RunRecord
+from dashboard.common.db import to_json
+
+UID_BYTES = 12
+_UID = re.compile(f"[0-9a-f]{{{UID_BYTES * 2}}}")
+
+
+def uid_of(record: RunRecord, digest: int) -> str:
+    """Return the batch's id. Stored data depends on these rules: never change them."""
+    if record.dashboard_id:
+        exported = record.dashboard_id
+        return exported if _UID.fullmatch(exported) else _uid("dashboard", exported)
+    if record.key:
+        return _uid("key", record.key)
+    if record.source_id:
+        return uid_of_source(record.source_id)
+    if record.timestamp:
+        return _uid("content", f"{record.timestamp.isoformat()} {digest}")
+    if record.place:
+        return _uid("place", f"{record.place} {digest}")
+    return secrets.token_hex(UID_BYTES)
+
+
+def uid_of_source(source_id: str) -> str:
+    return _uid("id", source_id)
+
+
+def digest_of(record: RunRecord, batch: Batch) -> int:
+    """Hash a record's content, with what was computed for it standing in for absent values."""
+    extra = {key: value for key, value in record.extra.items() if key not in record.volatile}
+    phases = record.phases or []
+    facts = [
+        record.timestamp and record.timestamp.isoformat(),
+        record.domain,
+        record.difficulty,
+        record.mode,
+        record.drop_rate,
+        record.prompt,
+        record.diversity_threshold,
+        record.rerun_of,
+        batch.students,
+        round(batch.vendi_score, 9),
+        batch.collapsed,
+        batch.selected_student,
+        batch.selected_index,
+        _normalised([record.tags, extra, [{**phase, "response": None} for phase in phases]]),
+    ]
+    digest = hashlib.sha256(to_json(facts).encode())
+    # Texts cannot hold NUL, so it separates them without the cost of escaping.
+    texts = [phase["response"] or "" for phase in phases] + [batch.content.response or ""]
+    digest.update("\0".join(texts).encode())
+    return int.from_bytes(digest.digest()[:8], signed=True)
+
+
+def hash64(*parts: object) -> int:
+    text = "\0".join(map(str, parts))
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def _uid(kind: str, name: str) -> str:
+    return hashlib.blake2b(f"{kind}\0{name}".encode(), digest_size=UID_BYTES).hexdigest()
+
+
+def _normalised(value: object) -> object:
+    """Sort keys and write 1.0 as 1, since writers of JSON differ in both."""
+    if isinstance(value, dict):
+        return {key: _normalised(value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_normalised(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

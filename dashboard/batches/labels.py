@@ -1,0 +1,75 @@
+"""The index behind the student and tag filters, and the choices that filters offer."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from dashboard.batches.identity import hash64
+from dashboard.batches.models import Batch, BatchLabel, Label
+from dashboard.common.db import chunked, insert_rows, placeholders, query, sql_time
+
+STUDENT = "student"
+TAG = "tag"
+DIFFICULTY = "difficulty"
+# Leads from a batch to the isolated re-run that names it in `rerun_of`.
+RERUN = "rerun"
+
+_Named = tuple[str, str, str]
+
+
+@lru_cache(maxsize=4096)
+def label_id(project_id: int, kind: str, name: str, value: str = "") -> int:
+    """Derive a label's id, so that ingest never has to look one up."""
+    # A tag filter is written key:value, and either side may itself hold a colon.
+    return hash64(project_id, kind, f"{name}:{value}" if kind == TAG else name)
+
+
+def tag_id(project_id: int, key_and_value: str) -> int:
+    key, _, value = key_and_value.partition(":")
+    return label_id(project_id, TAG, key, value)
+
+
+def tag_text(value: str | float | bool) -> str:
+    """Spell a tag's value as filters and pages do."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def add(project_id: int, batches: Sequence[Batch]) -> None:
+    seen = {label for batch in batches for label in _labels(batch) if label[0] != RERUN}
+    seen |= {(DIFFICULTY, batch.difficulty, "") for batch in batches if batch.difficulty}
+    insert_rows(
+        Label._meta.db_table,
+        ("id", "project_id", "kind", "name", "value"),
+        [(label_id(project_id, *label), project_id, *label) for label in seen],
+        "ON CONFLICT DO NOTHING",
+    )
+    columns = ("label", "timestamp", "batch_id")
+    insert_rows(BatchLabel._meta.db_table, columns, _entries(project_id, batches))
+
+
+def remove(project_id: int, batches: Sequence[Batch]) -> None:
+    for chunk in chunked(_entries(project_id, batches), 100):
+        # Spelt out, because SQLite would scan the table for a row-value IN.
+        wanted = " OR ".join(["(label = %s AND timestamp = %s AND batch_id = %s)"] * len(chunk))
+        query(f"DELETE FROM batches_batchlabel WHERE {wanted}", [v for row in chunk for v in row])
+    touched = {label_id(project_id, *label) for batch in batches for label in _labels(batch)}
+    for ids in chunked(touched, 500):
+        query(
+            f"DELETE FROM batches_label WHERE id IN {placeholders(len(ids))} AND NOT EXISTS "
+            "(SELECT 1 FROM batches_batchlabel WHERE label = batches_label.id)",
+            ids,
+        )
+
+
+def _labels(batch: Batch) -> list[_Named]:
+    found = [(STUDENT, student, "") for student in batch.students]
+    found += [(TAG, key, tag_text(value)) for key, value in batch.tags.items()]
+    return [*found, (RERUN, batch.rerun_of, "")] if batch.rerun_of else found
+
+
+def _entries(project_id: int, batches: Sequence[Batch]) -> list[tuple[int, object, int]]:
+    entries: list[tuple[int, object, int]] = []
+    for batch in batches:
+        moment = sql_time(batch.timestamp)
+        ids = {label_id(project_id, *label) for label in _labels(batch)}
+        entries += [(label, moment, batch.pk) for label in ids]
+    return entries

@@ -1,0 +1,254 @@
+from datetime import timedelta
+
+from django.db import models
+from django.urls import reverse
+
+from dashboard.common.db import ExactJSONField
+from dashboard.common.limits import LABEL_CHARACTERS
+from dashboard.projects.models import Project
+
+HISTORY_AFTER = timedelta(hours=1)
+
+
+class Verdict(models.TextChoices):
+    DIVERSE = "diverse"
+    CONVERGED = "converged"
+    COLLAPSED = "collapsed"
+    UNMEASURED = "unmeasured"
+
+
+class Domain(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="domains", db_index=False)
+    name = models.CharField(max_length=LABEL_CHARACTERS)
+    # Null means the project's threshold.
+    meaning_threshold_with_prompt = models.FloatField(null=True, blank=True)
+    meaning_threshold_without_prompt = models.FloatField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_domain")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Batch(models.Model):
+    """One task put to several students. The row is narrow: its texts are in `Content`."""
+
+    class Meaning(models.IntegerChoices):
+        NOT_POSSIBLE = 0
+        PENDING = 1
+        SCORED = 2
+        FAILED = 3
+
+    project = models.ForeignKey(Project, models.DO_NOTHING, related_name="batches", db_index=False)
+    domain = models.ForeignKey(Domain, models.DO_NOTHING, related_name="batches", db_index=False)
+    uid = models.CharField("id", max_length=24)
+    source_id = models.CharField("sender's id", max_length=LABEL_CHARACTERS, blank=True)
+    digest = models.BigIntegerField()
+    # True for a Decision Log entry that still waits for its full record.
+    is_stand_in = models.BooleanField(default=False)
+    timestamp = models.DateTimeField()
+    received_at = models.DateTimeField()
+
+    verdict = models.CharField(max_length=10, choices=Verdict)
+    vendi_score = models.FloatField()
+    collapsed = models.BooleanField()
+    selected_student = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
+    selected_index = models.SmallIntegerField(null=True)
+    diversity_threshold = models.FloatField()
+    computed_vendi_score = models.FloatField(null=True)
+    wording_similarity = models.FloatField(null=True)
+
+    meaning_state = models.SmallIntegerField(choices=Meaning, default=Meaning.NOT_POSSIBLE)
+    meaning_similarity = models.FloatField(null=True)
+    meaning_vendi_score = models.FloatField(null=True)
+    meaning_method = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
+    # What a reader said of the responses: true for "same", false for "different".
+    same_meaning = models.BooleanField(null=True)
+
+    difficulty = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
+    mode = models.CharField(max_length=10, blank=True)
+    drop_rate = models.FloatField(null=True)
+    # The number of students; null for a bare score.
+    size = models.SmallIntegerField(null=True)
+    has_responses = models.BooleanField()
+    # Equal for equal tasks, and null without one; comparisons pair batches by it.
+    prompt_hash = models.BigIntegerField(null=True)
+    rerun_of = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
+    trace_id = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
+    excerpt = models.TextField(blank=True)
+    students = ExactJSONField(default=list)
+    # The positions in `students` whose responses are not usable.
+    failed = ExactJSONField(default=list)
+    tags = ExactJSONField(default=dict)
+    # Over the usable responses, as `scoring.pack` writes them.
+    wording_pairs = models.BinaryField(null=True)
+    meaning_pairs = models.BinaryField(null=True)
+
+    class Meta:
+        verbose_name_plural = "batches"
+        constraints = [models.UniqueConstraint(fields=["uid", "project"], name="one_batch")]
+        indexes = [
+            # Each serves the newest-first list under the filter in its name.
+            models.Index(fields=["project", "timestamp", "id"], name="batch_by_project"),
+            models.Index(fields=["project", "verdict", "timestamp", "id"], name="batch_by_verdict"),
+            models.Index(fields=["domain", "timestamp", "id"], name="batch_by_domain"),
+            models.Index(
+                fields=["domain", "verdict", "timestamp", "id"], name="batch_by_domain_verdict"
+            ),
+            models.Index(
+                fields=["project", "difficulty", "timestamp", "id"], name="batch_by_difficulty"
+            ),
+            models.Index(fields=["project", "mode", "timestamp", "id"], name="batch_by_mode"),
+            # The admin's list across projects.
+            models.Index(fields=["timestamp", "id"], name="batch_by_time"),
+            # The meaning scorer's queue.
+            models.Index(
+                fields=["timestamp"],
+                name="batch_awaits_meaning",
+                condition=models.Q(meaning_state=1),
+            ),
+            # The batches that readers have marked.
+            models.Index(
+                fields=["project", "same_meaning"],
+                name="batch_marked",
+                condition=models.Q(same_meaning__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Batch {self.uid}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("batch", args=[self.project.slug, self.uid])
+
+    @property
+    def usable_positions(self) -> list[int]:
+        """The position in `students` of each row of the similarity matrices."""
+        return sorted(set(range(self.size or 0)).difference(self.failed))
+
+    @property
+    def usable_count(self) -> int | None:
+        return None if self.size is None else self.size - len(self.failed)
+
+    @property
+    def ceiling(self) -> int | None:
+        """The N of "3.1 of N": the usable responses, unless the sender counted the others too."""
+        usable = self.usable_count
+        if usable is not None and self.vendi_score > usable + 1e-6:
+            return self.size
+        return usable
+
+    @property
+    def normalised(self) -> float | None:
+        return normalise(self.vendi_score, self.ceiling)
+
+    @property
+    def meaning_normalised(self) -> float | None:
+        return normalise(self.meaning_vendi_score, self.usable_count)
+
+    @property
+    def is_history(self) -> bool:
+        """Whether it was too old on arrival to open, join or resolve an alert."""
+        return self.received_at - self.timestamp > HISTORY_AFTER
+
+
+def normalise(score: float | None, ceiling: int | None) -> float | None:
+    """Put a Vendi Score on a scale from 0 to 1, so that batch sizes can be mixed."""
+    if score is None or ceiling is None or ceiling < 2:
+        return None
+    return min(max((score - 1) / (ceiling - 1), 0.0), 1.0)
+
+
+class Content(models.Model):
+    """Everything in a batch that may hold text. Retention can drop it and keep the batch."""
+
+    batch = models.OneToOneField(Batch, models.DO_NOTHING, primary_key=True, related_name="content")
+    prompt = models.TextField(blank=True)
+    # The promoted answer, only where it is not the selected phase response.
+    response = models.TextField(null=True)  # noqa: DJ001
+    extra = ExactJSONField(default=dict)
+    phase_responses = ExactJSONField(default=list)
+
+
+class Label(models.Model):
+    """A student, difficulty or tag that the project has seen. `labels.py` derives the id."""
+
+    id = models.BigIntegerField(primary_key=True)
+    project = models.ForeignKey(Project, models.DO_NOTHING, related_name="labels", db_index=False)
+    kind = models.CharField(max_length=10)
+    name = models.CharField(max_length=LABEL_CHARACTERS)
+    value = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
+
+    class Meta:
+        # The choices that filters offer.
+        indexes = [models.Index(fields=["project", "kind", "name"], name="label_by_kind")]
+
+
+class BatchLabel(models.Model):
+    """An index from a label to its batches in time order, for the student and tag filters."""
+
+    pk = models.CompositePrimaryKey("label", "timestamp", "batch")
+    label = models.BigIntegerField()
+    timestamp = models.DateTimeField()
+    # Rows are found by label, so neither an index on the batch nor a constraint that needs one.
+    batch = models.ForeignKey(
+        Batch, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+
+
+class Due(models.Model):
+    """A batch that a background job has yet to look at, noted in the batch's own transaction."""
+
+    class Job(models.TextChoices):
+        ALERTS = "alerts"
+        SEARCH = "search"
+
+    pk = models.CompositePrimaryKey("job", "project", "batch")
+    job = models.CharField(max_length=10, choices=Job)
+    project = models.ForeignKey(
+        Project, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    batch = models.ForeignKey(
+        Batch, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+
+
+class Rollup(models.Model):
+    """Totals over `span` seconds from `start`. All are integers, so changes subtract exactly."""
+
+    pk = models.CompositePrimaryKey("project", "scope", "span", "start")
+    project = models.ForeignKey(
+        Project, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    # A domain's id, or 0 for the whole project.
+    scope = models.BigIntegerField()
+    span = models.IntegerField()
+    start = models.BigIntegerField()
+
+    diverse = models.IntegerField()
+    converged = models.IntegerField()
+    collapsed = models.IntegerField()
+    unmeasured = models.IntegerField()
+    meaning_pending = models.IntegerField()
+    # The rest count measured batches only; sums of scores are in billionths.
+    vendi_sum = models.BigIntegerField()
+    sized = models.IntegerField()
+    ceiling_sum = models.BigIntegerField()
+    normalised_sum = models.BigIntegerField()
+    meaning_scored = models.IntegerField()
+    meaning_vendi_sum = models.BigIntegerField()
+    meaning_normalised_sum = models.BigIntegerField()
+    # The score distribution; `rollups.BIN_EDGES` has the upper edges.
+    bin_0 = models.IntegerField()
+    bin_1 = models.IntegerField()
+    bin_2 = models.IntegerField()
+    bin_3 = models.IntegerField()
+    bin_4 = models.IntegerField()
+    bin_5 = models.IntegerField()
+    bin_6 = models.IntegerField()
+    bin_7 = models.IntegerField()
+    bin_8 = models.IntegerField()
+    bin_9 = models.IntegerField()
+    bin_10 = models.IntegerField()
+    bin_11 = models.IntegerField()

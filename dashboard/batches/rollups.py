@@ -1,0 +1,93 @@
+"""Running totals for each domain and project, which keep trends fast at any size."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from operator import add
+
+from dashboard.batches.models import Batch, Rollup, Verdict
+from dashboard.common.db import insert_rows
+from dashboard.common.times import to_seconds
+
+# Each divides the next. Fifteen minutes fit every zone's offset, such as +05:45.
+SPANS = (60, 900, 3_600, 21_600, 86_400)
+WHOLE_PROJECT = 0
+SCALE = 1_000_000_000
+# Upper edges, inclusive, so that a perfect 4 of 4 stays with 3.9. The last bin has no edge.
+BIN_EDGES = (1.05, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 16.0)
+
+KEY_COLUMNS = ("project_id", "scope", "span", "start")
+COLUMNS = tuple(f.attname for f in Rollup._meta.concrete_fields if f.attname not in KEY_COLUMNS)
+# What `counts` reads of a batch.
+BATCH_FIELDS = (
+    *("domain_id", "timestamp", "verdict", "vendi_score", "size", "failed"),
+    *("meaning_state", "meaning_vendi_score"),
+)
+
+_AT = {column: position for position, column in enumerate(COLUMNS)}
+_TABLE = Rollup._meta.db_table
+_ADD_TO_EXISTING = f"ON CONFLICT ({','.join(KEY_COLUMNS)}) DO UPDATE SET " + ",".join(
+    f"{column} = {_TABLE}.{column} + excluded.{column}" for column in COLUMNS
+)
+
+Counts = list[int]
+Key = tuple[int, int, int]
+
+
+def counts(batch: Batch) -> Counts:
+    """Return what one batch adds to each of `COLUMNS`."""
+    row = [0] * len(COLUMNS)
+    row[_AT[batch.verdict]] = 1
+    row[_AT["meaning_pending"]] = int(batch.meaning_state == Batch.Meaning.PENDING)
+    if batch.verdict == Verdict.UNMEASURED:
+        return row
+    row[_AT["vendi_sum"]] = round(batch.vendi_score * SCALE)
+    row[_AT["bin_0"] + bisect_left(BIN_EDGES, batch.vendi_score)] = 1
+    if (normalised := batch.normalised) is not None:
+        row[_AT["sized"]] = 1
+        row[_AT["ceiling_sum"]] = batch.ceiling or 0
+        row[_AT["normalised_sum"]] = round(normalised * SCALE)
+    if batch.meaning_vendi_score is not None:
+        row[_AT["meaning_scored"]] = 1
+        row[_AT["meaning_vendi_sum"]] = round(batch.meaning_vendi_score * SCALE)
+        row[_AT["meaning_normalised_sum"]] = round((batch.meaning_normalised or 0) * SCALE)
+    return row
+
+
+class Changes:
+    """Gathers what a transaction does to the totals, and writes each row once."""
+
+    def __init__(self) -> None:
+        self._minutes: dict[Key, Counts] = {}
+
+    def add(self, batches: Iterable[Batch]) -> None:
+        for batch in batches:
+            self._note(batch, counts(batch))
+
+    def subtract(self, batches: Iterable[Batch]) -> None:
+        for batch in batches:
+            self._note(batch, [-count for count in counts(batch)])
+
+    def rows(self) -> Iterator[tuple[Key, Counts]]:
+        """Yield (scope, span, start) with its change, for every span."""
+        finer = self._minutes
+        yield from finer.items()
+        for span in SPANS[1:]:
+            coarser: dict[Key, Counts] = {}
+            for (scope, _, start), row in finer.items():
+                _merge(coarser, (scope, span, start - start % span), row)
+            yield from coarser.items()
+            finer = coarser
+
+    def write(self, project_id: int) -> None:
+        rows = ((project_id, *key, *row) for key, row in self.rows() if any(row))
+        insert_rows(_TABLE, KEY_COLUMNS + COLUMNS, rows, _ADD_TO_EXISTING)
+
+    def _note(self, batch: Batch, row: Counts) -> None:
+        second = to_seconds(batch.timestamp)
+        for scope in (WHOLE_PROJECT, batch.domain_id):
+            _merge(self._minutes, (scope, SPANS[0], second - second % SPANS[0]), row)
+
+
+def _merge(totals: dict[Key, Counts], key: Key, row: Counts) -> None:
+    earlier = totals.get(key)
+    totals[key] = row if earlier is None else list(map(add, earlier, row))

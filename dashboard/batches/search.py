@@ -1,0 +1,113 @@
+"""The full-text index: FTS5 on SQLite, a GIN index on PostgreSQL.
+
+Words are split here, not by the database, so that both find exactly the same batches.
+The worker indexes a moment after ingest, and a search first indexes whatever is left.
+"""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+
+from dashboard.batches.models import Content, Due
+from dashboard.common.db import insert_rows, is_sqlite, placeholders, query, write_transaction
+from dashboard.projects.models import Project
+
+BATCHES_A_STEP = 250
+_LONGEST_WORD = 64
+_WORD = re.compile(r"[^\W_]+")
+_ASCII_WORDS = bytes(ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in range(256))
+
+
+def words(text: str) -> set[str]:
+    """Return a text's distinct words without case. Deleting from FTS5 relies on these rules."""
+    if text.isascii():
+        found = set(text.encode().translate(_ASCII_WORDS).decode().split())
+    else:
+        found = set(_WORD.findall(unicodedata.normalize("NFC", text.casefold())))
+    if max(map(len, found), default=0) <= _LONGEST_WORD:
+        return found
+    return {word if len(word) <= _LONGEST_WORD else _shortened(word) for word in found}
+
+
+def matching(wanted: Collection[str]) -> RawSQL:
+    """Return a subquery of the ids of batches that hold every one of the words."""
+    if is_sqlite():
+        phrase = " ".join(f'"{word}"' for word in wanted)
+        return RawSQL("SELECT rowid FROM batches_search WHERE batches_search MATCH %s", [phrase])
+    return RawSQL("SELECT batch_id FROM batches_search WHERE words @> %s::text[]", [list(wanted)])
+
+
+def first_matches(wanted: Collection[str], limit: int) -> list[int]:
+    subquery = matching(wanted)
+    return [row[0] for row in query(f"{subquery.sql} LIMIT {limit}", subquery.params)]
+
+
+def catch_up(project: Project) -> None:
+    """Index every batch that the project had when this was called."""
+    last = _waiting(project.pk).order_by("batch_id").values_list("batch_id", flat=True).last()
+    while last is not None and _waiting(project.pk).filter(batch_id__lte=last).exists():
+        _index_some(project.pk)
+
+
+def index_next() -> bool:
+    """The worker's step. Returns whether more may be waiting."""
+    projects = Due.objects.filter(job=Due.Job.SEARCH).values_list("project_id", flat=True)[:1]
+    return any(_index_some(project_id) == BATCHES_A_STEP for project_id in projects)
+
+
+def remove(project_id: int, batch_ids: Collection[int]) -> None:
+    """Take batches out of the index, before their texts go. The caller holds the project."""
+    waiting = _waiting(project_id).filter(batch_id__in=batch_ids)
+    indexed = set(batch_ids).difference(waiting.values_list("batch_id", flat=True))
+    waiting.delete()
+    if is_sqlite():
+        # An index without a copy of the text must be told the words to forget.
+        rows = [("delete", *row) for row in _documents(indexed).items()]
+        insert_rows("batches_search", ("batches_search", "rowid", "words"), rows)
+    elif indexed:
+        query(
+            f"DELETE FROM batches_search WHERE batch_id IN {placeholders(len(indexed))}",
+            list(indexed),
+        )
+
+
+def _index_some(project_id: int) -> int:
+    waiting = _waiting(project_id).order_by("batch_id").values_list("batch_id", flat=True)
+    with write_transaction():
+        # The project's lock, without the new revision that would make every page refresh.
+        list(Project.objects.select_for_update(no_key=True).filter(pk=project_id).values("pk"))
+        ids = list(waiting[:BATCHES_A_STEP])
+        _insert(_documents(ids))
+        _waiting(project_id).filter(batch_id__in=ids).delete()
+    return len(ids)
+
+
+def _insert(documents: dict[int, str]) -> None:
+    if is_sqlite():
+        insert_rows("batches_search", ("rowid", "words"), documents.items())
+    else:
+        arrays = [(pk, '{"' + text.replace(" ", '","') + '"}') for pk, text in documents.items()]
+        insert_rows("batches_search", ("batch_id", "words"), arrays)
+
+
+def _documents(batch_ids: Iterable[int]) -> dict[int, str]:
+    contents = Content.objects.filter(pk__in=batch_ids).order_by("pk")
+    rows = contents.values_list("pk", "prompt", "response", "phase_responses").iterator(50)
+    documents = {}
+    for pk, prompt, response, phases in rows:
+        texts = [prompt, response or "", *(phase["response"] or "" for phase in phases)]
+        if found := words(" ".join(texts)):
+            documents[pk] = " ".join(found)
+    return documents
+
+
+def _waiting(project_id: int) -> QuerySet[Due]:
+    return Due.objects.filter(job=Due.Job.SEARCH, project_id=project_id)
+
+
+def _shortened(word: str) -> str:
+    return hashlib.sha256(word.encode()).hexdigest()

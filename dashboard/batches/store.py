@@ -1,0 +1,226 @@
+"""The only code that writes batches. Each change and its totals share one transaction."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from dashboard.batches import labels, rollups, search
+from dashboard.batches.drafts import Draft
+from dashboard.batches.models import Batch, Content, Domain, Due
+from dashboard.batches.records import Repeat
+from dashboard.batches.verdicts import judge
+from dashboard.common.db import chunked, insert_objects, insert_rows, placeholders, query
+from dashboard.common.errors import BadValue
+from dashboard.common.limits import DOMAINS_A_PROJECT
+from dashboard.projects.models import Project
+
+STEP = 500
+# What `revise` may change. The sender's values never change.
+REVISABLE = (
+    *("meaning_state", "meaning_similarity", "meaning_vendi_score", "meaning_method"),
+    *("meaning_pairs", "same_meaning", "verdict"),
+)
+
+
+class Status(StrEnum):
+    CREATED = "created"
+    DUPLICATE = "duplicate"
+    SKIPPED = "skipped"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: Status
+    uid: str = ""
+    verdict: str = ""
+    # Why a record was skipped or rejected.
+    reason: str = ""
+    field: str | None = None
+
+    @classmethod
+    def rejected(cls, error: BadValue) -> "Outcome":
+        return cls(Status.REJECTED, reason=str(error), field=error.field)
+
+
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    digest: int
+    is_stand_in: bool
+    verdict: str
+
+
+def save(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
+    """Store what is new among the drafts, all or nothing, and say what became of each."""
+    if not drafts:
+        return []
+    with project.writing():
+        changes = rollups.Changes()
+        outcomes = [o for part in chunked(drafts, STEP) for o in _save(project, part, changes)]
+        changes.write(project.pk)
+    return outcomes
+
+
+def revise(project: Project, batch_ids: Collection[int], change: Callable[[Batch], None]) -> int:
+    """Apply `change` to each batch and judge it again. Returns how many verdicts changed."""
+    with project.writing():
+        batches = project.batches.filter(pk__in=batch_ids).select_related("domain")
+        project.refresh_from_db()
+        changes, rejudged = rollups.Changes(), []
+        for batch in batches:
+            before = {name: getattr(batch, name) for name in REVISABLE}
+            changes.subtract([batch])
+            change(batch)
+            batch.verdict = judge(batch).value
+            changes.add([batch])
+            if changed := [name for name in REVISABLE if getattr(batch, name) != before[name]]:
+                batch.save(update_fields=changed)
+            if "verdict" in changed:
+                rejudged.append(batch)
+        changes.write(project.pk)
+        _make_due(project, [], alerts=rejudged)
+    return len(rejudged)
+
+
+def delete(project: Project, batch_ids: Collection[int], *, keep_totals: bool = False) -> None:
+    """Delete batches. With `keep_totals`, as in retention, trends go on counting them."""
+    for part in chunked(batch_ids, STEP):
+        with project.writing():
+            batches = list(project.batches.filter(pk__in=part))
+            _clear(project, batches)
+            Due.objects.filter(job=Due.Job.ALERTS, project=project, batch_id__in=part).delete()
+            project.batches.filter(pk__in=part).delete()
+            changes = rollups.Changes()
+            changes.subtract(batches)
+            if keep_totals:
+                changes.add(map(_without_queued_meaning, batches))
+            changes.write(project.pk)
+
+
+def drop_texts(project: Project, batch_ids: Collection[int]) -> None:
+    """Delete the texts of batches and keep their scores."""
+    for part in chunked(batch_ids, STEP):
+        with project.writing():
+            batches = project.batches.filter(pk__in=part)
+            pending = batches.filter(meaning_state=Batch.Meaning.PENDING)
+            revise(project, list(pending.values_list("pk", flat=True)), _give_up_meaning)
+            _delete_content(project, list(batches.values_list("pk", flat=True)))
+            batches.update(excerpt="")
+
+
+def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -> list[Outcome]:
+    stored = _find(project, [draft.batch.uid for draft in drafts])
+    existing = set(stored)
+    domains = _find_domains(project, {draft.domain for draft in drafts})
+    outcomes, writes = [], {}
+    for draft in drafts:
+        batch = draft.batch
+        outcome, is_written = _decide(project, draft, stored.get(batch.uid))
+        if is_written:
+            try:
+                batch.domain_id = domains.get(draft.domain) or _new_domain(project, draft.domain)
+            except BadValue as error:
+                outcomes.append(Outcome.rejected(error))
+                continue
+            batch.project_id, domains[draft.domain] = project.pk, batch.domain_id
+            stored[batch.uid] = _Stored(batch.digest, batch.is_stand_in, batch.verdict)
+            writes[batch.uid] = batch
+        outcomes.append(outcome)
+    batches = list(writes.values())
+    _insert_rows([batch for batch in batches if batch.uid not in existing])
+    _replace_rows(project, {uid: writes[uid] for uid in existing & writes.keys()}, changes)
+    insert_objects([_content_of(batch) for batch in batches])
+    labels.add(project.pk, batches)
+    _make_due(project, batches, alerts=batches)
+    changes.add(batches)
+    return outcomes
+
+
+def _decide(project: Project, draft: Draft, stored: _Stored | None) -> tuple[Outcome, bool]:
+    """Return a record's outcome, and whether it is to be written."""
+    batch = draft.batch
+    if stored is None:
+        if project.is_pruned(batch.timestamp):
+            reason = f"batches before {project.pruned_before:%Y-%m-%d} have been pruned"
+            return Outcome(Status.SKIPPED, reason=reason), False
+        return Outcome(Status.CREATED, batch.uid, batch.verdict), True
+    if stored.digest != batch.digest and draft.repeat in (Repeat.COMPARE, Repeat.REPLACE):
+        if not stored.is_stand_in and draft.repeat is Repeat.COMPARE:
+            conflict = "conflict: a batch with this id and other content is already stored"
+            return Outcome.rejected(BadValue("id", conflict)), False
+        if not project.is_pruned(batch.timestamp):
+            return Outcome(Status.DUPLICATE, batch.uid, batch.verdict), True
+    return Outcome(Status.DUPLICATE, batch.uid, stored.verdict), False
+
+
+def _find(project: Project, uids: Sequence[str]) -> dict[str, _Stored]:
+    # The project is checked here, or a planner might walk its whole index instead of this one.
+    rows = query(
+        "SELECT project_id, uid, digest, is_stand_in, verdict FROM batches_batch "
+        f"WHERE uid IN {placeholders(len(uids))}",
+        uids,
+    )
+    return {row[1]: _Stored(*row[2:]) for row in rows if row[0] == project.pk}
+
+
+def _find_domains(project: Project, names: Collection[str]) -> dict[str, int]:
+    sql = "SELECT name, id FROM batches_domain WHERE project_id = %s AND name IN "
+    return dict(query(sql + placeholders(len(names)), [project.pk, *names]))
+
+
+def _new_domain(project: Project, name: str) -> int:
+    if project.domains.count() >= DOMAINS_A_PROJECT:
+        raise BadValue(
+            "domain", f"the project has reached its limit of {DOMAINS_A_PROJECT:,} domains"
+        )
+    return Domain.objects.create(project=project, name=name).pk
+
+
+def _insert_rows(batches: Sequence[Batch]) -> None:
+    ids = dict(insert_objects(batches, "RETURNING uid, id"))
+    for batch in batches:
+        batch.pk = ids[batch.uid]
+
+
+def _replace_rows(project: Project, newer: dict[str, Batch], changes: rollups.Changes) -> None:
+    """Overwrite rows in place, so that alerts and links to them hold."""
+    if not newer:
+        return
+    older = [b for b in Batch.objects.filter(uid__in=newer) if b.project_id == project.pk]
+    _clear(project, older)
+    changes.subtract(older)
+    for old in older:
+        batch = newer[old.uid]
+        batch.pk, batch.received_at = old.pk, old.received_at
+        batch.save(force_update=True)
+
+
+def _content_of(batch: Batch) -> Content:
+    batch.content.batch_id = batch.pk
+    return batch.content
+
+
+def _make_due(project: Project, texts: Sequence[Batch], alerts: Sequence[Batch]) -> None:
+    rows = [(Due.Job.SEARCH.value, project.pk, batch.pk) for batch in texts]
+    rows += [(Due.Job.ALERTS.value, project.pk, b.pk) for b in alerts if not b.is_history]
+    insert_rows("batches_due", ("job", "project_id", "batch_id"), rows, "ON CONFLICT DO NOTHING")
+
+
+def _clear(project: Project, batches: Sequence[Batch]) -> None:
+    labels.remove(project.pk, batches)
+    _delete_content(project, [batch.pk for batch in batches])
+
+
+def _delete_content(project: Project, batch_ids: Sequence[int]) -> None:
+    search.remove(project.pk, batch_ids)
+    Content.objects.filter(pk__in=batch_ids).delete()
+
+
+def _give_up_meaning(batch: Batch) -> None:
+    if batch.meaning_state == Batch.Meaning.PENDING:
+        batch.meaning_state = Batch.Meaning.NOT_POSSIBLE
+
+
+def _without_queued_meaning(batch: Batch) -> Batch:
+    _give_up_meaning(batch)
+    return batch

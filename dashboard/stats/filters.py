@@ -1,0 +1,101 @@
+"""Which batches a list, an export or a link is about."""
+
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, tzinfo
+from functools import partial
+from typing import Self
+from urllib.parse import urlencode
+
+from django.http import QueryDict
+
+from dashboard.batches.models import Verdict
+from dashboard.batches.records import MODES
+from dashboard.batches.search import words
+from dashboard.common import limits
+from dashboard.common.errors import BadValue
+from dashboard.common.parameters import every, one, one_of
+from dashboard.common.times import iso, read_time
+from dashboard.common.values import read_integer, read_label, read_number, shown
+
+_MOST_LABELS = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    """Each field is named after its parameter in a query string."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    domain: str | None = None
+    # Any of these verdicts; all of these students and tags.
+    verdict: tuple[str, ...] = ()
+    student: tuple[str, ...] = ()
+    tag: tuple[str, ...] = ()
+    difficulty: str | None = None
+    mode: str | None = None
+    size: int | None = None
+    drop_rate: float | None = None
+    score_above: float | None = None
+    score_up_to: float | None = None
+    q: str | None = None
+
+    @classmethod
+    def read(cls, parameters: QueryDict, zone: tzinfo = UTC) -> Self:
+        """Read a query string. Raises BadValue naming the parameter at fault."""
+        moment = partial(_read_bound, zone=zone)
+        score = partial(read_number, low=0, high=limits.STUDENTS_A_BATCH)
+        size = partial(read_integer, low=0, high=limits.STUDENTS_A_BATCH)
+        filters = cls(
+            since=one(parameters, "since", moment),
+            until=one(parameters, "until", moment),
+            domain=one(parameters, "domain", read_label),
+            verdict=tuple(dict.fromkeys(every(parameters, "verdict", one_of(Verdict.values)))),
+            student=every(parameters, "student", read_label),
+            tag=every(parameters, "tag", _read_tag),
+            difficulty=one(parameters, "difficulty", read_label),
+            mode=one(parameters, "mode", one_of(MODES)),
+            size=one(parameters, "size", size),
+            drop_rate=one(parameters, "drop_rate", partial(read_number, low=0, high=1)),
+            score_above=one(parameters, "score_above", score),
+            score_up_to=one(parameters, "score_up_to", score),
+            q=one(parameters, "q", _read_search),
+        )
+        if filters.since and filters.until and filters.since > filters.until:
+            raise BadValue("since", "since is later than until")
+        if len(filters.student) + len(filters.tag) > _MOST_LABELS:
+            raise BadValue("student", f"at most {_MOST_LABELS} students and tags can be combined")
+        return filters
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """Return the parameters that `read` would turn into these filters."""
+        pairs = []
+        for field in fields(self):
+            value = getattr(self, field.name)
+            for item in value if isinstance(value, tuple) else [value]:
+                if item is not None:
+                    pairs.append(
+                        (field.name, iso(item) if isinstance(item, datetime) else str(item))
+                    )
+        return pairs
+
+    def query_string(self) -> str:
+        return urlencode(self.pairs(), safe=":")
+
+
+def _read_bound(value: str, zone: tzinfo) -> datetime:
+    # Clamped, so that arithmetic on a bound such as 9999-12-31 cannot overflow.
+    earliest, latest = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+    return min(max(read_time(value, zone), earliest), latest)
+
+
+def _read_tag(text: str) -> str:
+    key, colon, value = text.partition(":")
+    if not colon:
+        raise ValueError(f"{shown(text)} is not key:value")
+    return f"{key.strip()}:{value.strip()}"
+
+
+def _read_search(text: str) -> str:
+    if len(words(text)) > limits.SEARCH_WORDS:
+        raise ValueError(f"a search is limited to {limits.SEARCH_WORDS} words")
+    return text.strip()

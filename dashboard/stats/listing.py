@@ -1,0 +1,182 @@
+"""Lists of batches, newest first, at the same cost on any page and at any size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from dashboard.batches import identity, labels, search
+from dashboard.batches.models import Batch, BatchLabel, Label
+from dashboard.common.times import EPOCH
+from dashboard.projects.models import Project
+from dashboard.stats.filters import Filters
+
+# Up to this many matches of a search are fetched by id; with more, a page fills quickly anyway.
+_FEW_MATCHES = 2_000
+_MICROSECOND = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Cursor:
+    """A place in a list. Unlike an offset it is cheap, and stays put as batches arrive."""
+
+    timestamp: datetime
+    pk: int
+
+    @classmethod
+    def at(cls, batch: Batch) -> Self:
+        return cls(batch.timestamp, batch.pk)
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        microseconds, _, pk = text.partition("-")
+        if not all(part.isdecimal() and len(part) <= 17 for part in (microseconds, pk)):
+            raise ValueError("this is not a cursor that the list gave out")
+        return cls(EPOCH + int(microseconds) * _MICROSECOND, int(pk))
+
+    def __str__(self) -> str:
+        return f"{(self.timestamp - EPOCH) // _MICROSECOND}-{self.pk}"
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    batches: list[Batch]
+    next: Cursor | None
+
+
+def page(project: Project, filters: Filters, limit: int, after: Cursor | None = None) -> Page:
+    """Return up to `limit` batches, newest first, without their texts."""
+    found = places(project, filters, limit + 1, after)
+    batches = load(project, found[:limit], Batch.objects.defer("wording_pairs", "meaning_pairs"))
+    return Page(batches, found[limit - 1] if len(found) > limit else None)
+
+
+def everything(project: Project, filters: Filters) -> Iterator[Batch]:
+    """Yield every matching batch with its texts, oldest first, in constant memory."""
+    after = None
+    while found := places(project, filters, 2_000, after, oldest_first=True):
+        for start in range(0, len(found), 20):
+            with_texts = Batch.objects.select_related("content")
+            yield from load(project, found[start : start + 20], with_texts)
+        after = found[-1]
+
+
+def neighbour(project: Project, filters: Filters, batch: Batch, *, newer: bool) -> Batch | None:
+    found = places(project, filters, 1, Cursor.at(batch), oldest_first=newer)
+    return next(iter(load(project, found, Batch.objects.all())), None)
+
+
+def by_uid(project: Project, uid: str) -> Batch | None:
+    if not (uid.isascii() and uid.isalnum()):
+        return None
+    # The project is checked here, or a planner might walk its whole index instead of this one.
+    for batch in Batch.objects.filter(uid=uid).select_related("domain"):
+        if batch.project_id == project.pk:
+            batch.project = project
+            return batch
+    return None
+
+
+def rerun_links(project: Project, batch: Batch) -> tuple[Batch | None, Batch | None]:
+    """Return the batch that this one re-ran, and the batch that re-ran this one."""
+    original = by_uid(project, identity.uid_of_source(batch.rerun_of)) if batch.rerun_of else None
+    label = labels.label_id(project.pk, labels.RERUN, batch.source_id)
+    entry = BatchLabel.objects.filter(label=label).select_related("batch").first()
+    return original, entry.batch if entry else None
+
+
+def choices(project: Project, kind: str, limit: int = 200) -> list[str]:
+    """Return the students, difficulties or tags that a filter can offer."""
+    found = Label.objects.filter(project=project, kind=kind).order_by("name")[:limit]
+    names = found.values_list("name", "value")
+    return sorted(f"{name}:{value}" if kind == labels.TAG else name for name, value in names)
+
+
+def load(project: Project, found: list[Cursor], batches: QuerySet[Batch]) -> list[Batch]:
+    """Fetch the batches at these places, in their order, leaving out any deleted meanwhile."""
+    rows = batches.filter(pk__in=[place.pk for place in found]).select_related("domain")
+    by_pk = {batch.pk: batch for batch in rows}
+    for batch in by_pk.values():
+        batch.project = project
+    return [by_pk[place.pk] for place in found if place.pk in by_pk]
+
+
+def places(
+    project: Project,
+    filters: Filters,
+    limit: int,
+    after: Cursor | None = None,
+    *,
+    oldest_first: bool = False,
+) -> list[Cursor]:
+    """Return the places of the next matching batches, by walking one index in time order."""
+    if len(filters.verdict) > 1:
+        # An index is in time order only within one verdict.
+        each = [replace(filters, verdict=(verdict,)) for verdict in filters.verdict]
+        lists = [places(project, one, limit, after, oldest_first=oldest_first) for one in each]
+        return sorted((p for found in lists for p in found), reverse=not oldest_first)[:limit]
+    rows, key = _matching(project, filters)
+    if after:
+        rows = beyond(rows, key, after, later=oldest_first)
+    order = ["timestamp", key] if oldest_first else ["-timestamp", f"-{key}"]
+    return [Cursor(*row) for row in rows.order_by(*order).values_list("timestamp", key)[:limit]]
+
+
+def beyond(rows: QuerySet[Any], key: str, place: Cursor, *, later: bool = False) -> QuerySet[Any]:
+    """Keep the rows on one side of a place; `key` is the column that breaks ties in time."""
+    side = "gt" if later else "lt"
+    return rows.filter(**{f"timestamp__{side}e": place.timestamp}).filter(
+        ~Q(timestamp=place.timestamp) | Q(**{f"{key}__{side}": place.pk})
+    )
+
+
+def _matching(project: Project, filters: Filters) -> tuple[QuerySet[Any], str]:
+    """Return rows that have a `timestamp`, and the name of their column that is a batch's id."""
+    label_ids = [labels.tag_id(project.pk, tag) for tag in filters.tag]
+    label_ids += [labels.label_id(project.pk, labels.STUDENT, name) for name in filters.student]
+    conditions = _column_conditions(filters)
+    if filters.domain is not None:
+        domain = project.domains.filter(name=filters.domain).values_list("pk", flat=True).first()
+        conditions["domain_id"] = domain or 0
+    if filters.q is not None:
+        conditions["pk__in"] = _searched(project, filters.q)
+    rows: QuerySet[Any]
+    if label_ids:
+        through = {f"batch__{name}": value for name, value in conditions.items()}
+        rows, key = BatchLabel.objects.filter(label=label_ids[0], **through), "batch_id"
+        same_batch = BatchLabel.objects.filter(timestamp=OuterRef("timestamp"), batch=OuterRef(key))
+        rows = rows.filter(*(Exists(same_batch.filter(label=label)) for label in label_ids[1:]))
+    elif "domain_id" in conditions or isinstance(conditions.get("pk__in"), list):
+        # These already imply the project; naming it too would tempt a planner to its index.
+        rows, key = Batch.objects.filter(**conditions), "id"
+    else:
+        rows, key = Batch.objects.filter(project=project, **conditions), "id"
+    bounds = {"timestamp__gte": filters.since, "timestamp__lt": filters.until}
+    return rows.filter(**{name: value for name, value in bounds.items() if value}), key
+
+
+def _column_conditions(filters: Filters) -> dict[str, Any]:
+    conditions = {
+        "verdict": filters.verdict[0] if filters.verdict else None,
+        "difficulty": filters.difficulty,
+        "mode": filters.mode,
+        "size": filters.size,
+        "drop_rate": filters.drop_rate,
+        "vendi_score__gt": filters.score_above,
+        "vendi_score__lte": filters.score_up_to,
+    }
+    return {name: value for name, value in conditions.items() if value is not None}
+
+
+def _searched(project: Project, text: str) -> Any:
+    """Return the ids of the project's batches that match, or a subquery where they are many."""
+    if not (words := search.words(text)):
+        return []
+    search.catch_up(project)
+    ids = search.first_matches(words, _FEW_MATCHES + 1)
+    if len(ids) > _FEW_MATCHES:
+        return search.matching(words)
+    owners = Batch.objects.filter(pk__in=ids).values_list("pk", "project_id")
+    return [pk for pk, project_id in owners if project_id == project.pk]

@@ -1,0 +1,183 @@
+"""Counts and means over time, read from the rollups."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from operator import add
+from typing import Self
+
+from dashboard.batches import rollups
+from dashboard.batches.models import Batch, Verdict
+from dashboard.batches.rollups import COLUMNS, SCALE, SPANS, WHOLE_PROJECT
+from dashboard.common.db import query
+from dashboard.common.times import from_seconds, to_seconds
+from dashboard.projects.models import Project
+from dashboard.stats.windows import Window, cover
+
+_END_OF_TIME = 2**40 // SPANS[-1] * SPANS[-1]
+_BINS = COLUMNS.index("bin_0")
+_UNKNOWN_DOMAIN = -1
+
+
+class Totals:
+    """The sums of some rollup rows. A mean or a share is None when nothing was measured."""
+
+    __slots__ = ("sums",)
+
+    def __init__(self, sums: Iterable[int] = ()) -> None:
+        self.sums = list(sums) or [0] * len(COLUMNS)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(map(add, self.sums, other.sums))
+
+    def count(self, column: str) -> int:
+        return self.sums[COLUMNS.index(column)]
+
+    @property
+    def verdicts(self) -> dict[str, int]:
+        return {verdict: self.count(verdict) for verdict in Verdict.values}
+
+    @property
+    def batches(self) -> int:
+        return self.measured + self.count("unmeasured")
+
+    @property
+    def measured(self) -> int:
+        return self.count("diverse") + self.count("converged") + self.count("collapsed")
+
+    @property
+    def mean_vendi(self) -> float | None:
+        return _ratio(self.count("vendi_sum"), self.measured * SCALE)
+
+    @property
+    def mean_ceiling(self) -> float | None:
+        return _ratio(self.count("ceiling_sum"), self.count("sized"))
+
+    @property
+    def mean_normalised(self) -> float | None:
+        return _ratio(self.count("normalised_sum"), self.count("sized") * SCALE)
+
+    @property
+    def mean_meaning_vendi(self) -> float | None:
+        return _ratio(self.count("meaning_vendi_sum"), self.count("meaning_scored") * SCALE)
+
+    @property
+    def mean_meaning_normalised(self) -> float | None:
+        return _ratio(self.count("meaning_normalised_sum"), self.count("meaning_scored") * SCALE)
+
+    @property
+    def collapsed_share(self) -> float | None:
+        return _ratio(self.count("collapsed"), self.measured)
+
+    @property
+    def converged_share(self) -> float | None:
+        return _ratio(self.count("converged"), self.measured)
+
+    @property
+    def histogram(self) -> list[int]:
+        """Measured batches by score, in the bins of `rollups.BIN_EDGES`. Series leave it empty."""
+        return self.sums[_BINS:]
+
+
+def scope_of(project: Project, domain: str | None) -> int:
+    """Return the rollup scope of a domain's name, or of the whole project for None."""
+    if domain is None:
+        return WHOLE_PROJECT
+    found = project.domains.filter(name=domain).values_list("pk", flat=True).first()
+    return found or _UNKNOWN_DOMAIN
+
+
+def total(
+    project: Project,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    scope: int = WHOLE_PROJECT,
+) -> Totals:
+    """Return the totals from `since` to just before `until`, to the microsecond."""
+    first = 0 if since is None else _minute(since, up=True)
+    last = _END_OF_TIME if until is None else _minute(until, up=False)
+    result = by_scope(project, first, last, [scope])[scope]
+    for low, high in _part_minutes(since, until, from_seconds(first), last):
+        batches = project.batches if scope == WHOLE_PROJECT else Batch.objects.filter(domain=scope)
+        edge = batches.filter(timestamp__gte=low, timestamp__lt=high)
+        for batch in edge.only("project_id", *rollups.BATCH_FIELDS).iterator():
+            result += Totals(rollups.counts(batch))
+    return result
+
+
+def by_scope(project: Project, start: int, end: int, scopes: Collection[int]) -> dict[int, Totals]:
+    """Return each scope's totals over whole minutes, given as epoch seconds."""
+    found: dict[int, Totals] = defaultdict(Totals)
+    selects = [
+        f"SELECT * FROM batches_rollup WHERE {_whose(project, scopes)} "
+        f"AND span = {span} AND start >= {first} AND start < {last}"
+        for span, first, last in cover(start, end)
+    ]
+    if selects and scopes:
+        rows = " UNION ALL ".join(selects)
+        for scope, *sums in query(f"SELECT scope, {_sums(COLUMNS)} FROM ({rows}) r GROUP BY 1"):
+            found[scope] = Totals(map(int, sums))
+    return found
+
+
+def series(project: Project, window: Window, scopes: Collection[int]) -> dict[int, list[Totals]]:
+    """Return each scope's totals in each of the window's buckets."""
+    nothing = Totals([0] * _BINS)
+    found = {scope: [nothing] * (len(window.edges) - 1) for scope in scopes}
+    if not scopes:
+        return found
+    pieces = ",".join(
+        f"({bucket},{span},{start})"
+        for bucket, edges in enumerate(window.buckets())
+        for span, first, last in cover(*edges)
+        for start in range(first, last, span)
+    )
+    # Only integers go into this SQL. CROSS JOIN makes SQLite start from the pieces.
+    sql = (
+        f"WITH piece (bucket, length, beginning) AS (VALUES {pieces}) "
+        f"SELECT scope, bucket, {_sums(COLUMNS[:_BINS])} FROM piece CROSS JOIN batches_rollup "
+        f"WHERE {_whose(project, scopes)} AND span = length AND start = beginning GROUP BY 1, 2"
+    )
+    for scope, bucket, *sums in query(sql):
+        found[scope][bucket] = Totals(map(int, sums))
+    return found
+
+
+def extent(project: Project, scope: int = WHOLE_PROJECT) -> tuple[datetime, datetime] | None:
+    """Return the minutes in which the first and last batches lie, pruned ones included."""
+    rows = (
+        f"SELECT start FROM batches_rollup WHERE {_whose(project, [scope])} AND span = {SPANS[0]} "
+        f"AND {' + '.join(Verdict.values)} > 0 ORDER BY start"
+    )
+    first, last = query(f"SELECT ({rows} LIMIT 1), ({rows} DESC LIMIT 1)")[0]
+    return None if first is None else (from_seconds(first), from_seconds(last + SPANS[0]))
+
+
+def _part_minutes(
+    since: datetime | None, until: datetime | None, first: datetime, last: int
+) -> Iterator[tuple[datetime, datetime]]:
+    """Yield the ends of a range that are less than a minute, which no rollup covers."""
+    if since and until and to_seconds(first) > last:
+        yield since, until
+        return
+    if since and since < first:
+        yield since, first
+    if until and from_seconds(last) < until:
+        yield from_seconds(last), until
+
+
+def _minute(moment: datetime, *, up: bool) -> int:
+    floor = to_seconds(moment) // SPANS[0] * SPANS[0]
+    return floor + SPANS[0] if up and from_seconds(floor) < moment else floor
+
+
+def _whose(project: Project, scopes: Collection[int]) -> str:
+    return f"project_id = {project.pk:d} AND scope IN ({','.join(f'{s:d}' for s in scopes)})"
+
+
+def _sums(columns: Sequence[str]) -> str:
+    return ",".join(f"SUM({column})" for column in columns)
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
