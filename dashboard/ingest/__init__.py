@@ -1,0 +1,1 @@
+"""From bytes to run records. Nothing here knows about HTTP."""

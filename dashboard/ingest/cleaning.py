@@ -1,0 +1,67 @@
+"""The one step that makes any parsed value safe to store and to write out again."""
+
+import math
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+
+from dashboard.common.errors import BadValue
+from dashboard.common.limits import LABEL_CHARACTERS, NESTING_LEVELS
+from dashboard.common.values import is_absent, storable
+
+Fields = dict[str, Any]
+
+
+def clean(record: Fields) -> Fields:
+    """Replace the characters that cannot be stored, and refuse deep nesting."""
+    keys = map(storable, record)
+    return {key: _clean(value, 2, key) for key, value in zip(keys, record.values(), strict=True)}
+
+
+def finite(value: Any) -> Any:
+    """Replace NaN and infinities with null, as is done in fields that we do not know."""
+    if isinstance(value, dict):
+        return {key: finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def field_name(key: str) -> str:
+    """Return a key as the contract spells it, whatever its case and spacing."""
+    return _field_name(key) if len(key) <= LABEL_CHARACTERS else key
+
+
+def split(record: Fields, known: Collection[str]) -> tuple[Fields, Fields]:
+    """Return the known fields that have a value, by their proper names, and the others as sent."""
+    found: Fields = {}
+    others = {}
+    for key, value in record.items():
+        if (name := field_name(key)) not in known:
+            others[key] = value
+        elif not is_absent(value) or (name == "response" and name not in found):
+            if not is_absent(found.get(name)) and found[name] != value:
+                raise BadValue(name, f"{name} is given twice, with different values")
+            found[name] = value
+    return found, others
+
+
+def too_deep(field: str | None) -> BadValue:
+    return BadValue(field, f"nesting is past the limit of {NESTING_LEVELS} levels")
+
+
+@lru_cache(maxsize=1024)
+def _field_name(key: str) -> str:
+    return "_".join(key.lower().replace("-", " ").split())
+
+
+def _clean(value: Any, level: int, field: str) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if not isinstance(value, dict | list):
+        return value
+    if level > NESTING_LEVELS:
+        raise too_deep(field[:LABEL_CHARACTERS])
+    if isinstance(value, list):
+        return [_clean(item, level + 1, field) for item in value]
+    return {storable(key): _clean(item, level + 1, field) for key, item in value.items()}

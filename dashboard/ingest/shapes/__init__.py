@@ -1,0 +1,34 @@
+"""The shapes in which harnesses send records. To add one, write a module and list it here."""
+
+from collections.abc import Set
+from typing import Protocol
+
+from dashboard.batches.records import RunRecord
+from dashboard.common.errors import BadValue
+from dashboard.common.values import is_absent, shown
+from dashboard.ingest.cleaning import Fields, clean, field_name
+from dashboard.ingest.fields import read_record
+from dashboard.ingest.shapes import decision_log, isolation_result, single_attempt
+
+
+class Shape(Protocol):
+    def matches(self, names: Set[str]) -> bool:
+        """Tell the shape from the names of the fields that have a value."""
+
+    def read(self, fields: Fields) -> RunRecord | None:
+        """Return the run record, or None for a valid entry that is not a fan-out."""
+
+
+SHAPES: tuple[Shape, ...] = (isolation_result, decision_log, single_attempt)
+
+
+def read(value: object) -> RunRecord | None:
+    """Read a value in any shape. Raises BadValue naming the field at fault."""
+    if not isinstance(value, dict):
+        raise BadValue(None, f"a record must be an object, not {shown(value)}")
+    fields = clean(value)
+    names = {field_name(key) for key, item in fields.items() if not is_absent(item)}
+    for shape in SHAPES:
+        if shape.matches(names):
+            return shape.read(fields)
+    return read_record(fields)
