@@ -1,0 +1,1 @@
+"""The screens that people use, one module each."""

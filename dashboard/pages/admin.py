@@ -1,0 +1,184 @@
+"""Django's admin: batches to inspect and delete, and projects with their members."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+
+from dashboard.batches import canonical, identity, search, store, verdicts
+from dashboard.batches.models import Batch, Domain
+from dashboard.batches.records import MODES
+from dashboard.common.values import storable
+from dashboard.pages.answers import answers_of
+from dashboard.pages.templatetags.dashboard import readable
+from dashboard.projects.models import Membership, Project
+from dashboard.stats.listing import Cursor, beyond
+
+admin.site.site_header = admin.site.site_title = "Diversity Dashboard admin"
+
+
+class CursorChangeList(ChangeList):
+    """Pages by cursor: counting a million rows, or skipping them, takes seconds."""
+
+    def get_filters_params(self, params: Any = None) -> dict[str, Any]:
+        found = super().get_filters_params(params)
+        return {name: value for name, value in found.items() if name != "cursor"}
+
+    def get_query_string(self, new_params: Any = None, remove: Any = None) -> str:
+        return super().get_query_string({"cursor": None, **(new_params or {})}, remove)
+
+    def get_results(self, request: HttpRequest) -> None:
+        rows = self.queryset
+        with suppress(ValueError):
+            rows = beyond(rows, "id", Cursor.read(request.GET.get("cursor", "")))
+        found = list(rows[: self.list_per_page + 1])
+        self.result_list = found[: self.list_per_page]
+        self.result_count = len(self.result_list)
+        self.newest_url = self.get_query_string() if "cursor" in request.GET else ""
+        more = len(found) > self.list_per_page
+        self.older_url = more and self.get_query_string({"cursor": Cursor.at(found[-2])})
+        self.full_result_count = None
+        self.show_full_result_count = self.can_show_all = self.multi_page = False
+        self.show_admin_actions = True
+        self.paginator = Paginator(found, self.list_per_page)
+
+
+class ProjectFilter(admin.SimpleListFilter):
+    title = parameter_name = "project"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, str]]:
+        return Project.objects.visible_to(request.user).values_list("slug", "name")
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Batch]) -> QuerySet[Batch]:
+        if (slug := self.value()) is None:
+            return queryset
+        return queryset.filter(project=Project.objects.filter(slug=storable(slug)).first())
+
+
+class DomainFilter(admin.SimpleListFilter):
+    title = parameter_name = "domain"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, str]]:
+        domains = Domain.objects.filter(project__in=Project.objects.visible_to(request.user))
+        return domains.order_by("name").values_list("name", "name").distinct()[:200]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Batch]) -> QuerySet[Batch]:
+        if (name := self.value()) is None:
+            return queryset
+        return queryset.filter(domain__in=list(Domain.objects.filter(name=storable(name))))
+
+
+class ModeFilter(admin.SimpleListFilter):
+    title = parameter_name = "mode"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, str]]:
+        return [(mode, mode.capitalize()) for mode in MODES]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Batch]) -> QuerySet[Batch]:
+        return queryset.filter(mode=self.value()) if self.value() in MODES else queryset
+
+
+@admin.register(Batch)
+class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    list_display = [
+        *("timestamp", "project", "domain", "score", "collapsed", "verdict"),
+        *("selected_student", "excerpt"),
+    ]
+    list_filter = ["verdict", "collapsed", ProjectFilter, DomainFilter, ModeFilter]
+    list_per_page = 50
+    # A join would let the planner start from the small tables and sort every batch.
+    list_select_related = ()
+    ordering = ["-timestamp", "-id"]
+    sortable_by = ()
+    show_facets = admin.ShowFacets.NEVER
+    search_fields = ["uid"]
+    search_help_text = "Whole words of the prompt and the responses, or an id."
+    fields = readonly_fields = (
+        *("verdict", "reason", "vendi_score", "collapsed", "selected_student"),
+        *("prompt", "phase_responses", "timestamp", "project", "domain", "difficulty", "mode"),
+        *("uid", "source_id", "computed_vendi_score", "wording_similarity"),
+        *("meaning_vendi_score", "meaning_similarity", "other_fields"),
+    )
+
+    class Media:
+        css = {"all": ["admin.css"]}
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Batch | None = None) -> bool:
+        return False
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return CursorChangeList
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Batch]:
+        batches = Batch.objects.prefetch_related("project", "domain")
+        if getattr(request.user, "is_superuser", False):
+            return batches
+        return batches.filter(project__in=list(Project.objects.visible_to(request.user)))
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Batch], search_term: str
+    ) -> tuple[QuerySet[Batch], bool]:
+        if not (term := storable(search_term).strip()):
+            return queryset, False
+        by_id = Batch.objects.filter(uid__in=[term, identity.uid_of_source(term)])
+        found = Q(pk__in=list(by_id.values_list("pk", flat=True)))
+        if words := search.words(term):
+            for project in Project.objects.visible_to(request.user):
+                search.catch_up(project)
+            found |= Q(pk__in=search.matching(words))
+        return queryset.filter(found), False
+
+    def delete_model(self, request: HttpRequest, obj: Batch) -> None:
+        store.delete(obj.project, [obj.pk])
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Batch]) -> None:
+        for project in Project.objects.filter(pk__in=queryset.values("project")):
+            store.delete(
+                project, list(queryset.filter(project=project).values_list("pk", flat=True))
+            )
+
+    @admin.display(description="Vendi score")
+    def score(self, batch: Batch) -> str:
+        return f"{batch.vendi_score:.2f}" + (f" of {batch.ceiling}" if batch.ceiling else "")
+
+    def reason(self, batch: Batch) -> str:
+        return verdicts.reason(batch)
+
+    def prompt(self, batch: Batch) -> str:
+        content = canonical.content_of(batch)
+        return readable(content.prompt, 20_000) if content and content.prompt else "–"
+
+    def phase_responses(self, batch: Batch) -> str:
+        answers = answers_of(batch, canonical.content_of(batch))
+        return render_to_string("admin/batches/phases.html", {"batch": batch, "answers": answers})
+
+    def other_fields(self, batch: Batch) -> str:
+        content = canonical.content_of(batch)
+        return readable(content.extra, 20_000) if content and content.extra else "–"
+
+
+class MembershipInline(admin.TabularInline):  # type: ignore[type-arg]
+    model = Membership
+    extra = 0
+
+
+@admin.register(Project)
+class ProjectAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    list_display = fields = ("name", "slug")
+    inlines = [MembershipInline]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
+        return Project.objects.visible_to(request.user)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Project | None = None) -> bool:
+        # Its settings page deletes a project, in steps that do not hold up other projects.
+        return False

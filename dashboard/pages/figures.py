@@ -1,0 +1,104 @@
+"""What all Plotly figures share.
+
+Figures are plain dicts: `plotly.graph_objects` would add a second to the start and tens of
+milliseconds to each page. Tests validate them with it. static/charts.js resolves each
+"var(--name)" to the theme's colour, and follows a clicked point's `customdata` as a link.
+"""
+
+import html
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.utils.text import Truncator
+
+from dashboard.stats.windows import Window
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+AXIS = {
+    "gridcolor": "var(--grid)",
+    "linecolor": "var(--line)",
+    "zeroline": False,
+    "automargin": True,
+    "fixedrange": True,
+}
+_SIMILARITY_SCALE = [[0, "var(--heat-low)"], [1, "var(--heat-high)"]]
+
+
+def figure(traces: Sequence[Trace], **layout: Any) -> Figure:
+    defaults = {
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "font": {"family": "var(--font)", "size": 12, "color": "var(--muted)"},
+        "margin": {"l": 36, "r": 12, "t": 8, "b": 28},
+        "hoverlabel": {
+            "bgcolor": "var(--surface)",
+            "bordercolor": "var(--line)",
+            "font": {"family": "var(--font)", "color": "var(--text)"},
+        },
+        "hovermode": "closest",
+        "showlegend": False,
+        "dragmode": False,
+        "xaxis": AXIS,
+        "yaxis": AXIS,
+        # Being constant, it keeps the reader's zoom and hidden series through every refresh.
+        "uirevision": "kept",
+    }
+    return {"data": list(traces), "layout": defaults | layout}
+
+
+def literal(text: str, length: int = 60) -> str:
+    """Make a user's text safe for a figure, where Plotly would render some tags."""
+    return html.escape(Truncator(text).chars(length), quote=False).replace("%{", "&#37;{")
+
+
+def position(window: Window, seconds: int) -> str:
+    """Place a moment on a date axis, which knows only wall-clock time.
+
+    The hour that repeats in autumn is squeezed: its first pass takes the first half.
+    """
+    local = window.local(seconds)
+    if local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset():
+        into_hour = (local.minute * 60 + local.second) // 2 + 1_800 * local.fold
+        local = local.replace(minute=into_hour // 60, second=into_hour % 60)
+    return local.replace(tzinfo=None).isoformat(" ")
+
+
+def bucket_name(window: Window, seconds: int) -> str:
+    local: datetime = window.local(seconds)
+    day = f"{local.day} {local:%b %Y}"
+    if window.bucket in ("day", "week"):
+        return f"{'Week of ' if window.bucket == 'week' else ''}{day} ({window.zone})"
+    return f"{day}, {local:%H:%M %Z}"
+
+
+def time_axis(window: Window, **overrides: Any) -> dict[str, Any]:
+    half = (window.edges[-1] - window.edges[0]) // (len(window.edges) - 1) // 2
+    ends = [position(window, edge - half) for edge in (window.edges[0], window.edges[-1])]
+    # A set `range` that moves with time would undo the reader's zoom; bounds on autorange do not.
+    bounds = {"minallowed": ends[0], "maxallowed": ends[1]}
+    axis = {"type": "date", "showgrid": False, "showline": True, "autorangeoptions": bounds}
+    return AXIS | axis | {"autorange": True, "tickangle": 0} | overrides
+
+
+def heatmap(names: Sequence[str], values: Sequence[Sequence[float | None]], **trace: Any) -> Figure:
+    """Chart the similarity of each pair. Names may repeat, so the axes count positions."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [literal(n, 18) for n in names]}
+    axis = AXIS | {"showgrid": False} | (ticks if len(names) <= 32 else {})
+    cells = {
+        "type": "heatmap",
+        "z": [[None if value is None else round(value, 3) for value in row] for row in values],
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": _SIMILARITY_SCALE,
+        "showscale": len(names) > 10,
+        "colorbar": {"thickness": 8, "outlinewidth": 0, "tickformat": ".0%"},
+        "xgap": 2 * (len(names) <= 32),
+        "ygap": 2 * (len(names) <= 32),
+        "texttemplate": "%{z:.0%}" if len(names) <= 10 else "",
+        "hoverongaps": False,
+        "hovertemplate": "%{x} and %{y}: %{z:.0%}<extra></extra>",
+    }
+    return figure([cells | trace], xaxis=axis, yaxis=axis | {"autorange": "reversed"})

@@ -1,0 +1,12 @@
+"""The tabs of a project's pages, as (route, title)."""
+
+SECTIONS = [
+    ("overview", "Overview"),
+    ("activity", "Activity"),
+    ("settings", "Settings"),
+]
+
+SETTINGS_TABS = [
+    ("settings", "Project"),
+    ("connect", "Connect"),
+]

@@ -1,0 +1,165 @@
+"""The overview: whether anything is collapsing, where, and since when."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.utils import timezone
+
+from dashboard.batches.models import Verdict
+from dashboard.common.parameters import one, one_of
+from dashboard.common.times import to_seconds
+from dashboard.pages.access import member_page
+from dashboard.pages.connect import instructions
+from dashboard.pages.figures import Figure
+from dashboard.pages.live import live, shared, status
+from dashboard.pages.ranges import Range, read_range
+from dashboard.pages.rendering import ActivityLinks, render_page
+from dashboard.pages.trend_figures import (
+    KERNELS,
+    MEASURED,
+    METRICS,
+    Measure,
+    Timeline,
+    distribution,
+)
+from dashboard.projects.models import Project
+from dashboard.stats import listing, totals
+from dashboard.stats.totals import Totals
+from diversity.vendi import DEFAULT_THRESHOLD
+
+LATEST_BATCHES = 8
+DOMAINS_A_PAGE = 24
+POINTS_A_SMALL_CHART = 32
+
+
+@dataclass(frozen=True)
+class Tile:
+    title: str
+    value: str
+    url: str
+    change: str = ""
+    # "better" or "worse", where a direction is either.
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class DomainChart:
+    chart_id: str
+    name: str
+    totals: Totals
+    value: str
+    url: str
+    collapsed_url: str
+    figure: Figure
+
+
+@member_page
+@live
+@shared
+def overview(request: HttpRequest, project: Project) -> HttpResponse:
+    period, links = read_range(request, project), ActivityLinks(request, project)
+    measure = Measure(
+        one(request.GET, "metric", one_of(list(METRICS))) or "vendi",
+        one(request.GET, "by", one_of(list(KERNELS))) or "wording",
+    )
+    window, scope = period.window, period.scope
+    current = totals.total(project, window.since, window.until, scope)
+    latest = listing.page(project, period.filters, LATEST_BATCHES).batches
+    threshold = latest[0].diversity_threshold if latest else DEFAULT_THRESHOLD
+    series = totals.series(project, window, [scope])[scope]
+    names = dict(project.domains.order_by("name").values_list("pk", "name"))
+    context = {
+        "range": period,
+        "domain_names": names.values(),
+        "measure": measure,
+        "metrics": METRICS,
+        "kernels": KERNELS,
+        "totals": current,
+        "lacks_meaning": measure.by == "meaning" and not current.count("meaning_scored"),
+        "tiles": _tiles(current, _period_before(project, period), period, links),
+        "trend": Timeline(window, links, measure).trend(series, period.domain, threshold),
+        "distribution": distribution(current, period.filters, links),
+        "batches": latest,
+        "all_batches_url": links(period.filters),
+        **_domains(request, project, period, measure, names),
+        **(instructions(request) if period.project_is_empty else {}),
+    }
+    return render_page(request, project, "overview.html", context)
+
+
+def _period_before(project: Project, period: Range) -> Totals:
+    """Total the range one length earlier, and only as far into it as this one has got."""
+    start, end = period.window.edges[0], period.window.edges[-1]
+    reached = min(end, to_seconds(timezone.now()) // 60 * 60 + 60)
+    length = end - start
+    return totals.by_scope(project, start - length, reached - length, [period.scope])[period.scope]
+
+
+def _tiles(now: Totals, before: Totals, period: Range, links: ActivityLinks) -> list[Tile]:
+    growth = now.batches / before.batches - 1 if before.batches else None
+    vendi = _change(now.mean_vendi, before.mean_vendi, "{:+.2f}", rising="better")
+    measured = links(replace(period.filters, verdict=MEASURED))
+    tiles = [
+        Tile("Batches", f"{now.batches:,}", links(period.filters), *_change(growth, 0, "{:+.0%}")),
+        Tile("Mean Vendi score", Measure().spell(now), measured, *vendi),
+    ]
+    for verdict in (Verdict.COLLAPSED, Verdict.CONVERGED):
+        share, earlier = (_percent(t.count(verdict), t.measured) for t in (now, before))
+        tiles.append(
+            Tile(
+                verdict.capitalize(),
+                "–" if share is None else f"{share:.1f}%",
+                links(replace(period.filters, verdict=(verdict.value,))),
+                *_change(share, earlier, "{:+.1f} points", rising="worse"),
+            )
+        )
+    return tiles
+
+
+def _percent(part: int, whole: int) -> float | None:
+    return 100 * part / whole if whole else None
+
+
+def _change(now: float | None, then: float | None, form: str, rising: str = "") -> tuple[str, str]:
+    if now is None or then is None:
+        return "", ""
+    if form.format(abs(now - then)) == form.format(0):
+        return "No change", ""
+    falling = {"better": "worse", "worse": "better"}.get(rising, "")
+    return form.format(now - then).replace("-", "−"), rising if now > then else falling
+
+
+def _domains(
+    request: HttpRequest, project: Project, period: Range, measure: Measure, names: dict[int, str]
+) -> dict[str, Any]:
+    if period.domain is not None:
+        return {}
+    window, links = period.window.coarsened(POINTS_A_SMALL_CHART), ActivityLinks(request, project)
+    found = totals.by_scope(project, window.edges[0], window.edges[-1], names)
+    ranked = sorted((pk for pk in found if found[pk].batches), key=lambda pk: _health(found[pk]))
+    page = Paginator(ranked, DOMAINS_A_PAGE).get_page(request.GET.get("domains"))
+    series = totals.series(project, window, list(page))
+    timeline = Timeline(window, links, measure)
+    axis = measure.axis([point for points in series.values() for point in points])
+    charts = []
+    for pk, points in series.items():
+        filters = replace(period.filters, domain=names[pk])
+        urls = links(filters), links(replace(filters, verdict=(Verdict.COLLAPSED.value,)))
+        chart = timeline.small(points, names[pk], axis)
+        value = measure.spell(found[pk])
+        charts.append(DomainChart(f"domain-{pk}", names[pk], found[pk], value, *urls, chart))
+    return {"domains": charts, "domain_page": page}
+
+
+def _health(found: Totals) -> float:
+    """Rank by normalised diversity, counting a batch whose answers converged as having none."""
+    if not found.measured:
+        return 2.0
+    diverse = found.count(Verdict.DIVERSE) / found.measured
+    return diverse * (1.0 if found.mean_normalised is None else found.mean_normalised)
+
+
+ROUTES = [path("", overview, name="overview"), path("status/", status, name="status")]

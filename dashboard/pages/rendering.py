@@ -1,0 +1,70 @@
+"""Renders a project's page, either whole or as the answer to a poll."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+
+from dashboard.common.times import to_seconds
+from dashboard.pages import navigation
+from dashboard.projects import heartbeats
+from dashboard.projects.models import Project
+from dashboard.stats.filters import Filters
+
+REVISION_HEADER = "X-Revision"
+
+
+def render_page(
+    request: HttpRequest,
+    project: Project,
+    template: str,
+    context: dict[str, Any] | None = None,
+    status: int = 200,
+) -> HttpResponse:
+    """Render a template that extends project.html."""
+    polling = is_poll(request)
+    frame = {
+        "project": project,
+        "layout": "poll.html" if polling else "base.html",
+        "polling": polling,
+        "is_live": getattr(request, "is_live", False),
+        "revision": revision(project),
+        "warnings": heartbeats.problems(),
+        "zone": timezone.get_current_timezone_name(),
+        "zone_query": f"?{query}" if (query := urlencode(_chosen_zone(request))) else "",
+        "sections": navigation.SECTIONS,
+        "settings_tabs": navigation.SETTINGS_TABS,
+    }
+    if not polling:
+        frame["projects"] = Project.objects.visible_to(request.user)
+        frame["is_owner"] = project.is_managed_by(request.user)
+    response = render(request, template, frame | (context or {}), status=status)
+    response[REVISION_HEADER] = revision(project)
+    return response
+
+
+def is_poll(request: HttpRequest) -> bool:
+    return REVISION_HEADER in request.headers
+
+
+def revision(project: Project) -> str:
+    """Name what pages would show now. Time counts too, since ranges and warnings follow it."""
+    return f"{project.revision}-{to_seconds(timezone.now()) // 20}"
+
+
+class ActivityLinks:
+    """Builds links to the batches behind a number, keeping a zone chosen in the URL."""
+
+    def __init__(self, request: HttpRequest, project: Project) -> None:
+        self._path = reverse("activity", args=[project.slug])
+        self._zone = _chosen_zone(request)
+
+    def __call__(self, filters: Filters) -> str:
+        return f"{self._path}?{urlencode(filters.pairs() + self._zone, safe=':')}"
+
+
+def _chosen_zone(request: HttpRequest) -> list[tuple[str, str]]:
+    return [("tz", timezone.get_current_timezone_name())] if request.GET.get("tz") else []

@@ -1,0 +1,110 @@
+"""Tags and filters that every template has without loading them."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from dashboard.batches.models import Batch
+from dashboard.common.db import to_json
+from dashboard.common.times import iso
+from dashboard.pages.figures import Figure
+from dashboard.pages.plotly_js import installed_version
+
+register = template.Library()
+
+
+@register.simple_tag
+def live(name: str) -> SafeString:
+    """The attributes of a region whose content each poll replaces."""
+    return format_html('id="{}" hx-swap-oob="innerHTML"', name)
+
+
+@register.simple_tag
+def chart(name: str, figure: Figure, label: str, nested: bool = False) -> SafeString:
+    """A chart, and beside it the figure that polls replace. `nested` if inside a live region."""
+    data = to_json(figure).replace("&", "&amp;").replace("<", "&lt;")
+    return format_html(
+        '<div class="chart" id="{}" hx-preserve role="figure" aria-label="{}"></div>'
+        '<div hidden data-figure="{}" {}>{}</div>',
+        name,
+        label,
+        name,
+        "" if nested else live(f"{name}-figure"),
+        mark_safe(data),
+    )
+
+
+@register.simple_tag
+def plotly_url() -> str:
+    return reverse("plotly", args=[installed_version()])
+
+
+@register.simple_tag(takes_context=True)
+def with_parameter(context: template.RequestContext, name: str, value: str) -> str:
+    """Like `querystring`, for a parameter whose name is itself a variable."""
+    parameters = context.request.GET.copy()
+    parameters[name] = value
+    return f"?{parameters.urlencode()}"
+
+
+@register.filter
+def verdict(name: str) -> SafeString:
+    return format_html('<span class="verdict {}">{}</span>', name, name.capitalize())
+
+
+@register.filter
+def score(batch: Batch) -> SafeString:
+    """A score with its ceiling, as in "3.12 of 4"."""
+    ceiling = (
+        format_html(' <span class="muted">of {}</span>', batch.ceiling) if batch.ceiling else ""
+    )
+    return format_html("{}{}", f"{batch.vendi_score:.2f}", ceiling)
+
+
+@register.filter
+def percent(share: float | None, places: int = 0) -> str:
+    return "–" if share is None else f"{share:.{places}%}"
+
+
+@register.filter
+def when(moment: datetime | None, precision: str = "minutes") -> str:
+    """A time in the viewer's zone; the year is left out when it is this one."""
+    if moment is None:
+        return "–"
+    local = timezone.localtime(moment)
+    year = "" if local.year == timezone.now().year else f" {local.year}"
+    text = f"{local.day} {local:%b}{year}, {local.time().isoformat(precision)}"
+    title = f"{local:%Y-%m-%d %H:%M:%S %Z}"
+    return format_html('<time datetime="{}" title="{}">{}</time>', iso(moment), title, text)
+
+
+@register.filter
+def field_time(moment: datetime | None) -> str:
+    """A time as a datetime-local input takes it."""
+    return f"{timezone.localtime(moment):%Y-%m-%dT%H:%M:%S}" if moment else ""
+
+
+@register.filter
+def readable(value: Any, most: int = 2_000) -> str:
+    """Any JSON value as indented lines, with text as it was typed."""
+    text = _lines(value, "").strip("\n")
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+@register.filter
+def start(text: str, length: int) -> str:
+    return text[:length]
+
+
+def _lines(value: Any, indent: str) -> str:
+    if isinstance(value, dict) and value:
+        return "".join(f"\n{indent}{k}: {_lines(v, indent + '  ')}" for k, v in value.items())
+    if isinstance(value, list) and value:
+        return "".join(f"\n{indent}- {_lines(item, indent + '  ')}" for item in value)
+    return value if isinstance(value, str) else json.dumps(value)

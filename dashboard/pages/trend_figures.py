@@ -1,0 +1,211 @@
+"""The charts of diversity over time, and the score distribution."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from dashboard.batches.models import Verdict
+from dashboard.batches.rollups import BIN_EDGES
+from dashboard.common.times import from_seconds
+from dashboard.pages.figures import AXIS, Figure, Trace, bucket_name, figure, position, time_axis
+from dashboard.pages.rendering import ActivityLinks
+from dashboard.stats.filters import Filters
+from dashboard.stats.totals import Totals
+from dashboard.stats.windows import Window
+
+METRICS = {"vendi": "Vendi score", "normalised": "Normalised", "rate": "Collapse rate"}
+KERNELS = {"wording": "Wording", "meaning": "Meaning"}
+MEASURED = (Verdict.DIVERSE.value, Verdict.CONVERGED.value, Verdict.COLLAPSED.value)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Which number a chart draws."""
+
+    metric: str = "vendi"
+    by: str = "wording"
+
+    def of(self, totals: Totals) -> float | None:
+        meaning = self.by == "meaning"
+        if self.metric == "vendi":
+            return totals.mean_meaning_vendi if meaning else totals.mean_vendi
+        if self.metric == "normalised":
+            return totals.mean_meaning_normalised if meaning else totals.mean_normalised
+        if totals.collapsed_share is None:
+            return None
+        return totals.collapsed_share + ((totals.converged_share or 0) if meaning else 0)
+
+    def spell(self, totals: Totals) -> str:
+        if (value := self.of(totals)) is None:
+            return "–"
+        if self.metric == "rate":
+            return f"{value:.1%}"
+        ceiling = totals.mean_ceiling if self.metric == "vendi" else None
+        return f"{value:.2f} of {round(ceiling, 1):g}" if ceiling else f"{value:.2f}"
+
+    @property
+    def title(self) -> str:
+        if self.metric == "rate":
+            return "Collapsed or converged" if self.by == "meaning" else "Collapse rate"
+        name = "Vendi score" if self.metric == "vendi" else "normalised diversity"
+        return f"Mean {name}{' by meaning' if self.by == 'meaning' else ''}"
+
+    def axis(self, series: Sequence[Totals]) -> dict[str, Any]:
+        """Return one scale for all of these points: from no diversity up to the ceiling."""
+        if self.metric != "vendi":
+            spelling = ".0%" if self.metric == "rate" else ".1f"
+            return AXIS | {"range": [-0.06, 1.06], "tickformat": spelling}
+        top = max([2.0, *(max(self.of(t) or 0, t.mean_ceiling or 0) for t in series)])
+        return AXIS | {"range": [1 - 0.07 * (top - 1), top + 0.06 * (top - 1)]}
+
+
+class Timeline:
+    """Draws series that share a window, working out each bucket's place and name once."""
+
+    def __init__(self, window: Window, links: ActivityLinks, measure: Measure) -> None:
+        self.window, self.links, self.measure = window, links, measure
+        self._buckets = [
+            (
+                position(window, start),
+                bucket_name(window, start),
+                links(Filters(since=from_seconds(start), until=from_seconds(end))),
+            )
+            for start, end in window.buckets()
+        ]
+
+    def trend(self, series: Sequence[Totals], domain: str | None, threshold: float) -> Figure:
+        """The measure above, and how many batches had each verdict below."""
+        only = Filters(domain=domain)
+        bars = [self._bars(series, only, verdict) for verdict in Verdict.values]
+        traces = [self._line(series, only), self._collapses(series, only, threshold), *bars]
+        shows_threshold = self.measure == Measure()
+        return figure(
+            traces,
+            xaxis=time_axis(self.window, fixedrange=False, anchor="y2"),
+            yaxis=self.measure.axis(series) | {"domain": [0.3, 1]},
+            yaxis2=AXIS | {"domain": [0, 0.22], "nticks": 3, "tickformat": "~s", "minallowed": 0},
+            shapes=[_threshold_line(threshold)] if shows_threshold else [],
+            barmode="stack",
+            dragmode="zoom",
+            showlegend=True,
+            legend={"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        )
+
+    def small(self, series: Sequence[Totals], domain: str, axis: dict[str, Any]) -> Figure:
+        only = Filters(domain=domain)
+        return figure(
+            [self._line(series, only), self._collapses(series, only, 1.0)],
+            xaxis=time_axis(self.window, nticks=4, tickformat=self._short_ticks()),
+            yaxis=axis | {"nticks": 4},
+            margin={"l": 24, "r": 14, "t": 4, "b": 20},
+        )
+
+    def _line(self, series: Sequence[Totals], only: Filters) -> Trace:
+        measure = self.measure
+        points = [
+            (bucket, round(value, 4), f"{measure.spell(totals)}, {_batches(totals.measured)}")
+            for bucket, totals in enumerate(series)
+            if (value := measure.of(totals)) is not None
+        ]
+        return self._trace(points, only) | {
+            "type": "scatter",
+            "name": measure.title,
+            "mode": "lines+markers",
+            "line": {"color": "var(--accent)", "width": 2},
+            "marker": {"size": 8 if len(points) < 4 else 4 if len(points) < 70 else 1},
+        }
+
+    def _collapses(self, series: Sequence[Totals], only: Filters, threshold: float) -> Trace:
+        floor = threshold if self.measure.metric == "vendi" else 0
+        points = [(b, floor, text) for b, _, text in _counted(series, Verdict.COLLAPSED)]
+        shares = [series[bucket].collapsed_share or 0 for bucket, *_ in points]
+        return self._trace(points, replace(only, verdict=(Verdict.COLLAPSED,))) | {
+            "type": "scatter",
+            "name": "Collapses",
+            "mode": "markers",
+            "cliponaxis": False,
+            "showlegend": False,
+            "legendgroup": Verdict.COLLAPSED.value,
+            "marker": {
+                "symbol": "triangle-down",
+                "color": "var(--collapsed)",
+                "opacity": 1,
+                "line": {"width": 0},
+                "size": [round(6 + 8 * share**0.5) for share in shares],
+            },
+        }
+
+    def _bars(self, series: Sequence[Totals], only: Filters, verdict: str) -> Trace:
+        edges = self.window.edges
+        return self._trace(list(_counted(series, verdict)), replace(only, verdict=(verdict,))) | {
+            "type": "bar",
+            "name": verdict.capitalize(),
+            "legendgroup": verdict,
+            "yaxis": "y2",
+            "width": 800 * (edges[-1] - edges[0]) / (len(edges) - 1),
+            "marker": {"color": f"var(--{verdict})", "line": {"width": 0}},
+        }
+
+    def _trace(self, points: Sequence[tuple[int, float, str]], only: Filters) -> Trace:
+        narrower = f"&{query}" if (query := only.query_string()) else ""
+        return {
+            "x": [self._buckets[bucket][0] for bucket, _, _ in points],
+            "y": [value for _, value, _ in points],
+            "hovertext": [f"{self._buckets[bucket][1]}<br>{text}" for bucket, _, text in points],
+            "hoverinfo": "text",
+            "customdata": [self._buckets[bucket][2] + narrower for bucket, _, _ in points],
+        }
+
+    def _short_ticks(self) -> str:
+        return "%H:%M" if self.window.edges[-1] - self.window.edges[0] < 172_800 else "%-d %b"
+
+
+def distribution(totals: Totals, filters: Filters, links: ActivityLinks) -> Figure:
+    counts = totals.histogram
+    shown = max([4, *(index + 1 for index, count in enumerate(counts) if count)])
+    bins = list(pairwise([None, *BIN_EDGES, None]))[:shown]
+    names = [f"≤{high:g}" if high else f">{low:g}" for low, high in bins]
+    measured = replace(filters, verdict=MEASURED)
+    bars = {
+        "type": "bar",
+        "x": names,
+        "y": counts[:shown],
+        "text": [f"{count:,}" if count else "" for count in counts[:shown]],
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hoverinfo": "none",
+        "marker": {"color": ["var(--collapsed)"] + ["var(--accent)"] * (shown - 1)},
+        "customdata": [links(replace(measured, score_above=a, score_up_to=b)) for a, b in bins],
+    }
+    return figure(
+        [bars],
+        xaxis=AXIS | {"type": "category", "showline": True},
+        yaxis=AXIS | {"visible": False},
+        margin={"l": 4, "r": 4, "t": 20, "b": 24},
+    )
+
+
+def _counted(series: Sequence[Totals], verdict: str) -> Iterator[tuple[int, float, str]]:
+    for bucket, totals in enumerate(series):
+        if count := totals.count(verdict):
+            yield bucket, count, f"{count:,} {verdict} of {_batches(totals.batches)}"
+
+
+def _threshold_line(threshold: float) -> dict[str, Any]:
+    return {
+        "type": "line",
+        "xref": "paper",
+        "x0": 0,
+        "x1": 1,
+        "y0": threshold,
+        "y1": threshold,
+        "layer": "below",
+        "name": f"Collapse threshold {threshold:g}",
+        "showlegend": True,
+        "line": {"color": "var(--collapsed)", "width": 1, "dash": "dot"},
+    }
+
+
+def _batches(count: int) -> str:
+    return f"{count:,} batch{'' if count == 1 else 'es'}"

@@ -1,0 +1,51 @@
+"""What our management commands share."""
+
+import re
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from dashboard.common.db import UNAVAILABLE, write_transaction
+from dashboard.common.logs import describe
+from dashboard.projects.models import Project
+from dashboard.runtime import database
+
+DEFAULT_PROJECT = "default"
+
+
+class DatabaseCommand(BaseCommand):
+    """Prepares the database first, and reports trouble with it in one line."""
+
+    # Django's checks would load every page and double the time to start.
+    requires_system_checks: list[str] = []
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            database.prepare()
+            return super().execute(*args, **options)
+        except UNAVAILABLE as error:
+            raise CommandError(f"Cannot use the database. {describe(error)}") from None
+
+
+class ProjectCommand(DatabaseCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--project", default=DEFAULT_PROJECT, help="default: %(default)s")
+
+
+def project_to_read(slug: str) -> Project:
+    try:
+        return Project.objects.get(slug=slug) if slug != DEFAULT_PROJECT else project_to_write(slug)
+    except Project.DoesNotExist:
+        known = ", ".join(Project.objects.values_list("slug", flat=True)) or "none"
+        raise CommandError(f"There is no project {slug!r}. Projects: {known}.") from None
+
+
+def project_to_write(slug: str) -> Project:
+    """Return the project, creating it if need be."""
+    if not re.fullmatch(r"[\w-]{1,50}", slug, re.ASCII):
+        raise CommandError("--project takes up to 50 letters, digits, hyphens and underscores.")
+    if project := Project.objects.filter(slug=slug).first():
+        return project
+    with write_transaction():
+        return Project.objects.get_or_create(slug=slug, defaults={"name": slug})[0]

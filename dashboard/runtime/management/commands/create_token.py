@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from dashboard.projects import tokens
+from dashboard.runtime.commands import ProjectCommand, project_to_write
+
+
+class Command(ProjectCommand):
+    help = "Creates an API token, and prints only the token."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--scope", choices=tokens.SCOPES, action="append", help="default: both")
+        parser.add_argument("--name", default="Command line", help="as the settings page lists it")
+
+    def handle(self, *, project: str, scope: list[str] | None, name: str, **_: Any) -> None:
+        self.stdout.write(
+            tokens.issue(project_to_write(project), name[:100], scope or tokens.SCOPES)
+        )

@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.db import connection
+
+from dashboard.runtime.commands import DatabaseCommand
+from dashboard.runtime.server import stop_signal
+from dashboard.runtime.worker import JOBS, Worker
+
+
+class Command(DatabaseCommand):
+    help = "Runs the background work alone."
+
+    def handle(self, **_: Any) -> None:
+        stopping = stop_signal()
+        connection.close()
+        worker = Worker(JOBS)
+        worker.start()
+        self.stdout.write(f"The worker is running: {', '.join(job.name for job in JOBS)}.")
+        self.stdout.flush()
+        while not stopping.wait(0.5):  # A wait without a timeout ignores Ctrl-C on Windows.
+            pass
+        worker.stop()

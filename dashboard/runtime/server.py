@@ -1,0 +1,105 @@
+"""The web server: waitress, with our limits and a shutdown that finishes its requests."""
+
+import signal
+import socket
+import sys
+import threading
+import time
+from typing import Any, cast
+
+from django.conf import settings
+from django.core.management import CommandError
+from django.core.wsgi import get_wsgi_application
+from waitress import wasyncore
+from waitress.channel import HTTPChannel
+from waitress.server import create_server
+from waitress.task import ErrorTask
+from waitress.utilities import RequestEntityTooLarge
+
+from dashboard.common import environment
+from dashboard.common.db import to_json
+from dashboard.common.limits import REQUEST_BYTES
+from dashboard.ingest.decoding import body_too_large
+
+THREADS = 8
+SHUTDOWN_SECONDS = 20
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, OverflowError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise CommandError(
+            f"Cannot listen on {host}:{port}: {cause}. Choose another with --host or --port."
+        ) from None
+
+
+def stop_signal() -> threading.Event:
+    """Return an event that Ctrl-C or SIGTERM sets."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping
+
+
+def serve(listener: socket.socket, stopping: threading.Event) -> None:
+    """Answer requests until `stopping` is set, then finish those in flight."""
+    # A thread that returns from the database otherwise waits 5 ms behind one that computes.
+    sys.setswitchinterval(0.0005)
+    sockets: dict[int, Any] = {}
+    server: Any = create_server(get_wsgi_application(), sockets, sockets=[listener], **_options())
+    server.channel_class = _Channel
+    while not stopping.is_set():
+        wasyncore.loop(timeout=0.5, use_poll=True, map=sockets, count=1)
+    server.del_channel()
+    listener.close()
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
+    while time.monotonic() < deadline:
+        wasyncore.loop(timeout=0.05, use_poll=True, map=sockets, count=1)
+        if not any(map(_is_busy, list(server.active_channels.values()))):
+            break
+    server.task_dispatcher.shutdown()
+
+
+def _options() -> dict[str, Any]:
+    options = {
+        "threads": THREADS,
+        "ident": "diversity-dashboard",
+        "url_prefix": settings.FORCE_SCRIPT_NAME or "",
+        "url_scheme": "https" if settings.BASE_URL.startswith("https:") else "http",
+        # Stalled uploads hold a connection each, but no thread.
+        "connection_limit": 900,
+        "channel_timeout": 60,
+        "cleanup_interval": 10,
+        "recv_bytes": 1 << 18,
+        # Room for the framing of a chunked body; `read_body` applies the exact limit.
+        "max_request_body_size": REQUEST_BYTES + (2 << 20),
+    }
+    if proxy := environment.text("DIVERSITY_TRUSTED_PROXY"):
+        options |= {"trusted_proxy": proxy, "trusted_proxy_headers": {"x-forwarded-for"}}
+    return options
+
+
+def _is_busy(channel: Any) -> bool:
+    return bool(channel.requests or channel.request or channel.total_outbufs_len)
+
+
+class _JsonErrorTask(ErrorTask):
+    """Gives what waitress refuses by itself the same form as the API's own errors."""
+
+    def execute(self) -> None:
+        error = cast(Any, self.request).error
+        too_large = isinstance(error, RequestEntityTooLarge)
+        message = str(body_too_large()) if too_large else f"{error.reason}: {error.body}"
+        body = to_json({"error": message}).encode(errors="replace")
+        self.status = f"{error.code} {error.reason}"
+        self.response_headers = [("Content-Type", "application/json")]
+        self.set_close_on_finish()
+        self.content_length = len(body)
+        self.write(body)
+
+
+class _Channel(HTTPChannel):
+    error_task_class = _JsonErrorTask

@@ -1,0 +1,54 @@
+// Small conveniences for every page.
+"use strict";
+
+{
+  // The server shows times in the zone that this cookie names.
+  const zone = encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone);
+  const isKnown = () => document.cookie.split("; ").includes(`diversity_zone=${zone}`);
+  if (!isKnown()) {
+    document.cookie = `diversity_zone=${zone}; path=/; max-age=31536000; samesite=lax`;
+    // Only a page that polls its own address is sure to be safe to load again.
+    const poll = document.getElementById("poll")?.getAttribute("hx-get");
+    if (isKnown() && poll === location.pathname + location.search) location.reload();
+  }
+  const zones = ["UTC", ...Intl.supportedValuesOf("timeZone")];
+  document.getElementById("zones")?.append(...zones.map((name) => new Option(name)));
+
+  const closeMenus = (except) => {
+    for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu === except;
+  };
+
+  const copy = async (button) => {
+    const code = button.previousElementSibling;
+    // The clipboard needs HTTPS or localhost; elsewhere the text is selected instead.
+    if (!navigator.clipboard) return getSelection().selectAllChildren(code);
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  };
+
+  document.addEventListener("click", ({ target }) => {
+    closeMenus(target.closest(".menu"));
+    if (target.matches("[data-copy]")) copy(target);
+    const row = target.closest(".batches tbody tr");
+    if (row && !target.closest("a") && getSelection().isCollapsed) row.querySelector("a").click();
+  });
+
+  document.addEventListener("keydown", ({ key, target }) => {
+    if (key !== "Escape") return;
+    target.closest(".menu[open]")?.querySelector("summary").focus();
+    closeMenus();
+  });
+
+  document.addEventListener("submit", (event) => {
+    const question = event.target.dataset.confirm;
+    if (question && !confirm(question)) event.preventDefault();
+  });
+
+  // Keeps the addresses of filtered lists short enough to share.
+  document.querySelector("[data-omit-empty]")?.addEventListener("formdata", ({ formData }) => {
+    const entries = [...formData];
+    for (const [name] of entries) formData.delete(name);
+    for (const [name, value] of entries) if (value) formData.append(name, value);
+  });
+}
