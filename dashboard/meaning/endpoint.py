@@ -12,7 +12,7 @@ from dashboard.meaning.passages import words
 PASSAGES_A_REQUEST = 32
 MAX_REPLY_BYTES = 16 * 2**20
 TIMEOUT = urllib3.Timeout(connect=5, read=60)
-REFUSALS = (400, 413, 422)
+REFUSALS = (400, 413, 422, 500)
 HINTS = {401: "check the key", 403: "check the key", 404: "check the address and the model"}
 
 
@@ -40,13 +40,17 @@ class EndpointEmbedder:
         status, body = self._post(passages)
         if status == 200:
             return _read_vectors(body, len(passages))
-        # An endpoint that takes a plain word is up, so these texts are to blame.
-        if (status in REFUSALS or status == 500) and self._post(["hello"])[0] == 200:
-            if status in REFUSALS or self._post(passages)[0] == 500:
-                raise TextRefused(f"The embeddings endpoint refused a text with HTTP {status}.")
+        if self._is_caused_by(passages, status):
+            raise TextRefused(f"The embeddings endpoint refused a text with HTTP {status}.")
         # The reply stays out of the message, which every project sees: it may quote a text or key.
         hint = f": {HINTS[status]}" if status in HINTS else ""
         raise EmbedderUnavailable(f"The embeddings endpoint answered HTTP {status}{hint}.")
+
+    def _is_caused_by(self, passages: Sequence[str], status: int) -> bool:
+        """Whether the endpoint takes a plain word and then fails on these texts again."""
+        if status not in REFUSALS:
+            return False
+        return self._post(["hello"])[0] == 200 and self._post(passages)[0] == status
 
     def _post(self, passages: Sequence[str]) -> tuple[int, bytes]:
         request = {"model": self.name, "input": list(passages)}

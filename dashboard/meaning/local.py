@@ -3,24 +3,17 @@
 import hashlib
 import zlib
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from dashboard.meaning.embedder import EmbedderUnavailable, Embedding, Floats, unit
 from dashboard.meaning.passages import words
+from dashboard.meaning.source import MODEL_FILE, REPOSITORY, TOKENIZER_FILE, find_in
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-MODEL_FILE = "onnx/model_quantized.onnx"
-TOKENIZER_FILE = "tokenizer.json"
 WINDOW_TOKENS = 254
 LAST_LATIN_LETTER = "\u024f"
 TYPICAL_WORD_NORM = 6.0
-
-
-def is_installed() -> bool:
-    return all(find_spec(name) for name in ("onnxruntime", "tokenizers", "huggingface_hub"))
 
 
 class LocalEmbedder:
@@ -86,15 +79,12 @@ def _word_vector(word: str, states: Floats) -> Floats:
         return mean
     # To an English model all other scripts look alike, so such a word matches only itself.
     random = np.random.default_rng(zlib.crc32(word.encode(errors="replace")))
-    return unit(random.standard_normal(states.shape[1])) * np.float32(TYPICAL_WORD_NORM)
+    return unit(random.standard_normal(size=states.shape[1:])) * np.float32(TYPICAL_WORD_NORM)
 
 
 def _find(name: str, folder: Path | None) -> Path:
     if folder:
-        for path in (folder / name, folder / Path(name).name):
-            if path.is_file():
-                return path
-        raise FileNotFoundError(f"it has no {name}")
+        return find_in(folder, name)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(REPOSITORY, name)

@@ -68,10 +68,6 @@ class Method:
         return matrix[np.ix_(positions, positions)]
 
 
-def mean_similarity(matrix: NDArray[np.float64]) -> float:
-    return float(matrix[np.triu_indices(len(matrix), k=1)].mean())
-
-
 class _Batch:
     def __init__(self, embedder: CachedEmbedder, prompt: str, answers: list[str]) -> None:
         self._answers = split(answers)
@@ -179,4 +175,5 @@ def _word_vectors(parts: list[Embedding]) -> Floats | None:
 
 def _mean_vector(parts: list[Embedding]) -> Floats:
     lengths = np.array([len(part.words) for part in parts], dtype=np.float32)
-    return lengths @ np.array([part.vector for part in parts])
+    total: Floats = lengths @ np.array([part.vector for part in parts])
+    return total

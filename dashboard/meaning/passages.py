@@ -12,11 +12,13 @@ ANSWER_CHARS = 32_000
 BATCH_CHARS = 400_000
 # Less common text than this is part of the answer, such as "Yes." or "The answer is 4."
 MIN_SHARED_CHARS = 200
+RUN_ON_CHARS = 150
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 # Runs of one mark, as in "**" or "-----", are layout and count once.
 _TOKEN = re.compile(rf"([{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]{{1,40}})|(\S)\2*")
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\w\d[.!?])\s+|(?<=[。！？])|\n")
+_RUN_ON_PIECE = re.compile(rf"\S.{{0,{RUN_ON_CHARS}}}(?= |$)|\S{{1,{RUN_ON_CHARS}}}")
 _PLEASANTRY = re.compile(
     r"(sure|certainly|of course|(good|great) question|good luck|(i )?hope (this|that) helps"
     r"|(please )?(let me know|feel free to ask) if you .{0,60})[.!]",
@@ -50,10 +52,10 @@ def words(text: str) -> list[str]:
 
 def split(answers: Sequence[str]) -> list[list[Passage]]:
     """Each answer's passages, cut so that another answer holds all of a passage or none of it."""
-    sentences = [_substance(answer) for answer in answers]
+    sentences = [_substance(answer) for answer in _with_openings_closed(answers)]
     holders = defaultdict(list)
     for position, own in enumerate(sentences):
-        for sentence in own:
+        for sentence in set(own):
             holders[sentence].append(position)
     shared = {text: frozenset(held) for text, held in holders.items() if len(held) > 1}
     budget = min(ANSWER_CHARS, BATCH_CHARS // len(answers))
@@ -73,25 +75,39 @@ def apart_from(other: int | None, passages: list[Passage]) -> tuple[str, ...]:
     return tuple(kept)
 
 
+def _with_openings_closed(answers: Sequence[str]) -> Iterator[str]:
+    """End a shared opening with a line break where it runs on into the rest without a stop."""
+    by_start = defaultdict(list)
+    for answer in answers:
+        by_start[answer[:MIN_SHARED_CHARS]].append(answer)
+    openings = {start: _common_start(alike) for start, alike in by_start.items() if len(alike) > 1}
+    for answer in answers:
+        opening = openings.get(answer[:MIN_SHARED_CHARS], "")
+        unfinished = _SENTENCE_END.split(opening[-MIN_SHARED_CHARS:])[-1]
+        end = opening.rfind(" ")
+        runs_on = len(unfinished) >= RUN_ON_CHARS and end >= MIN_SHARED_CHARS
+        yield f"{answer[:end]}\n{answer[end:]}" if runs_on else answer
+
+
+def _common_start(texts: list[str]) -> str:
+    first, last = min(texts), max(texts)
+    differences = (at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b)
+    return first[: next(differences, len(first))]
+
+
 def _substance(answer: str) -> list[str]:
-    """Each sentence once, without greetings and sign-offs unless they are all there is."""
-    sentences = list(dict.fromkeys(_sentences(answer)))
+    """The sentences, without greetings and sign-offs unless they are all there is."""
+    sentences = list(_sentences(answer))
     return [text for text in sentences if not _PLEASANTRY.fullmatch(text)] or sentences
 
 
 def _sentences(text: str) -> Iterator[str]:
     for piece in _SENTENCE_END.split(unicodedata.normalize("NFKC", text)):
         sentence = " ".join(piece.split())
-        start = 0
-        while len(sentence) - start > PASSAGE_CHARS:
-            # Short cuts keep most of a shared opening apart from what follows it.
-            limit = start + PASSAGE_CHARS // 4
-            space = sentence.rfind(" ", start + 1, limit)
-            end = space if space > 0 else limit
-            yield sentence[start:end].strip()
-            start = end
-        if sentence:
-            yield sentence[start:].strip()
+        if len(sentence) > PASSAGE_CHARS:
+            yield from _RUN_ON_PIECE.findall(sentence)
+        elif sentence:
+            yield sentence
 
 
 def _pack(

@@ -22,6 +22,8 @@ class Answer:
     # How much of each of its texts the page shows before the reader asks for all of it.
     room: int
     differences: list[Piece] = field(default_factory=list)
+    # The number of its idea, once the batch has a meaning score.
+    idea: int | None = None
 
     @property
     def student(self) -> str:

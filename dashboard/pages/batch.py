@@ -14,6 +14,7 @@ from dashboard.common.parameters import one, one_of
 from dashboard.pages import figures
 from dashboard.pages.access import member_page
 from dashboard.pages.answers import CHARACTERS_AN_ANSWER, add_differences, answers_of, context_table
+from dashboard.pages.ideas import ideas_context
 from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.pages.trend_figures import KERNELS
 from dashboard.projects.models import Project
@@ -44,6 +45,7 @@ def batch_page(request: HttpRequest, project: Project, uid: str) -> HttpResponse
         "room": CHARACTERS_AN_ANSWER,
         "context_blocks": context_table(answers),
         "other_fields": list(content.extra.items())[:50] if content else [],
+        **ideas_context(batch, answers),
         **_similarity(request, batch),
         **_related(request, project, batch),
     }

@@ -9,4 +9,5 @@ SECTIONS = [
 SETTINGS_TABS = [
     ("settings", "Project"),
     ("connect", "Connect"),
+    ("meaning", "Meaning"),
 ]

@@ -14,6 +14,8 @@ SCREENS = [
     "batch",
     "project_settings",
     "connect",
+    "ideas",
+    "meaning_settings",
 ]
 _routes = [route for name in SCREENS for route in import_module(f"dashboard.pages.{name}").ROUTES]
 _change_password = auth.PasswordChangeView.as_view(

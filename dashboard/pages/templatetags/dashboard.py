@@ -73,6 +73,12 @@ def percent(share: float | None, places: int = 0) -> str:
 
 
 @register.filter
+def points(share: float) -> str:
+    """A share in percentage points, unrounded, as a form takes it."""
+    return f"{share * 100:g}"
+
+
+@register.filter
 def when(moment: datetime | None, precision: str = "minutes") -> str:
     """A time in the viewer's zone; the year is left out when it is this one."""
     if moment is None:

@@ -1,0 +1,57 @@
+"""Readers' marks, and the thresholds that they help to choose."""
+
+from dashboard.batches import store
+from dashboard.batches.models import Batch, Domain
+from dashboard.meaning import sweeps
+from dashboard.meaning.calibration import Labelled
+from dashboard.meaning.models import Sweep
+from dashboard.projects.models import Project
+
+
+def mark(batch: Batch, same_meaning: bool | None) -> None:
+    """Note what a reader says of a batch. Its verdict stays; None takes the mark back."""
+
+    def change(stored: Batch) -> None:
+        stored.same_meaning = same_meaning
+
+    store.revise(batch.project, [batch.pk], change)
+
+
+def marks(project: Project, domain: Domain | None, *, with_prompt: bool) -> Labelled:
+    """The marked batches of one kind that have a meaning score."""
+    marked = project.batches.filter(same_meaning__isnull=False)
+    rows = marked.values_list("domain_id", "prompt_hash", "meaning_similarity", "same_meaning")
+    # Narrowed here, so that the database reads only its small index of marked batches.
+    return Labelled(
+        (similarity, bool(same))
+        for domain_id, prompt_hash, similarity, same in rows
+        if similarity is not None
+        and (prompt_hash is not None) == with_prompt
+        and (domain is None or domain_id == domain.pk)
+    )
+
+
+def field_name(*, with_prompt: bool) -> str:
+    return f"meaning_threshold_{'with' if with_prompt else 'without'}_prompt"
+
+
+def in_force(project: Project, domain: Domain | None, *, with_prompt: bool) -> float:
+    name = field_name(with_prompt=with_prompt)
+    return float(getattr(domain, name, None) or getattr(project, name))
+
+
+def apply(
+    project: Project, domain: Domain | None, value: float | None, *, with_prompt: bool
+) -> None:
+    """Set a threshold, and start judging stored batches by it.
+
+    None returns a domain to its project's threshold, and a project to the default.
+    """
+    name = field_name(with_prompt=with_prompt)
+    if value is None and domain is None:
+        value = getattr(Project(), name)
+    owner = domain or project
+    with project.writing():
+        setattr(owner, name, value)
+        owner.save(update_fields=[name])
+        sweeps.start(project, Sweep.Kind.REJUDGE)

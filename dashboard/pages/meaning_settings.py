@@ -1,0 +1,144 @@
+"""The Meaning tab: what the scorer is doing, and thresholds chosen from readers' marks."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path, reverse
+from django.views.decorators.http import require_POST
+
+from dashboard.batches.models import Domain
+from dashboard.common.errors import BadValue
+from dashboard.common.values import storable
+from dashboard.meaning import source, sweeps, thresholds
+from dashboard.meaning.models import ScorerStatus, Sweep
+from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.live import live
+from dashboard.pages.rendering import render_page
+from dashboard.projects.models import Project
+from dashboard.stats.totals import total
+
+KINDS = {"with": "Batches with a prompt", "without": "Batches without a prompt"}
+OFFERED = [percent / 100 for percent in range(50, 100, 5)]
+# With fewer marks of either kind, the best threshold is mostly chance.
+ENOUGH_MARKS = 5
+# A request does this much of a sweep itself, and leaves the rest to the worker.
+SWEEP_SECONDS = 1.0
+
+
+class ThresholdForm(forms.Form):
+    kind = forms.ChoiceField(choices=KINDS)
+    # Empty takes the threshold back. The minimum catches 0.7 typed for 70%.
+    percent = forms.FloatField(required=False, min_value=5, max_value=100)
+
+
+@member_page
+@live
+def meaning_page(request: HttpRequest, project: Project) -> HttpResponse:
+    domain, totals = _domain(request, project), total(project)
+    domains = list(project.domains.order_by("name"))
+    running = set(Sweep.objects.filter(project=project).values_list("kind", flat=True))
+    context = {
+        "is_on": settings.MEANING_ENABLED,
+        "is_switched_off": settings.SEMANTIC == "off",
+        "uses_endpoint": isinstance(settings.MEANING_SOURCE, source.Endpoint),
+        "scorer": ScorerStatus.objects.first(),
+        "scored": totals.count("meaning_scored"),
+        "pending": totals.count("meaning_pending"),
+        "done": max(totals.batches - totals.count("meaning_pending"), 0),
+        "batches": totals.batches,
+        "is_queueing": Sweep.Kind.RESCORE in running,
+        "is_rejudging": Sweep.Kind.REJUDGE in running,
+        "is_owner": project.is_managed_by(request.user),
+        "domain": domain,
+        "domains": domains,
+        "domain_query": _domain_query(domain),
+        "special_domains": [each for each in domains if _has_own_threshold(each)],
+        "kinds": [_kind(project, domain, kind) for kind in KINDS],
+    }
+    return render_page(request, project, "settings/meaning.html", context)
+
+
+@owner_page
+@require_POST
+def set_threshold(request: HttpRequest, project: Project) -> HttpResponse:
+    domain, form = _domain(request, project), ThresholdForm(request.POST)
+    if not form.is_valid():
+        messages.error(request, "Nothing changed: a threshold is a percentage from 5 to 100.")
+        return _back(project, domain)
+    percent, kind = form.cleaned_data["percent"], form.cleaned_data["kind"]
+    value = None if percent is None else round(percent / 100, 4)
+    thresholds.apply(project, domain, value, with_prompt=kind == "with")
+    is_done = sweeps.advance(project, SWEEP_SECONDS)
+    now = thresholds.in_force(project, domain, with_prompt=kind == "with")
+    messages.success(
+        request,
+        f"{KINDS[kind]} in {domain or 'this project'} now converge at {now * 100:g}%. "
+        f"Stored batches {'have been' if is_done else 'are being'} judged again.",
+    )
+    return _back(project, domain)
+
+
+@owner_page
+@require_POST
+def rescore(request: HttpRequest, project: Project) -> HttpResponse:
+    if settings.MEANING_ENABLED:
+        sweeps.start(project, Sweep.Kind.RESCORE)
+        sweeps.advance(project, SWEEP_SECONDS)
+        messages.success(request, "Each batch keeps its score until the new one is ready.")
+    else:
+        messages.error(request, "Meaning scores are off, so nothing can be scored.")
+    return _back(project, None)
+
+
+def _kind(project: Project, domain: Domain | None, kind: str) -> dict[str, Any]:
+    with_prompt = kind == "with"
+    name = thresholds.field_name(with_prompt=with_prompt)
+    current = thresholds.in_force(project, domain, with_prompt=with_prompt)
+    fallback = getattr(project if domain else Project(), name)
+    marks = thresholds.marks(project, domain, with_prompt=with_prompt)
+    is_enough = min(len(marks.same), len(marks.different)) >= ENOUGH_MARKS
+    best = marks.best_threshold() if is_enough else None
+    return {
+        "name": kind,
+        "title": KINDS[kind],
+        "current": current,
+        "fallback": fallback,
+        "is_own": getattr(domain, name) is not None if domain else current != fallback,
+        "marks": marks,
+        "needed": 0 if is_enough else ENOUGH_MARKS,
+        "best": best,
+        "outcomes": [marks.at(value) for value in sorted({*OFFERED, current, best or current})],
+    }
+
+
+def _has_own_threshold(domain: Domain) -> bool:
+    own = (domain.meaning_threshold_with_prompt, domain.meaning_threshold_without_prompt)
+    return own != (None, None)
+
+
+def _domain(request: HttpRequest, project: Project) -> Domain | None:
+    if not (name := storable(request.GET.get("domain", ""))):
+        return None
+    if domain := project.domains.filter(name=name).first():
+        return domain
+    raise BadValue("domain", "this project has no such domain")
+
+
+def _domain_query(domain: Domain | None) -> str:
+    return f"?{urlencode({'domain': domain.name})}" if domain else ""
+
+
+def _back(project: Project, domain: Domain | None) -> HttpResponse:
+    return redirect(reverse("meaning", args=[project.slug]) + _domain_query(domain))
+
+
+ROUTES = [
+    path("settings/meaning/", meaning_page, name="meaning"),
+    path("settings/meaning/threshold/", set_threshold, name="meaning-threshold"),
+    path("settings/meaning/rescore/", rescore, name="meaning-rescore"),
+]

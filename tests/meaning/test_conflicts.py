@@ -1,0 +1,45 @@
+import pytest
+
+from dashboard.meaning.conflicts import agreement, read_claims
+
+
+def agree(a, b, prompt=""):
+    return agreement(read_claims(a), read_claims(b), read_claims(prompt))
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("It costs 1,000 dollars.", "It costs 1000.00 dollars."),
+        ("Use three retries.", "Use 3 retries."),
+        ("It opened in 1889.", "It opened on 31 March 1889."),
+        ("1. wash\n2. dry for 10 minutes", "3. wash\n4. dry for 10 minutes"),
+        ("It is not safe.", "It isn't safe."),
+        ("It is not only fast.", "It is fast."),
+        ("No problem, it works.", "Yes, it works."),
+        ("The capital of France", "The French capital"),
+    ],
+)
+def test_other_ways_of_writing_a_claim_are_no_conflict(a, b):
+    assert agree(a, b) == 1
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("It is 3.5.", "It is 35."),
+        ("It is 10.", "It is 100."),
+        ("x = 4", "x = -4"),
+        ("while i <= n:", "while i < n:"),
+        ("if a==b:", "if a!=b:"),
+        ("It is safe.", "It is never safe."),
+        ("**Yes**, go ahead.", "No. Go ahead."),
+        ("It was Marlowe.", "Shakespeare did."),
+    ],
+)
+def test_a_reversed_claim_is_a_conflict_either_way_round(a, b):
+    assert agree(a, b) == agree(b, a) < 0.7
+
+
+def test_numbers_repeated_from_the_prompt_do_not_soften_a_conflict():
+    assert agree("17 x 3 = 51", "17 x 3 = 54", "What is 17 x 3?") == agree("51", "54")

@@ -1,0 +1,18 @@
+import numpy as np
+
+from dashboard.meaning.ideas import group
+
+
+def test_answers_are_grouped_with_the_largest_idea_first():
+    ideas = np.array([0, 1, 1, 0, 1])
+    assert group(np.where(ideas[:, None] == ideas, 0.9, 0.2), 0.7) == [[1, 2, 4], [0, 3]]
+
+
+def test_a_chain_of_neighbours_does_not_join_its_ends():
+    matrix = np.array([[1, 0.9, 0.1], [0.9, 1, 0.8], [0.1, 0.8, 1]])
+    assert group(matrix, 0.7) == [[0, 1], [2]]
+
+
+def test_the_extremes_are_one_idea_and_one_each():
+    assert group(np.ones((3, 3)), 1.0) == [[0, 1, 2]]
+    assert group(np.eye(3), 0.01) == [[0], [1], [2]]
