@@ -7,6 +7,7 @@ from django.db import connection
 from dashboard.common import links
 from dashboard.runtime import first_start, server
 from dashboard.runtime.commands import DatabaseCommand
+from dashboard.runtime.demo import feed
 from dashboard.runtime.worker import JOBS, Worker
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
@@ -24,9 +25,13 @@ class Command(DatabaseCommand):
     def handle(self, *, host: str, port: int, demo: bool, no_worker: bool, **_: Any) -> None:
         listener = server.listen(host, port)
         address = self._announce(host, listener.getsockname()[1])
-        jobs = [] if no_worker else list(JOBS)
+        jobs = [] if no_worker else [*JOBS, feed.TRICKLE] if demo else JOBS
+        if demo:
+            feed.prepare()
         stopping = server.stop_signal()
         self.stdout.write(f"diversity-dashboard is at {address}/\n\n{first_start.welcome(address)}")
+        if demo:
+            self.stdout.write(f"\nThe sample data is at {address}/p/{feed.SLUG}/")
         self.stdout.flush()
         connection.close()
         worker = Worker(jobs)
