@@ -19,6 +19,7 @@ SEMANTIC = environment.choice("DIVERSITY_SEMANTIC", ["auto", "off"])
 MEANING_SOURCE = source.from_environment() if SEMANTIC == "auto" else None
 MEANING_ENABLED = MEANING_SOURCE is not None
 
+TRUSTED_PROXY = environment.trusted_proxy()
 BASE_URL = environment.base_url()
 _base = urlsplit(BASE_URL)
 _https = _base.scheme == "https"

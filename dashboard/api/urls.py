@@ -15,6 +15,7 @@ MODULES = [
         "batches",
         "trends",
         "health",
+        "metrics",
     )
 ]
 

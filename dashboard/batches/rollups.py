@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from operator import add
 
 from dashboard.batches.models import Batch, Rollup, Verdict
@@ -11,6 +12,8 @@ from dashboard.common.times import to_seconds
 # Each divides the next. Fifteen minutes fit every zone's offset, such as +05:45.
 SPANS = (60, 900, 3_600, 21_600, 86_400)
 WHOLE_PROJECT = 0
+# The span of each domain's one row that only ever rises, as Prometheus needs of a counter.
+EVER = 0
 SCALE = 1_000_000_000
 # Upper edges, inclusive, so that a perfect 4 of 4 stays with 3.9. The last bin has no edge.
 BIN_EDGES = (1.05, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 16.0)
@@ -79,8 +82,16 @@ class Changes:
             finer = coarser
 
     def write(self, project_id: int) -> None:
-        rows = ((project_id, *key, *row) for key, row in self.rows() if any(row))
+        changed = chain(self.rows(), self._rises())
+        rows = ((project_id, *key, *row) for key, row in changed if any(row))
         insert_rows(_TABLE, KEY_COLUMNS + COLUMNS, rows, _ADD_TO_EXISTING)
+
+    def _rises(self) -> Iterator[tuple[Key, Counts]]:
+        net: dict[Key, Counts] = {}
+        for (scope, _, _), row in self._minutes.items():
+            if scope != WHOLE_PROJECT:
+                _merge(net, (scope, EVER, 0), row)
+        return ((key, [max(change, 0) for change in row]) for key, row in net.items())
 
     def _note(self, batch: Batch, row: Counts) -> None:
         second = to_seconds(batch.timestamp)

@@ -59,6 +59,16 @@ def index_next() -> bool:
     return any(_index_some(project_id) == BATCHES_A_STEP for project_id in projects)
 
 
+def queue_all() -> None:
+    """Have every text indexed, after the index has been emptied."""
+    query(
+        "INSERT INTO batches_due (job, project_id, batch_id) SELECT %s, project_id, id "
+        "FROM batches_batch WHERE id IN (SELECT batch_id FROM batches_content) "
+        "ON CONFLICT DO NOTHING",
+        [Due.Job.SEARCH.value],
+    )
+
+
 def remove(project_id: int, batch_ids: Collection[int]) -> None:
     """Take batches out of the index, before their texts go. The caller holds the project."""
     waiting = _waiting(project_id).filter(batch_id__in=batch_ids)

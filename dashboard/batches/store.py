@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from dashboard.batches import labels, rollups, search
+from dashboard.batches import labels, rollups, scrubbing, search
 from dashboard.batches.drafts import Draft
 from dashboard.batches.models import Batch, Content, Domain, Due
 from dashboard.batches.records import Repeat
@@ -55,6 +55,8 @@ def save(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
     if not drafts:
         return []
     with project.writing():
+        if project.is_deleted:
+            raise Project.DoesNotExist(f"The project {project.slug} has been deleted.")
         changes = rollups.Changes()
         outcomes = [o for part in chunked(drafts, STEP) for o in _save(project, part, changes)]
         changes.write(project.pk)
@@ -88,6 +90,7 @@ def delete(project: Project, batch_ids: Collection[int], *, keep_totals: bool = 
         with project.writing():
             batches = list(project.batches.filter(pk__in=part))
             _clear(project, batches)
+            scrubbing.request(project)
             Due.objects.filter(job=Due.Job.ALERTS, project=project, batch_id__in=part).delete()
             project.batches.filter(pk__in=part).delete()
             changes = rollups.Changes()
@@ -106,6 +109,7 @@ def drop_texts(project: Project, batch_ids: Collection[int]) -> None:
             revise(project, list(pending.values_list("pk", flat=True)), _give_up_meaning)
             _delete_content(project, list(batches.values_list("pk", flat=True)))
             batches.update(excerpt="")
+            scrubbing.request(project)
 
 
 def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -> list[Outcome]:
@@ -127,11 +131,12 @@ def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -
             writes[batch.uid] = batch
         outcomes.append(outcome)
     batches = list(writes.values())
+    with_texts = _withhold_old_texts(project, batches)
     _insert_rows([batch for batch in batches if batch.uid not in existing])
     _replace_rows(project, {uid: writes[uid] for uid in existing & writes.keys()}, changes)
-    insert_objects([_content_of(batch) for batch in batches])
+    insert_objects([_content_of(batch) for batch in with_texts])
     labels.add(project.pk, batches)
-    _make_due(project, batches, alerts=batches)
+    _make_due(project, with_texts, alerts=batches)
     changes.add(batches)
     return outcomes
 
@@ -193,6 +198,18 @@ def _replace_rows(project: Project, newer: dict[str, Batch], changes: rollups.Ch
         batch = newer[old.uid]
         batch.pk, batch.received_at = old.pk, old.received_at
         batch.save(force_update=True)
+
+
+def _withhold_old_texts(project: Project, batches: Sequence[Batch]) -> list[Batch]:
+    """Return the batches whose texts are young enough to store, and blank the others."""
+    kept = []
+    for batch in batches:
+        if project.keeps_texts_of(batch.timestamp):
+            kept.append(batch)
+        else:
+            batch.excerpt = ""
+            _give_up_meaning(batch)
+    return kept
 
 
 def _content_of(batch: Batch) -> Content:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,6 +18,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from dashboard.common.limits import DATABASE_WAIT_SECONDS
 
+SQLITE_FILE = "dashboard.sqlite3"
 SQLITE_PRAGMAS = (
     "journal_mode=WAL",
     # An acknowledged record must survive a power cut, not only a crash.
@@ -81,12 +83,23 @@ def base_url() -> str:
     )
 
 
+def trusted_proxy() -> str:
+    """Return the address whose X-Forwarded-For is believed, "*" for any, or "" for none."""
+    value = text("DIVERSITY_TRUSTED_PROXY")
+    try:
+        return value if value in ("", "*") else str(ip_address(value))
+    except ValueError:
+        raise ImproperlyConfigured(
+            "DIVERSITY_TRUSTED_PROXY must be one IP address, such as 127.0.0.1, or *."
+        ) from None
+
+
 def database(folder: Path) -> dict[str, Any]:
     if url := text("DATABASE_URL"):
         return _postgresql(url)
     return {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": folder / "dashboard.sqlite3",
+        "NAME": folder / SQLITE_FILE,
         "CONN_MAX_AGE": None,
         "OPTIONS": {
             "init_command": "".join(f"PRAGMA {pragma};" for pragma in SQLITE_PRAGMAS),
@@ -112,7 +125,9 @@ def _postgresql(url: str) -> dict[str, Any]:
         raise malformed
     if find_spec("psycopg") is None:
         raise ImproperlyConfigured("DATABASE_URL is set, but the postgres extra is not installed.")
-    options = {"connect_timeout": 5, **config.get("OPTIONS", {})}
+    # Without a limit, one stuck writer would hold every thread of every process.
+    waits = {"connect_timeout": 5, "options": f"-c lock_timeout={DATABASE_WAIT_SECONDS}s"}
+    options = waits | config.get("OPTIONS", {})
     return {**config, "OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 
 

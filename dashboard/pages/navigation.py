@@ -10,4 +10,5 @@ SETTINGS_TABS = [
     ("settings", "Project"),
     ("connect", "Connect"),
     ("meaning", "Meaning"),
+    ("data", "Data"),
 ]

@@ -16,6 +16,7 @@ SCREENS = [
     "connect",
     "ideas",
     "meaning_settings",
+    "data_settings",
 ]
 _routes = [route for name in SCREENS for route in import_module(f"dashboard.pages.{name}").ROUTES]
 _change_password = auth.PasswordChangeView.as_view(

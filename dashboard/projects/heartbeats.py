@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from dashboard.common.db import write_transaction
@@ -27,9 +27,17 @@ def last_beat() -> datetime | None:
     return latest
 
 
+def failing_count() -> int:
+    return _recent().exclude(error="").count()
+
+
 def problems() -> list[str]:
     """Return what is wrong with the background work, in sentences for a page."""
-    recent = list(Heartbeat.objects.filter(beat_at__gte=timezone.now() - STOPPED_AFTER))
+    recent = list(_recent())
     if not recent:
         return ["The worker is not running, so no alert is raised or sent. Start it with “worker”."]
     return [f"The background job “{b.job}” is failing: {b.error}" for b in recent if b.error]
+
+
+def _recent() -> QuerySet[Heartbeat]:
+    return Heartbeat.objects.filter(beat_at__gte=timezone.now() - STOPPED_AFTER)

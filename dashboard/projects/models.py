@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime, time, timedelta
 
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from dashboard.common.db import query, write_transaction
 
@@ -16,11 +17,18 @@ Viewer = AbstractBaseUser | AnonymousUser
 class ProjectQuerySet(models.QuerySet["Project"]):
     def visible_to(self, user: Viewer) -> "ProjectQuerySet":
         if getattr(user, "is_superuser", False):
-            return self.all()
+            return self.filter(is_deleted=False)
         return self.filter(memberships__user=user.pk) if user.is_authenticated else self.none()
 
 
 class Project(models.Model):
+    class Scrub(models.IntegerChoices):
+        """Whether SQLite's files may still hold words of deleted texts."""
+
+        DONE = 0
+        DUE = 1
+        RUNNING = 2
+
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
     is_sample = models.BooleanField(default=False, editable=False)
@@ -28,8 +36,17 @@ class Project(models.Model):
     revision = models.BigIntegerField(default=0, editable=False)
     meaning_threshold_with_prompt = models.FloatField(default=0.65)
     meaning_threshold_without_prompt = models.FloatField(default=0.78)
+    # Null keeps them for good. `retention.configure` sets both.
+    keep_texts_days = models.PositiveIntegerField(null=True, editable=False)
+    keep_batches_days = models.PositiveIntegerField(null=True, editable=False)
     # Batches before this UTC midnight are gone, or going; only their totals remain.
     pruned_before = models.DateTimeField(null=True, editable=False)
+    # The last batch that the dropping of texts has passed, oldest first.
+    texts_swept_time = models.DateTimeField(null=True, editable=False)
+    texts_swept_id = models.BigIntegerField(null=True, editable=False)
+    scrub = models.SmallIntegerField(choices=Scrub, default=Scrub.DONE, editable=False)
+    # Hidden from everyone, while the worker removes its rows.
+    is_deleted = models.BooleanField(default=False, editable=False)
 
     objects = ProjectQuerySet.as_manager()
 
@@ -52,22 +69,36 @@ class Project(models.Model):
         with write_transaction():
             rows = query(
                 "UPDATE projects_project SET revision = revision + 1 WHERE id = %s "
-                "RETURNING pruned_before IS NOT NULL",
+                "RETURNING keep_texts_days, "
+                "is_deleted OR pruned_before IS NOT NULL OR keep_texts_days IS NOT NULL",
                 [self.pk],
             )
             if not rows:
                 raise Project.DoesNotExist(f"The project {self.slug} has been deleted.")
-            if rows[0][0]:
-                self.refresh_from_db(fields=["pruned_before"])
+            self.keep_texts_days, has_limits = rows[0]
+            if has_limits:
+                self.refresh_from_db(fields=["pruned_before", "texts_swept_time", "is_deleted"])
             yield
 
     def is_pruned(self, moment: datetime) -> bool:
         return self.pruned_before is not None and moment < self.pruned_before
 
+    def keeps_texts_of(self, moment: datetime) -> bool:
+        if self.keep_texts_days is None:
+            return True
+        # The sweep never turns back, and its host's clock may be ahead of ours.
+        is_swept = self.texts_swept_time is not None and moment <= self.texts_swept_time
+        return not is_swept and moment >= horizon(self.keep_texts_days)
+
     def is_managed_by(self, user: Viewer) -> bool:
         if getattr(user, "is_superuser", False):
             return True
         return self.memberships.filter(user=user.pk, role=Membership.Role.OWNER).exists()
+
+
+def horizon(days: int) -> datetime:
+    """Return the latest UTC midnight that is at least `days` ago."""
+    return datetime.combine(timezone.now().date() - timedelta(days=days), time.min, UTC)
 
 
 class Membership(models.Model):

@@ -1,5 +1,6 @@
 """The entry point of every command."""
 
+import logging
 import os
 import sys
 
@@ -15,6 +16,7 @@ def main() -> None:
 
     try:
         django.setup()
+        logging.captureWarnings(True)
         execute_from_command_line()
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")

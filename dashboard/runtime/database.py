@@ -1,24 +1,41 @@
 """Brings the database up to date before a command uses it."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.conf import settings
 from django.core.files import locks
-from django.core.management import call_command
-from django.db import connection
+from django.core.management import CommandError, call_command
+from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from dashboard.common.db import is_sqlite, query
+from dashboard.common.environment import SQLITE_FILE
+from dashboard.runtime import backups
+
+logger = logging.getLogger(__name__)
 
 _SETUP_LOCK = 0x64_69_76_65
 
 
 def prepare() -> None:
-    with setup_lock():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    try:
+        with setup_lock():
+            _migrate()
+    except DatabaseError as error:
+        # No record is involved yet, so the database's own words are safe to show.
+        cause = str(error).partition("\n")[0]
+        raise CommandError(f"Cannot use the database: {cause}") from None
+
+
+def existing_sqlite_file() -> Path:
+    file: Path = settings.DATA_DIR / SQLITE_FILE
+    if not file.is_file():
+        raise CommandError(f"There is no database at {file}. Check DIVERSITY_DATA_DIR.")
+    return file
 
 
 @contextmanager
@@ -29,8 +46,33 @@ def setup_lock() -> Iterator[None]:
             locks.lock(file, locks.LOCK_EX)
             yield
         return
-    query("SELECT pg_advisory_lock(%s)", [_SETUP_LOCK])
+    with transaction.atomic():
+        query("SET LOCAL lock_timeout = 0")  # Another process's migration may take long.
+        query("SELECT pg_advisory_lock(%s)", [_SETUP_LOCK])
     try:
         yield
     finally:
         query("SELECT pg_advisory_unlock(%s)", [_SETUP_LOCK])
+
+
+def _migrate() -> None:
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    _refuse_newer(loader)
+    if not executor.migration_plan(loader.graph.leaf_nodes()):
+        return
+    if is_sqlite() and loader.applied_migrations:
+        # Named by its state, so that a start that fails again and again makes one copy.
+        copy = settings.DATA_DIR / f"before-upgrade-{len(loader.applied_migrations)}.sqlite3"
+        backups.copy(Path(connection.settings_dict["NAME"]), copy)
+        logger.info("Upgrading the database. The old one is kept as %s", copy)
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _refuse_newer(loader: MigrationLoader) -> None:
+    squashed = {key for each in loader.disk_migrations.values() for key in each.replaces}
+    if unknown := sorted(set(loader.applied_migrations) - set(loader.disk_migrations) - squashed):
+        raise CommandError(
+            f"The database is from a newer release: it has the migration {'.'.join(unknown[0])}. "
+            "Install that release, or restore a backup from before the upgrade."
+        )

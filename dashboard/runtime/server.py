@@ -1,5 +1,7 @@
 """The web server: waitress, with our limits and a shutdown that finishes its requests."""
 
+import logging
+import selectors
 import signal
 import socket
 import sys
@@ -13,22 +15,26 @@ from django.core.wsgi import get_wsgi_application
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
-from waitress.task import ErrorTask
+from waitress.task import ErrorTask, WSGITask
 from waitress.utilities import RequestEntityTooLarge
 
-from dashboard.common import environment
 from dashboard.common.db import to_json
 from dashboard.common.limits import REQUEST_BYTES
 from dashboard.ingest.decoding import body_too_large
 
+logger = logging.getLogger(__name__)
+
 THREADS = 8
+BACKLOG = 1024
 SHUTDOWN_SECONDS = 20
+# A shutdown does not wait for an upload that has been silent for this long.
+STALLED_SECONDS = 5
 
 
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=1024)
+        return socket.create_server((host, port), family=family, backlog=BACKLOG)
     except (OSError, OverflowError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise CommandError(
@@ -53,14 +59,32 @@ def serve(listener: socket.socket, stopping: threading.Event) -> None:
     server.channel_class = _Channel
     while not stopping.is_set():
         wasyncore.loop(timeout=0.5, use_poll=True, map=sockets, count=1)
+    logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)
+    _stop_listening(server, listener)
+    _drain(server, sockets)
+    server.task_dispatcher.shutdown(timeout=1)
+
+
+def _stop_listening(server: Any, listener: socket.socket) -> None:
+    # Closing would reset the connections that the system has already accepted for us.
+    with selectors.DefaultSelector() as waiting:
+        waiting.register(listener, selectors.EVENT_READ)
+        for _ in range(BACKLOG):
+            if not waiting.select(0):
+                break
+            server.handle_accept()
     server.del_channel()
     listener.close()
+
+
+def _drain(server: Any, sockets: dict[int, Any]) -> None:
+    _Task.is_last = True
     deadline = time.monotonic() + SHUTDOWN_SECONDS
-    while time.monotonic() < deadline:
+    while busy := sum(map(_is_busy, list(server.active_channels.values()))):
+        if time.monotonic() > deadline:
+            logger.warning("Stopped with %d requests unfinished", busy)
+            return
         wasyncore.loop(timeout=0.05, use_poll=True, map=sockets, count=1)
-        if not any(map(_is_busy, list(server.active_channels.values()))):
-            break
-    server.task_dispatcher.shutdown()
 
 
 def _options() -> dict[str, Any]:
@@ -77,13 +101,28 @@ def _options() -> dict[str, Any]:
         # Room for the framing of a chunked body; `read_body` applies the exact limit.
         "max_request_body_size": REQUEST_BYTES + (2 << 20),
     }
-    if proxy := environment.text("DIVERSITY_TRUSTED_PROXY"):
+    if proxy := settings.TRUSTED_PROXY:
         options |= {"trusted_proxy": proxy, "trusted_proxy_headers": {"x-forwarded-for"}}
     return options
 
 
 def _is_busy(channel: Any) -> bool:
-    return bool(channel.requests or channel.request or channel.total_outbufs_len)
+    if channel.requests or channel.total_outbufs_len:
+        return True
+    # A request may be on its way to a connection that has only just been opened or used.
+    patience = STALLED_SECONDS if channel.request else 0.25
+    return bool(time.time() - channel.last_activity < patience)
+
+
+class _Task(WSGITask):
+    """Ends its connection during a shutdown, or a busy sender would keep the server up."""
+
+    is_last = False
+
+    def build_response_header(self) -> bytes:
+        if self.is_last:
+            cast(Any, self.request).headers["CONNECTION"] = "close"
+        return super().build_response_header()
 
 
 class _JsonErrorTask(ErrorTask):
@@ -102,4 +141,5 @@ class _JsonErrorTask(ErrorTask):
 
 
 class _Channel(HTTPChannel):
+    task_class = _Task
     error_task_class = _JsonErrorTask

@@ -120,6 +120,20 @@ def by_scope(project: Project, start: int, end: int, scopes: Collection[int]) ->
     return found
 
 
+def all_time(project: Project, scopes: Collection[int]) -> dict[int, Totals]:
+    return by_scope(project, 0, _END_OF_TIME, scopes)
+
+
+def ever(project: Project, scopes: Collection[int]) -> dict[int, Totals]:
+    """Return all that each domain has ever gained. No deletion or new verdict lowers it."""
+    found: dict[int, Totals] = defaultdict(Totals)
+    if scopes:
+        rows = f"batches_rollup WHERE {_whose(project, scopes)} AND span = {rollups.EVER}"
+        for scope, *sums in query(f"SELECT scope, {','.join(COLUMNS)} FROM {rows}"):
+            found[scope] = Totals(sums)
+    return found
+
+
 def series(project: Project, window: Window, scopes: Collection[int]) -> dict[int, list[Totals]]:
     """Return each scope's totals in each of the window's buckets."""
     nothing = Totals([0] * _BINS)

@@ -34,7 +34,18 @@ class Migration(migrations.Migration):
                 ("revision", models.BigIntegerField(default=0, editable=False)),
                 ("meaning_threshold_with_prompt", models.FloatField(default=0.65)),
                 ("meaning_threshold_without_prompt", models.FloatField(default=0.78)),
+                ("keep_texts_days", models.PositiveIntegerField(editable=False, null=True)),
+                ("keep_batches_days", models.PositiveIntegerField(editable=False, null=True)),
                 ("pruned_before", models.DateTimeField(editable=False, null=True)),
+                ("texts_swept_time", models.DateTimeField(editable=False, null=True)),
+                ("texts_swept_id", models.BigIntegerField(editable=False, null=True)),
+                (
+                    "scrub",
+                    models.SmallIntegerField(
+                        choices=[(0, "Done"), (1, "Due"), (2, "Running")], default=0, editable=False
+                    ),
+                ),
+                ("is_deleted", models.BooleanField(default=False, editable=False)),
             ],
             options={
                 "ordering": ["is_sample", "slug"],

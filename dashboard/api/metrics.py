@@ -1,0 +1,103 @@
+"""Prometheus metrics of the token's project. All come from the database, so any process will do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+from dashboard.api import schema as s
+from dashboard.api.http import route
+from dashboard.batches.rollups import BIN_EDGES, SCALE
+from dashboard.projects import heartbeats
+from dashboard.projects.models import Project
+from dashboard.stats import totals
+from dashboard.stats.totals import Totals
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_EDGES = (*map(str, BIN_EDGES), "+Inf")
+
+# The end of the name, the labels besides the project, and the value.
+Sample = tuple[str, dict[str, str], float]
+
+
+def metrics(request: HttpRequest, project: Project) -> HttpResponse:
+    from prometheus_client import generate_latest  # It would slow down every start.
+
+    return HttpResponse(generate_latest(_Collector(project)), content_type=CONTENT_TYPE)
+
+
+@dataclass(frozen=True)
+class _Collector:
+    project: Project
+
+    def collect(self) -> Iterator["Metric"]:
+        domains = dict(self.project.domains.order_by("name").values_list("name", "pk"))
+        stored = totals.all_time(self.project, domains.values())
+        ever = totals.ever(self.project, domains.values())
+        yield from self._batches(
+            {name: stored[pk] for name, pk in domains.items()},
+            {name: ever[pk] for name, pk in domains.items()},
+        )
+        pending = sum(found.count("meaning_pending") for found in stored.values())
+        yield from self._health(pending if settings.MEANING_ENABLED else 0)
+
+    def _batches(self, stored: dict[str, Totals], ever: dict[str, Totals]) -> Iterator["Metric"]:
+        about = "Batches by their present verdict, pruned ones included."
+        yield self._family("batches", "gauge", about, _by_verdict(stored, ""))
+        about = "Verdicts given. A batch whose verdict changes counts under each."
+        yield self._family("verdicts", "counter", about, _by_verdict(ever, "_total"))
+        about = "Vendi Scores of measured batches."
+        yield self._family("vendi_score", "histogram", about, _distribution(ever))
+
+    def _health(self, pending: int) -> Iterator["Metric"]:
+        beat = heartbeats.last_beat()
+        gauges = {
+            "meaning_backlog": ("Batches that wait for a meaning score.", pending),
+            "failing_jobs": ("Background jobs whose last step failed.", heartbeats.failing_count()),
+            "worker_last_beat_timestamp_seconds": (
+                "When a worker last went round; 0 if none ever has.",
+                beat.timestamp() if beat else 0,
+            ),
+        }
+        for name, (about, value) in gauges.items():
+            yield self._family(name, "gauge", about, iter([("", {}, value)]))
+
+    def _family(self, name: str, kind: str, about: str, samples: Iterator[Sample]) -> "Metric":
+        from prometheus_client import Metric
+
+        family = Metric(f"diversity_{name}", about, kind)
+        for ending, labels, value in samples:
+            family.add_sample(family.name + ending, {"project": self.project.slug, **labels}, value)
+        return family
+
+
+def _by_verdict(domains: dict[str, Totals], ending: str) -> Iterator[Sample]:
+    for domain, found in domains.items():
+        for verdict, count in found.verdicts.items():
+            yield ending, {"domain": domain, "verdict": verdict}, count
+
+
+def _distribution(domains: dict[str, Totals]) -> Iterator[Sample]:
+    for domain, found in domains.items():
+        for edge, count in zip(_EDGES, accumulate(found.histogram), strict=True):
+            yield "_bucket", {"domain": domain, "le": edge}, count
+        yield "_count", {"domain": domain}, sum(found.histogram)
+        yield "_sum", {"domain": domain}, found.count("vendi_sum") / SCALE
+
+
+ROUTES = [route("metrics", "metrics", GET=("read", metrics))]
+PATHS = {
+    "/metrics": {
+        "get": s.operation(
+            "Prometheus metrics of the token's project.",
+            "read",
+            {"200": s.answer("The text exposition format.", s.STRING, "text/plain")},
+        )
+    }
+}
