@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--mode", choices=get_args(Mode), default="auto", help="auto isolates after a collapse")
     add("--concurrency", type=int, default=4, metavar="N", help="calls at once" + _DEFAULT)
     add("--drop-rate", type=float, default=0.5, metavar="P", help="for each block" + _DEFAULT)
+    add("--seed", type=int, default=0, metavar="N", help="students get N, N+1, ..." + _DEFAULT)
     add("--threshold", type=float, default=DEFAULT_THRESHOLD, help="of collapse" + _DEFAULT)
     add = parser.add_argument_group("records").add_argument
     add("--url", help="the dashboard (default DIVERSITY_URL); the token is DIVERSITY_TOKEN")
@@ -96,6 +97,7 @@ def _run(arguments: argparse.Namespace) -> int:
             students=list(model.models),
             mode=arguments.mode,
             max_concurrency=arguments.concurrency,
+            seeds=range(arguments.seed, arguments.seed + len(model.models)),
             drop_rate=arguments.drop_rate,
             diversity_threshold=arguments.threshold,
             reporter=destinations,

@@ -33,8 +33,10 @@ def main(path):
     arms = defaultdict(list)
     for record in map(json.loads, Path(path).read_bytes().splitlines()):
         mode = f"isolated, drop rate {record['drop_rate']:g}" if "drop_rate" in record else "shared"
-        arms[record["tags"]["temperature"], mode].append(record)
-    print("Temperature | Mode | Collapsed | Mean Vendi | Answers right | Promoted answer right")
+        arms[record["tags"]["temperature"], mode, record["phase_responses"][0]["seed"]].append(
+            record
+        )
+    print("Temperature | Mode | First seed | Collapsed | Mean Vendi | Right | Promoted right")
     for arm, records in arms.items():
         print(*arm, *row(records), sep=" | ")
 

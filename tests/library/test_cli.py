@@ -102,7 +102,8 @@ def test_run_shows_progress_sums_up_and_reports(cli, chat, dashboard, monkeypatc
     monkeypatch.setenv("DIVERSITY_URL", dashboard.url)
     monkeypatch.setenv("DIVERSITY_TOKEN", "token")
     status, out, err = cli(
-        f"run tasks --endpoint {chat.url} --model m --students class --tag v:12 --output out",
+        f"run tasks --endpoint {chat.url} --model m --students class --tag v:12 --output out "
+        "--seed 7",
         tasks=[TASK, TASK],
         **{"class": [{"name": "ada", "model": "big", "temperature": "0.5"}, {"name": "bo"}]},
     )
@@ -112,6 +113,7 @@ def test_run_shows_progress_sums_up_and_reports(cli, chat, dashboard, monkeypatc
     assert "Reported 4 record(s)" in out
     asked = {(request.json["model"], request.json.get("temperature")) for request in chat.requests}
     assert asked == {("big", 0.5), ("m", None)}
+    assert {request.json["seed"] for request in chat.requests} == {7, 8}
     assert dashboard.received[0]["tags"] == {"v": "12"}
     saved = [json.loads(line)["id"] for line in (tmp_path / "out").read_text().splitlines()]
     assert sorted(saved) == dashboard.ids
