@@ -60,6 +60,13 @@ def remove(project_id: int, batches: Sequence[Batch]) -> None:
         )
 
 
+def forget_difficulties(project_id: int, deleted: Sequence[Batch]) -> None:
+    """Stop offering each difficulty whose last batch is among those just deleted."""
+    for name in {batch.difficulty for batch in deleted if batch.difficulty}:
+        if not Batch.objects.filter(project_id=project_id, difficulty=name).exists():
+            Label.objects.filter(pk=label_id(project_id, DIFFICULTY, name)).delete()
+
+
 def _labels(batch: Batch) -> list[_Named]:
     found = [(STUDENT, student, "") for student in batch.students]
     found += [(TAG, key, tag_text(value)) for key, value in batch.tags.items()]

@@ -93,6 +93,7 @@ def delete(project: Project, batch_ids: Collection[int], *, keep_totals: bool = 
             scrubbing.request(project)
             Due.objects.filter(job=Due.Job.ALERTS, project=project, batch_id__in=part).delete()
             project.batches.filter(pk__in=part).delete()
+            labels.forget_difficulties(project.pk, batches)
             changes = rollups.Changes()
             changes.subtract(batches)
             if keep_totals:

@@ -106,9 +106,6 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         *("meaning_vendi_score", "meaning_similarity", "other_fields"),
     )
 
-    class Media:
-        css = {"all": ["admin.css"]}
-
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 

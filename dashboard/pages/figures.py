@@ -7,7 +7,7 @@ milliseconds to each page. Tests validate them with it. static/charts.js resolve
 
 import html
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from django.utils.text import Truncator
@@ -76,11 +76,15 @@ def bucket_name(window: Window, seconds: int) -> str:
 
 def time_axis(window: Window, **overrides: Any) -> dict[str, Any]:
     half = (window.edges[-1] - window.edges[0]) // (len(window.edges) - 1) // 2
-    ends = [position(window, edge - half) for edge in (window.edges[0], window.edges[-1])]
+    ends = [_milliseconds(window, edge - half) for edge in (window.edges[0], window.edges[-1])]
     # A set `range` that moves with time would undo the reader's zoom; bounds on autorange do not.
     bounds = {"minallowed": ends[0], "maxallowed": ends[1]}
     axis = {"type": "date", "showgrid": False, "showline": True, "autorangeoptions": bounds}
     return AXIS | axis | {"autorange": True, "tickangle": 0} | overrides
+
+
+def _milliseconds(window: Window, seconds: int) -> float:
+    return window.local(seconds).replace(tzinfo=UTC).timestamp() * 1000
 
 
 def heatmap(names: Sequence[str], values: Sequence[Sequence[float | None]], **trace: Any) -> Figure:

@@ -112,6 +112,7 @@ class Timeline:
             "type": "scatter",
             "name": measure.title,
             "mode": "lines+markers",
+            "cliponaxis": False,
             "line": {"color": "var(--accent)", "width": 2},
             "marker": {"size": 8 if len(points) < 4 else 4 if len(points) < 70 else 1},
         }
@@ -165,12 +166,13 @@ def distribution(totals: Totals, filters: Filters, links: ActivityLinks) -> Figu
     counts = totals.histogram
     shown = max([4, *(index + 1 for index, count in enumerate(counts) if count)])
     bins = list(pairwise([None, *BIN_EDGES, None]))[:shown]
-    names = [f"≤{high:g}" if high else f">{low:g}" for low, high in bins]
+    names = [_bin_name(low, high) for low, high in bins]
     measured = replace(filters, verdict=MEASURED)
     bars = {
         "type": "bar",
-        "x": names,
-        "y": counts[:shown],
+        "orientation": "h",
+        "x": counts[:shown],
+        "y": names,
         "text": [f"{count:,}" if count else "" for count in counts[:shown]],
         "textposition": "outside",
         "cliponaxis": False,
@@ -180,10 +182,16 @@ def distribution(totals: Totals, filters: Filters, links: ActivityLinks) -> Figu
     }
     return figure(
         [bars],
-        xaxis=AXIS | {"type": "category", "showline": True},
-        yaxis=AXIS | {"visible": False},
-        margin={"l": 4, "r": 4, "t": 20, "b": 24},
+        xaxis=AXIS | {"visible": False, "rangemode": "tozero"},
+        yaxis=AXIS | {"type": "category", "showgrid": False, "ticklabelstandoff": 6},
+        margin={"l": 76, "r": 48, "t": 4, "b": 4},
     )
+
+
+def _bin_name(low: float | None, high: float | None) -> str:
+    if low and high:
+        return f"{low:g}–{high:g}"
+    return f"over {low:g}" if low else f"up to {high:g}"
 
 
 def _counted(series: Sequence[Totals], verdict: str) -> Iterator[tuple[int, float, str]]:

@@ -30,9 +30,10 @@ def chart(name: str, figure: Figure, label: str, nested: bool = False) -> SafeSt
     """A chart, and beside it the figure that polls replace. `nested` if inside a live region."""
     data = to_json(figure).replace("&", "&amp;").replace("<", "&lt;")
     return format_html(
-        '<div class="chart" id="{}" hx-preserve role="figure" aria-label="{}"></div>'
+        '<div class="chart" id="{}" {} role="figure" aria-label="{}"></div>'
         '<div hidden data-figure="{}" {}>{}</div>',
         name,
+        "hx-preserve" if nested else "",
         label,
         name,
         "" if nested else live(f"{name}-figure"),
