@@ -41,6 +41,7 @@ SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 INSTALLED_APPS = [
     "dashboard.runtime",
     "dashboard.pages",
+    "dashboard.transfer",
     "dashboard.meaning",
     "dashboard.batches",
     "dashboard.projects",

@@ -22,16 +22,16 @@ _INDENT = re.compile(r"[ \t]*")
 _STRUCTURE = re.compile(r'"(?:[^"\\\r\n]++|\\.)*+"|[\[{]++|[\]}]++|["\r\n]')
 
 
-def read_json(chunks: Iterable[str]) -> Iterator[Item]:
-    return _Scanner(iter(chunks)).items()
+def read_json(chunks: Iterable[str], first_line: int = 1) -> Iterator[Item]:
+    return _Scanner(iter(chunks), first_line).items()
 
 
 class _Scanner:
-    def __init__(self, chunks: Iterator[str]) -> None:
+    def __init__(self, chunks: Iterator[str], first_line: int) -> None:
         self.chunks = chunks
         self.text = ""
         self.at = 0
-        self.line = 1
+        self.line = first_line
         self.indent = 0
         self.in_array = False
 

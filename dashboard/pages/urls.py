@@ -14,6 +14,7 @@ SCREENS = [
     "batch",
     "project_settings",
     "connect",
+    "transfer",
     "ideas",
     "meaning_settings",
     "data_settings",

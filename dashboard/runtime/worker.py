@@ -27,6 +27,7 @@ class Job:
 JOBS = [
     Job("meaning", "dashboard.meaning.backlog.score_next", 0.5),
     Job("verdicts", "dashboard.meaning.sweeps.advance_next", 2.0),
+    Job("imports", "dashboard.transfer.upload_job.import_next", 1.0),
     Job("search", "dashboard.batches.search.index_next", 2.0),
     Job("retention", "dashboard.batches.retention.advance_next", 5.0),
 ]

@@ -1,0 +1,99 @@
+"""Writes the batches that match a filter as JSON Lines or CSV, in constant memory."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+
+from dashboard.batches import canonical
+from dashboard.batches.models import Batch
+from dashboard.common.db import to_json
+from dashboard.common.parameters import one, one_of
+from dashboard.projects.models import Project
+from dashboard.stats import listing
+from dashboard.stats.filters import Filters
+from dashboard.transfer.formulas import guard
+
+MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
+FORMATS = tuple(MEDIA_TYPES)
+# For the reader of a CSV export. Import works them out again.
+DERIVED_COLUMNS = (
+    *("verdict", "computed_vendi_score", "wording_similarity"),
+    *("meaning_similarity", "meaning_vendi_score"),
+)
+_COLUMNS = (
+    *("dashboard_id", "id", "timestamp", "domain", "difficulty", "mode", "drop_rate", "tags"),
+    *("students", "vendi_score", "collapsed", "diversity_threshold", *DERIVED_COLUMNS),
+    *("selected_student", "selected_index", "rerun_of", "trace_id"),
+    *("prompt", "response", "phase_responses", "extra"),
+)
+_CHUNK_BYTES = 1 << 17
+
+
+def export(project: Project, filters: Filters, format: str) -> Iterator[bytes]:
+    """Yield the file in pieces. Between them no transaction or cursor is open."""
+    chunk = bytearray()
+    for line in _WRITERS[format](listing.everything(project, filters)):
+        chunk += line.encode()
+        if len(chunk) >= _CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    if chunk:
+        yield bytes(chunk)
+
+
+def download(request: HttpRequest, project: Project, filters: Filters) -> StreamingHttpResponse:
+    format = one(request.GET, "format", one_of(FORMATS)) or "jsonl"
+    name = f"{project.slug}-batches-{timezone.localdate()}.{format}"
+    return StreamingHttpResponse(
+        () if request.method == "HEAD" else export(project, filters, format),
+        content_type=f"{MEDIA_TYPES[format]}; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, name) or ""},
+    )
+
+
+def _json_lines(batches: Iterable[Batch]) -> Iterator[str]:
+    for batch in batches:
+        line = to_json(canonical.run_record(batch))
+        # JSON allows these in a string, but some readers of lines end a line at them.
+        for character in "\x85\u2028\u2029":
+            line = line.replace(character, f"\\u{ord(character):04x}")
+        yield f"{line}\n"
+
+
+def _csv_lines(batches: Iterable[Batch]) -> Iterator[str]:
+    # Without the byte order mark, Excel takes the file for Windows-1252.
+    yield f"\ufeff{_csv_line(_COLUMNS)}"
+    for batch in batches:
+        values = _values(batch)
+        yield _csv_line(_cell(values.get(name)) for name in _COLUMNS)
+
+
+def _values(batch: Batch) -> dict[str, Any]:
+    content = canonical.content_of(batch)
+    derived = {name: getattr(batch, name) for name in DERIVED_COLUMNS}
+    extra = content.extra if content else {}
+    own = {key: value for key, value in canonical.run_record(batch).items() if key not in extra}
+    return own | derived | {"extra": extra or None}
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return guard(value)
+    return "" if value is None else to_json(value)
+
+
+def _csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()
+
+
+_WRITERS: dict[str, Callable[[Iterable[Batch]], Iterator[str]]] = {
+    "jsonl": _json_lines,
+    "csv": _csv_lines,
+}

@@ -1,0 +1,14 @@
+"""Keeps a spreadsheet from running text as a formula, in a way that can be undone."""
+
+import re
+
+# Text that already looks guarded is guarded again, so that `unguard` is exact.
+_RISKY = re.compile(r"'*+(?:[\t\r\n]|\s*+[-=+@＝＋－＠])")
+
+
+def guard(text: str) -> str:
+    return f"'{text}" if _RISKY.match(text) else text
+
+
+def unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _RISKY.match(text) else text
