@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "dashboard.runtime",
     "dashboard.pages",
     "dashboard.transfer",
+    "dashboard.alerts",
     "dashboard.meaning",
     "dashboard.batches",
     "dashboard.projects",

@@ -39,7 +39,7 @@ def route(
 ) -> URLPattern:
     """Declare a route, such as `route("api/v1/things/<id>", "thing", GET=("read", show))`.
 
-    Each method names the scope that its token needs. A trailing slash makes no difference.
+    Each method names the scopes that its token needs. A trailing slash makes no difference.
     """
 
     @csrf_exempt
@@ -76,8 +76,8 @@ def _answer(
         response = fail(request, 401, f"{cause}; send the header Authorization: Bearer TOKEN")
         response["WWW-Authenticate"] = "Bearer"
         return response
-    if scope not in token.scopes:
-        return fail(request, 403, f"this token lacks the {scope} scope")
+    if lacking := [name for name in scope.split() if name not in token.scopes]:
+        return fail(request, 403, f"this token lacks the {lacking[0]} scope")
     try:
         return handler(request, token.project, **arguments)
     except (BadValue, Unreadable) as error:

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
+from dashboard.alerts.queries import alerts_of
 from dashboard.batches import canonical, labels, scoring, verdicts
 from dashboard.batches.models import Batch
 from dashboard.common.parameters import one, one_of
@@ -110,6 +111,7 @@ def _related(request: HttpRequest, project: Project, batch: Batch) -> dict[str, 
         "list_url": links(filters),
         "newer": listing.neighbour(project, filters, batch, newer=True),
         "older": listing.neighbour(project, filters, batch, newer=False),
+        "alerts": alerts_of(batch),
         "original": original,
         "rerun": rerun,
         "domain_url": links(Filters(domain=batch.domain.name)),

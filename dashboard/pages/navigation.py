@@ -3,6 +3,7 @@
 SECTIONS = [
     ("overview", "Overview"),
     ("activity", "Activity"),
+    ("alerts", "Alerts"),
     ("settings", "Settings"),
 ]
 

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
+from dashboard.alerts import queries
 from dashboard.common.times import to_seconds
 from dashboard.pages import navigation
 from dashboard.projects import heartbeats
@@ -32,6 +33,7 @@ def render_page(
         "polling": polling,
         "is_live": getattr(request, "is_live", False),
         "revision": revision(project),
+        "alert_status": queries.status(project),
         "warnings": heartbeats.problems(),
         "zone": timezone.get_current_timezone_name(),
         "zone_query": f"?{query}" if (query := urlencode(_chosen_zone(request))) else "",

@@ -12,6 +12,7 @@ SCREENS = [
     "overview",
     "activity",
     "batch",
+    "alerts",
     "project_settings",
     "connect",
     "transfer",

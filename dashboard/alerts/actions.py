@@ -1,0 +1,62 @@
+"""What people do to an alert, from its page or through the API."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from dashboard.alerts import outbox, watches
+from dashboard.alerts.models import Action, Alert, Message
+
+NOTE_CHARACTERS = 2_000
+LONGEST_MUTE_MINUTES = 30 * 24 * 60
+
+
+def acknowledge(alert: Alert, actor: str, note: str = "") -> None:
+    """Say that someone has it in hand, which stops the reminders."""
+    with _changing(alert) as now:
+        # Said again, it is worth recording only for its note.
+        if note or not alert.acknowledged_at:
+            _record(alert, Action.Kind.ACKNOWLEDGED, actor, note, now)
+        alert.acknowledged_at, alert.review_at = alert.acknowledged_at or now, None
+        alert.save()
+
+
+def resolve(alert: Alert, actor: str, note: str = "") -> None:
+    """Close the alert. Its rule starts afresh in the domain, so only new batches raise another."""
+    with _changing(alert) as now:
+        if alert.resolved_at:
+            return
+        _record(alert, Action.Kind.RESOLVED, actor, note, now)
+        alert.resolved_at, alert.review_at = max(now, alert.opened_at), None
+        alert.resolution = f"Resolved by {actor}"
+        alert.save()
+        if alert.watch:
+            watches.store([(alert.watch, watches.state_of(alert.watch).afresh())])
+        outbox.post(alert.project, [outbox.Notice(alert, Message.Kind.RESOLVED)], now)
+
+
+def mute(alert: Alert, actor: str, minutes: int, note: str = "") -> None:
+    """Announce nothing new for this rule and domain for a time. Zero minutes ends a mute."""
+    with _changing(alert) as now:
+        until = now + timedelta(minutes=minutes) if minutes else None
+        _record(alert, Action.Kind.MUTED if until else Action.Kind.UNMUTED, actor, note, now, until)
+        if watch := alert.watch:
+            watch.muted_until = until
+            watch.save(update_fields=["muted_until"])
+            watch.alerts.filter(resolved_at=None).update(review_at=now)
+            outbox.post(alert.project, outbox.review_due(alert.project, now), now)
+
+
+@contextmanager
+def _changing(alert: Alert) -> Iterator[datetime]:
+    with alert.project.writing():
+        alert.refresh_from_db()
+        yield timezone.now()
+
+
+def _record(
+    alert: Alert, kind: str, actor: str, note: str, at: datetime, until: datetime | None = None
+) -> None:
+    alert.actions.create(kind=kind, actor=actor, note=note, at=at, until=until)

@@ -1,0 +1,16 @@
+"""The kinds of rule. To add one, write a `Condition` in a module of its own and list it here."""
+
+from django.utils.module_loading import import_string
+
+from dashboard.alerts.conditions.base import Condition
+
+CONDITIONS: dict[str, type[Condition]] = {
+    kind: import_string(f"{__name__}.{kind}.{kind.capitalize()}")
+    for kind in (
+        "count",
+        "share",
+        "baseline",
+        "failures",
+        "silence",
+    )
+}

@@ -1,0 +1,142 @@
+"""What a kind of rule must say. All of it is pure; times are epoch seconds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from dashboard.batches.models import Verdict
+
+# How many of a domain's latest batches a rule remembers one by one.
+REMEMBERED = 200
+LONGEST_MINUTES = 30 * 24 * 60
+
+
+class Observation(NamedTuple):
+    """A batch as rules see it."""
+
+    batch: int
+    at: float
+    verdict: str
+    normalised: float | None = None
+    has_failures: bool = False
+    awaits_meaning: bool = False
+
+
+class Mark(NamedTuple):
+    """What one rule made of a batch."""
+
+    batch: int
+    at: float
+    value: float
+
+
+# Whatever else a kind carries from batch to batch. It must survive being stored as JSON.
+Memory = Sequence[Any]
+
+
+class Evidence(NamedTuple):
+    """The latest marks, oldest first, and the kind's memory."""
+
+    marks: tuple[Mark, ...] = ()
+    memory: Memory = ()
+
+
+def parameter(default: float, label: str, low: float = 1, high: float = 100, hint: str = "") -> Any:
+    """Declare a setting of a kind. The rule form makes a field of it."""
+    return field(default=default, metadata={"label": label, "low": low, "high": high, "hint": hint})
+
+
+def converged_switch() -> Any:
+    hint = "Converged answers differ a little in wording, or say the same in other words."
+    return parameter(False, "Count converged batches too", hint=hint)
+
+
+@dataclass(frozen=True)
+class Condition(ABC):
+    title: ClassVar[str]
+    purpose: ClassVar[str]
+    # The measure that an alert's chart draws.
+    metric: ClassVar[str] = "vendi"
+    # How many earlier batches of a domain to learn from, on meeting it.
+    warm_up: ClassVar[int] = 0
+
+    @abstractmethod
+    def value(self, observation: Observation) -> float | None:
+        """Return the batch's mark, or None where it counts neither way."""
+
+    @abstractmethod
+    def is_breached(self, evidence: Evidence, now: float) -> bool: ...
+
+    @abstractmethod
+    def is_recovered(self, evidence: Evidence, now: float) -> bool: ...
+
+    @abstractmethod
+    def cause(self, evidence: Evidence, now: float) -> str:
+        """Say how bad it is, for an alert that opens."""
+
+    @property
+    @abstractmethod
+    def fires_when(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def recovers_when(self) -> str: ...
+
+    def summary(self, evidence: Evidence, now: float, batches: int) -> str:
+        """Say how bad it is, for an open alert with this many batches."""
+        return self.cause(evidence, now)
+
+    def problems(self) -> dict[str, str]:
+        """Return, by parameter, what is wrong with the parameters taken together."""
+        return {}
+
+    def is_bad(self, mark: Mark, evidence: Evidence) -> bool:
+        """Whether this batch belongs to an open alert."""
+        return mark.value > 0
+
+    def suspects(self, evidence: Evidence, now: float) -> Sequence[Mark]:
+        """Return the marks that a breach rests on. The bad ones are the alert's first batches."""
+        return evidence.marks
+
+    def remember(
+        self, evidence: Evidence, old: Mark | None, new: Mark | None, is_firing: bool
+    ) -> Memory:
+        """Return the memory once a batch's mark has changed; `evidence.marks` shows it already."""
+        return evidence.memory
+
+    def first_memory(self, now: float) -> Memory:
+        """Return the memory of a rule that was saved just now."""
+        return ()
+
+    def memory_after_recovery(self, memory: Memory) -> Memory:
+        return ()
+
+    def deadline(self, evidence: Evidence) -> float | None:
+        """Return when the condition will be breached if no batch comes."""
+        return None
+
+    @property
+    def depends_on_meaning(self) -> bool:
+        """Whether a meaning score, which comes later, can turn a good mark bad."""
+        return False
+
+
+def collapse_value(observation: Observation, converged_too: bool) -> float | None:
+    if observation.verdict == Verdict.UNMEASURED:
+        return None
+    is_converged = converged_too and observation.verdict == Verdict.CONVERGED
+    return int(is_converged or observation.verdict == Verdict.COLLAPSED)
+
+
+def collapse_word(converged_too: bool) -> str:
+    return "collapsed or converged" if converged_too else "collapsed"
+
+
+def batches_text(count: int, adjective: str = "") -> str:
+    return " ".join(filter(None, [f"{count:,}", adjective, "batch" if count == 1 else "batches"]))
+
+
+def minutes_text(minutes: int) -> str:
+    size, unit = next(u for u in ((1440, "day"), (60, "hour"), (1, "minute")) if not minutes % u[0])
+    return f"{minutes // size:,} {unit}{'' if minutes == size else 's'}"

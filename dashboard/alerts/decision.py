@@ -1,0 +1,133 @@
+"""Decides when an alert opens and resolves. Pure: the worker and the preview both run it."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from dashboard.alerts.conditions.base import REMEMBERED, Condition, Evidence, Mark, Observation
+
+# A batch looks diverse until its meaning is scored, so a recovery that rests on one waits.
+MEANING_GRACE_SECONDS = 30
+
+
+class Change(Enum):
+    NONE = auto()
+    OPEN = auto()
+    JOIN = auto()
+    RESOLVE = auto()
+
+
+class State(NamedTuple):
+    is_firing: bool = False
+    evidence: Evidence = Evidence()
+    # Batches up to this id are spent: they are forgotten, or came before the last alert ended.
+    spent: int = 0
+    # The time of the last decision. It never runs backwards.
+    clock: float = 0
+    awaits_meaning_until: float = 0
+    recovering_since: float | None = None
+
+    @classmethod
+    def from_json(cls, stored: Sequence[Any]) -> "State":
+        is_firing, (marks, memory), *rest = stored
+        return cls(is_firing, Evidence(tuple(map(Mark._make, marks)), memory), *rest)
+
+    def afresh(self, memory: Sequence[Any] = ()) -> "State":
+        """Return the state after an alert: no batch so far can raise another."""
+        marks = self.evidence.marks
+        return State(
+            False, Evidence((), memory), marks[-1].batch if marks else self.spent, self.clock
+        )
+
+
+class Decision(NamedTuple):
+    state: State
+    change: Change = Change.NONE
+    # The batches that now belong to the alert.
+    batches: tuple[int, ...] = ()
+
+
+def decide(
+    condition: Condition, state: State, now: float, observation: Observation | None = None
+) -> Decision:
+    """Take in a batch, a new verdict on an earlier one, or just the passing of time."""
+    now = max(now, state.clock)
+    joining: tuple[int, ...] = ()
+    if observation:
+        if (noted := _note(condition, state, observation, now)) is None:
+            return Decision(state)
+        state, joining = noted
+    else:
+        state = state._replace(clock=now)
+    evidence = state.evidence
+    if not state.is_firing:
+        if not condition.is_breached(evidence, now):
+            return Decision(state)
+        bad = [m.batch for m in condition.suspects(evidence, now) if condition.is_bad(m, evidence)]
+        return Decision(state._replace(is_firing=True), Change.OPEN, tuple(bad))
+    if not condition.is_recovered(evidence, now):
+        state = state._replace(recovering_since=None)
+    else:
+        state = state._replace(recovering_since=state.recovering_since or now)
+        if now >= (wake_time(condition, state) or now):
+            memory = condition.memory_after_recovery(evidence.memory)
+            return Decision(state.afresh(memory), Change.RESOLVE)
+    return Decision(state, Change.JOIN if joining else Change.NONE, joining)
+
+
+def wake_time(condition: Condition, state: State) -> float | None:
+    """Return when time alone could change the decision."""
+    if not state.is_firing:
+        return condition.deadline(state.evidence)
+    if state.recovering_since is None:
+        return None
+    return min(state.awaits_meaning_until, state.recovering_since + MEANING_GRACE_SECONDS)
+
+
+def replay(
+    condition: Condition, state: State, events: Iterable[tuple[float, Observation | None]]
+) -> Iterator[Decision]:
+    """Decide on each event in turn, and at each moment between them at which time matters."""
+    for now, observation in events:
+        while (wake := wake_time(condition, state)) is not None and wake <= now:
+            yield (decision := decide(condition, state, wake))
+            state = decision.state
+        if observation:
+            yield (decision := decide(condition, state, now, observation))
+            state = decision.state
+
+
+def warmed_up(condition: Condition, observations: Iterable[Observation]) -> State:
+    """Return the state of a rule that has learnt from these batches without alerting on them."""
+    state = State()
+    for observation in observations:
+        if noted := _note(condition, state, observation, 0):
+            state = noted[0]
+    return state
+
+
+def _note(
+    condition: Condition, state: State, observation: Observation, now: float
+) -> tuple[State, tuple[int, ...]] | None:
+    """Put the batch's mark in its place, over any that it had. None if that changes nothing."""
+    batch, marks = observation.batch, state.evidence.marks
+    is_newest = not marks or batch > marks[-1].batch
+    place = len(marks) if is_newest else bisect_left(marks, (batch,))
+    old = None if is_newest or marks[place].batch != batch else marks[place]
+    value = condition.value(observation)
+    new = None if value is None else Mark(batch, observation.at, value)
+    if batch <= state.spent or new == old:
+        return None
+    marks = marks[:place] + ((new,) if new else ()) + marks[place + bool(old) :]
+    spent = state.spent
+    if len(marks) > REMEMBERED:
+        spent, marks = marks[0].batch, marks[1:]
+    memory = condition.remember(Evidence(marks, state.evidence.memory), old, new, state.is_firing)
+    evidence = Evidence(marks, memory)
+    awaited = state.awaits_meaning_until
+    if observation.awaits_meaning and condition.depends_on_meaning:
+        awaited = now + MEANING_GRACE_SECONDS
+    joins = state.is_firing and new is not None and condition.is_bad(new, evidence)
+    state = State(state.is_firing, evidence, spent, now, awaited, state.recovering_since)
+    return state, (batch,) if joins else ()

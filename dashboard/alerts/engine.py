@@ -1,0 +1,111 @@
+"""Runs the rules over the batches that are due. Each step is one transaction."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+
+from django.db.models import Q
+from django.utils import timezone
+
+from dashboard.alerts import outbox, rules
+from dashboard.alerts.conditions.base import Observation
+from dashboard.alerts.journal import Journal
+from dashboard.alerts.models import Ledger, Rule, Watch
+from dashboard.alerts.observations import observe
+from dashboard.batches.models import HISTORY_AFTER, Batch, Due
+from dashboard.common.db import query, sql_time
+from dashboard.projects.models import Project
+
+STEP = 5_000
+
+# By domain name: when each batch came up, and the batch.
+Events = dict[str, list[tuple[float, Observation]]]
+
+_PROJECTS_WITH_WORK = """
+    SELECT id FROM projects_project p
+    WHERE EXISTS (SELECT 1 FROM batches_due WHERE job = 'alerts' AND project_id = p.id)
+    UNION SELECT project_id FROM alerts_rule
+    WHERE id IN (SELECT rule_id FROM alerts_watch WHERE wake_at <= %s)
+    UNION ALL SELECT project_id FROM alerts_alert WHERE review_at <= %s
+"""
+
+
+def evaluate_next() -> bool:
+    """The worker's job: one step for each project with work. Returns whether more is waiting."""
+    ids = {pk for (pk,) in query(_PROJECTS_WITH_WORK, [sql_time(timezone.now())] * 2)}
+    is_behind = False
+    for project in Project.objects.filter(pk__in=ids) if ids else []:
+        with suppress(Project.DoesNotExist):
+            is_behind |= _step(project, None)
+    return is_behind
+
+
+def evaluate(project: Project, now: datetime | None = None) -> None:
+    """Do all of the project's work as of `now`. Batches that arrived after it stay due."""
+    while _step(project, now):
+        pass
+
+
+def _step(project: Project, as_of: datetime | None) -> bool:
+    with project.writing():
+        now = as_of or timezone.now()
+        ledger = rules.ledger_of(project)
+        taken, is_behind = _take_due(project, as_of)
+        events = _events(project, taken, ledger, now)
+        journal = Journal(project)
+        # While batches wait, time must not pass them by: that would look like silence.
+        until = None if is_behind else now
+        for watch in list(_watches(project, events, until)):
+            journal.advance(watch, events.get(watch.domain, []), until)
+        outbox.post(project, journal.write(now) + outbox.review_due(project, now), now)
+    return is_behind
+
+
+def _take_due(
+    project: Project, as_of: datetime | None
+) -> tuple[list[tuple[int, Observation]], bool]:
+    """Remove the oldest due rows. Returns their batches, and whether more may be waiting."""
+    due = Due.objects.filter(job=Due.Job.ALERTS, project=project)
+    ids = list(due.order_by("batch_id").values_list("batch_id", flat=True)[:STEP])
+    if not ids:
+        return [], False
+    wanted = due.filter(batch_id__lte=ids[-1]).values("batch_id")
+    found = list(observe(Batch.objects.filter(pk__in=wanted).order_by("pk")))
+    too_new = (o.batch for _, o in found if as_of and o.at > as_of.timestamp())
+    end = next(too_new, ids[-1] + 1)
+    due.filter(batch_id__lt=end).delete()
+    return [row for row in found if row[1].batch < end], len(ids) == STEP and end > ids[-1]
+
+
+def _events(
+    project: Project, taken: list[tuple[int, Observation]], ledger: Ledger, now: datetime
+) -> Events:
+    events: Events = defaultdict(list)
+    domains = project.domains.filter(pk__in={domain for domain, _ in taken})
+    names = dict(domains.values_list("pk", "name"))
+    stale = (now - HISTORY_AFTER).timestamp()
+    for domain, observation in taken:
+        if observation.batch > ledger.newest_batch:
+            events[names[domain]].append((observation.at, observation))
+        elif observation.at >= stale:  # A new threshold judges old batches anew; that is not news.
+            events[names[domain]].append((now.timestamp(), observation))
+    if taken and taken[-1][1].batch > ledger.newest_batch:
+        ledger.newest_batch = taken[-1][1].batch
+        ledger.save(update_fields=["newest_batch"])
+    return events
+
+
+def _watches(project: Project, events: Events, until: datetime | None) -> Iterator[Watch]:
+    """Yield the watches with a batch to see or a time to keep, starting those not yet known."""
+    enabled: dict[int, Rule] = project.rules.filter(is_enabled=True).in_bulk()
+    wanted = Q(domain__in=list(events)) | (Q(wake_at__lte=until) if until else Q())
+    known = set()
+    for watch in Watch.objects.filter(wanted, rule__in=list(enabled)).order_by("pk"):
+        watch.rule = enabled[watch.rule_id]
+        known.add((watch.rule_id, watch.domain))
+        yield watch
+    for rule in enabled.values():
+        for domain in events:
+            if rule.domain in ("", domain) and (rule.pk, domain) not in known:
+                yield Watch.objects.create(rule=rule, domain=domain)

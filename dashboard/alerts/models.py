@@ -1,0 +1,220 @@
+"""No table here holds a prompt or an answer: a message reads them from the batch as it is sent."""
+
+from datetime import datetime, timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from dashboard.alerts.conditions import CONDITIONS
+from dashboard.alerts.conditions.base import Condition
+from dashboard.batches.models import Batch
+from dashboard.common.db import ExactJSONField
+from dashboard.common.limits import LABEL_CHARACTERS
+from dashboard.projects.models import Project
+
+
+class Ledger(models.Model):
+    """A project has one from the moment that it is given its default rule."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    # A project has one writer at a time, so a due batch up to this id is one judged anew.
+    newest_batch = models.BigIntegerField(default=0)
+    # Kept apart from the messages, so that it does not fall when they are deleted.
+    failed_deliveries = models.BigIntegerField(default=0)
+
+
+class Rule(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="rules")
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=20)
+    parameters = ExactJSONField(default=dict)
+    # Blank means every domain, each by itself.
+    domain = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
+    remind_minutes = models.PositiveIntegerField(null=True, blank=True)
+    is_enabled = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def condition(self) -> Condition:
+        return CONDITIONS[self.kind](**self.parameters)
+
+    @property
+    def reminder_interval(self) -> timedelta | None:
+        return timedelta(minutes=self.remind_minutes) if self.remind_minutes else None
+
+
+class Watch(models.Model):
+    """What one rule knows of one domain."""
+
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="watches", db_index=False)
+    domain = models.CharField(max_length=LABEL_CHARACTERS)
+    # A `decision.State`.
+    state = ExactJSONField(default=list)
+    # When time alone could change the decision.
+    wake_at = models.DateTimeField(null=True, db_index=True)
+    # Here and not on the alert, so that a mute covers the alerts that follow it too.
+    muted_until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rule", "domain"], name="one_watch")]
+
+
+class AlertQuerySet(models.QuerySet["Alert"]):
+    def open(self) -> "AlertQuerySet":
+        return self.filter(resolved_at=None)
+
+    def with_mutes(self) -> "AlertQuerySet":
+        return self.select_related("watch").defer("watch__state")
+
+
+class Alert(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="alerts", db_index=False)
+    # Null once the rule is deleted; the copies below still say what it was.
+    watch = models.ForeignKey(Watch, models.SET_NULL, null=True, related_name="alerts")
+    rule_name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=20)
+    parameters = ExactJSONField(default=dict)
+    domain = models.CharField(max_length=LABEL_CHARACTERS)
+
+    # How bad it was at the start, and how bad it is now.
+    cause = models.TextField()
+    summary = models.TextField()
+    batch_count = models.BigIntegerField(default=0)
+
+    opened_at = models.DateTimeField()
+    acknowledged_at = models.DateTimeField(null=True)
+    resolved_at = models.DateTimeField(null=True)
+    resolution = models.TextField(blank=True)
+    # When the channels were last told, and when to consider telling them next.
+    announced_at = models.DateTimeField(null=True)
+    review_at = models.DateTimeField(null=True)
+
+    objects = AlertQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["watch"], condition=models.Q(resolved_at=None), name="one_open_alert"
+            )
+        ]
+        indexes = [
+            # The list, newest first.
+            models.Index(fields=["project", "opened_at", "id"], name="alert_by_project"),
+            # The notice on every page.
+            models.Index(
+                fields=["project", "opened_at", "id"],
+                condition=models.Q(resolved_at=None),
+                name="alert_open",
+            ),
+            # Reminders, and mutes that run out.
+            models.Index(
+                fields=["review_at"],
+                condition=models.Q(review_at__isnull=False),
+                name="alert_to_review",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.rule_name} in {self.domain}"
+
+    @property
+    def state(self) -> str:
+        return "resolved" if self.resolved_at else "open"
+
+    @property
+    def condition(self) -> Condition:
+        return CONDITIONS[self.kind](**self.parameters)
+
+    @property
+    def muted_until(self) -> datetime | None:
+        until = self.watch.muted_until if self.watch else None
+        return until if until and until > timezone.now() else None
+
+
+class AlertBatch(models.Model):
+    """A batch that belongs to an alert. The batch may since have been deleted."""
+
+    pk = models.CompositePrimaryKey("alert", "batch")
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="members", db_index=False)
+    batch = models.ForeignKey(Batch, models.DO_NOTHING, related_name="+", db_constraint=False)
+
+
+class Action(models.Model):
+    """Something that a person or a token did to an alert."""
+
+    class Kind(models.TextChoices):
+        ACKNOWLEDGED = "acknowledged"
+        RESOLVED = "resolved"
+        MUTED = "muted"
+        UNMUTED = "unmuted"
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="actions")
+    kind = models.CharField(max_length=20, choices=Kind)
+    actor = models.CharField(max_length=200)
+    note = models.TextField(blank=True)
+    at = models.DateTimeField()
+    until = models.DateTimeField(null=True)
+
+
+class Channel(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="channels")
+    kind = models.CharField(max_length=20)
+    name = models.CharField(max_length=100)
+    # Both are secrets: whoever knows a chat webhook's address can post to it.
+    target = models.TextField()
+    secret = models.CharField(max_length=100, blank=True)
+    includes_text = models.BooleanField(default=False)
+
+    # The receiver has said that it is gone. A test that succeeds brings it back.
+    is_disabled = models.BooleanField(default=False)
+    last_attempt_at = models.DateTimeField(null=True)
+    last_result = models.TextField(blank=True)
+    is_failing = models.BooleanField(default=False)
+    # Messages wait until both have passed: a back-off, and one worker's turn at sending.
+    retry_at = models.DateTimeField(null=True)
+    leased_until = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Message(models.Model):
+    """One notice for one channel. A channel's messages go out in the order of their ids."""
+
+    class Kind(models.TextChoices):
+        FIRING = "firing"
+        REMINDER = "reminder"
+        RESOLVED = "resolved"
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        FAILED = "failed"
+        SKIPPED = "skipped"
+
+    # The same on every attempt, so that a receiver can drop a repeat.
+    uid = models.CharField(max_length=40)
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="messages")
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="messages")
+    kind = models.CharField(max_length=20, choices=Kind)
+    created_at = models.DateTimeField()
+    # As the alert had them then, so that a retry says the same.
+    summary = models.TextField()
+    batch_count = models.BigIntegerField()
+
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    attempts = models.IntegerField(default=0)
+    last_attempt_at = models.DateTimeField(null=True)
+    last_result = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [
+            # Each channel's queue.
+            models.Index(
+                fields=["channel", "id"],
+                condition=models.Q(state="pending"),
+                name="message_pending",
+            )
+        ]

@@ -1,0 +1,75 @@
+"""What pages, the API and metrics read about alerts."""
+
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from dashboard.alerts.models import Alert, AlertBatch, Channel, Ledger
+from dashboard.batches.models import Batch
+from dashboard.projects.models import Project
+from dashboard.stats.listing import Cursor
+
+STATES = ("open", "resolved")
+_ON_EVERY_PAGE = 3
+
+
+class Page(NamedTuple):
+    alerts: list[Alert]
+    next: Cursor | None
+
+
+class Status(NamedTuple):
+    """What stands at the top of every page."""
+
+    alerts: list[Alert]
+    more: int
+    failing_channels: list[Channel]
+
+
+def open_alert_count(project: Project) -> int:
+    return project.alerts.open().count()
+
+
+def failed_delivery_count(project: Project) -> int:
+    """Return how many messages have ever been given up on. It never falls."""
+    counts = Ledger.objects.filter(project=project).values_list("failed_deliveries", flat=True)
+    return counts.first() or 0
+
+
+def status(project: Project) -> Status:
+    alerts, following = page(project, _ON_EVERY_PAGE, state="open")
+    more = open_alert_count(project) - len(alerts) if following else 0
+    return Status(alerts, more, list(project.channels.filter(is_failing=True).order_by("pk")))
+
+
+def page(
+    project: Project,
+    limit: int,
+    after: Cursor | None = None,
+    state: str | None = None,
+    domain: str | None = None,
+) -> Page:
+    """Return up to `limit` alerts, newest first."""
+    alerts = project.alerts.with_mutes()
+    if state:
+        alerts = alerts.filter(resolved_at__isnull=state == "open")
+    if domain:
+        alerts = alerts.filter(domain=domain)
+    if after:
+        alerts = alerts.filter(opened_at__lte=after.timestamp)
+        alerts = alerts.filter(Q(opened_at__lt=after.timestamp) | Q(pk__lt=after.pk))
+    found = list(alerts.order_by("-opened_at", "-pk")[: limit + 1])
+    last = found[limit - 1] if len(found) > limit else None
+    return Page(found[:limit], Cursor(last.opened_at, last.pk) if last else None)
+
+
+def batches_of(alert: Alert, limit: int, before: int | None = None) -> list[Batch]:
+    """Return the alert's batches that still exist, the last to arrive first."""
+    members = alert.members.filter(batch__lt=before) if before else alert.members.all()
+    rows = members.select_related("batch__domain").order_by("-batch_id")[:limit]
+    return [row.batch for row in rows]
+
+
+def alerts_of(batch: Batch) -> list[Alert]:
+    rows = AlertBatch.objects.filter(batch=batch).select_related("alert").order_by("alert_id")
+    return [row.alert for row in rows]

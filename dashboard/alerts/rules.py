@@ -1,0 +1,82 @@
+"""Creates, changes and deletes rules, keeping their watches and alerts in step."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from dashboard.alerts import actions, watches
+from dashboard.alerts.conditions.base import Evidence
+from dashboard.alerts.conditions.count import Count
+from dashboard.alerts.decision import State
+from dashboard.alerts.models import Ledger, Rule, Watch
+from dashboard.batches.models import Batch
+from dashboard.projects.models import Project
+
+RULES_A_PROJECT = 100
+# A new rule for every domain does not wait for batches from those that were retired before it.
+ACTIVE_WITHIN = timedelta(days=1)
+_DECISIVE = ("kind", "parameters", "domain", "is_enabled")
+
+
+def ledger_of(project: Project) -> Ledger:
+    """Return the project's ledger. The first call also gives the project its default rule."""
+    if ledger := Ledger.objects.filter(project=project).first():
+        return ledger
+    with project.writing():
+        ledger, is_new = Ledger.objects.get_or_create(project=project)
+        if is_new:
+            project.rules.create(name=Count.title, kind="count", parameters=asdict(Count()))
+    return ledger
+
+
+def rules_of(project: Project) -> list[Rule]:
+    ledger_of(project)
+    return list(project.rules.order_by("pk"))
+
+
+def save(rule: Rule, actor: str, now: datetime | None = None) -> None:
+    """Store a rule. If it will now decide differently, it resolves its alerts and starts afresh."""
+    now = now or timezone.now()
+    with rule.project.writing():
+        ledger_of(rule.project)
+        before = Rule.objects.filter(pk=rule.pk).values_list(*_DECISIVE).first()
+        is_same = before == tuple(getattr(rule, name) for name in _DECISIVE)
+        if before and not is_same:
+            _resolve_alerts(rule, actor, "changed" if rule.is_enabled else "switched off")
+        rule.save()
+        if is_same:
+            alerts = rule.project.alerts.open().filter(watch__rule=rule)
+            alerts.update(rule_name=rule.name, review_at=now)
+        else:
+            _restart(rule, now)
+
+
+def delete(rule: Rule, actor: str) -> None:
+    with rule.project.writing():
+        _resolve_alerts(rule, actor, "deleted")
+        rule.delete()
+
+
+def _resolve_alerts(rule: Rule, actor: str, how: str) -> None:
+    for alert in rule.project.alerts.open().filter(watch__rule=rule).order_by("pk"):
+        actions.resolve(alert, actor, f"The rule was {how}.")
+
+
+def _restart(rule: Rule, now: datetime) -> None:
+    if rule.domain:
+        rule.watches.exclude(domain=rule.domain).delete()
+    rule.watches.update(state=[], wake_at=None)
+    if rule.is_enabled and (memory := rule.condition.first_memory(now.timestamp())):
+        state = State(evidence=Evidence((), memory))
+        for domain in _expected_domains(rule, now):
+            watches.store([(Watch.objects.get_or_create(rule=rule, domain=domain)[0], state)])
+
+
+def _expected_domains(rule: Rule, now: datetime) -> Iterable[str]:
+    if rule.domain:
+        return [rule.domain]
+    recent = Batch.objects.filter(domain=OuterRef("pk"), timestamp__gte=now - ACTIVE_WITHIN)
+    return rule.project.domains.filter(Exists(recent)).values_list("name", flat=True)

@@ -1,0 +1,165 @@
+"""The list of alerts, and one alert with its chart, batches and timeline."""
+
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from dashboard.alerts import actions, queries
+from dashboard.alerts.models import Action, Alert
+from dashboard.common.parameters import one, one_of
+from dashboard.common.times import to_seconds
+from dashboard.common.values import read_integer, read_label
+from dashboard.pages import figures
+from dashboard.pages.access import member_page
+from dashboard.pages.live import live, shared
+from dashboard.pages.rendering import ActivityLinks, render_page
+from dashboard.pages.trend_figures import Measure, Timeline
+from dashboard.projects.models import Project
+from dashboard.stats import totals
+from dashboard.stats.filters import Filters
+from dashboard.stats.listing import Cursor
+from dashboard.stats.windows import Window
+from diversity.vendi import DEFAULT_THRESHOLD
+
+ALERTS_A_PAGE = 50
+BATCHES_A_PAGE = 20
+TIMELINE_ENTRIES = 50
+STATES = {"all": "All", "open": "Open", "resolved": "Resolved"}
+MUTES = {30: "30 minutes", 60: "1 hour", 240: "4 hours", 1440: "1 day", 10_080: "1 week"}
+_LEAST_MARGIN = timedelta(minutes=30)
+
+
+class ActionForm(forms.Form):
+    action = forms.ChoiceField(
+        choices=[(name, name) for name in ("acknowledge", "resolve", "mute", "unmute")]
+    )
+    note = forms.CharField(required=False, max_length=actions.NOTE_CHARACTERS)
+    minutes = forms.IntegerField(
+        required=False, min_value=1, max_value=actions.LONGEST_MUTE_MINUTES
+    )
+
+
+@member_page
+@live
+@shared
+def alert_list(request: HttpRequest, project: Project) -> HttpResponse:
+    state = one(request.GET, "state", one_of(list(STATES))) or "all"
+    after = one(request.GET, "cursor", Cursor.read)
+    domain = one(request.GET, "domain", read_label)
+    page = queries.page(project, ALERTS_A_PAGE, after, None if state == "all" else state, domain)
+    context = {
+        "alerts": page.alerts,
+        "next": page.next and str(page.next),
+        "is_first_page": after is None,
+        "states": STATES,
+        "state": state,
+        "open_count": queries.open_alert_count(project),
+        "has_channels": project.channels.exists(),
+    }
+    return render_page(request, project, "alerts/list.html", context)
+
+
+@member_page
+@live
+def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
+    alert = get_object_or_404(project.alerts.with_mutes(), pk=pk)
+    before = one(request.GET, "before", partial(read_integer, low=1, high=2**62))
+    batches = queries.batches_of(alert, BATCHES_A_PAGE + 1, before)
+    context = {
+        "alert": alert,
+        "batches": batches[:BATCHES_A_PAGE],
+        "next": batches[BATCHES_A_PAGE - 1].pk if len(batches) > BATCHES_A_PAGE else None,
+        "is_first_page": before is None,
+        "mutes": MUTES,
+        "note_characters": actions.NOTE_CHARACTERS,
+        **_timeline(alert),
+        **_chart(request, project, alert),
+    }
+    return render_page(request, project, "alerts/alert.html", context)
+
+
+@member_page
+@require_POST
+def act(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
+    alert = get_object_or_404(project.alerts, pk=pk)
+    form, actor = ActionForm(request.POST), request.user.get_username()
+    if not form.is_valid():
+        name, errors = next(iter(form.errors.items()))
+        messages.error(request, f"Nothing was changed. {name.capitalize()}: {errors[0]}")
+        return redirect("alert", project.slug, pk)
+    action, note = form.cleaned_data["action"], form.cleaned_data["note"]
+    if action == "acknowledge":
+        actions.acknowledge(alert, actor, note)
+    elif action == "resolve":
+        actions.resolve(alert, actor, note)
+    else:
+        minutes = (form.cleaned_data["minutes"] or 60) if action == "mute" else 0
+        actions.mute(alert, actor, minutes, note)
+    return redirect("alert", project.slug, pk)
+
+
+def _timeline(alert: Alert) -> dict[str, Any]:
+    """Return the latest entries, newest first, each as (time, what it is, its row)."""
+    done = list(alert.actions.order_by("-pk")[: TIMELINE_ENTRIES + 1])
+    sent = alert.messages.select_related("channel").order_by("-pk")[: TIMELINE_ENTRIES + 1]
+    entries: list[tuple[datetime, str, object]] = [(m.created_at, "message", m) for m in sent]
+    entries += [(action.at, "action", action) for action in done]
+    if alert.resolved_at and not any(action.kind == Action.Kind.RESOLVED for action in done):
+        entries.append((alert.resolved_at, "recovered", alert))
+    entries.sort(key=lambda entry: entry[0], reverse=True)
+    return {"timeline": entries[:TIMELINE_ENTRIES], "is_cut": len(entries) > TIMELINE_ENTRIES}
+
+
+def _chart(request: HttpRequest, project: Project, alert: Alert) -> dict[str, Any]:
+    """Chart the domain from well before the alert until well after, with the alert shaded."""
+    now = timezone.now()
+    end = max(alert.resolved_at or now, alert.opened_at)
+    lead = timedelta(minutes=alert.parameters.get("minutes", 0))
+    margin = max(end - alert.opened_at, _LEAST_MARGIN)
+    since, until = alert.opened_at - 2 * margin - lead, max(min(end + margin, now), end)
+    window = Window.covering(since, until, timezone.get_current_timezone())
+    scope = totals.scope_of(project, alert.domain)
+    links, measure = ActivityLinks(request, project), Measure(alert.condition.metric)
+    series = totals.series(project, window, [scope])[scope]
+    figure = Timeline(window, links, measure).trend(series, alert.domain, DEFAULT_THRESHOLD)
+    figure["layout"]["shapes"].append(_shading(window, alert.opened_at, end))
+    return {
+        "figure": figure,
+        "measure": measure,
+        "domain_url": links(Filters(since=window.since, domain=alert.domain)),
+    }
+
+
+def _shading(window: Window, start: datetime, end: datetime) -> dict[str, Any]:
+    """Shade whole buckets, whose points stand at their starts."""
+    half = (window.edges[1] - window.edges[0]) // 2
+    first, last = (max(e for e in window.edges[:-1] if e <= to_seconds(t)) for t in (start, end))
+    return {
+        "type": "rect",
+        "yref": "paper",
+        "x0": figures.position(window, first - half),
+        "x1": figures.position(window, last + half),
+        "y0": 0,
+        "y1": 1,
+        "layer": "below",
+        "fillcolor": "var(--collapsed)",
+        "opacity": 0.1,
+        "line": {"width": 0},
+        "name": "This alert",
+        "showlegend": True,
+    }
+
+
+ROUTES = [
+    path("alerts/", alert_list, name="alerts"),
+    path("alerts/<int:pk>/", alert_page, name="alert"),
+    path("alerts/<int:pk>/act/", act, name="alert-act"),
+]

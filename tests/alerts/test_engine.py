@@ -1,0 +1,235 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from dashboard.alerts import engine, rules
+from dashboard.alerts.models import Alert
+from dashboard.alerts.observations import observe
+from dashboard.batches import drafts, store
+from dashboard.batches.models import Batch, Due
+from dashboard.batches.records import Repeat
+from dashboard.ingest import shapes
+from tests.support.records import ago, collapsed, converged, diverse, reference_file, unmeasured
+
+
+def brief(alerts):
+    return [(alert["domain"], alert["state"], alert["batches"]) for alert in alerts]
+
+
+def score_meaning(project, similarity, ids=None):
+    def change(batch):
+        batch.meaning_similarity, batch.meaning_state = similarity, Batch.Meaning.SCORED
+
+    store.revise(project, ids or list(project.batches.values_list("pk", flat=True)), change)
+
+
+def stored_at(project, arrival, record, **fields):
+    read = shapes.read(record)
+    for name, value in fields.items():
+        setattr(read, name, value)
+    store.save(project, [drafts.draft(read, arrival)])
+
+
+def later(**length):
+    return timezone.now() + timedelta(**length)
+
+
+def test_the_reference_run_opens_one_alert_with_its_18_collapsed_batches(api, feed):
+    assert api.post(reference_file("runs/run_task.jsonl").read_bytes()).status_code == 200
+    assert brief(feed()) == [("coding", "open", 18)]
+
+
+def test_later_collapses_join_and_three_measured_batches_in_a_row_resolve(feed):
+    assert brief(feed(collapsed(), diverse(), diverse(), collapsed())) == [("_default", "open", 2)]
+    assert brief(feed(diverse(), converged(), unmeasured())) == [("_default", "open", 2)]
+    assert brief(feed(diverse())) == [("_default", "resolved", 2)]
+    assert brief(feed(collapsed()))[1:] == [("_default", "open", 1)]
+
+
+def test_each_domain_and_each_project_is_watched_by_itself(feed, other_api):
+    other_api.send(collapsed(domain="c"))
+    engine.evaluate_next()
+    records = [collapsed(domain="a"), collapsed(domain="b"), *[diverse(domain="b")] * 3]
+    assert brief(feed(*records)) == [("a", "open", 1), ("b", "resolved", 1)]
+    assert brief(other_api.get("alerts")["results"]) == [("c", "open", 1)]
+
+
+def test_failed_answers_flagged_as_collapsed_raise_no_alert(feed):
+    assert feed(unmeasured(), collapsed(students=["a"], phase_responses=["x"])) == []
+
+
+def test_a_bare_score_alerts_when_collapsed(feed):
+    record = {"vendi_score": 1.0, "collapsed": True, "selected_student": "a"}
+    assert brief(feed(record)) == [("_default", "open", 1)]
+
+
+def test_history_neither_opens_joins_nor_resolves(feed):
+    assert feed(diverse(), collapsed(timestamp=ago(days=7))) == []
+    old = [collapsed(timestamp=ago(hours=2)), *(diverse(timestamp=ago(days=n)) for n in (1, 2, 3))]
+    assert brief(feed(collapsed(), *old)) == [("_default", "open", 1)]
+
+
+def test_the_same_record_twice_counts_once(feed):
+    feed(collapsed(id=1))
+    assert brief(feed(collapsed(id=1))) == [("_default", "open", 1)]
+
+
+def test_the_default_rule_does_not_come_back_once_deleted(project, feed):
+    (rule,) = rules.rules_of(project)
+    rules.delete(rule, "tests")
+    assert feed(collapsed()) == []
+    assert rules.rules_of(project) == []
+
+
+def test_a_rule_for_one_domain_ignores_the_others(feed, only_rule):
+    only_rule("count", domain="b")
+    assert brief(feed(collapsed(domain="a"), collapsed(domain="b"))) == [("b", "open", 1)]
+
+
+def test_batches_found_converged_later_raise_one_alert_and_count_once(project, feed, only_rule):
+    only_rule("count", at_least=3, of_last=5, converged_too=True)
+    assert feed(diverse(), diverse()) == []
+    for similarity in (0.99, 0.1, 0.99):
+        score_meaning(project, similarity)
+        assert feed() == []
+    feed(diverse())
+    for similarity, state in ((0.99, "open"), (0.1, "resolved"), (0.99, "resolved")):
+        score_meaning(project, similarity)
+        assert brief(feed()) == [("_default", state, 3)]
+
+
+def test_a_batch_judged_anew_is_not_a_second_step_towards_recovery(project, feed):
+    feed(collapsed(), diverse())
+    for similarity in (0.99, 0.1, 0.99):
+        score_meaning(project, similarity)
+        assert brief(feed()) == [("_default", "open", 1)]
+
+
+def test_a_batch_that_a_late_answer_makes_measurable_alerts(project, feed):
+    one_answer = collapsed(id="t", students=["a"], phase_responses=["x"])
+    stored_at(project, timezone.now(), one_answer, repeat=Repeat.REPLACE)
+    assert feed(diverse()) == []
+    stored_at(project, timezone.now(), collapsed(id="t"), repeat=Repeat.REPLACE)
+    assert brief(feed()) == [("_default", "open", 1)]
+
+
+def test_a_new_threshold_raises_no_alert_about_old_batches(project, feed, only_rule):
+    only_rule("count", converged_too=True)
+    stored_at(project, later(days=-2), diverse())
+    feed()
+    score_meaning(project, 0.99)
+    assert feed() == []
+
+
+def test_recovery_waits_for_meaning_scores_but_not_for_ever(project, feed, only_rule, settings):
+    settings.MEANING_ENABLED = True
+    only_rule("count", converged_too=True)
+    assert brief(feed(converged(), diverse(), diverse(), diverse())) == [("_default", "open", 1)]
+    score_meaning(project, 0.99)
+    assert brief(feed(diverse(), diverse(), diverse())) == [("_default", "open", 4)]
+    engine.evaluate(project, later(seconds=31))
+    assert brief(feed()) == [("_default", "resolved", 4)]
+
+
+def test_a_replay_takes_its_times_from_the_batches(project):
+    start = later(days=-20).replace(microsecond=0)
+    for hours, record in enumerate([collapsed(), diverse(), diverse(), diverse()]):
+        stored_at(project, start + timedelta(hours=hours), record)
+    engine.evaluate(project, start + timedelta(hours=2))
+    assert Alert.objects.values_list("opened_at", "resolved_at").get() == (start, None)
+    engine.evaluate(project, start + timedelta(hours=9))
+    assert Alert.objects.get().resolved_at == start + timedelta(hours=3)
+
+
+def test_silence_fires_once_for_each_active_domain_and_a_batch_ends_it(project, feed, only_rule):
+    feed(diverse(domain="a"), diverse(domain="retired", timestamp=ago(days=9)))
+    only_rule("silence", minutes=10)
+    feed(diverse(domain="b"))
+    engine.evaluate(project, later(minutes=9))
+    assert feed() == []
+    for minutes in (11, 30):
+        engine.evaluate(project, later(minutes=minutes))
+    assert brief(feed()) == [("a", "open", 0), ("b", "open", 0)]
+    stored_at(project, later(minutes=31), unmeasured(domain="a"))
+    engine.evaluate(project, later(minutes=32))
+    assert brief(feed()) == [("a", "resolved", 0), ("b", "open", 0)]
+
+
+def test_silence_fires_for_a_named_domain_that_never_sent(project, feed, only_rule):
+    only_rule("silence", domain="nightly", minutes=10)
+    engine.evaluate(project, later(minutes=11))
+    assert brief(feed()) == [("nightly", "open", 0)]
+
+
+def test_a_backlog_is_not_taken_for_silence(project, feed, only_rule, monkeypatch):
+    monkeypatch.setattr(engine, "STEP", 2)
+    only_rule("silence", minutes=10)
+    for minutes in range(0, 60, 5):
+        stored_at(project, later(minutes=minutes), diverse())
+    engine.evaluate(project, later(minutes=60))
+    assert feed() == []
+
+
+def test_a_new_baseline_rule_learns_from_imported_history(feed, only_rule):
+    def scored(score, **fields):
+        return {"vendi_score": score, "students": list("abcde"), **fields}
+
+    feed(*(scored(4.2, timestamp=ago(days=2, minutes=-n)) for n in range(100)))
+    only_rule("baseline")
+    (alert,) = feed(*[scored(3.4)] * 25)
+    assert alert["summary"] == "Normalised diversity fell 25%, from 0.80 to 0.60"
+    assert alert["batches"] == 25
+
+
+def test_changing_a_condition_resolves_its_alert_and_renaming_does_not(project, feed):
+    feed(collapsed())
+    (rule,) = rules.rules_of(project)
+    rule.name = "Renamed"
+    rules.save(rule, "tests")
+    assert [(alert["rule"], alert["state"]) for alert in feed()] == [("Renamed", "open")]
+    rule.parameters |= {"at_least": 2, "of_last": 2}
+    rules.save(rule, "tests")
+    assert brief(feed(collapsed())) == [("_default", "resolved", 1)]
+    assert brief(feed(collapsed()))[1:] == [("_default", "open", 2)]
+
+
+def test_an_alert_outlives_its_batches(api, project, feed):
+    (alert,) = feed(collapsed())
+    api.send(collapsed())
+    store.delete(project, list(project.batches.values_list("pk", flat=True)))
+    assert brief(feed()) == [("_default", "open", 1)]
+    assert api.get(f"alerts/{alert['id']}")["latest_batches"] == []
+
+
+def test_an_idle_worker_makes_one_read_and_refreshes_no_page(feed, django_assert_num_queries):
+    feed(collapsed())
+    with django_assert_num_queries(1):
+        assert engine.evaluate_next() is False
+
+
+def test_neither_batches_nor_alerts_cost_a_query_each(api, project, feed):
+    feed(diverse())
+    api.send(*[collapsed(), diverse(), diverse(), diverse()] * 100)
+    with CaptureQueriesContext(connection) as queries:
+        engine.evaluate(project)
+    assert len(queries) < 25
+    assert Alert.objects.count() == 100
+    assert not Due.objects.filter(job="alerts").exists()
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        diverse(),
+        {"vendi_score": 2.0},
+        diverse(phase_responses=["one answer", None, "another"]),
+        diverse(phase_responses=["one answer", None, "another"], vendi_score=2.6),
+    ],
+)
+def test_rules_see_the_normalised_score_that_the_charts_use(api, record):
+    api.send(record)
+    ((_, observation),) = observe(Batch.objects.all())
+    assert observation.normalised == Batch.objects.get().normalised
