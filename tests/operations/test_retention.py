@@ -1,0 +1,214 @@
+import hashlib
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from dashboard.batches import audit, retention, scrubbing, search, store
+from dashboard.batches.models import Batch, BatchLabel, Content
+from dashboard.common.db import is_sqlite, query
+from dashboard.projects.models import Project
+from tests.support.records import ago, collapsed, diverse
+
+PAGE = "/p/default/settings/data/"
+
+
+def settle():
+    steps = 0
+    while retention.advance_next():
+        steps += 1
+        assert steps < 500
+    return steps
+
+
+@pytest.fixture(autouse=True)
+def small_steps(monkeypatch):
+    monkeypatch.setattr(retention, "BATCHES_A_STEP", 3)
+    if is_sqlite():
+        # The log cannot be cut inside the transaction that most tests run in.
+        cut = scrubbing._cut_log
+        monkeypatch.setattr(scrubbing, "_cut_log", lambda: connection.in_atomic_block or cut())
+
+
+@pytest.fixture
+def sqlite_only():
+    if not is_sqlite():
+        pytest.skip("looks into SQLite's files")
+
+
+def with_texts():
+    return set(Content.objects.values_list("batch__source_id", flat=True))
+
+
+def test_nothing_is_removed_by_default(api):
+    api.send(diverse(id="old", timestamp=ago(days=3000)))
+    assert settle() == 0
+    assert with_texts() == {"old"}
+
+
+def test_old_texts_go_and_their_scores_stay(api, project, other_api):
+    old = api.stored(diverse(id="old", timestamp=ago(days=9), prompt="zebra", note="private"))
+    api.send(diverse(id="young", timestamp=ago(days=6, hours=23), prompt="zebra"))
+    other_api.send(diverse(id="theirs", timestamp=ago(days=9)))
+    search.catch_up(project)
+    retention.configure(project, 7, None)
+    settle()
+
+    assert with_texts() == {"young", "theirs"}
+    after = api.get(f"batches/{old['id']}")
+    assert (after["prompt"], after["phase_responses"], after["extra"]) == (None, [], {})
+    assert (after["vendi_score"], after["verdict"]) == (old["vendi_score"], "diverse")
+    assert Batch.objects.get(uid=old["id"]).excerpt == ""
+    assert [batch["source_id"] for batch in api.get("batches", q="zebra")["results"]] == ["young"]
+    assert list(audit.wrong_days(project)) == []
+
+
+def test_many_batches_with_one_time_all_lose_their_texts(api, project):
+    api.send(*(diverse(id=n, timestamp="2020-02-02") for n in range(10)))
+    api.send(diverse(id="later", timestamp="2020-02-03"))
+    retention.configure(project, 7, None)
+    assert settle() >= 4
+    assert with_texts() == set()
+
+
+def test_text_that_arrives_too_old_is_never_stored(api, project):
+    retention.configure(project, 7, None)
+    record = diverse(id="late", timestamp=ago(days=9), prompt="zebra")
+    assert api.stored(record)["texts_dropped"]
+    batch = Batch.objects.get()
+    assert (batch.excerpt, batch.meaning_state) == ("", Batch.Meaning.NOT_POSSIBLE)
+    assert api.send(record)[0]["status"] == "duplicate"
+    assert with_texts() == set()
+    assert list(audit.wrong_days(project)) == []
+
+
+def test_a_longer_limit_admits_texts_again_and_they_age_out_in_turn(api, project, monkeypatch):
+    api.send(diverse(id="first", timestamp=ago(days=9)))
+    retention.configure(project, 7, None)
+    settle()
+    retention.configure(project, 30, None)
+    api.send(diverse(id="behind the sweep", timestamp=ago(days=20)))
+    settle()
+    assert with_texts() == {"behind the sweep"}
+
+    later = timezone.now() + timedelta(days=12)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    settle()
+    assert with_texts() == set()
+
+
+def test_trends_outlive_batches_and_nothing_enters_them_twice(api, project, member):
+    old = [collapsed(id=n, timestamp=ago(days=40 + n), tags={"a": "b"}) for n in range(7)]
+    api.send(*old, diverse(id="young", timestamp=ago(days=29, hours=23)))
+    before = api.get("trend", bucket="day"), api.get("summary")
+    retention.configure(project, None, 30)
+    assert settle() >= 3
+
+    assert [batch["source_id"] for batch in api.get("batches")["results"]] == ["young"]
+    assert BatchLabel.objects.count() == 3
+    assert api.post(old).json()["skipped"] == 7
+    assert (api.get("trend", bucket="day"), api.get("summary")) == before
+    project.refresh_from_db()
+    assert project.pruned_before.isoformat() == f"{ago(days=30)[:10]}T00:00:00+00:00"
+    assert list(audit.wrong_days(project, repair=True)) == []
+    assert b"are gone" in member.get("/p/default/batches/").content
+
+    retention.configure(project, None, None)
+    assert api.post(old).json()["skipped"] == 7
+
+
+def test_lifting_a_limit_that_pruned_nothing_admits_old_records_again(api, project):
+    retention.configure(project, None, 30)
+    settle()
+    assert api.send(diverse(timestamp="2020-02-02"))[0]["status"] == "skipped"
+    retention.configure(project, None, None)
+    assert api.send(diverse(timestamp="2020-02-02"))[0]["status"] == "created"
+
+
+def test_an_idle_step_writes_nothing(api, project, django_assert_max_num_queries):
+    api.send(diverse(timestamp=ago(days=40)), diverse(timestamp=ago(days=9)), diverse())
+    retention.configure(project, 7, 30)
+    settle()
+    revision = Project.objects.get().revision
+    with django_assert_max_num_queries(6):
+        assert not retention.advance_next()
+    assert Project.objects.get().revision == revision
+
+
+def test_an_owner_sets_and_lifts_the_limits(owner, member, project):
+    assert member.post(f"{PAGE}retention/", {"texts_days": 7}).status_code == 403
+    owner.post(f"{PAGE}retention/", {"texts_days": " 7 ", "batches_days": "90"})
+    assert b"kept for 90 days, and their texts for at most 7 days" in member.get(PAGE).content
+    owner.post(f"{PAGE}retention/", {"texts_days": "", "batches_days": ""})
+    assert b"kept for good, with their texts" in member.get(PAGE).content
+
+
+@pytest.mark.parametrize("days", ["0", "-1", "1.5", "week", "9" * 30])
+def test_a_bad_number_of_days_changes_nothing(owner, project, days):
+    response = owner.post(f"{PAGE}retention/", {"texts_days": 7, "batches_days": days})
+    assert b"errorlist" in response.content
+    assert Project.objects.get().keep_texts_days is None
+
+
+def word(number):
+    return hashlib.sha256(str(number).encode()).hexdigest()[:40]
+
+
+def words_in_files(numbers):
+    name = Path(connection.settings_dict["NAME"])
+    content = b"".join(file.read_bytes() for file in name.parent.glob(f"{name.name}*"))
+    # The index shares the start of a word with its neighbour, so look for the end.
+    return {number for number in numbers if word(number)[10:].encode() in content}
+
+
+def marked(number, days):
+    answers = [f"{word(number)} one", f"two {word(number)} " + "long " * 1500]
+    return {"id": number, "timestamp": ago(days=days), "phase_responses": answers}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_no_word_of_a_removed_text_stays_in_the_files(sqlite_only, api, project, monkeypatch):
+    monkeypatch.setattr(retention, "BATCHES_A_STEP", 50)
+    monkeypatch.setattr(scrubbing, "PAGES_A_STEP", 1)
+    for first in range(0, 300, 30):
+        api.send(*(marked(n, [40, 10, 0][n % 3]) for n in range(first, first + 30)))
+        search.catch_up(project)
+    assert words_in_files(range(300)) == set(range(300))
+
+    retention.configure(project, 7, 30)
+    settle()
+    assert words_in_files(range(300)) == set(range(2, 300, 3))
+
+    store.delete(project, [Batch.objects.get(source_id="2").pk])
+    settle()
+    assert words_in_files(range(300)) == set(range(5, 300, 3))
+    assert len(api.get("batches", q=word(5))["results"]) == 1
+    query("INSERT INTO batches_search (batches_search) VALUES ('delete-all')")
+
+
+def test_the_space_of_dropped_texts_is_used_again(sqlite_only, api, project, monkeypatch):
+    def pages_in_use():
+        return query("PRAGMA page_count")[0][0] - query("PRAGMA freelist_count")[0][0]
+
+    monkeypatch.setattr(retention, "BATCHES_A_STEP", 50)
+    empty = pages_in_use()
+    api.send(*(marked(n, 10) for n in range(200)))
+    taken, size = pages_in_use() - empty, query("PRAGMA page_count")[0][0]
+    retention.configure(project, 7, None)
+    settle()
+    api.send(*(marked(n, 0) for n in range(200, 400)))
+    assert query("PRAGMA page_count")[0][0] - size < taken * 0.2
+
+
+@pytest.mark.slow
+def test_the_index_survives_years_of_daily_scrubs(sqlite_only, api, project):
+    api.send(diverse(prompt="zebra"))
+    for number in range(2100):
+        api.send(diverse(id=number))
+        search.catch_up(project)
+        store.delete(project, [Batch.objects.latest("pk").pk])
+        while scrubbing.advance():
+            pass
+    assert len(api.get("batches", q="zebra")["results"]) == 1
