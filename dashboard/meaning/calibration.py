@@ -4,6 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+LOWEST_PERCENT = 5
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -56,7 +58,7 @@ class Labelled:
         """The hundredth with the most recall less false alarms; among equals, the middle one."""
         if not self.same or not self.different:
             return None
-        outcomes = [self.at(percent / 100) for percent in range(1, 101)]
+        outcomes = [self.at(percent / 100) for percent in range(LOWEST_PERCENT, 101)]
         gains = [o.caught * o.different - o.false_alarms * o.same for o in outcomes]
         top = max(gains)
         best = [o.threshold for o, gain in zip(outcomes, gains, strict=True) if gain == top]

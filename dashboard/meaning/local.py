@@ -1,8 +1,11 @@
 """The local model, run by ONNX Runtime. Its packages are the `semantic` extra."""
 
 import hashlib
+import os
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,10 @@ from dashboard.meaning.embedder import EmbedderUnavailable, Embedding, Floats, u
 from dashboard.meaning.passages import words
 from dashboard.meaning.source import MODEL_FILE, REPOSITORY, TOKENIZER_FILE, find_in
 
+THREADS = 2
+NICENESS = 5
+# The process cannot exit before the passages that its threads have been handed are done.
+PASSAGES_AT_ONCE = 32
 WINDOW_TOKENS = 254
 LAST_LATIN_LETTER = "\u024f"
 TYPICAL_WORD_NORM = 6.0
@@ -20,6 +27,7 @@ class LocalEmbedder:
     """Loads the model from `folder`, or else from Hugging Face's cache, downloading it once."""
 
     def __init__(self, folder: Path | None = None) -> None:
+        self._threads = ThreadPoolExecutor(THREADS, "embedder", _give_way_to_ingest)
         try:
             self._load(*(_find(name, folder) for name in (MODEL_FILE, TOKENIZER_FILE)))
         except Exception as error:  # The three libraries share no base class.
@@ -31,7 +39,7 @@ class LocalEmbedder:
         from tokenizers import Tokenizer
 
         options = onnxruntime.SessionOptions()
-        # One core, so that ingest keeps the others.
+        # Its own threads would spin while they wait, at the priority of ingest.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         tokenizer = Tokenizer.from_file(str(vocabulary))
@@ -42,10 +50,17 @@ class LocalEmbedder:
             self.name = f"minilm-{hashlib.file_digest(file, 'sha256').hexdigest()[:8]}"
 
     def embed(self, passages: Sequence[str]) -> list[Embedding]:
-        # One at a time: in a quantised model, a passage's neighbours would change its vectors.
-        return [self._embed(passage) for passage in passages]
+        embeddings: list[Embedding] = []
+        for start in range(0, len(passages), PASSAGES_AT_ONCE):
+            try:
+                results = self._threads.map(self._embed, passages[start : start + PASSAGES_AT_ONCE])
+            except RuntimeError as error:
+                raise EmbedderUnavailable("The worker is stopping.") from error
+            embeddings.extend(results)
+        return embeddings
 
     def _embed(self, passage: str) -> Embedding:
+        """Runs a passage alone: in a quantised model, neighbours would change its vectors."""
         # Leaving out punctuation saves a sixth of the time and costs no accuracy.
         parts = words(passage) or ["."]
         pieces = [self._tokenizer.encode(part, add_special_tokens=False).ids for part in parts]
@@ -71,6 +86,12 @@ class LocalEmbedder:
                 "token_type_ids": np.zeros_like(ids),
             }
             yield self._session.run(None, inputs)[0][0, 1:-1]
+
+
+def _give_way_to_ingest() -> None:
+    # Only Linux gives each thread a priority of its own.
+    if sys.platform == "linux":
+        os.nice(NICENESS)
 
 
 def _word_vector(word: str, states: Floats) -> Floats:

@@ -15,6 +15,7 @@ from dashboard.batches.models import Domain
 from dashboard.common.errors import BadValue
 from dashboard.common.values import storable
 from dashboard.meaning import source, sweeps, thresholds
+from dashboard.meaning.calibration import LOWEST_PERCENT
 from dashboard.meaning.models import ScorerStatus, Sweep
 from dashboard.pages.access import member_page, owner_page
 from dashboard.pages.live import live
@@ -33,7 +34,7 @@ SWEEP_SECONDS = 1.0
 class ThresholdForm(forms.Form):
     kind = forms.ChoiceField(choices=KINDS)
     # Empty takes the threshold back. The minimum catches 0.7 typed for 70%.
-    percent = forms.FloatField(required=False, min_value=5, max_value=100)
+    percent = forms.FloatField(required=False, min_value=LOWEST_PERCENT, max_value=100)
 
 
 @member_page
