@@ -14,6 +14,7 @@ MODULES = [
     for name in (
         "batches",
         "trends",
+        "insights",
         "alerts",
         "export",
         "health",

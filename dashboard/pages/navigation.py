@@ -4,6 +4,8 @@ SECTIONS = [
     ("overview", "Overview"),
     ("activity", "Activity"),
     ("alerts", "Alerts"),
+    ("students", "Students"),
+    ("compare", "Compare"),
     ("settings", "Settings"),
 ]
 

@@ -13,6 +13,8 @@ SCREENS = [
     "activity",
     "batch",
     "alerts",
+    "students",
+    "compare",
     "project_settings",
     "connect",
     "transfer",

@@ -8,6 +8,7 @@ from random import Random
 from django.core.management import CommandError
 from django.utils import timezone
 
+from dashboard.alerts import engine
 from dashboard.batches import store
 from dashboard.batches.drafts import draft
 from dashboard.common.db import write_transaction
@@ -52,8 +53,9 @@ def _catch_up(project: Project, now: int) -> int:
     first, last = map(to_seconds, extent) if extent else (earliest, earliest)
     start = first // SLOT * SLOT
     moments = _moments(start, max(last, earliest), now)
-    for _, one_day in groupby(moments, lambda moment: moment // story.DAY):
+    for day, one_day in groupby(moments, lambda moment: moment // story.DAY):
         _store(project, one_day, start)
+        engine.evaluate(project, from_seconds(min((day + 1) * story.DAY, now)))
     return start
 
 

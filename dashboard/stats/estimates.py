@@ -1,0 +1,160 @@
+"""Means, shares and differences with intervals, for which the unit of evidence is the task.
+
+A hundred batches of one prompt say little about other prompts, so errors come from leaving out
+one task at a time, and degrees of freedom from the number of tasks.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Bounds = tuple[float, float]
+
+FEWEST_TASKS = 8
+# The chance of any false claim among all those of one kind, which share it equally.
+RISK = 0.01
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    batches: int
+    tasks: int
+    # From the risk of missing the true value to an interval. None with too few tasks.
+    bounds: Callable[[float], Bounds] | None
+
+    @property
+    def interval(self) -> Bounds | None:
+        """The 95% interval."""
+        return self.bounds(0.05) if self.bounds else None
+
+    def side_of(self, reference: float, claims: int) -> int:
+        """Return 1 if surely above, -1 if surely below, else 0, as one of `claims` attempts."""
+        if self.bounds is None:
+            return 0
+        low, high = self.bounds(RISK / claims)
+        return (low > reference) - (high < reference)
+
+
+@dataclass(frozen=True)
+class _ByTask:
+    tasks: Integers
+    sums: Floats
+    counts: Floats
+
+    @property
+    def mean(self) -> float:
+        return float(self.sums.sum() / self.counts.sum())
+
+    @property
+    def variance(self) -> float:
+        """Of the mean, by the jackknife."""
+        without = (self.sums.sum() - self.sums) / (self.counts.sum() - self.counts)
+        return float(without.var() * (len(without) - 1))
+
+    @property
+    def effective_tasks(self) -> float:
+        """Fewer than the tasks, when some of them make up most of the batches."""
+        return max(float(self.counts.sum() ** 2 / (self.counts**2).sum()), 2.0)
+
+    def estimate(self, bounds: Callable[[float], Bounds]) -> Estimate:
+        enough = len(self.tasks) >= FEWEST_TASKS
+        return Estimate(
+            self.mean, int(self.counts.sum()), len(self.tasks), bounds if enough else None
+        )
+
+
+def mean(values: Floats, tasks: Integers) -> Estimate | None:
+    """Estimate the mean of the values that are not NaN."""
+    if (found := _by_task(values, tasks)) is None:
+        return None
+    return found.estimate(
+        lambda risk: _around(found.mean, found.variance, found.effective_tasks - 1, risk)
+    )
+
+
+def share(values: Floats, tasks: Integers) -> Estimate | None:
+    """Like `mean` for values from 0 to 1, with Wilson's interval, which holds near both ends."""
+    if (found := _by_task(values, tasks)) is None:
+        return None
+
+    def bounds(risk: float) -> Bounds:
+        p, worth, batches = found.mean, found.effective_tasks, float(found.counts.sum())
+        if 0 < p < 1:
+            worth = min(p * (1 - p) / max(found.variance, 1e-12), batches)
+        weight = t_quantile(risk, found.effective_tasks - 1) ** 2 / worth
+        reach = math.sqrt(weight * p * (1 - p) + weight**2 / 4)
+        low, high = ((p + weight / 2 + side * reach) / (1 + weight) for side in (-1, 1))
+        return min(max(low, 0.0), p), max(min(high, 1.0), p)
+
+    return found.estimate(bounds)
+
+
+def difference(after: Estimate, before: Estimate) -> Estimate:
+    """Subtract two estimates from separate batches, by Newcombe's rule for their intervals."""
+    value, first, second = after.value - before.value, after.bounds, before.bounds
+    counts = after.batches + before.batches, min(after.tasks, before.tasks)
+    if first is None or second is None:
+        return Estimate(value, *counts, None)
+
+    def bounds(risk: float) -> Bounds:
+        (low, high), (other_low, other_high) = first(risk), second(risk)
+        return (
+            value - math.hypot(after.value - low, other_high - before.value),
+            value + math.hypot(high - after.value, before.value - other_low),
+        )
+
+    return Estimate(value, *counts, bounds)
+
+
+def paired_difference(
+    after: Floats, before: Floats, tasks: Integers, *, is_share: bool
+) -> Estimate | None:
+    """Estimate the mean change within a task. Each side is NaN for batches not on it."""
+    first, second = _by_task(after, tasks), _by_task(before, tasks)
+    if first is None or second is None:
+        return None
+    common, i, j = np.intersect1d(first.tasks, second.tasks, True, return_indices=True)
+    if (count := len(common)) < FEWEST_TASKS:
+        return None
+    ones, others = first.counts[i], second.counts[j]
+    changes, both = first.sums[i] / ones - second.sums[j] / others, ones + others
+    value, variance = float(changes.mean()), float(changes.var(ddof=1)) / count
+    if is_share:
+        # Rare events leave the changes too alike. Chance alone would vary them this much.
+        p = (first.sums[i] + second.sums[j]) / both
+        by_chance = (p * (1 - p) * both / (both - 1) * (1 / ones + 1 / others)).sum() / count**2
+        variance = max(variance, float(by_chance)) + float(min(ones.sum(), others.sum())) ** -2
+
+    def bounds(risk: float) -> Bounds:
+        low, high = _around(value, variance, count - 1, risk)
+        return (max(low, -1.0), min(high, 1.0)) if is_share else (low, high)
+
+    return Estimate(value, int(both.sum()), count, bounds)
+
+
+def t_quantile(risk: float, freedom: float) -> float:
+    """Return the two-sided critical value of Student's t, by Wallace's approximation."""
+    z = -NormalDist().inv_cdf(risk / 2) * (8 * freedom + 3) / (8 * freedom + 1)
+    return math.sqrt(freedom * math.expm1(z * z / freedom))
+
+
+def _around(value: float, variance: float, freedom: float, risk: float) -> Bounds:
+    reach = t_quantile(risk, freedom) * math.sqrt(variance)
+    return value - reach, value + reach
+
+
+def _by_task(values: Floats, tasks: Integers) -> _ByTask | None:
+    known = ~np.isnan(values)
+    if not known.any():
+        return None
+    counts = np.bincount(tasks[known])
+    present = np.flatnonzero(counts)
+    sums = np.bincount(tasks[known], values[known])[present]
+    return _ByTask(present, sums.astype(np.float64), counts[present].astype(np.float64))

@@ -1,0 +1,143 @@
+"""Reads a range's batches for analysis: all of them, or an even sample at a bounded cost."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dashboard.batches.models import Verdict
+from dashboard.batches.rollups import SPANS, WHOLE_PROJECT
+from dashboard.common.db import query, sql_time
+from dashboard.common.times import from_seconds, to_seconds
+from dashboard.projects.models import Project
+from dashboard.stats import totals
+from dashboard.stats.filters import Filters
+
+MOST_BATCHES = 10_000
+# In the unit of `read`'s cost, which is about a microsecond.
+BUDGET = 450_000
+_STRETCHES = 200
+_MOST_SLOTS = 10_000
+# Batches stored one after another are often one task run two ways, so they stay together.
+_NEIGHBOURS = 8
+# Multiples of the golden ratio spread evenly, and fall in step with no period in the data.
+_GOLDEN, _WHOLE = 40_503, 65_536
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Columns of raw values, oldest batch first."""
+
+    columns: dict[str, Sequence[Any]]
+    # How many batches the range holds.
+    total: int
+
+    @property
+    def size(self) -> int:
+        return len(self.columns["id"])
+
+    @property
+    def is_partial(self) -> bool:
+        return self.size < self.total
+
+    def floats(self, column: str) -> NDArray[np.float64]:
+        """Return a column with NaN for null."""
+        return np.array(self.columns[column], dtype=np.float64)
+
+    def tasks(self) -> NDArray[np.intp]:
+        """Number the batches' prompts from 0. A batch without one is a task of its own."""
+        numbers: dict[object, int] = {}
+        keys = zip(self.columns["prompt_hash"], self.columns["id"], strict=True)
+        found = [numbers.setdefault(prompt or (pk,), len(numbers)) for prompt, pk in keys]
+        return np.array(found, dtype=np.intp)
+
+
+def read(project: Project, filters: Filters, columns: Sequence[str], cost: str) -> Sample:
+    """Read the filters' range and domain. `cost` is SQL for the work that one batch causes."""
+    names = ("id", "prompt_hash", *columns)
+    total, candidates = _candidates(project, filters, cost)
+    rows = query(
+        f"SELECT {','.join(names)} FROM batches_batch WHERE {_among(_affordable(candidates))} "
+        "ORDER BY timestamp, id"
+    )
+    values = zip(*rows, strict=True) if rows else [()] * len(names)
+    return Sample(dict(zip(names, values, strict=True)), total)
+
+
+def _candidates(project: Project, filters: Filters, cost: str) -> tuple[int, list[tuple[Any, ...]]]:
+    """Return the number of batches in the range, and the id and cost of those picked."""
+    scope = totals.scope_of(project, filters.domain)
+    if (extent := totals.extent(project, scope)) is None:
+        return 0, []
+    since = max(filter(None, [extent[0], filters.since, project.pruned_before]))
+    until = min(filter(None, [extent[1], filters.until]))
+    if since >= until:
+        return 0, []
+    owner = f"project_id = {project.pk:d}" if scope == WHOLE_PROJECT else f"domain_id = {scope:d}"
+    within = f"FROM batches_batch WHERE {owner} AND timestamp >= %s AND timestamp < %s"
+    total = totals.total(project, since, until, scope).batches
+    if total <= MOST_BATCHES:
+        rows = query(f"SELECT id, {cost} {within}", [sql_time(since), sql_time(until)])
+        return len(rows), rows
+    selects, bounds = [], []
+    for start, end, share in _stretches(project, scope, since, until, MOST_BATCHES / total):
+        is_picked = f"id / {_NEIGHBOURS} * {_GOLDEN} %% {_WHOLE} < {share * _WHOLE:.0f}"
+        selects.append(f"SELECT id {within} AND {is_picked}")
+        bounds += [sql_time(max(start, since)), sql_time(min(end, until))]
+    ids = [pk for (pk,) in query(" UNION ALL ".join(selects), bounds)]
+    return total, query(f"SELECT id, {cost} FROM batches_batch WHERE {_among(ids)}")
+
+
+def _stretches(
+    project: Project, scope: int, since: datetime, until: datetime, rate: float
+) -> Iterator[tuple[datetime, datetime, float]]:
+    """Yield spans of time, and the share of each to keep, that give every batch the same chance.
+
+    The batches are cut into parts of equal count, and a run is placed at random in each. Rollups
+    tell which slots of time hold a run, so only those slots of the index are walked.
+    """
+    span, starts, counts = _slots(project, scope, to_seconds(since), to_seconds(until))
+    reached = np.cumsum(counts)
+    part = reached[-1] / _STRETCHES
+    run, chance = part * rate, Random(0)
+    merged: list[list[int]] = []
+    for number in range(_STRETCHES):
+        rank = number * part + chance.random() * (part - run)
+        first, last = reached[:-1].searchsorted([rank, rank + run], side="right").tolist()
+        if merged and first <= merged[-1][1]:
+            merged[-1][1:] = [last, merged[-1][2] + 1]
+        else:
+            merged.append([first, last, 1])
+    for first, last, runs in merged:
+        share = runs * run / sum(counts[first : last + 1])
+        yield from_seconds(starts[first]), from_seconds(starts[last] + span), share
+
+
+def _slots(project: Project, scope: int, start: int, end: int) -> tuple[int, list[int], list[int]]:
+    """Return the finest rollups that a range has few enough of: their span, starts and counts."""
+    span = next((span for span in SPANS if (end - start) / span <= _MOST_SLOTS), SPANS[-1])
+    count = " + ".join(Verdict.values)
+    rows = query(
+        f"SELECT start, {count} FROM batches_rollup WHERE project_id = %s AND scope = %s "
+        f"AND span = %s AND start > %s AND start <= %s AND {count} > 0 ORDER BY start",
+        [project.pk, scope, span, start - span, end],
+    )
+    return span, [row[0] for row in rows], [row[1] for row in rows]
+
+
+def _affordable(candidates: list[tuple[Any, ...]]) -> list[int]:
+    """Thin the batches evenly until their cost fits the budget."""
+    ids = sorted(pk for pk, _ in candidates)
+    cost = sum(float(cost) for _, cost in candidates)
+    if cost <= BUDGET:
+        return ids
+    kept = np.arange(len(ids)) * _GOLDEN % _WHOLE < _WHOLE * BUDGET / cost
+    return [ids[position] for position in np.flatnonzero(kept)]
+
+
+def _among(ids: Sequence[int]) -> str:
+    return f"id IN ({','.join(f'{pk:d}' for pk in ids or [0])})"
