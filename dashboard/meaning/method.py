@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dashboard.meaning.conflicts import Claims, agreement, read_claims
 from dashboard.meaning.embedder import CachedEmbedder, Embedder, Embedding, Floats, unit
-from dashboard.meaning.passages import FUNCTION_WORDS, apart_from, split
+from dashboard.meaning.passages import FUNCTION_WORDS, apart_from, both_ends, split
 
 # Raise it with any change that moves scores: stored scores carry it in their method's name.
 VERSION = 1
@@ -143,9 +143,7 @@ def _rescale(likeness: float, length: float) -> float:
 def _prompt_passages(prompt: str) -> list[str]:
     if not prompt.strip():
         return []
-    if len(prompt) > PROMPT_CHARS:
-        prompt = f"{prompt[: PROMPT_CHARS // 2]}\n{prompt[-PROMPT_CHARS // 2 :]}"
-    return [passage.text for passage in split([prompt])[0]]
+    return [passage.text for passage in split([both_ends(prompt.strip(), PROMPT_CHARS)])[0]]
 
 
 def _read_prompt(passages: list[str], embeddings: Mapping[str, Embedding]) -> _Prompt:

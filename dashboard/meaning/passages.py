@@ -10,6 +10,8 @@ from itertools import groupby
 PASSAGE_CHARS = 600
 ANSWER_CHARS = 32_000
 BATCH_CHARS = 400_000
+# Cutting text into sentences takes memory too, so this many times what is read is the most.
+SAMPLED_BUDGETS = 8
 # Less common text than this is part of the answer, such as "Yes." or "The answer is 4."
 MIN_SHARED_CHARS = 200
 RUN_ON_CHARS = 150
@@ -52,17 +54,22 @@ def words(text: str) -> list[str]:
 
 def split(answers: Sequence[str]) -> list[list[Passage]]:
     """Each answer's passages, cut so that another answer holds all of a passage or none of it."""
+    budget = min(ANSWER_CHARS, BATCH_CHARS // len(answers))
+    answers = [both_ends(answer.strip(), SAMPLED_BUDGETS * budget) for answer in answers]
     sentences = [_substance(answer) for answer in _with_openings_closed(answers)]
     holders = defaultdict(list)
     for position, own in enumerate(sentences):
         for sentence in set(own):
             holders[sentence].append(position)
     shared = {text: frozenset(held) for text, held in holders.items() if len(held) > 1}
-    budget = min(ANSWER_CHARS, BATCH_CHARS // len(answers))
     return [
         _within(budget, list(_pack(own, shared, frozenset([position]))))
         for position, own in enumerate(sentences)
     ]
+
+
+def both_ends(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}\n{text[-most // 2 :]}"
 
 
 def apart_from(other: int | None, passages: list[Passage]) -> tuple[str, ...]:
