@@ -3,6 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from dashboard.alerts.environment import allowed, mail_server
 from dashboard.common import environment
 from dashboard.meaning import source
 
@@ -20,6 +21,13 @@ MEANING_SOURCE = source.from_environment() if SEMANTIC == "auto" else None
 MEANING_ENABLED = MEANING_SOURCE is not None
 
 TRUSTED_PROXY = environment.trusted_proxy()
+# Exporters send every five seconds by default, so a shorter wait would close batches early.
+SPAN_QUIET_SECONDS = environment.seconds("DIVERSITY_SPAN_QUIET_SECONDS", 6)
+SPAN_KEEP_SECONDS = environment.seconds("DIVERSITY_SPAN_KEEP_SECONDS", 3_600)
+
+WEBHOOK_ALLOW = allowed()
+MAIL_SERVER = mail_server()
+
 BASE_URL = environment.base_url()
 _base = urlsplit(BASE_URL)
 _https = _base.scheme == "https"
@@ -42,6 +50,7 @@ INSTALLED_APPS = [
     "dashboard.runtime",
     "dashboard.pages",
     "dashboard.transfer",
+    "dashboard.traces",
     "dashboard.alerts",
     "dashboard.meaning",
     "dashboard.batches",
@@ -148,5 +157,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         # It warns whenever a request waits for a thread, which is ordinary under load.
         "waitress.queue": {"level": "ERROR"},
+        # It logs each retry of a download, whose failure the scorer reports once.
+        "huggingface_hub.utils._http": {"level": "ERROR"},
     },
 }
