@@ -14,6 +14,8 @@ from dashboard.common.values import shown
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _EPOCH_TEXT = re.compile(r"-?\d+([.,]\d*)?(e\+?\d\d?)?", re.ASCII | re.IGNORECASE)
+# The years 2000 to 2099, as a spreadsheet counts days.
+_SPREADSHEET_DAYS = range(36_526, 73_051)
 _BASIC_DATE = re.compile(r"20\d{6}")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 # The fallback parser reads "GMT+2" the POSIX way, as two hours behind.
@@ -61,7 +63,11 @@ def _read(value: object) -> datetime:
     if not isinstance(value, str) or len(text := value.strip()) > 80:
         raise _not_a_time(value)
     if _EPOCH_TEXT.fullmatch(text) and not _BASIC_DATE.fullmatch(text):
-        return _from_epoch(Decimal(text.replace(",", ".")))
+        number = Decimal(text.replace(",", "."))
+        # A spreadsheet saves a long number as it shows it, such as 1.78264E+12.
+        if "E+" in text and len(number.as_tuple().digits) < 10:
+            raise ValueError(f"{shown(text)} has lost digits: write the time in full")
+        return _from_epoch(number)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     return _from_words(_LOST_PLUS.sub(r"\1+\2", _NAMED_OFFSET.sub("", text)))
@@ -73,6 +79,8 @@ def _from_epoch(number: Decimal) -> datetime:
         number /= 1000
     if not number.is_finite():
         raise OverflowError
+    if int(number) in _SPREADSHEET_DAYS:
+        raise ValueError(f"{number} looks like a spreadsheet's day number: format it as a date")
     return EPOCH + timedelta(microseconds=round(number * 1_000_000))
 
 

@@ -12,8 +12,9 @@ from dashboard.common.limits import LABEL_CHARACTERS
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '’\xa0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_TRUE = {"true", "yes", "y", "t", "1", "1.0"}
-_FALSE = {"false", "no", "n", "f", "0", "0.0"}
+# A spreadsheet saves true and false in its user's language.
+_TRUE = {"true", "yes", "y", "t", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "waar"}
+_FALSE = {"false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "onwaar"}
 
 
 def storable(text: str) -> str:

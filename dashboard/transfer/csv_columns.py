@@ -11,6 +11,7 @@ from dashboard.common.errors import BadValue, Unreadable
 from dashboard.common.values import is_absent, shown
 from dashboard.ingest.cleaning import Fields, field_name, too_deep
 from dashboard.ingest.fields import KNOWN
+from dashboard.transfer.csv_rows import Header
 from dashboard.transfer.exporting import DERIVED_COLUMNS
 from dashboard.transfer.formulas import unguard
 
@@ -27,6 +28,7 @@ _NAMES = KNOWN | {*PHASE_FIELDS, "phases"}
 # "VendiScore" and "vendi.score" are vendi_score too.
 _BY_LETTERS = {name.replace("_", ""): name for name in (*_NAMES, *_ALIASES)}
 _MEASURES = {"vendi_score", "response", "phase_responses", "phases"}
+_MAY_BE_LARGE = re.compile(r"(latency_ms|seed)(_\d+)?")
 _LONGEST_PYTHON = 200_000
 _TAG = re.compile(r"\s*tags?[.:](.+)", re.IGNORECASE | re.DOTALL)
 
@@ -44,8 +46,8 @@ def has_numbered_responses(names: Iterable[str]) -> bool:
 
 
 class Columns:
-    def __init__(self, header: list[str]) -> None:
-        names = [_name(cell) or f"column {number}" for number, cell in enumerate(header, 1)]
+    def __init__(self, header: Header) -> None:
+        names = [_name(cell) or f"column {number}" for number, cell in enumerate(header.cells, 1)]
         if "id" in names and "batch_id" in names and "student" in names:
             names[names.index("id")] = "response_id"
         for alias, name in _ALIASES.items():
@@ -53,6 +55,8 @@ class Columns:
                 names[names.index(alias)] = name
         self.names = names
         self._is_export = "dashboard_id" in names
+        # Semicolons come with decimal commas, and so with points between thousands.
+        self._points_may_group = header.separator == ";"
         seen = set()
         for name in names:
             if name in seen:
@@ -73,6 +77,8 @@ class Columns:
         """Name the cells of a row. Raises BadValue for one that cannot be read."""
         fields: Fields = {}
         for name, cell in zip(self.names, cells, strict=True):
+            if self._points_may_group and _MAY_BE_LARGE.fullmatch(name):
+                _refuse_grouping_point(name, cell.strip())
             if not (self._is_export and name in DERIVED_COLUMNS):
                 text = unguard(cell) if self._is_export else cell
                 fields[name] = (text or None) if is_absent(text) else _value(name, text)
@@ -95,6 +101,11 @@ def _name(cell: str) -> str:
     if name in (*DERIVED_COLUMNS, "extra"):
         return name
     return _BY_LETTERS.get(re.sub(r"[_.]", "", name), cell)
+
+
+def _refuse_grouping_point(name: str, text: str) -> None:
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+        raise BadValue(name, f"{shown(text)} could be {float(text):g} or {text.replace('.', '')}")
 
 
 def _value(name: str, text: str) -> Any:

@@ -14,7 +14,7 @@ from dashboard.transfer.csv_rows import Header, Row, read_rows
 
 def read_csv(chunks: Iterable[str], header: Header) -> Iterator[Item]:
     """Raises Unreadable where the rest of the file cannot be read."""
-    columns, rows = Columns(header.cells), read_rows(chunks, header)
+    columns, rows = Columns(header), read_rows(chunks, header)
     if columns.is_one_row_a_response:
         return gather(rows, columns)
     is_numbered = has_numbered_responses(columns.names)

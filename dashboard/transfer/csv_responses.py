@@ -5,6 +5,7 @@ The rows of a batch may lie anywhere in a sorted sheet, so they are grouped in a
 
 import json
 import sqlite3
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import groupby, islice
@@ -99,6 +100,8 @@ def _item(first_line: int, stored: Iterable[tuple[int, str, str]], columns: Colu
 def _record(rows: list[Fields]) -> Fields:
     if len(rows) > STUDENTS_A_BATCH:
         raise BadValue("id", f"the batch has more rows than the limit of {STUDENTS_A_BATCH}")
+    if all(is_absent(row.get(name)) for row in rows for name in ("student", "response", "error")):
+        raise BadValue("response", "the row has neither a student nor a response")
     record: Fields = {}
     phases: list[Fields] = [{"response": row["response"]} for row in rows]
     for name in dict.fromkeys(name for row in rows for name in row if name != "response"):
@@ -119,4 +122,4 @@ def _record(rows: list[Fields]) -> Fields:
 
 
 def _trimmed(value: object) -> object:
-    return value.strip() if isinstance(value, str) else value
+    return unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else value

@@ -14,6 +14,8 @@ HEADER_WITHIN_LINES = 50
 # A header of one column fits them all; the first leaves its decimal commas whole.
 _SEPARATORS = ";,\t|"
 _LONGEST_HEADER = 1 << 16
+_TOTALS = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_FIGURE = re.compile(r"[-\d.,%\s]+")
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 _UNICODE = re.compile("[^\x00-\x7f\udc80-\udcff]")
 _WINDOWS_1252 = {
@@ -94,8 +96,16 @@ def _fitted(row: Row, width: int, lines: "_Lines") -> Row:
         )
     elif not row.error and found < width and not lines.last.endswith(("\r", "\n")):
         row.error = f"the file is cut off: its last row has {found} of {width} cells"
+    elif not row.error and _is_totals(row.cells):
+        row.error = "this is a row of totals, not a record"
     row.cells = row.cells[:width] + [""] * (width - found)
     return row
+
+
+def _is_totals(cells: list[str]) -> bool:
+    """Such a row would otherwise pass for a batch with the sum of all scores."""
+    filled = (cell.strip() for cell in cells if cell.strip())
+    return bool(_TOTALS.fullmatch(next(filled, ""))) and all(map(_FIGURE.fullmatch, filled))
 
 
 def _repeats(header: Header, cells: list[str]) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from dashboard.batches.store import Status
 from dashboard.ingest import pipeline
 from dashboard.ingest.cleaning import too_deep
-from dashboard.ingest.items import Item
+from dashboard.ingest.items import Item, Malformed
 from dashboard.projects.models import Project
 
 # Small enough that other writers never wait long, and that memory stays flat.
@@ -55,14 +55,15 @@ class Places:
 
     def entry(self, item: Item) -> Entry:
         self._count += 1
-        number, self._line = self._count if item.line == self._line else 0, item.line
+        is_numbered = item.line == self._line and not isinstance(item.error, Malformed)
+        number, self._line = self._count if is_numbered else 0, item.line
         try:
             # Parsed content, so that line ends, encodings and the order of keys do not count.
             content = json.dumps(item.value, sort_keys=True).encode()
         except RecursionError:
             item.error = too_deep(None)
         if item.error:
-            return Entry(item, number, 0, f"{item.line} {number} {item.error}".encode("utf-7"))
+            return Entry(item, number, 0, ascii((item.line, number, str(item.error))).encode())
         digest = hashlib.sha256(content).digest()
         self._chain.update(digest)
         item.place = f"file {self._chain.hexdigest()}"

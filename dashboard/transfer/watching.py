@@ -140,7 +140,8 @@ class _Rewritten:
             self._is_read = True
             # The writer may have begun again since the file was found settled.
             is_settled = self._is_settled and not self.is_due()
-            file, shown = File(copy), set()
+            file = File(copy)
+            shown: set[int] = set()
             for entry in entries(file.items()):
                 # A part of a JSON record cannot pass for a whole one, but a part of a row can.
                 is_doubtful = not file.is_json or isinstance(entry.item.error, Malformed)

@@ -1,7 +1,8 @@
-import dashboard.common.db
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
+
+import dashboard.common.db
 
 
 class Migration(migrations.Migration):

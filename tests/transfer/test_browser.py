@@ -1,0 +1,46 @@
+import csv
+
+from playwright.sync_api import expect
+
+from tests.support.records import collapsed, diverse
+from tests.transfer.conftest import json_lines
+
+
+def test_a_file_past_the_request_limit_is_uploaded_and_then_exported(page, server, tmp_path):
+    path = tmp_path / "runs.jsonl"
+    # Blank space makes the file large, and the test no slower.
+    padding = " " * (36 << 20)
+    path.write_text(f'{json_lines(diverse())}{padding}{json_lines(collapsed(id="c"))}{{"id": 1}}\n')
+    page.goto("/p/default/batches/")
+    page.get_by_role("link", name="Import").click()
+    page.get_by_label("Files").set_input_files(path)
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_text("Done, with rejections")).to_be_visible(timeout=90_000)
+    page.reload()
+    expect(page.get_by_role("row", name="3 phase_responses: a record needs")).to_be_visible()
+    assert server.api("summary")["batches"] == 2
+
+    page.goto("/p/default/batches/?verdict=collapsed")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
+        assert [row["id"] for row in csv.DictReader(file)] == ["c"]
+
+
+def test_an_upload_goes_on_after_a_reload_and_can_be_stopped(page, tmp_path):
+    path = tmp_path / "runs.jsonl"
+    path.write_text(" " * (8 << 20))
+    offsets = []
+    page.on("request", lambda request: offsets.extend(request.url.split("offset=")[1:]))
+    page.on("dialog", lambda dialog: dialog.accept())
+    # The second half of the file is held up for good.
+    page.route(f"**/slice/?offset={4 << 20}", lambda route: None)
+    for _ in range(2):
+        page.goto("/p/default/import/")
+        page.get_by_label("Files").set_input_files(path)
+        with page.expect_request(f"**/slice/?offset={4 << 20}"):
+            page.get_by_role("button", name="Import").click()
+        expect(page.get_by_text("Uploading 50%")).to_be_visible(timeout=30_000)
+    assert list(map(int, offsets)) == [0, 2 << 20, 4 << 20, 4 << 20]
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("Stopped")).to_be_visible(timeout=30_000)
