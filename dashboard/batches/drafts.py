@@ -7,6 +7,7 @@ from dashboard.batches import identity, scoring
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.records import Repeat, RunRecord, is_usable
 from dashboard.batches.verdicts import judge
+from dashboard.common.rows import new
 from diversity.vendi import medoid
 
 EXCERPT_CHARACTERS = 140
@@ -40,7 +41,8 @@ def draft(record: RunRecord, arrival: datetime) -> Draft:
 
 
 def _labelled(record: RunRecord, arrival: datetime) -> Batch:
-    return Batch(
+    return new(
+        Batch,
         source_id=record.source_id,
         is_stand_in=record.repeat is Repeat.STAND_IN,
         timestamp=record.timestamp or arrival,

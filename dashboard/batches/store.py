@@ -9,9 +9,10 @@ from dashboard.batches.drafts import Draft
 from dashboard.batches.models import Batch, Content, Domain, Due
 from dashboard.batches.records import Repeat
 from dashboard.batches.verdicts import judge
-from dashboard.common.db import chunked, insert_objects, insert_rows, placeholders, query
+from dashboard.common.db import chunked, insert_rows, placeholders, query
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import DOMAINS_A_PROJECT
+from dashboard.common.rows import insert_objects
 from dashboard.projects.models import Project
 
 STEP = 500

@@ -2,12 +2,10 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cache
 from itertools import chain, islice
-from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, models, transaction
@@ -20,6 +18,7 @@ T = TypeVar("T")
 UNAVAILABLE = (OperationalError, InterfaceError)
 ROWS_A_STATEMENT = 100
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 _sqlite_writer = threading.Lock()
 
 
@@ -65,10 +64,7 @@ def placeholders(count: int) -> str:
 def insert_rows(
     table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], suffix: str = ""
 ) -> list[tuple[Any, ...]]:
-    """Insert many rows a statement; `suffix` may hold ON CONFLICT and RETURNING clauses.
-
-    `bulk_create` spends several times longer building its SQL than the database spends on it.
-    """
+    """Insert many rows a statement; `suffix` may hold ON CONFLICT and RETURNING clauses."""
     names = ",".join(f'"{column}"' for column in columns)
     returned = []
     for chunk in chunked(rows, ROWS_A_STATEMENT):
@@ -78,27 +74,13 @@ def insert_rows(
     return returned
 
 
-def insert_objects(objects: Sequence[models.Model], suffix: str = "") -> list[tuple[Any, ...]]:
-    """Insert instances of one model with `insert_rows`, leaving out an automatic id."""
-    if not objects:
-        return []
-    model = type(objects[0])
-    columns, adapters = _columns(model)
-    read = attrgetter(*columns)
-    rows = [list(read(instance)) for instance in objects]
-    for position, adapt in adapters:
-        for row in rows:
-            row[position] = adapt(row[position])
-    return insert_rows(model._meta.db_table, columns, rows, suffix)
-
-
 def sql_time(moment: datetime) -> str | datetime:
     """Return a time as Django stores it, for use as a parameter of plain SQL."""
-    return _sqlite_time(moment) if is_sqlite() else moment
+    return sqlite_time(moment) if is_sqlite() else moment
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 class ExactJSONField(models.Field):
@@ -117,19 +99,5 @@ class ExactJSONField(models.Field):
         return self.value_from_object(obj)
 
 
-def _sqlite_time(moment: datetime) -> str:
+def sqlite_time(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(" ").removesuffix("+00:00")
-
-
-@cache
-def _columns(
-    model: type[models.Model],
-) -> tuple[list[str], list[tuple[int, Callable[[Any], Any]]]]:
-    fields = [field for field in model._meta.concrete_fields if field != model._meta.auto_field]
-    adapters: list[tuple[int, Callable[[Any], Any]]] = []
-    for position, field in enumerate(fields):
-        if isinstance(field, ExactJSONField):
-            adapters.append((position, to_json))
-        elif isinstance(field, models.DateTimeField) and is_sqlite():
-            adapters.append((position, _sqlite_time))
-    return [field.attname for field in fields], adapters

@@ -69,14 +69,13 @@ class Project(models.Model):
         with write_transaction():
             rows = query(
                 "UPDATE projects_project SET revision = revision + 1 WHERE id = %s "
-                "RETURNING keep_texts_days, "
-                "is_deleted OR pruned_before IS NOT NULL OR keep_texts_days IS NOT NULL",
+                "RETURNING keep_texts_days, pruned_before, is_deleted",
                 [self.pk],
             )
             if not rows:
                 raise Project.DoesNotExist(f"The project {self.slug} has been deleted.")
-            self.keep_texts_days, has_limits = rows[0]
-            if has_limits:
+            self.keep_texts_days = rows[0][0]
+            if rows[0] != (None, None, False):
                 self.refresh_from_db(fields=["pruned_before", "texts_swept_time", "is_deleted"])
             yield
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from dashboard.common.db import UNAVAILABLE, write_transaction
+from dashboard.common.rows import select_objects
 from dashboard.projects.models import Project, Token
 
 SCOPES = ("ingest", "read")
@@ -32,14 +33,12 @@ def issue(project: Project, name: str, scopes: Collection[str] = SCOPES) -> str:
 
 def authenticate(secret: str) -> Token | None:
     """Return the live token with this text, with its project loaded."""
-    try:
-        token = Token.objects.select_related("project").get(digest=_digest(secret))
-    except Token.DoesNotExist:
-        return None
-    if token.revoked_at:
-        return None
-    _note_use(token)
-    return token
+    for token in select_objects(Token, "digest = %s AND revoked_at IS NULL", [_digest(secret)]):
+        for project in select_objects(Project, "id = %s", [token.project_id]):
+            token.project = project
+            _note_use(token)
+            return token
+    return None
 
 
 def revoke(token: Token) -> None:

@@ -1,5 +1,6 @@
 """The web server: waitress, with our limits and a shutdown that finishes its requests."""
 
+import gc
 import logging
 import selectors
 import signal
@@ -57,6 +58,9 @@ def serve(listener: socket.socket, stopping: threading.Event) -> None:
     sockets: dict[int, Any] = {}
     server: Any = create_server(get_wsgi_application(), sockets, sockets=[listener], **_options())
     server.channel_class = _Channel
+    # Bulk ingest makes many objects and few cycles, so collect seldom, and never the imports.
+    gc.freeze()
+    gc.set_threshold(20_000)
     while not stopping.is_set():
         wasyncore.loop(timeout=0.5, use_poll=True, map=sockets, count=1)
     logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)

@@ -1,6 +1,6 @@
 """Lists of batches, newest first, at the same cost on any page and at any size."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -8,7 +8,9 @@ from typing import Any, Self
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from dashboard.batches import identity, labels, search
-from dashboard.batches.models import Batch, BatchLabel, Label
+from dashboard.batches.models import Batch, BatchLabel, Content, Domain, Label
+from dashboard.common.db import placeholders
+from dashboard.common.rows import M, select_objects
 from dashboard.common.times import EPOCH
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters
@@ -49,8 +51,7 @@ class Page:
 def page(project: Project, filters: Filters, limit: int, after: Cursor | None = None) -> Page:
     """Return up to `limit` batches, newest first, without their texts."""
     found = places(project, filters, limit + 1, after)
-    batches = load(project, found[:limit], Batch.objects.defer("wording_pairs", "meaning_pairs"))
-    return Page(batches, found[limit - 1] if len(found) > limit else None)
+    return Page(load(project, found[:limit]), found[limit - 1] if len(found) > limit else None)
 
 
 def everything(project: Project, filters: Filters) -> Iterator[Batch]:
@@ -58,14 +59,13 @@ def everything(project: Project, filters: Filters) -> Iterator[Batch]:
     after = None
     while found := places(project, filters, 2_000, after, oldest_first=True):
         for start in range(0, len(found), 20):
-            with_texts = Batch.objects.select_related("content")
-            yield from load(project, found[start : start + 20], with_texts)
+            yield from _with_texts(load(project, found[start : start + 20]))
         after = found[-1]
 
 
 def neighbour(project: Project, filters: Filters, batch: Batch, *, newer: bool) -> Batch | None:
     found = places(project, filters, 1, Cursor.at(batch), oldest_first=newer)
-    return next(iter(load(project, found, Batch.objects.all())), None)
+    return next(iter(load(project, found)), None)
 
 
 def by_uid(project: Project, uid: str) -> Batch | None:
@@ -94,13 +94,14 @@ def choices(project: Project, kind: str, limit: int = 200) -> list[str]:
     return sorted(f"{name}:{value}" if kind == labels.TAG else name for name, value in names)
 
 
-def load(project: Project, found: list[Cursor], batches: QuerySet[Batch]) -> list[Batch]:
+def load(project: Project, found: list[Cursor]) -> list[Batch]:
     """Fetch the batches at these places, in their order, leaving out any deleted meanwhile."""
-    rows = batches.filter(pk__in=[place.pk for place in found]).select_related("domain")
-    by_pk = {batch.pk: batch for batch in rows}
-    for batch in by_pk.values():
-        batch.project = project
-    return [by_pk[place.pk] for place in found if place.pk in by_pk]
+    batches = _by_id(Batch, [place.pk for place in found])
+    domains = _by_id(Domain, {batch.domain_id for batch in batches.values()})
+    for batch in batches.values():
+        # Assigning the attributes would ask the database router, which costs more than the query.
+        batch._state.fields_cache.update(project=project, domain=domains[batch.domain_id])
+    return [batches[place.pk] for place in found if place.pk in batches]
 
 
 def places(
@@ -180,3 +181,19 @@ def _searched(project: Project, text: str) -> Any:
         return search.matching(words)
     owners = Batch.objects.filter(pk__in=ids).values_list("pk", "project_id")
     return [pk for pk, project_id in owners if project_id == project.pk]
+
+
+def _with_texts(batches: list[Batch]) -> list[Batch]:
+    contents = _by_id(Content, [batch.pk for batch in batches], "batch_id")
+    for batch in batches:
+        batch._state.fields_cache["content"] = contents.get(batch.pk)
+    return batches
+
+
+def _by_id(model: type[M], ids: Collection[int], key: str = "id") -> dict[int, M]:
+    if not ids:
+        return {}
+    # A large batch's matrices run to hundreds of kilobytes, and no list shows them.
+    defer = ("wording_pairs", "meaning_pairs")
+    found = select_objects(model, f"{key} IN {placeholders(len(ids))}", list(ids), defer)
+    return {instance.pk: instance for instance in found}

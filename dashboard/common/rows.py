@@ -1,0 +1,86 @@
+"""Moves model instances in and out of plain SQL, for the paths that every request takes.
+
+The ORM spends several times longer building a statement than the database spends running it.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, models
+
+from dashboard.common.db import ExactJSONField, insert_rows, is_sqlite, query, sqlite_time, to_json
+
+M = TypeVar("M", bound=models.Model)
+# The positions in a row whose values need converting, each with its function.
+Conversions = list[tuple[int, Callable[[Any], Any]]]
+
+
+def new(model: type[M], **values: Any) -> M:
+    """Like `model(**values)`, three times as fast. Defaults are shared, so must not be changed."""
+    return model(*(_defaults(model) | values).values())
+
+
+def insert_objects(objects: Sequence[models.Model], suffix: str = "") -> list[tuple[Any, ...]]:
+    """Insert instances of one model with `insert_rows`, leaving out an automatic id."""
+    if not objects:
+        return []
+    model = type(objects[0])
+    columns, conversions = _writing(model)
+    rows = _converted(list(map(attrgetter(*columns), objects)), conversions)
+    return insert_rows(model._meta.db_table, columns, rows, suffix)
+
+
+def select_objects(
+    model: type[M], where: str, parameters: Sequence[Any], defer: tuple[str, ...] = ()
+) -> list[M]:
+    """Return the instances that meet an SQL condition, in no particular order."""
+    columns, conversions = _reading(model, defer)
+    names = ",".join(f'"{column}"' for column in columns)
+    rows = query(f"SELECT {names} FROM {model._meta.db_table} WHERE {where}", parameters)
+    return [model.from_db(DEFAULT_DB_ALIAS, columns, row) for row in _converted(rows, conversions)]
+
+
+def _converted(found: Sequence[Sequence[Any]], conversions: Conversions) -> list[list[Any]]:
+    rows = list(map(list, found))
+    for position, convert in conversions:
+        for row in rows:
+            if row[position] is not None:
+                row[position] = convert(row[position])
+    return rows
+
+
+@cache
+def _defaults(model: type[models.Model]) -> dict[str, Any]:
+    return {field.attname: field.get_default() for field in model._meta.concrete_fields}
+
+
+@cache
+def _writing(model: type[models.Model]) -> tuple[list[str], Conversions]:
+    fields = [field for field in model._meta.concrete_fields if field != model._meta.auto_field]
+    return _plan(fields, to_json, sqlite_time)
+
+
+@cache
+def _reading(model: type[models.Model], defer: tuple[str, ...]) -> tuple[list[str], Conversions]:
+    fields = [field for field in model._meta.concrete_fields if field.name not in defer]
+    return _plan(fields, json.loads, _as_utc)
+
+
+def _plan(
+    fields: Sequence[Any], for_json: Callable[[Any], Any], for_sqlite_time: Callable[[Any], Any]
+) -> tuple[list[str], Conversions]:
+    conversions: Conversions = []
+    for position, field in enumerate(fields):
+        if isinstance(field, ExactJSONField):
+            conversions.append((position, for_json))
+        elif isinstance(field, models.DateTimeField) and is_sqlite():
+            conversions.append((position, for_sqlite_time))
+    return [field.attname for field in fields], conversions
+
+
+def _as_utc(moment: datetime) -> datetime:
+    return moment.replace(tzinfo=UTC)
