@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run demo test test-slow lint bench requirements
+
+run: $(VENV)/.run
+	$(BIN)/diversity-dashboard serve $(ARGS)
+
+demo: $(VENV)/.run
+	$(BIN)/diversity-dashboard serve --demo $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -m slow $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	export DIVERSITY_DATA_DIR=$(VENV)/lint-data DATABASE_URL= && $(BIN)/mypy && \
+		$(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# Pins the versions that pyproject.toml allows today. Needs uv.
+PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+requirements:
+	$(PIN) --all-extras -o requirements-dev.txt
+	$(PIN) --extra semantic -c requirements-dev.txt -o requirements.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name it with: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
+	@touch $@
+
+$(VENV)/.dev: requirements-dev.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt -e .
+	@touch $@ $(VENV)/.run

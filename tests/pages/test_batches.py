@@ -1,0 +1,96 @@
+"""The activity list and a batch's page."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dashboard.pages.diffs import diff
+from tests.pages.support import figures, words
+from tests.support.records import DIFFERENT, collapsed, converged, diverse, unmeasured
+
+
+def page_of(api, client, record, **parameters):
+    return client.get(api.send(record)[0]["url"], parameters)
+
+
+def test_a_row_shows_what_the_batch_is(api, member):
+    api.send(collapsed(domain="sql", prompt="Find a pair.", timestamp="2025-05-01T10:00Z"))
+    row = "1 May 2025, 10:00:00 sql 1.00 of 3 Collapsed a Find a pair."
+    assert row in words(member.get("/p/default/batches/"))
+
+
+def test_the_list_is_paged_and_counted(api, member):
+    api.send(*[collapsed()] * 60, diverse())
+    first = member.get("/p/default/batches/", {"verdict": "collapsed"})
+    second = member.get(
+        "/p/default/batches/", {"verdict": "collapsed", "cursor": first.context["next"]}
+    )
+    assert (len(first.context["batches"]), len(second.context["batches"])) == (50, 10)
+    assert "60 batches" in words(second)
+
+
+@pytest.mark.parametrize(
+    ("record", "sentence"),
+    [
+        (collapsed(), "the score of 1.00 is below the threshold of 1.05"),
+        (converged(), "nearly the same text"),
+        (diverse(), "The answers differ"),
+        (unmeasured(), "3 of 3 answers failed"),
+        (diverse(vendi_score=1.5), "The sender may have used another kernel"),
+        ({"vendi_score": 2}, "came without responses"),
+        (diverse(ticket={"title": "A\nB"}), "ticket title: A B"),
+    ],
+)
+def test_the_page_explains_the_batch(api, member, record, sentence):
+    assert sentence in words(page_of(api, member, record))
+
+
+def test_failures_prompts_and_context_are_shown(api, member):
+    phases = [
+        {"response": "x", "prompt": "Only for one.", "context_blocks": {"style": "terse"}},
+        {"response": "y", "context_blocks": {}},
+        {"error": "Timed out after 30 s"},
+    ]
+    response = page_of(api, member, {"phase_responses": phases})
+    for expected in ("Only for one.", "Failed Timed out after 30 s", "style terse Saw – –"):
+        assert expected in words(response)
+    assert figures(response)["heatmap"]["data"][0]["z"] == [[1, 0], [0, 1]]
+
+
+def test_differences_are_against_the_selected_answer(api, member):
+    record = {"phase_responses": ["It is safe to run.", "It is not safe to run."]}
+    assert "It is<ins> not</ins> safe" in page_of(api, member, record, view="diff").text
+
+
+@given(st.text("ab \n", max_size=200), st.text("ab \n", max_size=200))
+def test_a_diff_holds_both_texts_whole(selected, other):
+    pieces = diff(selected, other, 500)
+    assert "".join(text for kind, text in pieces if kind != "added") == selected
+    assert "".join(text for kind, text in pieces if kind != "removed") == other
+
+
+def test_huge_answers_give_a_bounded_page_and_are_whole_on_request(api, member):
+    answers = ["x" * 199_999 + letter for letter in "abcde"]
+    url = api.send({"phase_responses": answers})[0]["url"]
+    for address in ("/p/default/batches/", url, f"{url}?view=diff"):
+        assert len(member.get(address).content) < 100_000
+    assert "b</ins>" in member.get(url, {"view": "diff"}).text
+    assert answers[3] in member.get(f"{url}text/", {"part": "response", "phase": 3}).text
+
+
+def test_previous_and_next_keep_to_the_lists_filters(api, member):
+    results = api.send(collapsed(), diverse(), collapsed(), diverse(), collapsed())
+    context = member.get(results[2]["url"], {"verdict": "collapsed"}).context
+    assert (context["older"].uid, context["newer"].uid) == (results[0]["id"], results[4]["id"])
+
+
+def test_a_rerun_and_its_original_link_to_each_other(api, member):
+    rerun, original = api.send(diverse(id="2", rerun_of="1"), collapsed(id="1"))
+    assert member.get(rerun["url"]).context["original"].uid == original["id"]
+    assert member.get(original["url"]).context["rerun"].uid == rerun["id"]
+
+
+def test_the_full_record_can_be_downloaded(api, member):
+    url = api.send(diverse(ticket=7))[0]["url"]
+    record = member.get(f"{url}record.json").json()
+    assert (record["ticket"], record["phase_responses"][1]["response"]) == (7, DIFFERENT[1])

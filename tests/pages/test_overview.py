@@ -1,0 +1,98 @@
+import pytest
+
+from tests.pages.support import figures, words
+from tests.support.records import ago, collapsed, converged, diverse, unmeasured
+
+OVERVIEW = "/p/default/"
+
+
+def listed(client, url):
+    return client.get(url).context["batches"]
+
+
+def test_an_empty_project_shows_how_to_send_a_record(member):
+    assert "curl http://testserver/api/v1/batches" in words(member.get(OVERVIEW))
+
+
+def test_tiles_compare_with_the_period_before_and_lead_to_their_batches(api, member):
+    earlier = [{"vendi_score": 3, "timestamp": ago(hours=30, minutes=n)} for n in range(2)]
+    api.send(*earlier, {"vendi_score": 1}, {"vendi_score": 3}, {"vendi_score": 2}, unmeasured())
+    tiles = member.get(OVERVIEW, {"range": "24h"}).context["tiles"]
+    assert [(tile.value, tile.change, tile.tone) for tile in tiles] == [
+        ("4", "+100%", ""),
+        ("2.00", "−1.00", "worse"),
+        ("33.3%", "+33.3 points", "worse"),
+        ("0.0%", "No change", ""),
+    ]
+    assert [len(listed(member, tile.url)) for tile in tiles] == [4, 3, 1, 0]
+
+
+@pytest.mark.parametrize("age", [{"minutes": 5}, {"days": 3}, {"days": 900}, {"hours": -5}])
+def test_it_opens_on_a_range_that_holds_data(api, member, age):
+    api.send(
+        {"vendi_score": 2.5, "collapsed": False, "selected_student": "a", "timestamp": ago(**age)}
+    )
+    assert figures(member.get(OVERVIEW))["trend"]["data"][0]["y"] == [2.5]
+
+
+def test_domains_come_worst_first_on_one_scale(api, member):
+    api.send(diverse(domain="fine"), collapsed(domain="bad"), diverse(domain="mixed"))
+    api.send(converged(domain="mixed"))
+    response = member.get(OVERVIEW)
+    assert [domain.name for domain in response.context["domains"]] == ["bad", "mixed", "fine"]
+    small = [figure for name, figure in figures(response).items() if name.startswith("domain-")]
+    assert len({tuple(figure["layout"]["yaxis"]["range"]) for figure in small}) == 1
+
+
+@pytest.mark.parametrize(("metric", "value"), [("vendi", 2), ("normalised", 0.5), ("rate", 0.5)])
+def test_the_trend_draws_the_chosen_measure(api, member, metric, value):
+    moment = ago(minutes=2)
+    api.send(diverse(vendi_score=3, timestamp=moment), collapsed(timestamp=moment))
+    assert figures(member.get(OVERVIEW, {"metric": metric}))["trend"]["data"][0]["y"] == [value]
+
+
+def test_bucket_tooltip_table_and_drill_down_agree_in_the_viewers_zone(api, member):
+    api.send(diverse(timestamp="2026-06-28T01:00Z"), diverse(timestamp="2026-06-28T08:00Z"))
+    range_ = {"since": "2026-06-10", "until": "2026-06-30", "tz": "America/Los_Angeles"}
+    line = figures(member.get(OVERVIEW, range_))["trend"]["data"][0]
+    assert line["x"] == ["2026-06-27 00:00:00", "2026-06-28 00:00:00"]
+    assert line["hovertext"][0].startswith("27 Jun 2026 (America/Los_Angeles)")
+    behind = member.get(line["customdata"][0])
+    assert len(behind.context["batches"]) == 1
+    assert "2026-06-27 18:00:00 PDT" in behind.text
+    assert "America/Los_Angeles" in words(behind)
+
+
+def test_the_hour_that_repeats_is_two_points(api, member):
+    api.send(diverse(timestamp="2026-10-25T00:30Z"), diverse(timestamp="2026-10-25T01:30Z"))
+    range_ = {"since": "2026-10-24", "until": "2026-10-26", "tz": "Europe/Berlin"}
+    line = figures(member.get(OVERVIEW, range_))["trend"]["data"][0]
+    assert line["x"][0] < line["x"][1]
+    assert [text.partition("<")[0][-10:] for text in line["hovertext"]] == [
+        "02:00 CEST",
+        " 02:00 CET",
+    ]
+    assert [len(listed(member, url)) for url in line["customdata"]] == [1, 1]
+
+
+def test_each_bar_of_the_distribution_leads_to_its_batches(api, member):
+    api.send(*({"vendi_score": score} for score in (1, 1.5, 1.51, 2, 4, 40)), unmeasured())
+    bars = figures(member.get(OVERVIEW))["distribution"]["data"][0]
+    assert bars["x"] == [1, 1, 2, 0, 0, 0, 1, 0, 0, 0, 0, 1]
+    assert [len(listed(member, url)) for url in bars["customdata"]] == bars["x"]
+
+
+def test_a_poll_gets_204_until_something_changes(api, member, monkeypatch):
+    monkeypatch.setattr("dashboard.pages.rendering.to_seconds", lambda _: 0)
+    seen = {"X-Revision": member.get(OVERVIEW)["X-Revision"]}
+    assert member.get(OVERVIEW, headers=seen).status_code == 204
+    api.send(diverse())
+    assert member.get(OVERVIEW, headers=seen).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "query", ["range=2w", "since=soon", "tz=Mars", "since=1971-01-01&until=8000-01-01"]
+)
+def test_a_bad_range_gets_a_page_that_says_why(member, query):
+    response = member.get(f"{OVERVIEW}?{query}")
+    assert (response.status_code, "A filter cannot be read" in words(response)) == (400, True)
