@@ -44,6 +44,7 @@ def route(
 
     @csrf_exempt
     def view(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        request.fail = fail  # type: ignore[attr-defined]
         method = "GET" if request.method == "HEAD" else request.method or ""
         if method not in methods:
             response = fail(request, 405, f"this route takes {' and '.join(methods)}")

@@ -17,6 +17,7 @@ MODULES = [
         "insights",
         "alerts",
         "export",
+        "traces",
         "health",
         "metrics",
     )

@@ -41,6 +41,14 @@ def choice(name: str, choices: Sequence[str]) -> str:
     return value
 
 
+def seconds(name: str, default: float) -> float:
+    value = text(name, str(default))
+    with suppress(ValueError):
+        if 0 < float(value) <= 30 * 86_400:
+            return float(value)
+    raise ImproperlyConfigured(f"{name} is {value!r}; use seconds, above 0 and up to 30 days.")
+
+
 def data_dir() -> Path:
     default = platformdirs.user_data_dir("diversity-dashboard", appauthor=False)
     folder = Path(text("DIVERSITY_DATA_DIR", default)).expanduser().absolute()

@@ -9,12 +9,14 @@ from dashboard.pages.examples import curl_line
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
 from dashboard.projects.models import Project
+from dashboard.traces.report import report
 
 
 @member_page
 @live
 def connect(request: HttpRequest, project: Project) -> HttpResponse:
-    return render_page(request, project, "settings/connect.html", instructions(request))
+    context = {**instructions(request), "spans": report(project)}
+    return render_page(request, project, "settings/connect.html", context)
 
 
 def instructions(request: HttpRequest) -> dict[str, str]:

@@ -26,9 +26,12 @@ class Job:
 
 JOBS = [
     Job("alerts", "dashboard.alerts.engine.evaluate_next", 0.2),
+    Job("delivery", "dashboard.alerts.delivery.dispatch", 0.2),
     Job("meaning", "dashboard.meaning.backlog.score_next", 0.5),
     Job("verdicts", "dashboard.meaning.sweeps.advance_next", 2.0),
     Job("imports", "dashboard.transfer.upload_job.import_next", 1.0),
+    Job("spans", "dashboard.traces.settling.settle_next", 0.5),
+    Job("span expiry", "dashboard.traces.expiry.expire_next", 2.0),
     Job("search", "dashboard.batches.search.index_next", 2.0),
     Job("retention", "dashboard.batches.retention.advance_next", 5.0),
 ]

@@ -1,0 +1,1 @@
+"""OpenTelemetry spans: kept as they arrive, and turned into batches once a trace is quiet."""

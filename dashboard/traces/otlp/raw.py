@@ -1,0 +1,68 @@
+"""A span as it was sent, whichever the encoding."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from dashboard.common.errors import TooLarge
+from dashboard.common.limits import JSON_CONTAINERS, NESTING_LEVELS, OTLP_FIELDS, SPANS_A_REQUEST
+
+T = TypeVar("T")
+Attributes = dict[str, Any]
+
+# Other attributes are not even decoded.
+WANTED = (
+    *("gen_ai.", "llm.", "diversity.", "openinference.", "traceloop."),
+    *("agent.name", "service.name", "error.type", "output.value", "openai.api.type"),
+)
+# The event on which the GenAI convention lets an instrumentor put the messages.
+DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+STATUS_ERROR = 2
+
+
+@dataclass(slots=True)
+class RawSpan:
+    trace_id: bytes
+    span_id: bytes
+    parent_id: bytes
+    name: str
+    start_ns: int
+    end_ns: int
+    failed: bool
+    status_message: str
+    attributes: Attributes
+    resource: Attributes
+
+
+@dataclass
+class FieldCount:
+    """Counts what is walked in Python, so that millions of empty fields are refused quickly."""
+
+    whole: str
+    seen: int = 0
+
+    def each(self, fields: Iterable[T]) -> Iterator[T]:
+        for field in fields:
+            self.seen += 1
+            if self.seen > OTLP_FIELDS:
+                raise TooLarge(f"{self.whole} is past the limit of {OTLP_FIELDS:,} fields")
+            yield field
+
+
+def within_span_limit(spans: Iterable[T]) -> list[T]:
+    found = list(islice(spans, SPANS_A_REQUEST + 1))
+    if len(found) > SPANS_A_REQUEST:
+        raise TooLarge(f"the request is past the limit of {SPANS_A_REQUEST:,} spans")
+    return found
+
+
+def check_level(level: int) -> None:
+    if level > NESTING_LEVELS:
+        raise ValueError(f"nesting is past the limit of {NESTING_LEVELS} levels")
+
+
+def check_containers(text: str) -> None:
+    """Refuse JSON before parsing it, since "{}" takes thirty times its length in memory."""
+    if text.count("{") + text.count("[") > JSON_CONTAINERS:
+        raise TooLarge(f"the JSON is past the limit of {JSON_CONTAINERS:,} opening brackets")

@@ -1,0 +1,160 @@
+"""Works out how some traces' batches must change. It reads and scores, and writes nothing.
+
+Batches are always worked out afresh from all the spans, so the order of arrival cannot matter.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from django.utils import timezone
+
+from dashboard.batches.drafts import Draft, draft
+from dashboard.batches.identity import hash64
+from dashboard.batches.models import Batch
+from dashboard.common.db import chunked
+from dashboard.common.limits import REQUEST_BYTES, TRACES_A_BATCH
+from dashboard.projects.models import Project
+from dashboard.traces import inbox, records
+from dashboard.traces.grouping import Address, Call, batch_id_of, groups_of
+from dashboard.traces.models import Link
+from dashboard.traces.spans import Facts, Texts
+from dashboard.traces.students import students_of
+from dashboard.traces.tasks import task_of
+
+
+@dataclass
+class Group:
+    key: str
+    calls: list[Call] = field(default_factory=list)
+    # The signature in the group's links: None unless it has been a batch.
+    recorded: int | None = None
+    stored: Batch | None = None
+    stored_texts: dict[Address, Texts] = field(default_factory=dict)
+    # A final group's batch stays as it is. Otherwise it becomes `draft`, or goes without one.
+    is_final: bool = False
+    draft: Draft | None = None
+    students: int = 0
+
+    @property
+    def signature(self) -> int:
+        return hash64(*((c.address, c.seat, c.agents, c.domain, c.has_ended) for c in self.calls))
+
+    @property
+    def could_be_batch(self) -> bool:
+        return sum(max(call.facts.choices, 1) for call in self.calls) > 1
+
+
+@dataclass
+class Plan:
+    traces: dict[str, dict[str, Facts]]
+    groups: list[Group]
+    problem: str = ""
+
+
+def plan(project: Project, trace_ids: Collection[str]) -> Plan:
+    traces = inbox.load_facts(project, trace_ids)
+    groups, known = _changed_groups(project, traces)
+    _attach_batches(project, groups, known)
+    texts = _texts(project, groups)
+    result = Plan(traces, groups)
+    for group in groups:
+        if group.could_be_batch and not group.is_final:
+            try:
+                _draft(group, texts)
+            except ValueError as error:
+                group.is_final = True
+                trace_id = group.calls[0].address[0]
+                result.problem = f"a batch in trace {trace_id} was not stored in full: {error}"
+    return result
+
+
+def find_batches(project: Project, keys: Iterable[str]) -> dict[str, Batch]:
+    by_uid = {records.uid_of(key): key for key in keys}
+    return {
+        by_uid[batch.uid]: batch
+        for uids in chunked(by_uid, inbox.IDS_A_QUERY)
+        # The project is checked here, or a planner might walk its index instead of the ids'.
+        for batch in Batch.objects.filter(uid__in=uids).select_related("content")
+        if batch.project_id == project.pk
+    }
+
+
+def _changed_groups(
+    project: Project, traces: Mapping[str, Mapping[str, Facts]]
+) -> tuple[list[Group], set[Address]]:
+    """Return the groups that these traces touch or used to, and every span that is known."""
+    calls: dict[str, list[Call]] = defaultdict(list)
+    for trace_id, spans in traces.items():
+        for key, found in groups_of(trace_id, spans).items():
+            calls[key] += found
+    links = Link.objects.filter(project=project)
+    recorded = dict(links.filter(trace_id__in=traces).values_list("key", "signature"))
+    keys = sorted(calls.keys() | recorded.keys())
+    elsewhere = defaultdict(set)
+    for part in chunked(filter(batch_id_of, keys), inbox.IDS_A_QUERY):
+        for link in links.filter(key__in=part):
+            recorded[link.key] = recorded.get(link.key) or link.signature
+            elsewhere[link.trace_id].add(link.key)
+    others = inbox.load_facts(project, elsewhere.keys() - traces.keys())
+    for trace_id, spans in others.items():
+        for key, found in groups_of(trace_id, spans).items():
+            if key in elsewhere[trace_id]:
+                calls[key] += found
+    groups = [Group(k, sorted(calls[k], key=lambda c: c.order), recorded.get(k)) for k in keys]
+    known = {(trace_id, s) for trace_id, spans in {**traces, **others}.items() for s in spans}
+    return [
+        group
+        for group in groups
+        if batch_id_of(group.key)
+        or (group.signature != group.recorded if group.recorded else group.could_be_batch)
+    ], known
+
+
+def _attach_batches(project: Project, groups: list[Group], known: set[Address]) -> None:
+    """A batch may change only while all that it was made from is at hand, so it never shrinks."""
+    batches = find_batches(project, (group.key for group in groups))
+    for group in groups:
+        group.stored = batches.get(group.key)
+        if group.stored is None:
+            # Someone deleted it, and a late span must not bring it back.
+            group.is_final = group.recorded is not None
+        elif not group.stored.is_stand_in:
+            group.stored_texts = records.texts_in(group.stored)
+            group.is_final = not group.stored_texts or not known.issuperset(group.stored_texts)
+
+
+def _texts(project: Project, groups: list[Group]) -> dict[Address, Texts]:
+    """Take each call's texts from its span, or from its batch once the span has lost them."""
+    wanted = (
+        call.address
+        for group in groups
+        if group.could_be_batch and not group.is_final and not _past_limit(group)
+        for call in group.calls
+    )
+    texts = {address: t for group in groups for address, t in group.stored_texts.items()}
+    texts |= inbox.load_texts(project, wanted)
+    taken = {address for group in groups if group.is_final for address in group.stored_texts}
+    return {address: found for address, found in texts.items() if address not in taken}
+
+
+def _past_limit(group: Group) -> str:
+    if sum(call.facts.text_bytes for call in group.calls) > REQUEST_BYTES:
+        return f"its texts are past the limit of {REQUEST_BYTES >> 20} MiB"
+    if len({call.address[0] for call in group.calls}) > TRACES_A_BATCH:
+        return f"it is past the limit of {TRACES_A_BATCH:,} traces"
+    return ""
+
+
+def _draft(group: Group, texts: Mapping[Address, Texts]) -> None:
+    if excess := _past_limit(group):
+        raise ValueError(excess)
+    if not (students := students_of(group.calls, texts)):
+        return
+    first = next((call.address for call in group.calls if call.facts.task), None)
+    if first and first in texts:
+        prompt = task_of(texts[first].message)
+    else:
+        prompt = group.stored.content.prompt if group.stored and group.stored_texts else ""
+    group.draft = draft(records.record_of(group.key, prompt, students, texts), timezone.now())
+    group.students = len(students)

@@ -1,0 +1,139 @@
+"""The worker's job: turn quiet traces into batches.
+
+Any number of workers may run it. Each plans outside a transaction, and writes its plan only if
+no other has written for the project meanwhile, so there is no lease for a crash to leave behind.
+"""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from django.conf import settings
+from django.db.models import F
+
+from dashboard.batches import store
+from dashboard.batches.store import Status
+from dashboard.common.db import UNAVAILABLE, chunked, insert_rows
+from dashboard.common.limits import TRACES_A_BATCH
+from dashboard.projects.models import Project
+from dashboard.traces import expiry, inbox, planning
+from dashboard.traces.grouping import batch_id_of
+from dashboard.traces.models import Inbox, Link, Trace
+from dashboard.traces.planning import Group, Plan
+
+logger = logging.getLogger(__name__)
+
+TRACES_A_STEP = 400
+BYTES_A_STEP = 2 << 20
+
+# Each trace with the `received_bytes` that it had before its spans were read.
+Seen = Mapping[str, int]
+
+
+def settle_next() -> bool:
+    """Settle the traces that have waited longest, and say whether there were any."""
+    due = Trace.objects.filter(settle_at__lte=time.time()).order_by("settle_at")
+    projects: dict[int, dict[str, int]] = defaultdict(dict)
+    room = BYTES_A_STEP
+    for pk, trace_id, size in due.values_list("project", "trace_id", "received_bytes")[
+        :TRACES_A_STEP
+    ]:
+        if room > 0:
+            projects[pk][trace_id] = size
+            room -= size
+    for project in Project.objects.filter(pk__in=projects):
+        _settle_or_split(project, projects[project.pk])
+    return bool(projects)
+
+
+def _settle_or_split(project: Project, seen: Seen) -> None:
+    """Halve a step that fails until the trace at fault is alone, so that it holds up no other."""
+    try:
+        turn = Inbox.objects.get(pk=project.pk).turn
+        _write(project, seen, planning.plan(project, seen), turn)
+    except UNAVAILABLE:
+        raise
+    except (Project.DoesNotExist, Inbox.DoesNotExist):
+        return
+    except Exception:
+        if len(seen) > 1:
+            for half in chunked(seen.items(), (len(seen) + 1) // 2):
+                _settle_or_split(project, dict(half))
+            return
+        (trace_id,) = seen
+        logger.exception("The trace %s could not be turned into batches", trace_id)
+        with project.writing():
+            inbox.note(project, f"trace {trace_id} was set aside; the server's log says why")
+            _mark_settled(project, seen, settings.SPAN_KEEP_SECONDS)
+
+
+def _write(project: Project, seen: Seen, plan: Plan, turn: int) -> None:
+    with project.writing():
+        if not Inbox.objects.filter(pk=project.pk, turn=turn).update(turn=F("turn") + 1):
+            return
+        changing = [g for g in plan.groups if not g.is_final and (g.draft or g.stored)]
+        if _were_changed_by_others(project, changing):
+            return
+        _write_batches(project, changing, plan.problem)
+        _write_links(project, plan.groups)
+        inbox.trim(project, plan.traces, before=time.time() - expiry.remembered_seconds())
+        with_calls = {
+            t for t, spans in plan.traces.items() if any(s.is_call for s in spans.values())
+        }
+        keep = settings.SPAN_KEEP_SECONDS
+        _mark_settled(project, {t: seen[t] for t in with_calls}, keep)
+        others = {t: seen[t] for t in seen.keys() - with_calls}
+        _mark_settled(project, others, min(keep, expiry.WITHOUT_CALLS_SECONDS))
+
+
+def _were_changed_by_others(project: Project, groups: Sequence[Group]) -> bool:
+    """The API, retention or an owner may have got to a batch while it was being scored."""
+    now = planning.find_batches(project, (group.key for group in groups))
+    states = [
+        [
+            batch and (batch.digest, hasattr(batch, "content"))
+            for batch in (g.stored, now.get(g.key))
+        ]
+        for g in groups
+    ]
+    return any(before != after for before, after in states)
+
+
+def _write_batches(project: Project, groups: Sequence[Group], problem: str) -> None:
+    gone = [group for group in groups if group.stored_texts and not group.draft]
+    store.delete(project, [group.stored.pk for group in gone if group.stored])
+    batches, calls = -len(gone), -sum(len(group.stored_texts) for group in gone)
+    drafted = [(group, group.draft) for group in groups if group.draft]
+    outcomes = store.save(project, [draft for _, draft in drafted])
+    for (group, draft), outcome in zip(drafted, outcomes, strict=True):
+        if outcome.status in (Status.REJECTED, Status.SKIPPED):
+            problem = f"a batch in trace {draft.batch.trace_id} was not stored: {outcome.reason}"
+            group.is_final = True
+        else:
+            batches += not group.stored_texts
+            calls += group.students - len(group.stored_texts)
+    inbox.note(project, problem, batches=batches, calls_in_batches=calls)
+
+
+def _write_links(project: Project, groups: Sequence[Group]) -> None:
+    rows = []
+    for group in groups:
+        is_batch = group.recorded is not None if group.is_final else group.draft is not None
+        if is_batch or batch_id_of(group.key):
+            trace_ids = list(dict.fromkeys(call.address[0] for call in group.calls))
+            signature = group.signature if is_batch else None
+            rows += [(project.pk, t, group.key, signature) for t in trace_ids[:TRACES_A_BATCH]]
+    for keys in chunked((group.key for group in groups), inbox.IDS_A_QUERY):
+        Link.objects.filter(project=project, key__in=keys).delete()
+    insert_rows("traces_link", ("project_id", "trace_id", "key", "signature"), rows)
+
+
+def _mark_settled(project: Project, seen: Seen, keep_seconds: float) -> None:
+    """Take traces off the queue, except those that got a span after they were read."""
+    traces = Trace.objects.filter(project=project)
+    sizes = traces.filter(trace_id__in=seen).values_list("trace_id", "received_bytes")
+    unchanged = [trace_id for trace_id, size in sizes if size == seen[trace_id]]
+    traces.filter(trace_id__in=unchanged).update(
+        settle_at=None, settle_by=None, expire_at=time.time() + keep_seconds
+    )

@@ -1,0 +1,120 @@
+import json
+
+import pytest
+
+from tests.support.records import HOSTILE
+from tests.traces.conftest import PROTOBUF
+from tests.traces.spans import TASK, A, B, as_protobuf, call, pairs, said, span
+
+THOUGHT = {"type": "reasoning", "content": "Let me think."}
+GENAI = {
+    "gen_ai.input.messages": [said("system", "Be brief."), said("user", TASK)],
+    "gen_ai.output.messages": [said("assistant", THOUGHT, A), said("assistant", B[:9], B[9:])],
+}
+OPENINFERENCE = {
+    "openinference.span.kind": "LLM",
+    "llm.input_messages.0.message.role": "user",
+    "llm.input_messages.0.message.content": TASK,
+}
+PART = "llm.output_messages.{}.message.contents.{}.message_content.{}".format
+TWO_CHOICES = {
+    "genai, structured": GENAI,
+    "genai, as JSON": {key: json.dumps(value) for key, value in GENAI.items()},
+    "openllmetry": {
+        "llm.request.type": "chat",
+        "gen_ai.prompt.0.role": "user",
+        "gen_ai.prompt.0.content": json.dumps([{"type": "text", "text": TASK}]),
+        "gen_ai.completion.10.content": B,
+        "gen_ai.completion.2.content": A,
+    },
+    "openinference": OPENINFERENCE
+    | {"llm.output_messages.0.message.content": A, "llm.output_messages.1.message.content": B},
+    "openinference, in parts": OPENINFERENCE
+    | {
+        PART(0, 0, "type"): "reasoning",
+        PART(0, 0, "text"): "Let me think.",
+        PART(0, 1, "type"): "text",
+        PART(0, 1, "text"): A,
+        PART(1, 0, "text"): B,
+    },
+    "openinference, completions": {
+        "openinference.span.kind": "LLM",
+        "llm.prompts.0.prompt.text": TASK,
+        "llm.choices.0.completion.text": A,
+        "llm.choices.1.completion.text": B,
+    },
+}
+
+
+@pytest.mark.parametrize("attributes", TWO_CHOICES.values(), ids=TWO_CHOICES)
+@pytest.mark.parametrize("protobuf", [False, True], ids=["json", "protobuf"])
+def test_each_convention_gives_the_task_and_the_answers(otlp, attributes, protobuf):
+    if protobuf:
+        assert otlp.post(as_protobuf([span(attributes)]), PROTOBUF).status_code == 200
+    else:
+        otlp.send(span(attributes))
+    (batch,) = otlp.batches()
+    assert (batch["prompt"], [p["response"] for p in batch["phase_responses"]]) == (TASK, [A, B])
+
+
+def test_messages_may_be_on_the_details_event(otlp):
+    event = {"name": "gen_ai.client.inference.operation.details", "attributes": pairs(GENAI)}
+    calls = [span() | {"events": [event]} for _ in range(2)]
+    otlp.post(as_protobuf(calls[:1]), PROTOBUF)
+    assert otlp.answers(calls[1]) == [[A, B], [A, B]]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        {PART(0, 0, "type"): "reasoning", PART(0, 0, "text"): "Hm.", PART(1, 0, "text"): A},
+        {PART(0, 0, "text"): A, PART(1, 0, "text"): B, "output.value": '{"object":"response"}'},
+    ],
+)
+def test_the_items_of_one_response_are_not_choices(otlp, items):
+    assert otlp.answers(span(OPENINFERENCE | items)) == []
+
+
+def test_a_choice_that_only_reasoned_has_no_answer(otlp):
+    assert otlp.answers(call(A, THOUGHT, B)) == [[A, None, B]]
+
+
+@pytest.mark.parametrize("marker", ["__REDACTED__", "FILTERED"])
+def test_hidden_answers_are_unmeasured_not_collapsed(otlp, marker):
+    assert [batch["verdict"] for batch in otlp.batches(call(marker, marker))] == ["unmeasured"]
+
+
+def test_hidden_prompts_are_not_one_task(otlp):
+    assert otlp.answers(call(A, task="__REDACTED__"), call(B, task="__REDACTED__")) == []
+
+
+def test_a_loop_with_hidden_answers_is_no_batch(otlp):
+    hidden = [said("assistant", "__REDACTED__"), said("tool", "Nothing.")]
+    assert otlp.answers(*(call("__REDACTED__", after=hidden * n, at=n) for n in range(3))) == []
+
+
+@pytest.mark.parametrize("kind", ["invoke_agent", "embeddings", "execute_tool"])
+def test_other_operations_are_no_llm_calls(otlp, kind):
+    assert otlp.answers(span(GENAI | {"gen_ai.operation.name": kind})) == []
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"openinference.span.kind": "AGENT"},
+        {"openinference.span.kind": "CHAIN", "agent.name": "critic"},
+        {"traceloop.span.kind": "agent", "traceloop.entity.name": "critic"},
+    ],
+)
+def test_each_convention_names_its_agents(otlp, attributes):
+    parent = span(attributes, name="critic" if len(attributes) == 1 else "other")
+    assert otlp.batches(parent, call(A, B, parent=parent))[0]["students"] == ["critic"] * 2
+
+
+def test_text_is_exact_but_for_what_cannot_be_stored(otlp):
+    (batch,) = otlp.batches(call(f" {HOSTILE}\r\n", "a\0b\ud83e", student="x\0", task="\ud83e"))
+    assert [p["response"] for p in batch["phase_responses"]] == [
+        f" {HOSTILE}\r\n",
+        "a\ufffdb\ufffd",
+    ]
+    assert (batch["students"], batch["prompt"]) == (["x\ufffd"] * 2, "\ufffd")
