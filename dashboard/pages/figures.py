@@ -24,6 +24,13 @@ AXIS = {
     "automargin": True,
     "fixedrange": True,
 }
+# Dates are spelt as everywhere else on the pages; the ranges are steps between ticks, in ms.
+_TICKS = [
+    {"dtickrange": [None, 59_999], "value": "%H:%M:%S"},
+    {"dtickrange": [60_000, 86_399_999], "value": "%H:%M\n%-d %b"},
+    {"dtickrange": [86_400_000, 2_000_000_000], "value": "%-d %b"},
+    {"dtickrange": [2_000_000_001, None], "value": "%b %Y"},
+]
 _SIMILARITY_SCALE = [[0, "var(--heat-low)"], [1, "var(--heat-high)"]]
 
 
@@ -80,7 +87,7 @@ def time_axis(window: Window, **overrides: Any) -> dict[str, Any]:
     # A set `range` that moves with time would undo the reader's zoom; bounds on autorange do not.
     bounds = {"minallowed": ends[0], "maxallowed": ends[1]}
     axis = {"type": "date", "showgrid": False, "showline": True, "autorangeoptions": bounds}
-    return AXIS | axis | {"autorange": True, "tickangle": 0} | overrides
+    return AXIS | axis | {"autorange": True, "tickangle": 0, "tickformatstops": _TICKS} | overrides
 
 
 def _milliseconds(window: Window, seconds: int) -> float:

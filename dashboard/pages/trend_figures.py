@@ -96,7 +96,7 @@ class Timeline:
         only = Filters(domain=domain)
         return figure(
             [self._line(series, only), self._collapses(series, only, 1.0)],
-            xaxis=time_axis(self.window, nticks=4, tickformat=self._short_ticks()),
+            xaxis=time_axis(self.window, nticks=4),
             yaxis=axis | {"nticks": 4},
             margin={"l": 24, "r": 14, "t": 4, "b": 20},
         )
@@ -157,9 +157,6 @@ class Timeline:
             "hoverinfo": "text",
             "customdata": [self._buckets[bucket][2] + narrower for bucket, _, _ in points],
         }
-
-    def _short_ticks(self) -> str:
-        return "%H:%M" if self.window.edges[-1] - self.window.edges[0] < 172_800 else "%-d %b"
 
 
 def distribution(totals: Totals, filters: Filters, links: ActivityLinks) -> Figure:
