@@ -35,7 +35,7 @@ def evaluate_next() -> bool:
     """The worker's job: one step for each project with work. Returns whether more is waiting."""
     ids = {pk for (pk,) in query(_PROJECTS_WITH_WORK, [sql_time(timezone.now())] * 2)}
     is_behind = False
-    for project in Project.objects.filter(pk__in=ids) if ids else []:
+    for project in Project.objects.filter(pk__in=ids, is_deleted=False) if ids else []:
         with suppress(Project.DoesNotExist):
             is_behind |= _step(project, None)
     return is_behind

@@ -1,10 +1,10 @@
 """Decides what the channels are told, and queues it in the transaction of the change itself."""
 
-import secrets
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from dashboard.alerts.letters import new_uid
 from dashboard.alerts.models import Alert, Message
 from dashboard.projects.models import Project
 
@@ -57,7 +57,7 @@ def post(project: Project, notices: Sequence[Notice], now: datetime) -> None:
                 told.add((alert.pk, channel.pk))
                 messages.append(
                     Message(
-                        uid=f"msg_{secrets.token_hex(12)}",
+                        uid=new_uid(),
                         channel=channel,
                         alert=alert,
                         kind=kind,

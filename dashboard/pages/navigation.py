@@ -12,6 +12,8 @@ SECTIONS = [
 SETTINGS_TABS = [
     ("settings", "Project"),
     ("connect", "Connect"),
+    ("alert-rules", "Alert rules"),
+    ("channels", "Channels"),
     ("meaning", "Meaning"),
     ("data", "Data"),
 ]

@@ -13,6 +13,8 @@ SCREENS = [
     "activity",
     "batch",
     "alerts",
+    "alert_rules",
+    "alert_channels",
     "students",
     "compare",
     "project_settings",

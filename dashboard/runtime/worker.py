@@ -27,6 +27,7 @@ class Job:
 JOBS = [
     Job("alerts", "dashboard.alerts.engine.evaluate_next", 0.2),
     Job("delivery", "dashboard.alerts.delivery.dispatch", 0.2),
+    Job("alert links", "dashboard.alerts.pruning.prune_next", 3600.0),
     Job("meaning", "dashboard.meaning.backlog.score_next", 0.5),
     Job("verdicts", "dashboard.meaning.sweeps.advance_next", 2.0),
     Job("imports", "dashboard.transfer.upload_job.import_next", 1.0),

@@ -1,0 +1,53 @@
+"""Discord's webhooks."""
+
+import json
+from contextlib import suppress
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from dashboard.alerts.channels.base import fit
+from dashboard.alerts.channels.posting import Answer, Poster
+from dashboard.alerts.letters import Letter
+from dashboard.alerts.models import Channel
+from dashboard.common.db import to_json
+
+_COLOURS = {"resolved": 0x46B08C, "test": 0x3B5BDB}
+_RED = 0xDC3545
+
+
+class Discord(Poster):
+    title = "Discord"
+    gone_statuses = (404, 410)
+
+    def send(self, channel: Channel, letter: Letter) -> str:
+        # The parts' limits add up to less than the 6,000 characters of a whole embed.
+        embed = {
+            "title": letter.link_text,
+            "url": letter.url,
+            "description": fit(letter.body, 2_000, _escape),
+            "color": _COLOURS.get(letter.kind, _RED),
+            "fields": [
+                {"name": name.capitalize(), "value": fit(text, 1_024, _escape)}
+                for name, text in letter.texts.items()
+            ],
+        }
+        message = {
+            "content": fit(letter.title, 2_000, _escape),
+            "embeds": [embed],
+            "allowed_mentions": {"parse": []},
+        }
+        return self.post(_waiting(channel.target), to_json(message).encode())
+
+    def retry_after(self, answer: Answer) -> float:
+        with suppress(ValueError, LookupError, TypeError, RecursionError, OverflowError):
+            return max(float(json.loads(answer.body)["retry_after"]), super().retry_after(answer))
+        return super().retry_after(answer)
+
+
+def _escape(character: str) -> str:
+    return f"\\{character}" if character in "\\*_~`|<>[]#" else character
+
+
+def _waiting(url: str) -> str:
+    """Without `wait`, Discord reports success before it has looked at the message."""
+    parts = urlsplit(url)
+    return parts._replace(query=urlencode(dict(parse_qsl(parts.query), wait="true"))).geturl()

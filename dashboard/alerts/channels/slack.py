@@ -1,0 +1,44 @@
+"""Slack's incoming webhooks."""
+
+import html
+from functools import partial
+from typing import Any
+
+from dashboard.alerts.channels.base import fit
+from dashboard.alerts.channels.posting import Poster
+from dashboard.alerts.letters import Letter
+from dashboard.alerts.models import Channel
+from dashboard.common.db import to_json
+
+SECTION_CHARACTERS = 3_000
+_escape = partial(html.escape, quote=False)
+
+
+class Slack(Poster):
+    title = "Slack"
+    spacing_seconds = 1
+    gone_statuses = (403, 404, 410)
+
+    def send(self, channel: Channel, letter: Letter) -> str:
+        title = fit(letter.title, 1_000, _escape)
+        link = {"type": "mrkdwn", "text": f"<{_escape(letter.url)}|{letter.link_text}>"}
+        message = {
+            # What a notification shows.
+            "text": f"{title}. {fit(letter.body, 1_500, _escape)} {_escape(letter.url)}",
+            "mrkdwn": False,
+            "unfurl_links": False,
+            "blocks": [
+                {"type": "header", "text": _plain(letter.title, 150)},
+                {"type": "section", "text": _plain(letter.body)},
+                *(
+                    {"type": "section", "text": _plain(f"{name.capitalize()}: {text}")}
+                    for name, text in letter.texts.items()
+                ),
+                {"type": "section", "text": link},
+            ],
+        }
+        return self.post(channel.target, to_json(message).encode())
+
+
+def _plain(text: str, limit: int = SECTION_CHARACTERS) -> dict[str, Any]:
+    return {"type": "plain_text", "text": fit(text, limit, _escape), "emoji": False}

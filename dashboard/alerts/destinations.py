@@ -1,0 +1,45 @@
+"""Adds channels and tests them."""
+
+from django.utils import timezone
+
+from dashboard.alerts import delivery, letters
+from dashboard.alerts.channels import TRANSPORTS
+from dashboard.alerts.channels.base import Gone
+from dashboard.alerts.models import Channel
+from dashboard.common.values import storable
+from dashboard.projects.models import Project
+
+CHANNELS_A_PROJECT = 20
+
+
+def add(
+    project: Project, kind: str, target: str, name: str = "", includes_text: bool = False
+) -> Channel:
+    """Add a channel for all the project's rules. Raises ValueError with the cause."""
+    transport = TRANSPORTS[kind]
+    target = transport.read_target(target)
+    with project.writing():
+        if project.channels.filter(kind=kind, target=target).exists():
+            raise ValueError("The project has this channel already, and would be told twice.")
+        if project.channels.count() >= CHANNELS_A_PROJECT:
+            raise ValueError(f"The project has reached its limit of {CHANNELS_A_PROJECT} channels.")
+        return project.channels.create(
+            kind=kind,
+            name=(storable(name).strip() or transport.label(target))[:100],
+            target=target,
+            secret=transport.new_secret(),
+            includes_text=includes_text,
+        )
+
+
+def send_test(channel: Channel) -> delivery.Outcome:
+    """Send a test now, past the queue. Success revives the channel and ends its back-off."""
+    outcome = delivery.attempt(channel, letters.for_test(channel))
+    changes = outcome.as_last_result(timezone.now())
+    if outcome.failure is None:
+        changes |= {"is_disabled": False, "retry_at": None}
+    with channel.project.writing():
+        Channel.objects.filter(pk=channel.pk).update(**changes)
+        if isinstance(outcome.failure, Gone):
+            delivery.switch_off(channel, outcome)
+    return outcome

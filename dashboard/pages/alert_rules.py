@@ -1,0 +1,170 @@
+"""The settings tab for alert rules, and the form that previews one."""
+
+from collections import defaultdict
+from dataclasses import Field, asdict, fields
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from dashboard.alerts import preview, rules
+from dashboard.alerts.conditions import CONDITIONS
+from dashboard.alerts.conditions.base import LONGEST_MINUTES, Condition, minutes_text
+from dashboard.alerts.models import Rule
+from dashboard.common.limits import LABEL_CHARACTERS
+from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.rendering import render_page
+from dashboard.projects.models import Project
+
+PREVIEW_EPISODES = 8
+PREVIEW_DOMAINS = 8
+_STRIP_STEPS = 200
+
+
+class RuleForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    domain = forms.CharField(
+        required=False,
+        max_length=LABEL_CHARACTERS,
+        widget=forms.TextInput({"list": "domains", "placeholder": "Every domain, each by itself"}),
+    )
+    remind_minutes = forms.IntegerField(
+        label="Remind every (minutes)",
+        required=False,
+        min_value=1,
+        max_value=LONGEST_MINUTES,
+        help_text="Until someone acknowledges.",
+        widget=forms.NumberInput({"placeholder": "Never"}),
+    )
+    is_enabled = forms.BooleanField(label="Switched on", required=False)
+
+
+class ConditionForm(forms.Form):
+    """Has a field for each parameter of a kind of rule."""
+
+    def __init__(self, condition: Condition, data: QueryDict | None) -> None:
+        super().__init__(data, initial=asdict(condition))
+        self._kind = type(condition)
+        self.fields.update({each.name: _form_field(each) for each in fields(condition)})
+
+    def clean(self) -> None:
+        if not self.errors:
+            for name, problem in self.condition().problems().items():
+                self.add_error(name, problem)
+
+    def condition(self) -> Condition:
+        return self._kind(**self.cleaned_data)
+
+
+def _form_field(parameter: Field[Any]) -> forms.Field:
+    about = parameter.metadata
+    words = {"label": about["label"], "help_text": about["hint"]}
+    if parameter.type is bool:
+        return forms.BooleanField(required=False, **words)
+    number = forms.IntegerField if parameter.type is int else forms.FloatField
+    return number(min_value=about["low"], max_value=about["high"], **words)
+
+
+@member_page
+def rules_page(request: HttpRequest, project: Project) -> HttpResponse:
+    context = {
+        "rules": [
+            (rule, rule.remind_minutes and minutes_text(rule.remind_minutes))
+            for rule in rules.rules_of(project)
+        ],
+        "kinds": [(kind, each.title, each.purpose) for kind, each in CONDITIONS.items()],
+        "has_channels": project.channels.exists(),
+    }
+    return render_page(request, project, "alerts/rules.html", context)
+
+
+@owner_page
+def new_rule(request: HttpRequest, project: Project, kind: str) -> HttpResponse:
+    if len(rules.rules_of(project)) >= rules.RULES_A_PROJECT:
+        messages.error(request, f"The project has its limit of {rules.RULES_A_PROJECT} rules.")
+        return redirect("alert-rules", project.slug)
+    return _edit(request, project, Rule(project=project, kind=kind, name=_default(kind).title))
+
+
+@owner_page
+def edit_rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
+    return _edit(request, project, get_object_or_404(project.rules, pk=pk))
+
+
+@owner_page
+@require_POST
+def delete_rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
+    rule = get_object_or_404(project.rules, pk=pk)
+    rules.delete(rule, request.user.get_username())
+    messages.success(request, f"The rule “{rule.name}” is deleted.")
+    return redirect("alert-rules", project.slug)
+
+
+@owner_page
+def preview_rule(request: HttpRequest, project: Project, kind: str) -> HttpResponse:
+    form, scope = ConditionForm(_default(kind), request.GET), RuleForm(request.GET)
+    context: dict[str, Any] = {"form": form, "zone": timezone.get_current_timezone_name()}
+    if form.is_valid() and "domain" not in scope.errors:
+        found = preview.run(project, form.condition(), scope.cleaned_data["domain"], timezone.now())
+        context |= {
+            "condition": form.condition(),
+            "preview": found,
+            "episodes": found.episodes[:PREVIEW_EPISODES],
+            "strips": _strips(found),
+        }
+    return render(request, "alerts/preview.html", context)
+
+
+def _default(kind: str) -> Condition:
+    if kind not in CONDITIONS:
+        raise Http404
+    return CONDITIONS[kind]()
+
+
+def _edit(request: HttpRequest, project: Project, rule: Rule) -> HttpResponse:
+    data = request.POST if request.method == "POST" else None
+    form = RuleForm(data, initial={name: getattr(rule, name) for name in RuleForm.base_fields})
+    condition_form = ConditionForm(rule.condition, data)
+    if form.is_valid() and condition_form.is_valid():
+        for name, value in form.cleaned_data.items():
+            setattr(rule, name, value)
+        rule.parameters = asdict(condition_form.condition())
+        rules.save(rule, request.user.get_username())
+        messages.success(request, f"The rule “{rule.name}” is saved.")
+        return redirect("alert-rules", project.slug)
+    context = {
+        "rule": rule,
+        "form": form,
+        "condition_form": condition_form,
+        "domain_names": project.domains.order_by("name").values_list("name", flat=True),
+    }
+    return render_page(request, project, "alerts/rule.html", context)
+
+
+def _strips(found: preview.Preview) -> list[tuple[str, int, list[tuple[float, float]]]]:
+    """For the noisiest domains: their alerts' count, and each one's left and width in percent."""
+    step = (found.until - found.since) / _STRIP_STEPS
+    spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for episode in found.episodes if step else []:
+        ends = (episode.opened_at, episode.resolved_at or found.until)
+        first, last = (min((end - found.since) // step, _STRIP_STEPS - 1) for end in ends)
+        spans[episode.domain].append((first, last - first + 1))
+    scale = 100 / _STRIP_STEPS
+    return [
+        (domain, len(each), [(left * scale, width * scale) for left, width in sorted(set(each))])
+        for domain, each in sorted(spans.items(), key=lambda pair: -len(pair[1]))[:PREVIEW_DOMAINS]
+    ]
+
+
+ROUTES = [
+    path("settings/rules/", rules_page, name="alert-rules"),
+    path("settings/rules/new/<slug:kind>/", new_rule, name="rule-new"),
+    path("settings/rules/preview/<slug:kind>/", preview_rule, name="rule-preview"),
+    path("settings/rules/<int:pk>/", edit_rule, name="rule-edit"),
+    path("settings/rules/<int:pk>/delete/", delete_rule, name="rule-delete"),
+]
