@@ -12,7 +12,7 @@ from dashboard.common.parameters import one
 from dashboard.common.values import read_label
 from dashboard.pages.access import member_page
 from dashboard.pages.evidence import render_evidence
-from dashboard.pages.interval_figures import Point, as_number, as_percent, cell, intervals
+from dashboard.pages.interval_figures import Cell, Point, as_number, as_percent, cell, intervals
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.pages.students import read_kernel
@@ -26,8 +26,8 @@ from dashboard.stats.filters import Filters
 
 MOST_FINDINGS = 4
 KIND_TITLES = {
-    "better": "Better",
-    "worse": "Worse",
+    "better": "More diverse",
+    "worse": "Less diverse",
     "mixed": "Mixed",
     "same": "About the same",
     "unclear": "Cannot tell",
@@ -117,6 +117,8 @@ def _answer(comparison: Comparison, by: str) -> dict[str, Any]:
         "question": words.question(comparison.dimension),
         "finding": found[0],
         "verdict": KIND_TITLES[found[0].kind],
+        "measure_title": words.MEASURE_TITLES[comparison.measure],
+        "change": _change(found[0].difference.diversity, comparison.measure),
     }
 
 
@@ -138,7 +140,7 @@ def _differences(comparison: Comparison, by: str, links: GroupLinks) -> dict[str
     return {"differences": rows, "findings": rows[:MOST_FINDINGS]}
 
 
-def _change(change: Change, measure: str) -> object:
+def _change(change: Change, measure: str) -> Cell:
     return cell(change.estimate, partial(words.spell_change, measure=measure))
 
 

@@ -210,6 +210,6 @@ def _distinct(keys: Integers, batch: Integers, batches: int) -> tuple[Integers, 
     return combined // max(batches, 1), combined % max(batches, 1), row
 
 
-def _ratio(part: Floats, whole: Floats) -> Floats:
+def _ratio(part: Floats, whole: NDArray[np.floating]) -> Floats:
     ratio: Floats = part / np.where(whole > 0, whole, np.nan)
     return ratio

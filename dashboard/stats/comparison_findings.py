@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.utils.text import capfirst
+
 from dashboard.stats import dimensions
 from dashboard.stats.comparisons import Change, Comparison, Difference
 from dashboard.stats.dimensions import Dimension
@@ -71,6 +73,7 @@ def _finding(comparison: Comparison, difference: Difference, by: str) -> Finding
         sentences = [
             _sentence(MEASURE_TITLES[comparison.measure], difference.diversity, comparison.measure),
             _sentence(RATE_TITLES[by], difference.collapse_rate, "collapse_rate"),
+            _each_student(comparison, difference),
             _basis(difference.collapse_rate),
         ]
         detail = " ".join(filter(None, sentences))
@@ -101,9 +104,9 @@ def _headline(dimension: Dimension, difference: Difference, kind: str) -> str:
     if difference.baseline == "shared" and dimension.name == "mode":
         effect = {"better": "helped", "worse": "hurt", "mixed": "cut both ways"}[kind]
         return f"Isolation {effect}: {what} than with shared context"
-    # A user's own word keeps its case.
-    subject = one.capitalize() if dimension.name in ("mode", "drop_rate") else one
-    return f"{subject} {'have' if dimension.name == 'size' else 'has'} {what} than {other}"
+    subject = one if dimension.name == "domain" else capfirst(one)
+    verb = "have" if dimension.name in ("size", "difficulty") else "has"
+    return f"{subject} {verb} {what} than {other}"
 
 
 def _worth(difference: Difference) -> str:
@@ -127,6 +130,14 @@ def _sentence(title: str, change: Change, measure: str) -> str:
     )
     unit = " points" if measure == "collapse_rate" else ""
     return f"{title}: {value}{unit} (95% interval {low} to {high})."
+
+
+def _each_student(comparison: Comparison, difference: Difference) -> str:
+    """Give the yardstick for one more student: what each of those already there brings."""
+    before = next((g for g in comparison.groups if g.value == difference.baseline), None)
+    if comparison.dimension.name != "size" or before is None or before.vendi is None:
+        return ""
+    return f"With {before.value}, each student gives {before.vendi.value / int(before.value):.2f}."
 
 
 def _basis(change: Change) -> str:

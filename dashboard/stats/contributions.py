@@ -1,6 +1,7 @@
 """The Vendi Score of many batches at once, with and without each of their answers."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dashboard.stats.estimates import Floats
 
@@ -37,7 +38,7 @@ def _from_one_decomposition(matrices: Floats) -> tuple[Floats, Floats]:
     return _score(values), np.clip(without, 1, matrices.shape[1] - 1)
 
 
-def _score(eigenvalues: Floats) -> Floats:
+def _score(eigenvalues: NDArray[np.floating]) -> Floats:
     weights = np.maximum(eigenvalues, 0)
     weights /= weights.sum(axis=-1, keepdims=True)
     score: Floats = np.exp(-_x_log_x(weights).sum(axis=-1))

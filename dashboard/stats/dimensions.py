@@ -82,6 +82,8 @@ class Dimension:
         """Name a group within a sentence."""
         if self.name == "size":
             return f"{value} students"
+        if self.name == "difficulty":
+            return f"{value} tasks"
         if self.name == "drop_rate":
             return f"drop rate {float(value):g}"
         return value if self.tag is None else f"{self.tag} {value}"

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from dashboard.stats import estimates
+from dashboard.stats.estimates import Integers
 from dashboard.stats.students import Evidence, Pair, Report, Student
 
 MOST_OF_A_KIND = 3
@@ -62,26 +63,32 @@ def _unison(report: Report) -> Iterator[Finding]:
 
 
 def _agreement(kind: str, report: Report, pair: Pair, context: str) -> Finding:
-    first, second = pair.first, pair.second
-    kept, saved, spare = max(_without(report, pair, student) for student in (first, second))
-    who = f"{first.name} and {second.name}" if first != second else f"Copies of {first.name}"
+    first, second, table = pair.first, pair.second, report.layout.meetings
+    met = table.batch[table.rows_of(report.layout.pair_of(first.number, second.number))]
+    kept, saved, spare = max(_without(report, student, met) for student in (first, second))
+    is_one = first is second
+    who = f"Copies of {first.name}" if is_one else f"{first.name} and {second.name}"
     return Finding(
         kind,
         f"{who} agree in {pair.agreement.value:.0%} of {pair.agreement.batches:,} batches",
-        f"{context} Without {spare if first != second else 'one copy'}, these batches keep "
-        f"{min(kept, 1):.0%} of their diversity for {saved:.0%} fewer calls.",
+        f"{context} {_trade('one copy' if is_one else spare, kept, saved)}",
         Evidence("agreed", (first.name, second.name)),
     )
 
 
-def _without(report: Report, pair: Pair, student: Student) -> tuple[float, float, str]:
-    """Return the share of the score kept, and of calls saved, by dropping one of a pair."""
+def _without(report: Report, student: Student, batches: Integers) -> tuple[float, float, str]:
+    """Return the share of the batches' score kept, and of calls saved, without the student."""
     layout, table = report.layout, report.layout.appearances
-    met = layout.meetings.rows_of(layout.pair_of(pair.first.number, pair.second.number))
-    batches, rows = layout.meetings.batch[met], table.rows_of(student.number)
+    rows = table.rows_of(student.number)
     lost = table.contribution[rows][np.isin(table.batch[rows], batches)].sum()
-    kept = 1 - lost / layout.score[batches].sum()
-    return float(kept), len(batches) / int(layout.size[batches].sum()), student.name
+    # Rounded, so that two exact copies tie and the name decides.
+    kept = round(float(1 - lost / layout.score[batches].sum()), 6)
+    return kept, len(batches) / int(layout.size[batches].sum()), student.name
+
+
+def _trade(who: str, kept: float, saved: float) -> str:
+    share = "all" if kept >= 0.995 else f"{kept:.0%} of"
+    return f"Without {who}, these batches keep {share} their diversity for {saved:.0%} fewer calls."
 
 
 def _failures(report: Report) -> Iterator[Finding]:
@@ -97,32 +104,36 @@ def _failures(report: Report) -> Iterator[Finding]:
         if estimates.difference(rate, others).side_of(0, len(rated)) > 0:
             yield Finding(
                 "failures",
-                f"{student.name} fails {rate.value:.0%} of its calls",
+                f"{student.name} fails {rate.value:.1%} of its calls",
                 f"In the same {rate.batches:,} batches, the others fail {others.value:.1%}.",
                 Evidence("failed", (student.name,)),
             )
 
 
 def _contributors(report: Report) -> Iterator[Finding]:
-    """Find the one student that adds most, compared with the others in the same batches."""
-    table, sure = report.layout.appearances, []
-    for student in report.students:
+    """Find a student that alone adds most, or least, also within its own batches."""
+    rated = [
+        (s.contribution, s) for s in report.students if s.contribution and s.contribution.bounds
+    ]
+    rated.sort(key=lambda entry: entry[0].value)
+    table = report.layout.appearances
+    for side, ranked in ((-1, rated), (1, rated[::-1])) if len(rated) > 2 else ():
+        (own, student), (runner_up, _) = ranked[:2]
         rows = table.rows_of(student.number)
         extra = table.contribution[rows] - table.others_contribution[rows]
         lead = estimates.mean(extra, report.layout.task[table.batch[rows]])
-        if not (lead and student.contribution) or lead.value < LEAST_EXTRA_CONTRIBUTION:
+        if not lead or side * lead.value < LEAST_EXTRA_CONTRIBUTION:
             continue
-        if lead.side_of(0, len(report.students)) > 0:
-            sure.append((lead.value, student.contribution.value, student.name))
-    if sure:
-        lead_by, own, name = max(sure)
-        yield Finding(
-            "contribution",
-            f"{name} adds more diversity than the others",
-            f"Without it the Vendi score falls by {own:.2f}, which is {lead_by:.2f} more than "
-            "without another student of the same batch.",
-            Evidence("contribution", (name,)),
-        )
+        gap = estimates.difference(own, runner_up)
+        if lead.side_of(0, len(rated)) == side == gap.side_of(0, 1):
+            kept, saved, _ = _without(report, student, table.batch[rows][~np.isnan(extra)])
+            yield Finding(
+                "adds_most" if side > 0 else "adds_least",
+                f"{student.name} adds the {'most' if side > 0 else 'least'} diversity",
+                f"It adds {own.value:z.2f} to the Vendi score, and the others in its batches "
+                f"{own.value - lead.value:z.2f} each. {_trade('it', kept, saved)}",
+                Evidence("contribution", (student.name,)),
+            )
 
 
 def _selections(report: Report) -> Iterator[Finding]:

@@ -17,13 +17,14 @@ CYCLE = HISTORY + DAY // 8
 # When each release goes out, and how often its students fall back on the usual answer.
 RELEASES = ((0, 0.42), (13 * DAY, 0.42), (25 * DAY, 0.70))
 FIRST_RELEASE = 11
-EPISODE_START = HISTORY - 2 * DAY
+PULLS = {"easy": 0.15, "medium": 0.0, "hard": -0.1, "product-ideas": -0.15}
+EPISODE_START = HISTORY - 3 * DAY
 EPISODE_DOMAIN = "code-review"
 
 ECHOED, ECHOING = "coder", "reviewer"
 ECHO_SHARE = 0.9
 DROP_RATES = (0.15, 0.3, 0.5)
-BOTH_MODES_SHARE = 0.25
+BOTH_MODES_SHARE, RERUN_SHARE = 0.25, 0.4
 SAME_TEXT_SHARE, SAME_WORDING_SHARE = 0.004, 0.03
 OPENINGS = ("", "I think: ", "In short: ", "My view: ", "Briefly: ")
 ERRORS = ("TimeoutError: no answer within 60 s", "HTTP 429: rate limit reached")
@@ -44,7 +45,7 @@ STUDENTS = (
     Student(ECHOED, "code-medium", 2_100),
     Student(ECHOING, "code-medium", 2_300),
     Student("analyst", "local-small", 6_500, failure_rate=0.08),
-    Student("skeptic", "reasoning-large", 9_000, conformity=0.5),
+    Student("skeptic", "reasoning-large", 9_000, conformity=0.3),
 )
 
 
@@ -85,7 +86,8 @@ def records_at(moment: int, start: int) -> list[RunRecord]:
     run = _plan(chance, moment - start)
     first = _record(chance, run, f"run-{moment}", moment)
     has_collapsed = len({phase["response"] for phase in first.phases or []}) == 1
-    if run.drop_rate is not None or not (has_collapsed or chance.random() < BOTH_MODES_SHARE):
+    goes_again = chance.random() < (RERUN_SHARE if has_collapsed else BOTH_MODES_SHARE)
+    if run.drop_rate is not None or not goes_again:
         return [first]
     isolated = replace(run, drop_rate=chance.choice(DROP_RATES), is_stuck=False)
     second = _record(chance, isolated, f"run-{moment}-isolated", moment)
@@ -105,7 +107,7 @@ def _plan(chance: Random, age: int) -> Run:
         task=task,
         students=[student for student in STUDENTS if student in present],
         release=f"v{FIRST_RELEASE + cycle * len(RELEASES) + current}",
-        pull=RELEASES[current][1] + {"easy": 0.15, "medium": 0, "hard": -0.1}[task.difficulty],
+        pull=RELEASES[current][1] + PULLS[task.difficulty] + PULLS.get(task.domain, 0),
         drop_rate=chance.choice(DROP_RATES) if is_isolated else None,
         is_stuck=is_stuck,
     )
@@ -141,7 +143,7 @@ def _answers(chance: Random, run: Run) -> dict[str, str]:
     usual, others = (chance.sample(texts, len(texts)) * 2 for texts in (task.usual, task.others))
     answers = {
         student.name: (usual if chance.random() < pull * student.conformity else others).pop()
-        for student in run.students
+        for student in chance.sample(run.students, len(run.students))
     }
     if ECHOED in answers and ECHOING in answers and chance.random() < ECHO_SHARE:
         answers[ECHOING] = chance.choice(OPENINGS[:2]) + answers[ECHOED]

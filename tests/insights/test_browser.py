@@ -1,0 +1,22 @@
+from playwright.sync_api import expect
+
+from tests.insights.traffic import echo, sameness, traffic
+
+
+def test_clicks_on_the_charts_lead_to_the_batches(server, page):
+    def plant(record, chance):
+        sameness(lambda record: record["mode"] == "shared", 0.4)(record, chance)
+        echo(record, chance)
+
+    server.api("batches", traffic(1, plant=plant))
+    page.goto("/p/default/students/")
+    heatmap = page.locator("#echoes .nsewdrag")
+    heatmap.scroll_into_view_if_needed()
+    box = heatmap.bounding_box()
+    page.mouse.click(box["x"] + box["width"] * 3 / 8, box["y"] + box["height"] / 8, delay=50)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Batches that b and c both answered")
+
+    page.get_by_role("link", name="Compare", exact=True).click()
+    expect(page.get_by_role("heading", name="Isolation helped").first).to_be_visible()
+    page.locator("#diversity .point").last.click(force=True)
+    expect(page.locator("select[name=mode]")).to_have_value("isolated")

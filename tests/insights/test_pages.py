@@ -1,0 +1,139 @@
+import html
+import json
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from plotly.graph_objects import Figure
+
+from tests.insights.traffic import distinct, echo, plain, sameness, traffic
+from tests.support.records import HOSTILE
+
+A, B, C, D = distinct(4)
+STUDENTS, COMPARE = "/p/default/students/", "/p/default/compare/"
+
+
+def link(page, text):
+    return html.unescape(re.search(rf'href="([^"]+)">{re.escape(text)}<', page.text)[1])
+
+
+def figures(page):
+    sources = re.findall(r"data-figure=[^>]*>(.*?)</div>", page.text)
+    return [json.loads(html.unescape(source)) for source in sources]
+
+
+def listed(page):
+    return {batch.source_id for batch in page.context["batches"]}
+
+
+def test_an_echo_finding_leads_to_the_batches_in_which_the_two_agree(api, member):
+    api.send(
+        *(plain(n, [A, B, B if n < 27 else C], students=list("abc"), id=f"b{n}") for n in range(30))
+    )
+    page = member.get(STUDENTS)
+    assert "b and c agree in 90% of 30 batches" in page.text
+    assert listed(member.get(link(page, "See these batches"))) == {f"b{n}" for n in range(27)}
+
+
+def test_each_number_of_a_student_leads_to_its_batches(api, member):
+    api.send(
+        plain(0, [None, B, C], students=list("abc"), id="failed"),
+        plain(1, [A, B, C], students=list("abc"), id="chosen", selected_student="a"),
+        plain(2, [A, A, C], students=list("abc"), id="copied", selected_student="c"),
+        plain(3, [B, C], students=list("bc"), id="absent"),
+    )
+    (row,) = (r for r in member.get(STUDENTS).context["rows"] if r["student"].name == "a")
+    assert listed(member.get(row["url"])) == {"failed", "chosen", "copied"}
+    assert listed(member.get(row["failed"].url)) == {"failed"}
+    assert listed(member.get(row["selected"].url)) == {"chosen"}
+    by_contribution = member.get(row["contribution"].url).context["batches"]
+    assert [batch.source_id for batch in by_contribution] == ["chosen", "copied"]
+
+
+@pytest.mark.parametrize(
+    "dimension", ["mode", "drop_rate", "size", "difficulty", "domain", "tag:release"]
+)
+def test_each_group_leads_to_as_many_batches_as_it_counts(api, member, dimension):
+    api.send(*traffic(1, batches=45))
+    rows = member.get(COMPARE, {"dimension": dimension}).context["groups"]
+    assert rows
+    for row in rows:
+        group = row["group"]
+        assert len(member.get(row["url"]).context["batches"]) == group.batches
+        collapsed = member.get(row["rate"].url).context["batches"]
+        assert len(collapsed) == round(group.collapse_rate.value * group.batches)
+
+
+def test_compare_opens_with_the_main_questions_answered(api, member):
+    api.send(*traffic(1, plant=sameness(lambda record: record["mode"] == "shared")))
+    text = member.get(COMPARE).text
+    assert "Isolation helped" in text
+    assert "difference between release v10 and release v9" in text
+
+
+def test_reruns_lead_to_their_batches(api, member):
+    api.send(plain(0, [A, A], id="first", mode="shared"))
+    api.send(plain(0, [A, B], id="again", mode="isolated", rerun_of="first"))
+    assert listed(member.get(link(member.get(COMPARE), "re-runs"))) == {"again"}
+
+
+def test_the_pages_tell_too_little_data_from_nothing_to_report(api, member):
+    assert "No batches yet" in member.get(STUDENTS).text
+    assert "No batches yet" in member.get(COMPARE).text
+    api.send({"vendi_score": 2, "timestamp": "2026-01-05"})
+    assert "bare scores" in member.get(STUDENTS).text
+    assert "has a value for" in member.get(COMPARE).text
+    api.send(plain(0, [A, B, C]))
+    assert "Too little data to tell" in member.get(STUDENTS).text
+    api.send(*(plain(n, [A, B, C]) for n in range(1, 20)))
+    assert "No student stands out" in member.get(STUDENTS).text
+    for path in (STUDENTS, COMPARE):
+        assert "has a meaning score" in member.get(path, {"by": "meaning"}).text
+
+
+def test_users_text_stays_text_and_figures_are_valid(api, member):
+    labels = {"students": [HOSTILE, "b", "c"], "domain": HOSTILE}
+    api.send(
+        *(plain(n, [A, A, B], tags={HOSTILE: HOSTILE * (1 + n % 2)}, **labels) for n in range(20))
+    )
+    students = member.get(STUDENTS)
+    compare = member.get(COMPARE, {"dimension": f"tag:{HOSTILE}"})
+    evidence = member.get(link(students, "See these batches"))
+    assert len(evidence.context["batches"]) == 20
+    for page in (students, compare, evidence):
+        assert html.escape(HOSTILE) in page.text
+        assert "<think>" not in page.text
+    drawn = figures(students) + figures(compare)
+    assert len(drawn) == 4
+    for figure in drawn:
+        assert "<think>" not in json.dumps(figure)
+        Figure(json.loads(re.sub(r"var\(--[\w-]+\)", "red", json.dumps(figure))))
+
+
+@pytest.mark.parametrize("path", [STUDENTS, COMPARE])
+def test_the_number_of_queries_does_not_grow_with_the_data(api, member, path):
+    def queries():
+        with CaptureQueriesContext(connection) as captured:
+            assert (
+                member.get(path, {"since": "2026-01-01", "until": "2026-02-01"})
+                .context["sample"]
+                .size
+            )
+        return len(captured)
+
+    api.send(*traffic(1, batches=20, plant=echo))
+    few = queries()
+    api.send(*traffic(2, students="abcdefghijkl", size=5, plant=echo))
+    assert queries() == few
+
+
+@pytest.mark.parametrize("path", ["students/", "students/batches/", "compare/", "compare/reruns/"])
+def test_other_projects_pages_are_hidden(member, other_api, path):
+    assert member.get(f"/p/other/{path}?student=a").status_code == 404
+
+
+def test_evidence_that_names_too_few_students_is_refused_in_words(member):
+    page = member.get(f"{STUDENTS}batches/?show=agreed&student=a")
+    assert page.status_code == 400
+    assert "takes two students" in page.text
