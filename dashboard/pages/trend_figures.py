@@ -110,7 +110,7 @@ class Timeline:
         ]
         return self._trace(points, only) | {
             "type": "scatter",
-            "name": measure.title,
+            "name": "Rate" if measure.metric == "rate" else "Mean",
             "mode": "lines+markers",
             "cliponaxis": False,
             "line": {"color": "var(--accent)", "width": 2},
@@ -206,8 +206,13 @@ def _threshold_line(threshold: float) -> dict[str, Any]:
         "y0": threshold,
         "y1": threshold,
         "layer": "below",
-        "name": f"Collapse threshold {threshold:g}",
-        "showlegend": True,
+        "label": {
+            "text": f"Collapsed below {threshold:g}",
+            "textposition": "start",
+            "yanchor": "bottom",
+            "padding": 6,
+            "font": {"size": 11, "color": "var(--collapsed-text)"},
+        },
         "line": {"color": "var(--collapsed)", "width": 1, "dash": "dot"},
     }
 
