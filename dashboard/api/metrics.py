@@ -1,6 +1,6 @@
 """Prometheus metrics of the token's project. All come from the database, so any process will do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
+from dashboard.alerts.queries import failed_delivery_count, open_alert_count
 from dashboard.api import schema as s
 from dashboard.api.http import route
 from dashboard.batches.rollups import BIN_EDGES, SCALE
@@ -58,6 +59,7 @@ class _Collector:
     def _health(self, pending: int) -> Iterator["Metric"]:
         beat = heartbeats.last_beat()
         gauges = {
+            "open_alerts": ("Alerts that are not resolved.", open_alert_count(self.project)),
             "meaning_backlog": ("Batches that wait for a meaning score.", pending),
             "failing_jobs": ("Background jobs whose last step failed.", heartbeats.failing_count()),
             "worker_last_beat_timestamp_seconds": (
@@ -66,9 +68,11 @@ class _Collector:
             ),
         }
         for name, (about, value) in gauges.items():
-            yield self._family(name, "gauge", about, iter([("", {}, value)]))
+            yield self._family(name, "gauge", about, [("", {}, value)])
+        about, failed = "Alert messages given up on.", failed_delivery_count(self.project)
+        yield self._family("failed_deliveries", "counter", about, [("_total", {}, failed)])
 
-    def _family(self, name: str, kind: str, about: str, samples: Iterator[Sample]) -> "Metric":
+    def _family(self, name: str, kind: str, about: str, samples: Iterable[Sample]) -> "Metric":
         from prometheus_client import Metric
 
         family = Metric(f"diversity_{name}", about, kind)

@@ -7,11 +7,13 @@ from typing import Any
 from django.db import models
 from django.db.models import QuerySet
 
-from dashboard.batches import store
+from dashboard.batches import scrubbing, store
 from dashboard.batches.models import Batch, Domain, Due, Label, Rollup
 from dashboard.projects.models import Project
 
-ROWS_A_STEP = 1_000
+ROWS_A_STEP = 500
+# A row with a binary column may be a part of an upload, and megabytes long.
+BINARY_ROWS_A_STEP = 4
 # What `store.delete` needs, or writes to, as long as the project has batches.
 _AFTER_BATCHES: tuple[type[models.Model], ...] = (Due, Label, Rollup, Domain)
 
@@ -23,6 +25,7 @@ def delete_project(project: Project) -> None:
         project.memberships.all().delete()
         slug = f"deleted-{secrets.token_hex(8)}"
         Project.objects.filter(pk=project.pk).update(is_deleted=True, slug=slug)
+        scrubbing.request(project)
 
 
 def advance(batches_a_step: int) -> bool:
@@ -74,7 +77,9 @@ def _dependants(
 
 
 def _delete_slice(rows: QuerySet[Any]) -> bool:
-    keys = list(rows.order_by("pk").values_list("pk", flat=True)[:ROWS_A_STEP])
+    is_binary = any(isinstance(field, models.BinaryField) for field in rows.model._meta.fields)
+    limit = BINARY_ROWS_A_STEP if is_binary else ROWS_A_STEP
+    keys = list(rows.order_by("pk").values_list("pk", flat=True)[:limit])
     if keys:
         rows.filter(pk__lte=keys[-1]).delete()
     return bool(keys)

@@ -27,10 +27,10 @@ def three_records(name):
 class Load:
     """Each sender repeats a request until it is acknowledged, and never afterwards."""
 
-    def __init__(self, *servers, senders=4, pause=0.02, make=three_records):
-        self.servers, self.senders, self.pause, self.make = servers, senders, pause, make
-        self.headers = {"Authorization": f"Bearer {servers[0].token}"}
-        self.http = urllib3.PoolManager(maxsize=senders, retries=False, timeout=60)
+    def __init__(self, server, senders=4, pause=0.02, make=three_records, **tls):
+        self.server, self.senders, self.pause, self.make = server, senders, pause, make
+        self.headers = {"Authorization": f"Bearer {server.token}"}
+        self.http = urllib3.PoolManager(maxsize=senders, retries=False, timeout=60, **tls)
         self.acknowledged = []
         self.answers = []
         self.finishing, self.abandoned = threading.Event(), threading.Event()
@@ -63,8 +63,7 @@ class Load:
                 return
             name = f"s{sender}n{number}"
             sent = self.make(name)
-            server = self.servers[(sender + number) % len(self.servers)]
-            while (results := self._post(server, name, sent)) is None:
+            while (results := self._post(name, sent)) is None:
                 if self.abandoned.wait(0.1):
                     return
             self.acknowledged += [
@@ -73,8 +72,9 @@ class Load:
                 if result["status"] != "skipped"
             ]
 
-    def _post(self, server, key, sent):
-        url, headers = f"{server.url}/api/v1/batches", {**self.headers, "Idempotency-Key": key}
+    def _post(self, key, sent):
+        url = f"{self.server.url}/api/v1/batches"
+        headers = {**self.headers, "Idempotency-Key": key}
         try:
             response = self.http.request("POST", url, body=json.dumps(sent), headers=headers)
         except urllib3.exceptions.HTTPError:
@@ -136,7 +136,7 @@ class Visitor:
         return response
 
 
-def signed_in(server):
+def signed_in(server, password=None):
     visitor = Visitor(server.url)
-    assert visitor.sign_in(server.password).status == 302
+    assert visitor.sign_in(password or server.password).status == 302
     return visitor

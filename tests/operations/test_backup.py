@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.operations.conftest import one_line
 from tests.operations.load import Load, Visitor, stored_ids
 from tests.support.records import diverse
 from tests.support.server import Server, free_port
@@ -30,12 +31,6 @@ def idle(prepared, tmp_path):
 def sql(file, statement):
     with closing(sqlite3.connect(file, isolation_level=None)) as database:
         return database.execute(statement).fetchall()
-
-
-def one_line(done):
-    assert done.returncode == 1
-    (line,) = done.stderr.splitlines()
-    return line
 
 
 def test_a_backup_taken_under_load_restores(idle, tmp_path):

@@ -3,6 +3,8 @@ import time
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from dashboard.alerts import engine
+from dashboard.alerts.models import Ledger
 from dashboard.batches import retention, store
 from dashboard.batches.models import Batch
 from dashboard.projects import heartbeats, tokens
@@ -64,6 +66,14 @@ def test_no_counter_falls_with_a_new_verdict_a_deletion_or_pruning(api, project)
     }
 
 
+def test_open_alerts_and_failed_deliveries_are_given(api, project):
+    api.send(collapsed(domain="sql"), collapsed(domain="go"), *[diverse(domain="go")] * 3)
+    engine.evaluate(project)
+    Ledger.objects.update(failed_deliveries=5)
+    found = scrape(api)
+    assert (found["open_alerts",], found["failed_deliveries_total",]) == (1, 5)
+
+
 def test_the_backlog_and_the_workers_state_are_given(api, settings):
     api.send(diverse(), diverse())
     assert scrape(api)["meaning_backlog",] == 0
@@ -91,5 +101,5 @@ def test_it_takes_a_token_that_may_read(client, project):
 
 def test_more_domains_take_no_more_queries(api, django_assert_max_num_queries):
     api.send(*(diverse(domain=f"d{n}") for n in range(30)))
-    with django_assert_max_num_queries(8):
+    with django_assert_max_num_queries(9):
         scrape(api)

@@ -10,26 +10,10 @@ from dashboard.batches import audit, retention, scrubbing, search, store
 from dashboard.batches.models import Batch, BatchLabel, Content
 from dashboard.common.db import is_sqlite, query
 from dashboard.projects.models import Project
+from tests.operations.conftest import PAGE, settle
 from tests.support.records import ago, collapsed, diverse
 
-PAGE = "/p/default/settings/data/"
-
-
-def settle():
-    steps = 0
-    while retention.advance_next():
-        steps += 1
-        assert steps < 500
-    return steps
-
-
-@pytest.fixture(autouse=True)
-def small_steps(monkeypatch):
-    monkeypatch.setattr(retention, "BATCHES_A_STEP", 3)
-    if is_sqlite():
-        # The log cannot be cut inside the transaction that most tests run in.
-        cut = scrubbing._cut_log
-        monkeypatch.setattr(scrubbing, "_cut_log", lambda: connection.in_atomic_block or cut())
+pytestmark = pytest.mark.usefixtures("small_steps")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.server import free_port, new_postgresql_database
@@ -24,11 +25,12 @@ def find_programs():
     return Path(initdb).resolve().parent if initdb else None
 
 
+@contextmanager
 def reachable_folder():
     """Make a temporary folder that the postgres user can enter, as pytest's own are private."""
-    folder = Path(tempfile.mkdtemp(prefix="diversity-"))
-    folder.chmod(0o755)
-    return folder
+    with tempfile.TemporaryDirectory(prefix="diversity-") as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
 
 
 class Cluster:

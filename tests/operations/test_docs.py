@@ -1,0 +1,25 @@
+import re
+
+from django.core.management import get_commands
+
+from tests.support.server import ROOT
+
+PAGE = (ROOT / "docs" / "running.md").read_text()
+
+
+def listed_under(heading):
+    section = PAGE.partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    first_cells = re.findall(r"^\| (`.*?) \| ", section, re.MULTILINE)
+    return set(re.findall(r"(?:^|, )`(\w+)", "\n".join(first_cells), re.MULTILINE))
+
+
+def test_the_table_of_commands_is_complete():
+    ours = {name for name, app in get_commands().items() if app.startswith("dashboard.")}
+    assert listed_under("Commands") == ours
+
+
+def test_the_table_of_settings_is_complete():
+    sources = "".join(file.read_text() for file in (ROOT / "dashboard").rglob("*.py"))
+    read = set(re.findall(r'"(DIVERSITY_\w+|DATABASE_URL)"', sources))
+    assert len(read) > 8
+    assert read <= listed_under("Settings")
