@@ -37,15 +37,15 @@ REJECTIONS_SHOWN = 10
 _read_bytes = partial(read_integer, low=0, high=2**53)
 
 
-@require_safe
 @member_page
+@require_safe
 def export(request: HttpRequest, project: Project) -> HttpResponseBase:
     filters = Filters.read(request.GET, timezone.get_current_timezone())
     return exporting.download(request, project, filters)
 
 
-@require_safe
 @member_page
+@require_safe
 @live
 def import_page(request: HttpRequest, project: Project) -> HttpResponse:
     first_few = RejectedRecord.objects.order_by("pk")[:REJECTIONS_SHOWN]
@@ -59,8 +59,8 @@ def import_page(request: HttpRequest, project: Project) -> HttpResponse:
     return render_page(request, project, "import/page.html", context)
 
 
-@require_POST
 @owner_page
+@require_POST
 def upload_whole(request: HttpRequest, project: Project) -> HttpResponse:
     """The plain form, for a browser without scripts."""
     files = request.FILES.getlist("files")
@@ -73,16 +73,16 @@ def upload_whole(request: HttpRequest, project: Project) -> HttpResponse:
     return redirect("import", project.slug)
 
 
-@require_POST
 @owner_page
+@require_POST
 def begin(request: HttpRequest, project: Project) -> HttpResponse:
     name, size = _required(request.POST, "name", str), _required(request.POST, "size", _read_bytes)
     version = one(request.POST, "version", read_label) or ""
     return _next_slice(uploads.begin(project, name, size, version))
 
 
-@require_POST
 @owner_page
+@require_POST
 def receive(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     upload = get_object_or_404(project.uploads, pk=pk)
     offset = _required(request.GET, "offset", _read_bytes)
@@ -90,15 +90,15 @@ def receive(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     return _next_slice(upload)
 
 
-@require_POST
 @owner_page
+@require_POST
 def stop(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     uploads.stop(get_object_or_404(project.uploads, pk=pk))
     return redirect("import", project.slug)
 
 
-@require_safe
 @member_page
+@require_safe
 def rejections(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
     lines = uploads.rejection_lines(get_object_or_404(project.uploads, pk=pk))
     return StreamingHttpResponse(lines, content_type="text/plain; charset=utf-8")

@@ -44,6 +44,8 @@ def new_postgresql_database(server_url):
 class Server:
     """Uses PostgreSQL when TEST_DATABASE_URL is set, unless DATABASE_URL is given."""
 
+    program = (sys.executable, ROOT / "manage.py")
+
     def __init__(self, folder, *arguments, **environment):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -91,12 +93,12 @@ class Server:
     def spawn(self, *arguments):
         """Start a command that keeps running. Its output goes to the log."""
         with self.log_path.open("ab") as log:
-            command = [sys.executable, ROOT / "manage.py", *arguments]
+            command = [*self.program, *arguments]
             return subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
 
     def run(self, *arguments, **options):
         """Run a command on this server's data, whatever its exit code."""
-        command = [sys.executable, ROOT / "manage.py", *arguments]
+        command = [*self.program, *arguments]
         options = {"capture_output": True, "text": True, "timeout": 600, **options}
         return subprocess.run(command, env=self.environment, **options)
 

@@ -1,0 +1,40 @@
+"""The product as a user installs it: outside the checkout, from a wheel or a git address."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.records import collapsed
+from tests.support.server import ROOT, Server, eventually
+
+pytestmark = pytest.mark.slow
+
+
+class Installed(Server):
+    def __init__(self, folder, python, *arguments):
+        super().__init__(folder, *arguments, DATABASE_URL="", DIVERSITY_SEMANTIC="auto")
+        self.program = [python.with_name("diversity-dashboard")]
+
+
+@pytest.mark.parametrize(("source", "extras"), [("wheel", ""), ("git", "[semantic,postgres]")])
+def test_an_install_serves_pages_and_their_files(tmp_path, monkeypatch, source, extras):
+    monkeypatch.chdir(tmp_path)
+    subprocess.run([sys.executable, "-m", "venv", "venv"], check=True)
+    python = tmp_path / "venv" / "bin" / "python"
+    pip = [python, "-m", "pip", "--quiet"]
+    address = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        subprocess.run([*pip, "wheel", "--no-deps", ROOT], check=True)
+        address = next(tmp_path.glob("*.whl")).as_uri()
+    subprocess.run([*pip, "install", f"diversity-dashboard{extras} @ {address}"], check=True)
+    with Installed(tmp_path, python, "--demo") as server:
+        uid = server.api("batches", collapsed())["results"][0]["id"]
+        assert eventually(lambda: server.api("alerts")["results"])
+        page = server.request("GET", "/accounts/login/").data.decode()
+        files = re.findall(r'"(/static/[^"]+)"', page)
+        assert [server.request("GET", file).status for file in files] == [200] * 5
+        if extras:
+            assert eventually(lambda: server.api(f"batches/{uid}")["meaning_similarity"], 300) == 1
+    assert "ERROR" not in server.log
