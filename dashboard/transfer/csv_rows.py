@@ -53,7 +53,7 @@ def as_unicode(start: str, chunks: Iterable[str]) -> Iterator[str]:
 
 
 def find_header(start: str, rate: Callable[[list[str]], int]) -> Header | None:
-    """Return the line and the separator that `rate` likes best, passing over any title."""
+    """Find the header under any title, and its separator. `rate` counts known columns."""
     best, header = 0, None
     for number, line in enumerate(islice(io.StringIO(start, newline=""), HEADER_WITHIN_LINES), 1):
         for separator in _SEPARATORS if len(line) <= _LONGEST_HEADER else "":
@@ -61,6 +61,9 @@ def find_header(start: str, rate: Callable[[list[str]], int]) -> Header | None:
             if (rating := rate(cells)) > best:
                 is_padded = line.count(f"{separator} ") >= max(len(cells) - 1, 1)
                 best, header = rating, Header(number, cells, separator, is_padded)
+        # One known word may be a title. Past two, a better line could only be inside an answer.
+        if best >= 2:
+            break
     return header
 
 

@@ -112,6 +112,12 @@ def test_lists_and_tags_are_read_as_pandas_and_people_write_them(project):
     assert record["tags"] == {"k": "v", "n": "1"}
 
 
+def test_a_table_inside_an_answer_is_not_taken_for_the_header(project):
+    answer = "Like so:\nid,student,prompt,response\n1,a,b,c"
+    load(project, written([["response_1", "response_2"], [answer, "No"]]))
+    assert answers(stored(project)[0]) == [("student-1", answer), ("student-2", "No")]
+
+
 def test_a_single_column_keeps_its_decimal_commas(project):
     load(project, "vendi_score\n2,5\n")
     assert stored(project)[0]["vendi_score"] == 2.5
