@@ -85,11 +85,13 @@ def _events(
     domains = project.domains.filter(pk__in={domain for domain, _ in taken})
     names = dict(domains.values_list("pk", "name"))
     stale = (now - HISTORY_AFTER).timestamp()
+    # New verdicts come first in the queue, and must not move the clock past the batches behind.
+    rejudged_at = next((o.at for _, o in taken if o.batch > ledger.newest_batch), now.timestamp())
     for domain, observation in taken:
         if observation.batch > ledger.newest_batch:
             events[names[domain]].append((observation.at, observation))
         elif observation.at >= stale:  # A new threshold judges old batches anew; that is not news.
-            events[names[domain]].append((now.timestamp(), observation))
+            events[names[domain]].append((rejudged_at, observation))
     if taken and taken[-1][1].batch > ledger.newest_batch:
         ledger.newest_batch = taken[-1][1].batch
         ledger.save(update_fields=["newest_batch"])

@@ -58,9 +58,7 @@ class Journal:
         for entry in self._entries:
             alert = entry.alert
             alert.batch_count += len(entry.joining) if alert.pk is None else _add_batches([entry])
-            alert.summary = alert.condition.summary(
-                entry.state.evidence, entry.state.clock, alert.batch_count
-            )
+            alert.summary = _summary(alert, entry.state)
             if alert.pk:
                 alert.save()
             else:
@@ -87,6 +85,12 @@ class Journal:
             cause=rule.condition.cause(state.evidence, state.clock),
             opened_at=watches.moment(state.clock),
         )
+
+
+def _summary(alert: Alert, state: State) -> str:
+    if alert.resolved_at:
+        return alert.condition.final_summary(alert.cause, alert.batch_count)
+    return alert.condition.summary(state.evidence, state.clock, alert.batch_count)
 
 
 def _add_batches(entries: Sequence[_Entry]) -> int:

@@ -39,8 +39,8 @@ class Letter:
             return f"{self.summary}."
         opened, resolved = self.alert.opened_at, self.alert.resolved_at
         if self.is_resolved and resolved:
-            span = f"It was open from {_time(opened)} to {_time(resolved)}"
-            return f"{self.alert.resolution}. {span}. Last state: {self.summary}."
+            span = f"Open from {_time(opened)} to {_time(resolved)}"
+            return f"{self.alert.resolution}. {span}: {self.summary}."
         return f"{self.summary}, since {_time(opened)}."
 
     @property

@@ -1,14 +1,15 @@
 from datetime import timedelta
 
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from dashboard.alerts import engine, rules
-from dashboard.alerts.models import Alert
+from dashboard.alerts import engine, pruning, rules
+from dashboard.alerts.models import Alert, AlertBatch
 from dashboard.alerts.observations import observe
-from dashboard.batches import drafts, store
+from dashboard.batches import drafts, erasure, retention, store
 from dashboard.batches.models import Batch, Due
 from dashboard.batches.records import Repeat
 from dashboard.ingest import shapes
@@ -167,9 +168,11 @@ def test_silence_fires_for_a_named_domain_that_never_sent(project, feed, only_ru
 def test_a_backlog_is_not_taken_for_silence(project, feed, only_rule, monkeypatch):
     monkeypatch.setattr(engine, "STEP", 2)
     only_rule("silence", minutes=10)
+    feed(diverse())
+    score_meaning(project, 0.99)
     for minutes in range(0, 60, 5):
         stored_at(project, later(minutes=minutes), diverse())
-    engine.evaluate(project, later(minutes=60))
+    engine.evaluate(project, later(minutes=58))
     assert feed() == []
 
 
@@ -233,3 +236,26 @@ def test_rules_see_the_normalised_score_that_the_charts_use(api, record):
     api.send(record)
     ((_, observation),) = observe(Batch.objects.all())
     assert observation.normalised == Batch.objects.get().normalised
+
+
+@pytest.mark.django_db(transaction=True)
+def test_links_to_pruned_batches_go_and_the_alert_stays(project, feed):
+    for days in (9, 0):
+        stored_at(project, later(days=-days), collapsed())
+    feed()
+    retention.configure(project, None, 5)
+    while retention.advance_next() or pruning.prune_next():
+        pass
+    assert brief(feed()) == [("_default", "open", 2)]
+    assert [member.batch for member in AlertBatch.objects.all()] == [project.batches.get()]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_deleting_a_project_leaves_nothing_of_its_alerts(api, project, feed, hook):
+    hook()
+    feed(collapsed())
+    api.send(collapsed(domain="still due"))
+    erasure.delete_project(project)
+    while engine.evaluate_next() or retention.advance_next():
+        pass
+    assert [m for m in apps.get_app_config("alerts").get_models() if m.objects.exists()] == []

@@ -87,6 +87,10 @@ class Condition(ABC):
         """Say how bad it is, for an open alert with this many batches."""
         return self.cause(evidence, now)
 
+    def final_summary(self, cause: str, batches: int) -> str:
+        """Say how bad it was, for an alert that has recovered."""
+        return cause
+
     def problems(self) -> dict[str, str]:
         """Return, by parameter, what is wrong with the parameters taken together."""
         return {}

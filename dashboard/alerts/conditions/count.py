@@ -40,6 +40,9 @@ class Count(base.Condition):
         return f"{self._bad_count(evidence)} of the last {batches_text(seen)} {self._word}"
 
     def summary(self, evidence: Evidence, now: float, batches: int) -> str:
+        return self.final_summary("", batches)
+
+    def final_summary(self, cause: str, batches: int) -> str:
         return f"{batches_text(batches)} {self._word}"
 
     @property

@@ -1,0 +1,316 @@
+import socket
+import time
+from contextlib import suppress
+from datetime import timedelta
+from email.utils import formatdate
+from threading import Thread
+
+import pytest
+from django.utils import timezone
+from standardwebhooks import Webhook
+
+from dashboard.alerts import actions, delivery, destinations, engine, outbox, queries, rules
+from dashboard.alerts.channels import deadline
+from dashboard.alerts.models import Alert, Channel, Message
+from dashboard.batches.models import Due
+from tests.support.records import collapsed, diverse
+from tests.support.server import eventually
+
+HEALTHY = [diverse()] * 3
+
+
+def states():
+    return list(Message.objects.order_by("pk").values_list("state", flat=True))
+
+
+def seconds_to_wait():
+    channel = Channel.objects.get()
+    return (channel.retry_at - channel.last_attempt_at).total_seconds()
+
+
+def test_a_webhook_says_which_domain_how_bad_and_since_when_and_is_signed(feed, hook, deliver):
+    receiver = hook()
+    (alert,) = feed(collapsed(domain="coding"), collapsed(domain="coding"))
+    deliver()
+    (request,) = receiver.requests
+    payload = Webhook(receiver.channel.secret).verify(request.body, request.headers)
+    assert payload["type"] == "alert.firing"
+    assert payload["data"] == {
+        "project": "default",
+        "title": "Firing: Diversity collapse in coding (default)",
+        "id": alert["id"],
+        "rule": "Diversity collapse",
+        "kind": "count",
+        "domain": "coding",
+        "state": "open",
+        "batches": 2,
+        "opened_at": alert["opened_at"],
+        "resolved_at": None,
+        "summary": "2 batches collapsed",
+        "url": f"http://127.0.0.1:8000/p/default/alerts/{alert['id']}/",
+    }
+
+
+def test_links_carry_a_sub_path_once(feed, hook, deliver, settings):
+    settings.BASE_URL = "https://example.com/div"
+    receiver = hook()
+    (alert,) = feed(collapsed())
+    deliver()
+    url = f"https://example.com/div/p/default/alerts/{alert['id']}/"
+    assert receiver.requests[0].json["data"]["url"] == alert["url"] == url
+
+
+def test_500_collapsed_batches_are_one_alert_and_one_message_for_each_channel(
+    feed, hook, mailbox, deliver
+):
+    receivers, box = [hook(kind=kind) for kind in ("webhook", "slack", "discord")], mailbox()
+    for _ in range(5):
+        alerts = feed(*[collapsed()] * 100)
+        deliver()
+    assert [alert["batches"] for alert in alerts] == [500]
+    assert [len(receiver.requests) for receiver in receivers] == [1, 1, 1]
+    assert len(box.mails) == 1
+
+
+def test_a_channel_gets_the_alerts_of_rules_made_after_it(feed, hook, only_rule, deliver):
+    receiver = hook()
+    only_rule("share", minimum=2)
+    feed(collapsed(), collapsed())
+    deliver()
+    assert receiver.requests[0].json["data"]["rule"] == "High collapse rate"
+
+
+def test_retries_keep_their_id_their_body_and_their_order(feed, hook, deliver, skip_time):
+    receiver = hook(500, (429, {"Retry-After": 120}))
+    feed(collapsed())
+    deliver()
+    feed(collapsed(), *HEALTHY)
+    for seconds, attempts in ((2, 2), (60, 2), (61, 4)):
+        skip_time(seconds=seconds)
+        deliver()
+        assert len(receiver.requests) == attempts
+    assert receiver.types == ["firing"] * 3 + ["resolved"]
+    assert len({(r.headers["webhook-id"], r.body) for r in receiver.requests}) == 2
+    assert not Channel.objects.get().is_failing
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "low", "high"),
+    [
+        ("webhook", (503, {"Retry-After": 90}), 90, 90),
+        ("slack", (429, {"Retry-After": 30}), 30, 30),
+        ("discord", (429, {}, b'{"retry_after": 12.5}'), 12.5, 12.5),
+        ("discord", (429, {"Retry-After": 8}, b"<html>"), 8, 8),
+        ("webhook", (429, {"Retry-After": "1e99"}), 86_400, 86_400),
+        *(("webhook", (429, {"Retry-After": bad}), 0.75, 1.25) for bad in ("soon", "nan", "-5")),
+    ],
+)
+def test_the_receiver_says_how_long_to_wait(feed, hook, deliver, kind, answer, low, high):
+    hook(answer, kind=kind)
+    feed(collapsed())
+    deliver()
+    assert low <= seconds_to_wait() <= high
+
+
+def test_retry_after_may_be_a_date(feed, hook, deliver):
+    hook((503, {"Retry-After": formatdate(time.time() + 600, usegmt=True)}))
+    feed(collapsed())
+    deliver()
+    assert 500 < seconds_to_wait() <= 600
+
+
+def test_the_back_off_doubles_up_to_five_minutes_with_jitter():
+    for attempts, middle in ((1, 1), (2, 2), (5, 16), (10, 300), (5_000, 300)):
+        waits = {delivery.back_off(attempts).total_seconds() for _ in range(20)}
+        assert len(waits) > 1
+        assert 0.75 * middle <= min(waits) <= max(waits) <= 1.25 * middle
+
+
+def test_a_refused_message_is_given_up_and_its_resolved_is_not_sent(project, feed, hook, deliver):
+    receiver = hook(400)
+    feed(collapsed(), *HEALTHY)
+    deliver()
+    assert states() == ["failed", "skipped"]
+    assert [c.last_result for c in queries.status(project).failing_channels] == [
+        "Answered 400 Bad Request."
+    ]
+    feed(collapsed())
+    deliver()
+    assert receiver.types == ["firing", "firing"]
+    assert queries.status(project).failing_channels == []
+    receiver.channel.delete()
+    assert queries.failed_delivery_count(project) == 1
+
+
+@pytest.mark.parametrize(("kind", "status"), [("webhook", 410), ("slack", 404), ("discord", 404)])
+def test_a_channel_that_is_gone_is_off_until_a_test_succeeds(feed, hook, deliver, kind, status):
+    receiver = hook(status, kind=kind)
+    feed(collapsed(domain="a"), collapsed(domain="b"))
+    deliver()
+    feed(collapsed(domain="c"))
+    deliver()
+    assert (len(receiver.requests), states()) == (1, ["failed", "failed"])
+    assert destinations.send_test(receiver.channel).failure is None
+    feed(collapsed(domain="d"))
+    deliver()
+    assert len(receiver.requests) == 3
+
+
+def test_a_message_is_given_up_after_a_day_of_trying(project, feed, hook, deliver, skip_time):
+    hook(*[500] * 20)
+    feed(collapsed())
+    for _ in range(8):
+        deliver()
+        assert states() == ["pending"]
+        skip_time(hours=3)
+    deliver()
+    assert Message.objects.get().last_result.startswith("Not delivered within a day.")
+    assert queries.failed_delivery_count(project) == 1
+
+
+def test_a_receiver_that_is_down_is_tried_again(project, feed, listen, deliver):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        destinations.add(project, "webhook", f"http://127.0.0.1:{not_listening.getsockname()[1]}")
+        feed(collapsed())
+        deliver()
+    assert (states(), Channel.objects.get().last_result) == (["pending"], "Connection refused.")
+
+
+def test_a_receiver_that_trickles_its_answer_is_cut_off(feed, hook, deliver, monkeypatch):
+    def trickle(handler):
+        with suppress(OSError):
+            while not receiver.closing.wait(0.05):
+                handler.wfile.write(b"H")
+
+    monkeypatch.setattr(deadline, "ATTEMPT_SECONDS", 0.3)
+    receiver = hook(trickle)
+    feed(collapsed())
+    deliver()
+    assert Channel.objects.get().last_result == "No answer within 0.3 seconds."
+
+
+def test_the_lease_of_a_dead_worker_only_delays_a_message(feed, hook, deliver, skip_time):
+    receiver = hook()
+    feed(collapsed())
+    Channel.objects.update(leased_until=timezone.now() + delivery.LEASE)
+    deliver()
+    assert receiver.types == []
+    skip_time(seconds=delivery.LEASE.total_seconds())
+    deliver()
+    assert receiver.types == ["firing"]
+
+
+def test_an_alert_is_not_stored_without_its_messages(api, project, hook, monkeypatch):
+    hook()
+    api.send(collapsed())
+    with monkeypatch.context() as patched:
+        patched.setattr(outbox, "new_uid", lambda: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            engine.evaluate(project)
+    assert (Alert.objects.count(), Due.objects.filter(job="alerts").count()) == (0, 1)
+    engine.evaluate(project)
+    assert (Alert.objects.count(), Message.objects.count()) == (1, 1)
+
+
+def test_slack_gets_a_message_a_second(feed, hook, deliver):
+    hook(kind="slack")
+    feed(collapsed())
+    deliver()
+    assert seconds_to_wait() == 1
+
+
+def test_a_mute_holds_until_its_time_also_for_later_alerts(feed, hook, deliver, skip_time):
+    receiver = hook()
+    feed(collapsed())
+    actions.mute(Alert.objects.get(), "tests", 60)
+    feed(collapsed(), *HEALTHY, collapsed(), *HEALTHY, collapsed())
+    skip_time(minutes=59)
+    deliver()
+    assert receiver.types == ["firing", "resolved"]
+    skip_time(minutes=2)
+    deliver()
+    deliver()
+    assert receiver.types == ["firing", "resolved", "firing"]
+
+
+def test_a_mute_covers_one_domain_and_ending_it_announces_what_is_open(feed, hook, deliver):
+    feed(collapsed(domain="a"), *[diverse(domain="a")] * 3)
+    receiver, first = hook(), Alert.objects.get()
+    actions.mute(first, "tests", 60)
+    feed(collapsed(domain="a"), collapsed(domain="b"))
+    actions.mute(first, "tests", 0)
+    deliver()
+    assert [request.json["data"]["domain"] for request in receiver.requests] == ["b", "a"]
+
+
+def test_reminders_pause_in_a_mute_and_stop_on_acknowledgement(
+    feed, hook, only_rule, deliver, skip_time
+):
+    def sent_after(minutes):
+        skip_time(minutes=minutes)
+        deliver()
+        return len(receiver.requests)
+
+    receiver = hook()
+    only_rule("count", remind_minutes=30)
+    feed(collapsed())
+    assert [sent_after(minutes) for minutes in (0, 29, 2, 200)] == [1, 1, 2, 3]
+    actions.mute(Alert.objects.get(), "tests", 120)
+    assert [sent_after(minutes) for minutes in (100, 21)] == [3, 4]
+    actions.acknowledge(Alert.objects.get(), "tests")
+    assert sent_after(500) == 4
+    assert receiver.types == ["firing"] + ["reminder"] * 3
+
+
+def test_reminders_do_not_pile_up_behind_a_dead_receiver(
+    project, feed, hook, only_rule, deliver, skip_time
+):
+    receiver = hook()
+    only_rule("count", remind_minutes=1)
+    feed(collapsed())
+    for minutes in range(2, 12, 2):
+        engine.evaluate(project, timezone.now() + timedelta(minutes=minutes))
+    deliver()
+    assert receiver.types == ["firing", "reminder"]
+
+
+def test_a_channel_added_during_an_alert_gets_no_bare_resolved(feed, hook, deliver):
+    feed(collapsed())
+    receiver = hook()
+    feed(*HEALTHY)
+    deliver()
+    assert receiver.requests == []
+
+
+def test_deleting_a_rule_tells_the_channels_that_its_alert_is_over(project, feed, hook, deliver):
+    receiver = hook()
+    feed(collapsed())
+    rules.delete(project.rules.get(), "tests")
+    deliver()
+    assert receiver.types == ["firing", "resolved"]
+
+
+def test_an_idle_dispatcher_makes_one_read(feed, hook, deliver, django_assert_num_queries):
+    hook()
+    feed(collapsed())
+    deliver()
+    with django_assert_num_queries(1):
+        delivery.dispatch()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_hung_channel_holds_up_no_other_and_racing_senders_send_once(feed, hook):
+    hung, receiver = hook(), hook()
+    hung.answers.append(hung.hang)
+    feed(collapsed(), *HEALTHY)
+    rivals = [Thread(target=delivery._run, args=[receiver.channel.pk]) for _ in range(3)]
+    for rival in rivals:
+        rival.start()
+    delivery.dispatch()
+    eventually(lambda: hung.requests and states().count("sent") == 2)
+    assert Channel.objects.get(pk=hung.channel.pk).last_attempt_at is None
+    hung.closing.set()
+    for sender in [*rivals, *delivery._senders.values()]:
+        sender.join()
+    assert receiver.types == ["firing", "resolved"]

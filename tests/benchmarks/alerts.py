@@ -1,0 +1,129 @@
+"""How soon alerts arrive, what the rules cost, and how well the baseline rule does.
+
+python -m tests.benchmarks.alerts [latency] [cost] [baseline]
+"""
+
+import json
+import os
+import random
+import sys
+import tempfile
+import threading
+import time
+from statistics import median, quantiles
+
+import django
+
+from tests.alerts.receivers import Receiver
+from tests.support.records import collapsed, diverse
+from tests.support.server import Server, eventually
+
+SENDERS = 4
+RECORDS_A_REQUEST = 100
+DOMAINS = 10
+
+
+def delays(server, receiver, label, count):
+    """Return the seconds from each collapsed record's 200 to its webhook."""
+    acknowledged, pause = {}, random.Random(1).uniform
+    for n in range(count):
+        server.api("batches", collapsed(domain=f"{label}-{n}"))
+        acknowledged[f"{label}-{n}"] = time.monotonic()
+        time.sleep(pause(0.1, 0.5))
+
+    def arrivals():
+        return {r.json["data"]["domain"]: r.at for r in list(receiver.requests)}
+
+    eventually(lambda: acknowledged.keys() <= arrivals().keys(), 120, "every webhook")
+    arrived = arrivals()
+    return [arrived[domain] - at for domain, at in acknowledged.items()]
+
+
+def report(label, seconds):
+    p95 = quantiles(seconds, n=20, method="inclusive")[-1]
+    print(f"{label}: median {median(seconds):.2f} s, p95 {p95:.2f} s, of {len(seconds)} alerts")
+
+
+def latency():
+    body = json.dumps([diverse(domain=f"d{n % DOMAINS}") for n in range(RECORDS_A_REQUEST)])
+    stopping, stored = threading.Event(), []
+
+    def flood():
+        while not stopping.is_set():
+            stored.append(server.api("batches", body)["created"])
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Receiver() as receiver,
+        Server(folder, DIVERSITY_WEBHOOK_ALLOW="127.0.0.1") as server,
+    ):
+        server.manage("add_channel", "webhook", receiver.url)
+        report("Record to webhook, idle", delays(server, receiver, "idle", 60))
+        senders = [threading.Thread(target=flood) for _ in range(SENDERS)]
+        start = time.monotonic()
+        for sender in senders:
+            sender.start()
+        try:
+            report("Record to webhook, ingest flat out", delays(server, receiver, "busy", 40))
+        finally:
+            stopping.set()
+            for sender in senders:
+                sender.join()
+        print(f"  while storing {sum(stored) / (time.monotonic() - start):,.0f} batches a second")
+
+
+def cost(batches=30_000):
+    from django.utils import timezone
+
+    from dashboard.alerts import engine, preview, rules
+    from dashboard.alerts.conditions import CONDITIONS
+    from dashboard.alerts.models import Rule
+    from dashboard.batches import drafts, store
+    from dashboard.ingest import shapes
+    from dashboard.runtime import database
+    from dashboard.runtime.commands import project_to_write
+
+    def fill():
+        for _ in range(batches // 3_000):
+            records = []
+            for n in range(3_000):
+                score = 1.0 if draw.random() < 0.01 else draw.uniform(3, 4)
+                record = {"vendi_score": score, "students": [*"abcd"], "domain": f"{n % DOMAINS}"}
+                records.append(drafts.draft(shapes.read(record), timezone.now()))
+            store.save(project, records)
+
+    def timed(label, work, *arguments):
+        start = time.process_time()
+        work(*arguments)
+        print(f"{label}: {(time.process_time() - start) / batches * 1e6:.0f} µs of CPU a batch")
+
+    database.prepare()
+    project, draw = project_to_write("benchmark"), random.Random(1)
+    fill()
+    timed("The default rule", engine.evaluate, project)
+    timed("Its preview", preview.run, project, CONDITIONS["count"](), "", timezone.now())
+    for kind in list(CONDITIONS)[1:]:
+        rules.save(Rule(project=project, name=kind, kind=kind), "benchmark")
+    fill()
+    timed("One rule of each kind", engine.evaluate, project)
+
+
+def baseline(runs=50, length=10_000, falls=1_000):
+    from tests.alerts.traffic import USUAL, batches_to_catch, openings
+
+    for spread in (0.06, 0.12):
+        false = sum(len(openings([USUAL] * length, spread, seed)) for seed in range(runs))
+        waits = [batches_to_catch(spread, runs + seed) or 101 for seed in range(falls)]
+        print(
+            f"Baseline, spread {spread}: {false} false alerts in {runs * length:,} steady batches; "
+            f"{sum(wait <= 30 for wait in waits)} of {falls} falls of 20% caught within 30 "
+            f"batches, median {median(waits):g}, slowest {max(waits)}"
+        )
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    parts = {part.__name__: part for part in (latency, cost, baseline)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
