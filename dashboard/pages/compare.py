@@ -22,6 +22,7 @@ from dashboard.stats import comparison_findings as words
 from dashboard.stats import comparisons, dimensions
 from dashboard.stats.comparisons import Change, Comparison, Scores
 from dashboard.stats.dimensions import Dimension
+from dashboard.stats.estimates import FEWEST_TASKS
 from dashboard.stats.filters import Filters
 
 MOST_FINDINGS = 4
@@ -72,6 +73,7 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
         "measure_title": words.MEASURE_TITLES[comparison.measure],
         "rate_title": words.RATE_TITLES[by],
         "reruns": scores.reruns,
+        "fewest_tasks": FEWEST_TASKS,
         **_differences(comparison, by, links),
         **_groups(comparison, by, links),
     }
@@ -123,7 +125,7 @@ def _answer(comparison: Comparison, by: str) -> dict[str, Any]:
 
 
 def _differences(comparison: Comparison, by: str, links: GroupLinks) -> dict[str, Any]:
-    rows = []
+    rows: list[dict[str, Any]] = []
     for finding in words.findings(comparison, by):
         difference, label = finding.difference, comparison.dimension.label
         sides = [side for side in (difference.value, difference.baseline) if side is not None]
@@ -137,7 +139,11 @@ def _differences(comparison: Comparison, by: str, links: GroupLinks) -> dict[str
                 "basis": difference.collapse_rate,
             }
         )
-    return {"differences": rows, "findings": rows[:MOST_FINDINGS]}
+    # Of many groups set against the rest, only those that stand out deserve a paragraph.
+    is_a_field = any(difference.baseline is None for difference in comparison.differences)
+    told = [row for row in rows if row["finding"].is_a_claim or not is_a_field]
+    is_judged = any(row["finding"].kind != "too_few" for row in rows)
+    return {"differences": rows, "findings": told[:MOST_FINDINGS], "is_judged": is_judged}
 
 
 def _change(change: Change, measure: str) -> Cell:

@@ -140,7 +140,10 @@ def _echoes(report: Report, link: Link) -> Figure:
         tooltips.append([f"{literal(first)} and {literal(n)}, {c:,} batches" for n, c in met])
         links.append([link("together", first, name) if count else "" for name, count in met])
     template = "%{hovertext}: <b>%{z:.0%}</b> alike<extra></extra>"
-    return heatmap(names, values, hovertext=tooltips, hovertemplate=template, customdata=links)
+    chart = heatmap(names, values, hovertext=tooltips, hovertemplate=template, customdata=links)
+    # At a slant, the last name would run off a narrow chart and be dropped.
+    chart["layout"]["xaxis"]["autotickangles"] = [0, 90]
+    return chart
 
 
 ROUTES = [

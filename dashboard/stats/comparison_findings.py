@@ -74,7 +74,7 @@ def _finding(comparison: Comparison, difference: Difference, by: str) -> Finding
             _sentence(MEASURE_TITLES[comparison.measure], difference.diversity, comparison.measure),
             _sentence(RATE_TITLES[by], difference.collapse_rate, "collapse_rate"),
             _each_student(comparison, difference),
-            _basis(difference.collapse_rate),
+            _basis(comparison.dimension, difference.collapse_rate),
         ]
         detail = " ".join(filter(None, sentences))
     return Finding(kind, _headline(comparison.dimension, difference, kind), detail, difference)
@@ -140,7 +140,9 @@ def _each_student(comparison: Comparison, difference: Difference) -> str:
     return f"With {before.value}, each student gives {before.vendi.value / int(before.value):.2f}."
 
 
-def _basis(change: Change) -> str:
+def _basis(dimension: Dimension, change: Change) -> str:
     if change.is_paired and change.estimate:
         return f"Paired on {change.estimate.tasks:,} tasks that both sides ran."
+    if dimension.name in ("domain", "difficulty"):
+        return ""  # These describe the tasks, which are meant to differ.
     return "The sides share few known tasks, so the tasks themselves may explain a difference."

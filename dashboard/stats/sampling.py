@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dashboard.batches.models import Verdict
+from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.rollups import SPANS, WHOLE_PROJECT
 from dashboard.common.db import query, sql_time
 from dashboard.common.times import from_seconds, to_seconds
@@ -44,6 +44,11 @@ class Sample:
     def is_partial(self) -> bool:
         return self.size < self.total
 
+    @property
+    def awaiting_meaning(self) -> float:
+        """The share of the batches that wait for a meaning score."""
+        return self.columns["meaning_state"].count(Batch.Meaning.PENDING.value) / max(self.size, 1)
+
     def floats(self, column: str) -> NDArray[np.float64]:
         """Return a column with NaN for null."""
         return np.array(self.columns[column], dtype=np.float64)
@@ -58,7 +63,7 @@ class Sample:
 
 def read(project: Project, filters: Filters, columns: Sequence[str], cost: str) -> Sample:
     """Read the filters' range and domain. `cost` is SQL for the work that one batch causes."""
-    names = ("id", "prompt_hash", *columns)
+    names = ("id", "prompt_hash", "meaning_state", *columns)
     total, candidates = _candidates(project, filters, cost)
     rows = query(
         f"SELECT {','.join(names)} FROM batches_batch WHERE {_among(_affordable(candidates))} "

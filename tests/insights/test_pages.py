@@ -92,6 +92,22 @@ def test_the_pages_tell_too_little_data_from_nothing_to_report(api, member):
         assert "has a meaning score" in member.get(path, {"by": "meaning"}).text
 
 
+@pytest.mark.parametrize("path", [STUDENTS, COMPARE])
+def test_by_meaning_the_page_says_how_much_is_not_scored_yet(api, member, score_meaning, path):
+    api.send(*(plain(n, [A, B, C]) for n in range(3)))
+    score_meaning(0.5)
+    assert "no meaning score yet" not in member.get(path, {"by": "meaning"}).text
+    api.send(plain(3, [A, B, C]))
+    assert "25% of these batches have no meaning" in member.get(path, {"by": "meaning"}).text
+
+
+def test_many_groups_of_which_none_stands_out_get_one_sentence(api, member):
+    api.send(*(plain(n, [A, B], domain="xyz"[n % 3]) for n in range(60)))
+    text = member.get(COMPARE, {"dimension": "domain"}).text
+    assert "No group clearly differs from the rest" in text
+    assert "difference between" not in text
+
+
 def test_users_text_stays_text_and_figures_are_valid(api, member):
     labels = {"students": [HOSTILE, "b", "c"], "domain": HOSTILE}
     api.send(
