@@ -39,16 +39,20 @@ def advance_next() -> bool:
 def _prune(project: Project) -> bool:
     if (days := project.keep_batches_days) and not _has_reached(project, horizon(days)):
         _move_horizon(project)
-    if project.pruned_before is None:
-        return False
-    old = project.batches.filter(timestamp__lt=project.pruned_before).order_by("timestamp", "id")
-    if not old.exists():
+    if not _prunable(project):
         return False
     with project.writing():
-        store.delete(
-            project, list(old.values_list("pk", flat=True)[:BATCHES_A_STEP]), keep_totals=True
-        )
+        project.refresh_from_db()
+        store.delete(project, _prunable(project), keep_totals=True)
     return True
+
+
+def _prunable(project: Project) -> list[int]:
+    if project.pruned_before is None:
+        return []
+    # The order keeps PostgreSQL on the index while its statistics still count pruned rows.
+    old = project.batches.filter(timestamp__lt=project.pruned_before).order_by("timestamp", "id")
+    return list(old.values_list("pk", flat=True)[:BATCHES_A_STEP])
 
 
 def _move_horizon(project: Project) -> None:

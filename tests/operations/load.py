@@ -55,7 +55,8 @@ class Load:
 
     def wait_for_more(self, batches=30):
         goal = len(self.acknowledged) + batches
-        eventually(lambda: len(self.acknowledged) >= goal, 90, "more acknowledged batches")
+        while (reached := len(self.acknowledged)) < goal:
+            eventually(lambda: len(self.acknowledged) > reached, 60, "an acknowledgement")
 
     def _send(self, sender):
         for number in count():

@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 import stat
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -54,6 +55,30 @@ def test_a_backup_taken_under_load_restores(idle, tmp_path):
         assert restored.manage("check_totals") == "The totals equal a recount."
         assert Visitor(restored.url).sign_in(idle.password).status == 302
         assert restored.api("batches", diverse())["created"] == 1
+
+
+@pytest.mark.slow
+def test_a_dump_of_postgresql_restores_for_a_user_without_special_rights(cluster, tmp_path):
+    def run(program, *arguments):
+        subprocess.run([cluster.programs / program, *arguments], check=True, cwd=tmp_path)
+
+    server = ["--host=127.0.0.1", f"--port={cluster.port}", "--username=postgres"]
+    run("createuser", *server, "diversity")
+    for name in ("old", "new"):
+        run("createdb", *server, "--owner=diversity", "--encoding=UTF8", "-T", "template0", name)
+    old_url, new_url = (
+        f"postgres://diversity@127.0.0.1:{cluster.port}/{n}" for n in ("old", "new")
+    )
+    with Server(tmp_path, DATABASE_URL=old_url) as old, Load(old, senders=2) as load:
+        load.wait_for_more()
+        promised = {uid for uid, _ in load.acknowledged}
+        run("pg_dump", "--format", "custom", "--file", "dashboard.dump", old_url)
+    run("pg_restore", "--no-owner", "--dbname", new_url, "dashboard.dump")
+    with Server(tmp_path, DATABASE_URL=new_url) as restored:
+        restored.token = old.token
+        assert promised <= set(stored_ids(restored, "q=pointers"))
+        assert restored.api("batches", diverse())["created"] == 1
+        assert restored.manage("check_totals") == "The totals equal a recount."
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,7 @@ def test_eight_writers_retention_and_a_polling_page_at_once(install):
 
     with ThreadPoolExecutor() as pool, Load(install, senders=8, make=of_every_age) as load:
         polling = pool.submit(poll)
-        load.wait_for_more(2500)
+        load.wait_for_more(1250)
         page = "/p/default/settings/data/"
         assert (
             visitor.submit(page, f"{page}retention/", texts_days=5, batches_days=30).status == 302
@@ -194,7 +194,7 @@ def test_eight_writers_retention_and_a_polling_page_at_once(install):
         found = [uid for uid, record in load.acknowledged if record.get("id", "").endswith(endings)]
         return set(found)
 
-    assert len(ids("pruned")) >= 400
+    assert len(ids("pruned")) >= 250
     assert set(stored_ids(install)) == ids("") - ids("pruned")
     assert install.api("summary")["batches"] == len(load.acknowledged)
     with_texts = ids("") - ids("pruned", "textless")

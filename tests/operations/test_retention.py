@@ -124,7 +124,7 @@ def test_an_idle_step_writes_nothing(api, project, django_assert_max_num_queries
 def test_an_owner_sets_and_lifts_the_limits(owner, member, project):
     assert member.post(f"{PAGE}retention/", {"texts_days": 7}).status_code == 403
     owner.post(f"{PAGE}retention/", {"texts_days": " 7 ", "batches_days": "90"})
-    assert b"kept for 90 days, and their texts for at most 7 days" in member.get(PAGE).content
+    assert b"kept for 90 days, and their texts for 7 days" in member.get(PAGE).content
     owner.post(f"{PAGE}retention/", {"texts_days": "", "batches_days": ""})
     assert b"kept for good, with their texts" in member.get(PAGE).content
 
