@@ -4,6 +4,7 @@ Run on Linux, with the semantic extra: python -m tests.benchmarks.meaning
 """
 
 import json
+import os
 import random
 import re
 import statistics
@@ -45,6 +46,11 @@ def peak_megabytes(server):
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
 
 
+def cpu_seconds(server):
+    user, system = Path(f"/proc/{server.process.pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def ingest_rate(server, per_request, requests):
     bodies = [json.dumps(records(per_request)).encode() for _ in range(requests)]
     start = time.monotonic()
@@ -66,7 +72,10 @@ def main(folder):
         alone = ingest_rates(server)
     with Server(folder / "on", DIVERSITY_SEMANTIC="auto") as server:
         seconds_to_score(server, records(1))
-        print(f"Texts of 1 kB a second: {600 / seconds_to_score(server, records(150)):.1f}")
+        before = cpu_seconds(server)
+        seconds = seconds_to_score(server, records(150))
+        cores = (cpu_seconds(server) - before) / seconds
+        print(f"Texts of 1 kB a second: {600 / seconds:.1f}, using {cores:.1f} cores")
         print(f"Peak memory: {peak_megabytes(server):.0f} MB")
         for students, size in [(5, 200_000), (256, 1000), (256, 20_000)]:
             seconds = seconds_to_score(server, records(1, students, size))
