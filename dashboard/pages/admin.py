@@ -10,6 +10,7 @@ from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.urls import reverse_lazy
 
 from dashboard.batches import canonical, identity, search, store, verdicts
 from dashboard.batches.models import Batch, Domain
@@ -21,6 +22,7 @@ from dashboard.projects.models import Membership, Project
 from dashboard.stats.listing import Cursor, beyond
 
 admin.site.site_header = admin.site.site_title = "Diversity Dashboard admin"
+admin.site.site_url = reverse_lazy("home")
 
 
 class CursorChangeList(ChangeList):

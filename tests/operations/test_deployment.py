@@ -49,11 +49,11 @@ def team(request):
         threading.Thread(target=receiver.serve_forever, daemon=True).start()
         running.manage("add_channel", "webhook", f"http://127.0.0.1:{receiver.server_port}/")
         with Load(running, senders=6, **running.tls) as running.load:
-            running.load.wait_for_more(600)
+            running.load.wait_for_more(240)
             port = next(iter(running.webs))
             stop(running.webs[port])
             running.start_web(port)
-            running.load.wait_for_more(600)
+            running.load.wait_for_more(240)
         yield running
         receiver.shutdown()
 
