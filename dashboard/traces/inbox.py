@@ -2,16 +2,17 @@
 
 import json
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
+from itertools import chain
 from typing import Any
 
 from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
-from dashboard.common.db import chunked, insert_rows, placeholders, query, to_json
+from dashboard.common.db import chunked, insert_rows, query, to_json
 from dashboard.common.errors import TooLarge
 from dashboard.common.limits import NESTING_LEVELS, SPANS_A_TRACE
 from dashboard.projects.models import Project
@@ -81,13 +82,14 @@ def load_facts(project: Project, trace_ids: Collection[str]) -> dict[str, dict[s
 
 def load_texts(project: Project, addresses: Iterable[Address]) -> dict[Address, Texts]:
     found: dict[Address, Texts] = {}
-    for trace_id, span_ids in _by_trace(addresses):
+    for part in chunked(addresses, IDS_A_QUERY):
         rows = query(
-            "SELECT span_id, texts FROM traces_span WHERE project_id = %s AND trace_id = %s "
-            f"AND texts IS NOT NULL AND span_id IN {placeholders(len(span_ids))}",
-            [project.pk, trace_id, *span_ids],
+            f"SELECT trace_id, span_id, texts FROM (VALUES {','.join(['(%s,%s)'] * len(part))}) "
+            "AS wanted CROSS JOIN traces_span WHERE project_id = %s AND trace_id = wanted.column1 "
+            "AND span_id = wanted.column2 AND texts IS NOT NULL",
+            [*chain.from_iterable(part), project.pk],
         )
-        found |= {(trace_id, span_id): Texts(**json.loads(texts)) for span_id, texts in rows}
+        found |= {(trace, span): Texts(**json.loads(texts)) for trace, span, texts in rows}
     return found
 
 
@@ -95,13 +97,9 @@ def trim(project: Project, traces: Mapping[str, Mapping[str, Facts]], before: fl
     """Bound traces that never end, by dropping their oldest spans."""
     spans = Span.objects.filter(project=project)
     spans.filter(trace_id__in=traces, received_at__lt=before).delete()
-    surplus = (
-        (trace_id, span_id)
-        for trace_id, facts in traces.items()
-        for span_id in list(facts)[:-SPANS_A_TRACE]
-    )
-    for trace_id, span_ids in _by_trace(surplus):
-        spans.filter(trace_id=trace_id, span_id__in=span_ids).delete()
+    for trace_id, facts in traces.items():
+        for surplus in chunked(list(facts)[:-SPANS_A_TRACE], IDS_A_QUERY):
+            spans.filter(trace_id=trace_id, span_id__in=surplus).delete()
 
 
 def _read(span: RawSpan | ValueError) -> Reading | ValueError:
@@ -157,10 +155,3 @@ def _packed(value: Facts | Texts) -> str:
     """Leave out defaults, so that a span which is no LLM call takes a few bytes."""
     defaults = _DEFAULTS[type(value)].items()
     return to_json({k: v for k, default in defaults if (v := getattr(value, k)) != default})
-
-
-def _by_trace(addresses: Iterable[Address]) -> Iterable[tuple[str, list[str]]]:
-    traces = defaultdict(list)
-    for trace_id, span_id in addresses:
-        traces[trace_id].append(span_id)
-    return ((trace, part) for trace, ids in traces.items() for part in chunked(ids, IDS_A_QUERY))

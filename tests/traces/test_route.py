@@ -125,6 +125,7 @@ PAST_A_LIMIT = {
     "limit of 10,000 spans": lambda: (request([{}] * 10_001), JSON),
     "envelope around the spans": lambda: (b"\n\0" * 100_001, PROTOBUF),
     "a span of over 1 MiB": lambda: (around([b"\x6a\0" * 600_000]), PROTOBUF),
+    "1,000,000 attributes": lambda: (around([b"\x4a\0" * 500_001] * 2), PROTOBUF),
     "2,000,000 opening brackets": lambda: (b"{}" * 2_000_001, JSON),
     "32 MiB": lambda: (gzip.compress(bytes(2**25 + 1), 1), PROTOBUF),
 }

@@ -49,7 +49,7 @@ def failure(code: int, message: str) -> bytes:
 
 
 def _envelope(text: str) -> Iterator[tuple[object, Attributes]]:
-    count = raw.FieldCount("the envelope around the spans")
+    count = raw.Allowance("the envelope around the spans")
     try:
         for request in count.each(_requests(text)):
             for group in count.each(_list(request, "resourceSpans")):

@@ -5,7 +5,8 @@ memory is spent, and a damaged span does not cost the others.
 """
 
 import base64
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError, Message
@@ -18,8 +19,9 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from dashboard.common.errors import TooLarge, Unreadable
+from dashboard.common.limits import OTLP_VALUES
 from dashboard.traces.otlp import raw
-from dashboard.traces.otlp.raw import Attributes, FieldCount, RawSpan
+from dashboard.traces.otlp.raw import Allowance, Attributes, RawSpan
 
 M = TypeVar("M", bound=Message)
 
@@ -33,9 +35,10 @@ _RESOURCE_SPANS, _RESOURCE, _SCOPE_SPANS, _SPANS = 1, 1, 2, 2
 
 def read(body: bytes) -> Iterator[RawSpan | ValueError]:
     """Yield each span, or what is wrong with it. Raises Unreadable or TooLarge for the whole."""
-    for data, resource in raw.within_span_limit(_envelope(memoryview(body))):
+    values = Allowance("the request", OTLP_VALUES, "attributes, events and nested values")
+    for data, resource in raw.within_span_limit(_envelope(memoryview(body), values)):
         try:
-            yield _span(_parse(Span, data), resource)
+            yield _span(_parse(Span, data), resource, values)
         except TooLarge:
             raise
         except ValueError as error:
@@ -54,13 +57,17 @@ def failure(code: int, message: str) -> bytes:
     return status.SerializeToString()
 
 
-def _envelope(body: memoryview) -> Iterator[tuple[memoryview, Attributes]]:
-    count = FieldCount("the envelope around the spans")
+def _envelope(body: memoryview, values: Allowance) -> Iterator[tuple[memoryview, Attributes]]:
+    count = Allowance("the envelope around the spans")
+
+    @cache
+    def read_resource(encoded: bytes) -> Attributes:
+        return _attributes(_parse(Resource, memoryview(encoded)).attributes, values)
+
     try:
         for group in _numbered(count.each(_fields(body)), _RESOURCE_SPANS):
             fields = list(count.each(_fields(group)))
-            encoded = memoryview(b"".join(_numbered(fields, _RESOURCE)))
-            resource = _attributes(_parse(Resource, encoded).attributes)
+            resource = read_resource(b"".join(_numbered(fields, _RESOURCE)))
             for scope in _numbered(fields, _SCOPE_SPANS):
                 spans = _numbered(count.each(_fields(scope)), _SPANS)
                 yield from ((span, resource) for span in spans)
@@ -73,14 +80,14 @@ def _envelope(body: memoryview) -> Iterator[tuple[memoryview, Attributes]]:
 def _parse(kind: type[M], data: memoryview) -> M:
     name = kind.__name__.lower()
     if len(data) > _TRUSTED_BYTES:
-        _count_fields(kind.DESCRIPTOR, data, FieldCount(f"a {name} of over 1 MiB"), 0)
+        _count_fields(kind.DESCRIPTOR, data, Allowance(f"a {name} of over 1 MiB"), 0)
     try:
         return kind.FromString(bytes(data))
     except DecodeError:
         raise ValueError(f"the {name} is damaged, too deeply nested, or not UTF-8") from None
 
 
-def _count_fields(descriptor: Any, data: memoryview, count: FieldCount, depth: int) -> None:
+def _count_fields(descriptor: Any, data: memoryview, count: Allowance, depth: int) -> None:
     # One level of a value takes up to three messages.
     raw.check_level(depth // 3)
     for number, content in count.each(_fields(data)):
@@ -89,11 +96,12 @@ def _count_fields(descriptor: Any, data: memoryview, count: FieldCount, depth: i
             _count_fields(field.message_type, content, count, depth + 1)
 
 
-def _span(span: Span, resource: Attributes) -> RawSpan:
-    attributes = _attributes(span.attributes)
+def _span(span: Span, resource: Attributes, values: Allowance) -> RawSpan:
+    attributes = _attributes(span.attributes, values)
+    values.spend(len(span.events))
     for event in span.events:
         if event.name == raw.DETAILS_EVENT:
-            attributes.update(_attributes(event.attributes))
+            attributes.update(_attributes(event.attributes, values))
     return RawSpan(
         trace_id=span.trace_id,
         span_id=span.span_id,
@@ -108,21 +116,26 @@ def _span(span: Span, resource: Attributes) -> RawSpan:
     )
 
 
-def _attributes(pairs: Iterable[KeyValue]) -> Attributes:
+def _attributes(pairs: Sequence[KeyValue], values: Allowance) -> Attributes:
+    values.spend(len(pairs))
     return {
-        key: _value(pair.value, 1) for pair in pairs if (key := pair.key).startswith(raw.WANTED)
+        key: _value(pair.value, 1, values)
+        for pair in pairs
+        if (key := pair.key).startswith(raw.WANTED)
     }
 
 
-def _value(value: AnyValue, level: int) -> Any:
+def _value(value: AnyValue, level: int, values: Allowance) -> Any:
     raw.check_level(level)
     match value.WhichOneof("value"):
         case None:
             return None
         case "array_value":
-            return [_value(item, level + 1) for item in value.array_value.values]
+            values.spend(len(items := value.array_value.values))
+            return [_value(item, level + 1, values) for item in items]
         case "kvlist_value":
-            return {pair.key: _value(pair.value, level + 1) for pair in value.kvlist_value.values}
+            values.spend(len(pairs := value.kvlist_value.values))
+            return {pair.key: _value(pair.value, level + 1, values) for pair in pairs}
         case "bytes_value":
             return base64.b64encode(value.bytes_value).decode()
         case kind:

@@ -35,18 +35,23 @@ class RawSpan:
     resource: Attributes
 
 
-@dataclass
-class FieldCount:
+@dataclass(slots=True)
+class Allowance:
     """Counts what is walked in Python, so that millions of empty fields are refused quickly."""
 
     whole: str
-    seen: int = 0
+    limit: int = OTLP_FIELDS
+    unit: str = "fields"
+    spent: int = 0
+
+    def spend(self, count: int) -> None:
+        self.spent += count
+        if self.spent > self.limit:
+            raise TooLarge(f"{self.whole} is past the limit of {self.limit:,} {self.unit}")
 
     def each(self, fields: Iterable[T]) -> Iterator[T]:
         for field in fields:
-            self.seen += 1
-            if self.seen > OTLP_FIELDS:
-                raise TooLarge(f"{self.whole} is past the limit of {OTLP_FIELDS:,} fields")
+            self.spend(1)
             yield field
 
 
