@@ -57,7 +57,8 @@ def dispatch() -> bool:
         del _senders[pk]
     for (pk,) in query(_READY_CHANNELS, [sql_time(timezone.now())] * 2):
         if pk not in _senders and len(_senders) < MOST_SENDERS:
-            _senders[pk] = threading.Thread(target=_run, args=[pk], name="sender", daemon=True)
+            # Not a daemon: an orderly exit lets the attempt finish, and so repeats no message.
+            _senders[pk] = threading.Thread(target=_run, args=[pk], name="sender", daemon=False)
             _senders[pk].start()
     return False
 
@@ -130,7 +131,8 @@ def _send_oldest(channel: Channel, lease: datetime) -> datetime | None:
         elif message:
             skipped = _queue(channel).filter(pk=message.pk)
             skipped.update(state=Message.State.SKIPPED, last_result=reason)
-        renewed = now + LEASE if not wait and _queue(channel).exists() else None
+        is_exiting = not threading.main_thread().is_alive()
+        renewed = now + LEASE if not (wait or is_exiting) and _queue(channel).exists() else None
         ours = Channel.objects.filter(pk=channel.pk, leased_until=lease)
         is_ours = ours.update(leased_until=renewed, retry_at=now + wait if wait else None)
     return renewed if is_ours else None

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import F, Q
 
 from dashboard.alerts.models import Alert, AlertBatch, Channel, Ledger
 from dashboard.batches.models import Batch
@@ -37,8 +37,10 @@ def failed_delivery_count(project: Project) -> int:
 
 
 def status(project: Project) -> Status:
-    alerts, following = page(project, _ON_EVERY_PAGE, state="open")
-    more = open_alert_count(project) - len(alerts) if following else 0
+    unhandled_first = F("acknowledged_at").desc(nulls_first=True)
+    ordered = project.alerts.open().with_mutes().order_by(unhandled_first, "-opened_at", "-pk")
+    alerts = list(ordered[:_ON_EVERY_PAGE])
+    more = open_alert_count(project) - len(alerts) if len(alerts) == _ON_EVERY_PAGE else 0
     return Status(alerts, more, list(project.channels.filter(is_failing=True).order_by("pk")))
 
 

@@ -31,7 +31,7 @@ class RuleForm(forms.Form):
     domain = forms.CharField(
         required=False,
         max_length=LABEL_CHARACTERS,
-        widget=forms.TextInput({"list": "domains", "placeholder": "Every domain, each by itself"}),
+        widget=forms.TextInput({"list": "domains", "placeholder": "Each separately"}),
     )
     remind_minutes = forms.IntegerField(
         label="Remind every (minutes)",
@@ -74,7 +74,7 @@ def _form_field(parameter: Field[Any]) -> forms.Field:
 def rules_page(request: HttpRequest, project: Project) -> HttpResponse:
     context = {
         "rules": [
-            (rule, rule.remind_minutes and minutes_text(rule.remind_minutes))
+            (rule, rule.remind_minutes and minutes_text(rule.remind_minutes).removeprefix("1 "))
             for rule in rules.rules_of(project)
         ],
         "kinds": [(kind, each.title, each.purpose) for kind, each in CONDITIONS.items()],

@@ -122,7 +122,7 @@ def _chart(request: HttpRequest, project: Project, alert: Alert) -> dict[str, An
     """Chart the domain from well before the alert until well after, with the alert shaded."""
     now = timezone.now()
     end = max(alert.resolved_at or now, alert.opened_at)
-    lead = timedelta(minutes=alert.parameters.get("minutes", 0))
+    lead = timedelta(minutes=getattr(alert.condition, "minutes", 0))
     margin = max(end - alert.opened_at, _LEAST_MARGIN)
     since, until = alert.opened_at - 2 * margin - lead, max(min(end + margin, now), end)
     window = Window.covering(since, until, timezone.get_current_timezone())

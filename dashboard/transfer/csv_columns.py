@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from dashboard.common import limits
 from dashboard.common.errors import BadValue, Unreadable
 from dashboard.common.values import is_absent, shown
 from dashboard.ingest.cleaning import Fields, field_name, too_deep
@@ -113,9 +114,9 @@ def _value(name: str, text: str) -> Any:
     if name in ("phase_responses", "phases") or (is_json and name in ("students", "tags")):
         return _json(name, text)
     if name == "students":
-        return _list(text)
+        return _list(name, text, limits.STUDENTS_A_BATCH)
     if name == "tags":
-        return dict(map(_tag, filter(None, _list(text))))
+        return dict(map(_tag, filter(None, _list(name, text, limits.TAGS_A_BATCH))))
     return _json(name, text) if is_json and name.startswith("context_blocks") else text
 
 
@@ -134,9 +135,12 @@ def _json(name: str, text: str) -> Any:
     raise BadValue(name, f"{shown(text)} is not JSON such as {example}")
 
 
-def _list(text: str) -> list[str]:
+def _list(name: str, text: str, limit: int) -> list[str]:
     separator = next((each for each in ";|\n" if each in text.strip()), ",")
-    return [part.strip() for part in text.strip().removesuffix(separator).split(separator)]
+    parts = text.strip().removesuffix(separator).split(separator, limit)
+    if len(parts) > limit:
+        raise BadValue(name, f"the list is past the limit of {limit} {name}")
+    return [part.strip() for part in parts]
 
 
 def _tag(text: str) -> tuple[str, str]:

@@ -57,6 +57,13 @@ def test_many_open_alerts_take_bounded_room_and_queries(member, feed):
     assert [alert.domain for alert in older.context["alerts"]] == [f"d{n}" for n in range(10)][::-1]
 
 
+def test_acknowledged_alerts_do_not_crowd_out_one_that_nobody_has_seen(member, feed):
+    _, *newer = feed(*(collapsed(domain=name) for name in ("unseen", "a", "b", "c")))
+    for alert in newer:
+        member.post(f"{HOME}/alerts/{alert['id']}/act/", {"action": "acknowledge"})
+    assert "collapse in unseen" in words(member.get(f"{HOME}/settings/"))
+
+
 def test_an_alert_and_its_batches_link_to_each_other(member, feed, alert_path):
     feed(*[collapsed(domain="coding")] * 24, diverse(domain="coding"))
     first = member.get(alert_path)
@@ -85,7 +92,8 @@ def test_a_member_handles_an_alert_and_the_timeline_tells_it(member, feed, hook,
     response = member.post(f"{path}act/", {"action": "resolve"}, follow=True)
     story = (
         "Resolved by member .* Muted by member until .* Acknowledged by member "
-        f"{re.escape(HOSTILE)} .* Firing message to .* Gave up Answered 400 Bad Request. .*Opened. A batch collapsed."
+        f"{re.escape(HOSTILE)} .* Firing message to .* Gave up "
+        "Answered 400 Bad Request. .*Opened. A batch collapsed."
     )
     assert re.search(story, words(response))
     assert "<think>" not in response.text
@@ -125,7 +133,7 @@ def test_each_kind_of_rule_is_added_edited_and_deleted(project, owner, kind):
     owner.post(f"{RULES}/new/{kind}/", rule_form(kind, domain=" coding ", remind_minutes=120))
     rule = project.rules.get(name="Mine")
     assert (rule.condition, rule.domain) == (CONDITIONS[kind](), "coding")
-    assert "Reminds after each 2 hours" in words(owner.get(f"{RULES}/"))
+    assert "Reminds every 2 hours" in words(owner.get(f"{RULES}/"))
     edited = owner.post(f"{RULES}/{rule.pk}/", rule_form(kind, is_enabled=False), follow=True)
     assert "Mine Every domain Switched off" in words(edited)
     owner.post(f"{RULES}/{rule.pk}/delete/")

@@ -1,6 +1,7 @@
 """Alerts in the real server, with its own worker, against real receivers."""
 
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -34,6 +35,22 @@ def test_firing_and_resolved_arrive_in_order_through_errors_and_a_kill(server):
     assert [alert["batches"] for alert in server.api("alerts")["results"]] == [2]
     assert secret not in server.log
     assert "s3cret-path" not in server.log
+
+
+def test_a_restart_in_the_middle_of_a_send_repeats_nothing(server):
+    def slowly(handler):
+        time.sleep(2)
+        handler.reply(200)
+
+    with Receiver(slowly) as receiver:
+        server.manage("add_channel", "webhook", receiver.url)
+        server.api("batches", [collapsed(), diverse(), collapsed()])
+        wait_for(receiver, 1)
+        server.stop()
+        server.start()
+        server.api("batches", [diverse()] * 3)
+        wait_for(receiver, 2)
+    assert receiver.types == ["firing", "resolved"]
 
 
 def last_result(server):

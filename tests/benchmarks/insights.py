@@ -82,19 +82,21 @@ def copy_back(project, copies):
         names = [f.column for f in model._meta.concrete_fields if f.column != "id"]
         values = ",".join(changed.get(name, f'"{name}"') for name in names)
         table, columns = model._meta.db_table, ",".join(f'"{name}"' for name in names)
-        rows = f"SELECT {values} FROM {table} WHERE project_id = {project.pk} AND {where}"
+        rows = f"SELECT {values} FROM {table} WHERE {where}"
         query(f"INSERT INTO {table} ({columns}) {rows}")
 
-    last = project.batches.latest("pk").pk
+    first, last = project.batches.earliest("pk").pk, project.batches.latest("pk").pk
     first_day = int(project.batches.earliest("timestamp").timestamp.timestamp()) // DAY * DAY
+    originals = f"id BETWEEN {first} AND {last}"
+    their_rollups = f"project_id = {project.pk} AND start >= {first_day}"
     with write_transaction():
         for number in range(1, copies + 1):
             days = number * BLOCK_DAYS
             earlier = f"timestamp - interval '{days} days'"
             if is_sqlite():
                 earlier = f"datetime(timestamp, '-{days} days')"
-            copy(Batch, {"timestamp": earlier, "uid": f"'{number}x' || id"}, f"id <= {last}")
-            copy(Rollup, {"start": f"start - {days * DAY}"}, f"start >= {first_day}")
+            copy(Batch, {"timestamp": earlier, "uid": f"'{number}x' || id"}, originals)
+            copy(Rollup, {"start": f"start - {days * DAY}"}, their_rollups)
     query("ANALYZE" if is_sqlite() else "VACUUM ANALYZE")
 
 

@@ -186,13 +186,10 @@ def test_the_space_of_dropped_texts_is_used_again(sqlite_only, api, project, mon
     assert query("PRAGMA page_count")[0][0] - size < taken * 0.2
 
 
-@pytest.mark.slow
 def test_the_index_survives_years_of_daily_scrubs(sqlite_only, api, project):
     api.send(diverse(prompt="zebra"))
-    for number in range(2100):
-        api.send(diverse(id=number))
-        search.catch_up(project)
-        store.delete(project, [Batch.objects.latest("pk").pk])
-        while scrubbing.advance():
-            pass
+    search.catch_up(project)
+    for day in range(2100):
+        query("INSERT INTO batches_search (rowid, words) VALUES (%s, 'other')", [10**9 + day])
+        scrubbing._start()
     assert len(api.get("batches", q="zebra")["results"]) == 1

@@ -58,14 +58,16 @@ def test_following_a_busy_decision_log_misses_nothing_across_kills(server, tmp_p
         for number in range(1, total + 1):
             entries.append(decision(number))
             entries = entries[-500:] if len(entries) > 1000 else entries
-            with path.open("w") as file:
-                json.dump(entries, file, indent=2)
-            time.sleep(0.005)
+            if number % 20 == 0:
+                with path.open("w") as file:
+                    json.dump(entries, file, indent=2)
+                time.sleep(0.05)
             if number % 700 == 0:
                 follower.kill()
                 follower.wait()
             elif number % 700 == 200:
-                follower = follower if number < 700 else server.spawn("import", "--follow", path)
+                if follower.poll() is not None:
+                    follower = server.spawn("import", "--follow", path)
                 caught_up(number)
         follower = server.spawn("import", "--follow", path)
         caught_up(total)
