@@ -22,7 +22,7 @@ from dashboard.projects.models import Membership, Project
 from dashboard.stats.listing import Cursor, beyond
 
 admin.site.site_header = admin.site.site_title = "Diversity Dashboard admin"
-admin.site.site_url = reverse_lazy("home")
+admin.site.site_url = reverse_lazy("home")  # type: ignore[assignment]
 
 
 class CursorChangeList(ChangeList):

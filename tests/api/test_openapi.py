@@ -6,7 +6,10 @@ import pytest
 from tests.support.records import collapsed, diverse
 from tests.support.routes import all_routes
 
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+CHECKS = (
+    "not_a_server_error,status_code_conformance,"
+    "content_type_conformance,response_schema_conformance"
+)
 
 
 def test_every_api_route_is_described(api):

@@ -8,7 +8,8 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.benchmarks.traffic import Traffic, memory_mb, seconds
+from tests.benchmarks.measuring import peak_mb, seconds
+from tests.benchmarks.traffic import Traffic
 from tests.support.server import Server
 
 MIB = 1 << 20
@@ -50,7 +51,7 @@ def main():
                     time.sleep(0.02)
             took, status = time.perf_counter() - start, sent.result().status
             print(f"{name:32} {status} in {took:5.2f} s; slowest other read {max(waits):.2f} s")
-        print(f"Peak memory: {memory_mb(server, 'VmHWM'):.0f} MB")
+        print(f"Peak memory: {peak_mb(server):.0f} MB")
 
 
 if __name__ == "__main__":

@@ -4,14 +4,13 @@ Run on Linux, with the semantic extra: python -m tests.benchmarks.meaning
 """
 
 import json
-import os
 import random
-import re
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
+from tests.benchmarks.measuring import peak_mb, processor_seconds
 from tests.meaning import samples
 from tests.support.server import Server, eventually
 
@@ -41,16 +40,6 @@ def seconds_to_score(server, batches):
     return time.monotonic() - start
 
 
-def peak_megabytes(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
-
-
-def cpu_seconds(server):
-    user, system = Path(f"/proc/{server.process.pid}/stat").read_text().split()[13:15]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def ingest_rate(server, per_request, requests):
     bodies = [json.dumps(records(per_request)).encode() for _ in range(requests)]
     start = time.monotonic()
@@ -72,14 +61,14 @@ def main(folder):
         alone = ingest_rates(server)
     with Server(folder / "on", DIVERSITY_SEMANTIC="auto") as server:
         seconds_to_score(server, records(1))
-        before = cpu_seconds(server)
+        before = processor_seconds(server)
         seconds = seconds_to_score(server, records(150))
-        cores = (cpu_seconds(server) - before) / seconds
+        cores = (processor_seconds(server) - before) / seconds
         print(f"Texts of 1 kB a second: {600 / seconds:.1f}, using {cores:.1f} cores")
-        print(f"Peak memory: {peak_megabytes(server):.0f} MB")
+        print(f"Peak memory: {peak_mb(server):.0f} MB")
         for students, size in [(5, 200_000), (256, 1000), (256, 20_000)]:
             seconds = seconds_to_score(server, records(1, students, size))
-            peak = peak_megabytes(server)
+            peak = peak_mb(server)
             print(f"{students} answers of {size // 1000} kB: {seconds:.1f} s, peak {peak:.0f} MB")
         server.api("batches", records(1000))
         eventually(lambda: server.api("summary")["meaning_pending"] < 1000)

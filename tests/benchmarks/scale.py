@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.benchmarks.traffic import DAY, Tab, Traffic, memory_mb, post, seconds
+from tests.benchmarks.measuring import memory_mb, seconds
+from tests.benchmarks.traffic import DAY, Tab, Traffic, post
 from tests.support.server import Server
 
 SMALL = 10_000
@@ -65,7 +66,10 @@ def page_times(servers):
     tabs, paths = [Tab(server) for server in servers], [pages(server) for server in servers]
     for name in paths[0]:
         rounds = [
-            [seconds(lambda t=tab, p=path[name]: t.get(p)) for tab, path in zip(tabs, paths, strict=True)]
+            [
+                seconds(lambda t=tab, p=path[name]: t.get(p))
+                for tab, path in zip(tabs, paths, strict=True)
+            ]
             for _ in range(9)
         ]
         small, large = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))

@@ -4,12 +4,13 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.benchmarks.traffic import Traffic, median_ms, memory_mb, post, seconds
+from tests.benchmarks.measuring import median_ms, memory_mb, seconds
+from tests.benchmarks.traffic import Traffic, post
 from tests.support.browser import chromium, find_chromium, sign_in
 from tests.support.server import Server
 
 BULK, SINGLE = 6_000, 2_000
-TRANSFERRED = """[...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
+TRANSFERRED = """["navigation", "resource"].flatMap((kind) => performance.getEntriesByType(kind))
     .reduce((sum, entry) => sum + entry.transferSize, 0)"""
 
 

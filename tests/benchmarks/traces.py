@@ -8,7 +8,6 @@ Memory and processor time are read from /proc, so it needs Linux.
 import json
 import os
 import random
-import re
 import resource
 import sqlite3
 import sys
@@ -16,8 +15,8 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from pathlib import Path
 
+from tests.benchmarks.measuring import peak_mb, processor_seconds
 from tests.support.server import Server, eventually
 from tests.traces.spans import around, as_protobuf, call, delimited, new_trace, request, span
 
@@ -63,16 +62,6 @@ def serving(**environment):
 
 def post(server, body, media_type):
     return server.request("POST", "/v1/traces", body, {"Content-Type": media_type})
-
-
-def processor_seconds(server):
-    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def peak_megabytes(server):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1000
 
 
 def speed():
@@ -153,7 +142,7 @@ def limits():
                 f"{name} ({len(body) / 2**20:.0f} MiB): {expected} in "
                 f"{time.monotonic() - started:.2f} s "
                 f"({processor_seconds(server) - used:.2f} s of processor time), "
-                f"peak {peak_megabytes(server):.0f} MB, "
+                f"peak {peak_mb(server):.0f} MB, "
                 f"slowest /healthz {slowest:.2f} s"
             )
 

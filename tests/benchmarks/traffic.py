@@ -1,13 +1,11 @@
-"""Seeded, machine-made run records, and the measuring tools that benchmarks share."""
+"""Seeded, machine-made run records, and clients that send them and read pages."""
 
 import http.client
 import itertools
 import json
 import random
 import re
-import statistics
 import time
-from pathlib import Path
 from urllib.parse import urlencode
 
 DAY = 86_400
@@ -70,27 +68,15 @@ class Tab:
     def _sign_in(self, password):
         token = "t" * 32
         form = {"username": "admin", "password": password, "csrfmiddlewaretoken": token}
-        headers = {"Cookie": f"csrftoken={token}", "Content-Type": "application/x-www-form-urlencoded"}
+        headers = {
+            "Cookie": f"csrftoken={token}",
+            "Content-Type": "application/x-www-form-urlencoded",
+        }
         self.connection.request("POST", "/accounts/login/", urlencode(form), headers)
         response = self.connection.getresponse()
         response.read()
         session = re.search(r"diversity_session=\w+", response.getheader("Set-Cookie"))[0]
         return f"{session}; diversity_zone=Europe/Berlin"
-
-
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
-def median_ms(action, repeats=11):
-    return 1000 * statistics.median(seconds(action) for _ in range(repeats))
-
-
-def memory_mb(server, kind="VmRSS"):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(rf"{kind}:\s+(\d+)", status)[1]) * 1024 / 1e6
 
 
 def post(server, body):

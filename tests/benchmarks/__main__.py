@@ -1,0 +1,15 @@
+"""Runs a benchmark by name: `make bench ARGS="scale --batches 1000000"`. They need Linux."""
+
+import runpy
+import sys
+
+NAMES = (
+    *("speed", "scale", "limits", "alerts", "meaning", "insights"),
+    *("traces", "transfer", "operations", "scoring"),
+)
+
+name, *arguments = sys.argv[1:] or NAMES[:1]
+if name not in NAMES:
+    sys.exit(f"There is no benchmark {name!r}. Choose from: {', '.join(NAMES)}.")
+sys.argv = [name, *arguments]
+runpy.run_module(f"{__package__}.{name}", run_name="__main__")

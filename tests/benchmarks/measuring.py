@@ -1,0 +1,31 @@
+"""The stopwatches and gauges that benchmarks share. Those of a process read Linux's /proc."""
+
+import os
+import re
+import statistics
+import time
+from pathlib import Path
+
+
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def median_ms(action, repeats=11):
+    return 1000 * statistics.median(seconds(action) for _ in range(repeats))
+
+
+def memory_mb(server, kind="VmRSS"):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(rf"{kind}:\s+(\d+)", status)[1]) * 1024 / 1e6
+
+
+def peak_mb(server):
+    return memory_mb(server, "VmHWM")
+
+
+def processor_seconds(server):
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
