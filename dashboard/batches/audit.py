@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from dashboard.batches import rollups
 from dashboard.batches.models import Rollup
-from dashboard.common.db import insert_rows, write_transaction
+from dashboard.common.db import insert_rows
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
 
@@ -19,8 +19,8 @@ def wrong_days(project: Project, *, repair: bool = False) -> Iterator[str]:
         # A check that passes needs no lock; one that fails may have raced with ingest.
         if _agrees(project, day):
             continue
-        with project.writing() if repair else write_transaction():
-            project = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        with project.writing() if repair else Project.locked(project.pk):
+            project.refresh_from_db()
             if project.is_pruned(from_seconds(day)) or _agrees(project, day):
                 continue
             if repair:

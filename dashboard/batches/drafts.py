@@ -1,16 +1,20 @@
-"""Scores a run record and turns it into unsaved rows. No database is involved."""
+"""Scores run records and turns them into unsaved rows. No database is involved."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
 from dashboard.batches import identity, scoring
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.records import Repeat, RunRecord, is_usable
+from dashboard.batches.scoring import Scores
 from dashboard.batches.verdicts import judge
-from dashboard.common.rows import new
-from diversity.vendi import medoid
+from dashboard.common.db import chunked
+from dashboard.common.rows import attach, new
 
 EXCERPT_CHARACTERS = 140
+SCORED_TOGETHER = 50
+_PENDING = Batch.Meaning.PENDING.value
 
 
 @dataclass(slots=True)
@@ -21,21 +25,48 @@ class Draft:
 
 
 def draft(record: RunRecord, arrival: datetime) -> Draft:
-    phases = record.phases or []
-    usable = [position for position, phase in enumerate(phases) if is_usable(phase)]
-    texts = [phases[position]["response"] for position in usable]
+    return draft_all([(record, arrival)])[0]
+
+
+def draft_all(arrivals: Iterable[tuple[RunRecord, datetime]]) -> list[Draft]:
+    drafts = []
+    for part in chunked(arrivals, SCORED_TOGETHER):
+        answers = [_usable_answers(record) for record, _ in part]
+        matrices = [scoring.wording_matrix([*each.values()]) for each in answers if len(each) > 1]
+        scores = iter(scoring.score_all(matrices))
+        for (record, arrival), usable in zip(part, answers, strict=True):
+            drafts.append(
+                _draft(record, arrival, usable, next(scores) if len(usable) > 1 else None)
+            )
+    return drafts
+
+
+def _usable_answers(record: RunRecord) -> dict[int, str]:
+    phases = enumerate(record.phases or [])
+    return {position: phase["response"] for position, phase in phases if is_usable(phase)}
+
+
+def _draft(
+    record: RunRecord, arrival: datetime, usable: dict[int, str], scores: Scores | None
+) -> Draft:
     batch = _labelled(record, arrival)
-    batch.failed = sorted(set(range(len(phases))).difference(usable))
-    batch.excerpt = _excerpt(record.prompt or record.response or (texts[0] if texts else ""))
-    central = _score(batch, texts) if batch.has_responses else None
+    batch.failed = [n for n in range(len(record.phases or [])) if n not in usable]
+    batch.excerpt = _excerpt(record.prompt or record.response or next(iter(usable.values()), ""))
+    if scores:
+        batch.computed_vendi_score, batch.wording_pairs = scores.vendi, scores.pairs
+        batch.wording_similarity = scores.mean_similarity
+        batch.meaning_state = _PENDING
+    elif batch.has_responses:
+        batch.computed_vendi_score = float(len(usable))
     if record.vendi_score is None:
         batch.vendi_score = batch.computed_vendi_score or 0.0
     if record.collapsed is None:
         batch.collapsed = batch.vendi_score < batch.diversity_threshold
-    _select(batch, record, None if central is None else usable[central])
+    _select(batch, record, [*usable][scores.medoid if scores else 0] if usable else None)
     batch.verdict = judge(batch).value
-    batch.content = _content(record, batch.selected_index)
-    batch.digest = identity.digest_of(record, batch)
+    content = _content(record, batch.selected_index)
+    attach(batch, content=content)
+    batch.digest = identity.digest_of(record, batch, content)
     batch.uid = identity.uid_of(record, batch.digest)
     return Draft(batch, record.domain, Repeat.IGNORE if record.dashboard_id else record.repeat)
 
@@ -61,19 +92,6 @@ def _labelled(record: RunRecord, arrival: datetime) -> Batch:
         students=record.students or [],
         tags=record.tags,
     )
-
-
-def _score(batch: Batch, texts: list[str]) -> int | None:
-    """Fill in our own scores, and return which of the texts is the medoid."""
-    if len(texts) < 2:
-        batch.computed_vendi_score = float(len(texts))
-        return 0 if texts else None
-    matrix = scoring.wording_matrix(texts)
-    batch.computed_vendi_score = scoring.vendi(matrix)
-    batch.wording_similarity = scoring.mean_similarity(matrix)
-    batch.wording_pairs = scoring.pack(matrix)
-    batch.meaning_state = Batch.Meaning.PENDING.value
-    return medoid(matrix.tolist())
 
 
 def _select(batch: Batch, record: RunRecord, central: int | None) -> None:
@@ -102,8 +120,8 @@ def _content(record: RunRecord, selected: int | None) -> Content:
     phases, response = record.phases or [], record.response
     if phases and selected is not None and phases[selected]["response"] == response:
         response = None
-    return Content(
-        prompt=record.prompt, response=response, extra=record.extra, phase_responses=phases
+    return new(
+        Content, prompt=record.prompt, response=response, extra=record.extra, phase_responses=phases
     )
 
 

@@ -1,15 +1,17 @@
 """Gives each record the id of its batch, so that one unique index finds every repeat."""
 
 import hashlib
+import json
 import re
 import secrets
 
-from dashboard.batches.models import Batch
+from dashboard.batches.models import Batch, Content
 from dashboard.batches.records import RunRecord
-from dashboard.common.db import to_json
 
 UID_BYTES = 12
 _UID = re.compile(f"[0-9a-f]{{{UID_BYTES * 2}}}")
+# Digests depend on how numbers are spelt, so this is not the faster `to_json`.
+_SPELLING = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def uid_of(record: RunRecord, digest: int) -> str:
@@ -32,10 +34,13 @@ def uid_of_source(source_id: str) -> str:
     return _uid("id", source_id)
 
 
-def digest_of(record: RunRecord, batch: Batch) -> int:
+def digest_of(record: RunRecord, batch: Batch, content: Content) -> int:
     """Hash a record's content, with what was computed for it standing in for absent values."""
     extra = {key: value for key, value in record.extra.items() if key not in record.volatile}
     phases = record.phases or []
+    details = {
+        str(n): {**phase, "response": None} for n, phase in enumerate(phases) if len(phase) > 2
+    }
     facts = [
         record.timestamp and record.timestamp.isoformat(),
         record.domain,
@@ -50,11 +55,11 @@ def digest_of(record: RunRecord, batch: Batch) -> int:
         batch.collapsed,
         batch.selected_student,
         batch.selected_index,
-        _normalised([record.tags, extra, [{**phase, "response": None} for phase in phases]]),
+        [_normalised(part) if part else None for part in (record.tags, extra, details)],
     ]
-    digest = hashlib.sha256(to_json(facts).encode())
+    digest = hashlib.sha256(_SPELLING.encode(facts).encode())
     # Texts cannot hold NUL, so it separates them without the cost of escaping.
-    texts = [phase["response"] or "" for phase in phases] + [batch.content.response or ""]
+    texts = [phase["response"] or "" for phase in phases] + [content.response or ""]
     digest.update("\0".join(texts).encode())
     return int.from_bytes(digest.digest()[:8], signed=True)
 

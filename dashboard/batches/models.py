@@ -81,7 +81,7 @@ class Batch(models.Model):
     # The positions in `students` whose responses are not usable.
     failed = ExactJSONField(default=list)
     tags = ExactJSONField(default=dict)
-    # Over the usable responses, as `scoring.pack` writes them.
+    # Over the usable responses, as `scoring.Scores` has them.
     wording_pairs = models.BinaryField(null=True)
     meaning_pairs = models.BinaryField(null=True)
 

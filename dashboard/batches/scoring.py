@@ -1,8 +1,10 @@
 """The scores of `diversity.vendi`, in numpy, for the speed that ingest needs."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,18 @@ from numpy.typing import NDArray
 from dashboard.batches.trigrams import shared_counts
 
 Matrix = NDArray[np.float64]
+
+_ROUNDING_ERROR = 1e-12
+
+
+class Scores(NamedTuple):
+    """What is stored of a similarity matrix."""
+
+    vendi: float
+    mean_similarity: float
+    medoid: int
+    # The pairs above the diagonal, row by row, as little-endian float32.
+    pairs: bytes
 
 
 def wording_matrix(texts: Sequence[str]) -> Matrix:
@@ -20,37 +34,46 @@ def wording_matrix(texts: Sequence[str]) -> Matrix:
     return matrix
 
 
-def vendi(matrix: Matrix) -> float:
-    """Return the Vendi Score of a similarity matrix with ones on its diagonal."""
-    size = len(matrix)
-    if size < 2:
-        return float(size)
-    weights = [value for value in np.linalg.eigvalsh(matrix).tolist() if value > 1e-12]
-    total = sum(weights)
-    entropy = -sum(weight / total * math.log(weight / total) for weight in weights)
-    return min(max(math.exp(entropy), 1.0), float(size))
+def score_all(matrices: Sequence[Matrix]) -> list[Scores]:
+    """Score matrices of two or more rows, with ones on their diagonals.
+
+    Those of one size are stacked, since calling numpy costs more than a small matrix does.
+    """
+    stacks = defaultdict(list)
+    for matrix in matrices:
+        stacks[len(matrix)].append(matrix)
+    scored = {size: _score_stack(np.array(stack)) for size, stack in stacks.items()}
+    return [next(scored[len(matrix)]) for matrix in matrices]
 
 
-def mean_similarity(matrix: Matrix) -> float:
-    """Return the mean over pairs. There must be at least two texts."""
-    size = len(matrix)
-    # Rounding keeps a mean of exactly 0.8 from landing a hair under the threshold.
-    return round((float(matrix.sum()) - size) / (size * (size - 1)), 12)
-
-
-def pack(matrix: Matrix) -> bytes:
-    """Return the pairs above the diagonal, row by row, as little-endian float32."""
-    return matrix[_pairs(len(matrix))].astype("<f4").tobytes()
-
-
-def unpack(packed: bytes | memoryview) -> Matrix:
-    pairs = np.frombuffer(packed, "<f4")
-    size = (1 + math.isqrt(1 + 8 * len(pairs))) // 2
+def unpack(pairs: bytes | memoryview) -> Matrix:
+    values = np.frombuffer(pairs, "<f4")
+    size = (1 + math.isqrt(1 + 8 * len(values))) // 2
     matrix = np.eye(size)
-    matrix[_pairs(size)] = matrix.T[_pairs(size)] = pairs
+    matrix[_above_diagonal(size)] = matrix.T[_above_diagonal(size)] = values
     return matrix
 
 
+def _score_stack(stack: Matrix) -> Iterator[Scores]:
+    size = stack.shape[1]
+    rows, columns = _above_diagonal(size)
+    pairs = stack[:, rows, columns].astype("<f4")
+    eigenvalues = np.linalg.eigvalsh(stack).tolist()
+    for weights, totals, own in zip(eigenvalues, stack.sum(axis=2).tolist(), pairs, strict=True):
+        # Rounding keeps a mean of exactly 0.8 from landing a hair under the threshold.
+        mean = round((sum(totals) - size) / (size * (size - 1)), 12)
+        highest = max(totals) * (1 - _ROUNDING_ERROR)
+        medoid = [total >= highest for total in totals].index(True)
+        yield Scores(_vendi(weights), mean, medoid, own.tobytes())
+
+
+def _vendi(eigenvalues: list[float]) -> float:
+    weights = [value for value in eigenvalues if value > _ROUNDING_ERROR]
+    total = sum(weights)
+    entropy = -sum([weight / total * math.log(weight / total) for weight in weights])
+    return min(max(math.exp(entropy), 1.0), float(len(eigenvalues)))
+
+
 @lru_cache(maxsize=32)
-def _pairs(size: int) -> tuple[NDArray[np.intp], ...]:
+def _above_diagonal(size: int) -> tuple[NDArray[np.intp], ...]:
     return np.triu_indices(size, 1)

@@ -8,15 +8,23 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.expressions import RawSQL
+from django.utils import timezone
 
-from dashboard.batches.models import Content, Due
-from dashboard.common.db import insert_rows, is_sqlite, placeholders, query, write_transaction
+from dashboard.batches.models import Batch, Content, Due
+from dashboard.common.db import UNAVAILABLE, insert_rows, is_sqlite, placeholders, query
 from dashboard.projects.models import Project
 
 BATCHES_A_STEP = 250
+# Indexing would slow a burst of ingest by a third, so it waits for the end, within these limits.
+BURST_BATCHES = 3_500
+BURST_LENGTH = timedelta(seconds=10)
+BURST_PAUSE = timedelta(seconds=1)
+MOST_WAITING = 4_000
 _LONGEST_WORD = 64
 _WORD = re.compile(r"[^\W_]+")
 _ASCII_WORDS = bytes(ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in range(256))
@@ -53,10 +61,18 @@ def catch_up(project: Project) -> None:
         _index_some(project.pk)
 
 
+def keep_up(project: Project) -> None:
+    """Do the worker's part where it lags behind ingest, so that no search has long to wait."""
+    with suppress(*UNAVAILABLE):  # The batches are stored, and their sender must be told so.
+        while _waiting(project.pk)[MOST_WAITING:].exists():
+            _index_some(project.pk)
+
+
 def index_next() -> bool:
     """The worker's step. Returns whether more may be waiting."""
-    projects = Due.objects.filter(job=Due.Job.SEARCH).values_list("project_id", flat=True)[:1]
-    return any(_index_some(project_id) == BATCHES_A_STEP for project_id in projects)
+    projects = Project.objects.filter(Exists(_waiting(OuterRef("pk")))).values_list("pk", flat=True)
+    counts = [_index_some(pk) for pk in projects if not _is_in_a_burst(pk)]
+    return BATCHES_A_STEP in counts
 
 
 def queue_all() -> None:
@@ -85,11 +101,19 @@ def remove(project_id: int, batch_ids: Collection[int]) -> None:
         )
 
 
+def _is_in_a_burst(project_id: int) -> bool:
+    """Whether batches are still arriving, and those that wait are few and recent enough to."""
+    ids = _waiting(project_id).order_by("batch_id").values_list("batch_id", flat=True)
+    if ids[BURST_BATCHES:].exists():
+        return False
+    ends = Batch.objects.filter(pk__in=[ids.first(), ids.last()])
+    ages = [timezone.now() - arrival for arrival in ends.values_list("received_at", flat=True)]
+    return bool(ages) and min(ages) < BURST_PAUSE and max(ages) < BURST_LENGTH
+
+
 def _index_some(project_id: int) -> int:
     waiting = _waiting(project_id).order_by("batch_id").values_list("batch_id", flat=True)
-    with write_transaction():
-        # The project's lock, without the new revision that would make every page refresh.
-        list(Project.objects.select_for_update(no_key=True).filter(pk=project_id).values("pk"))
+    with Project.locked(project_id):
         ids = list(waiting[:BATCHES_A_STEP])
         _insert(_documents(ids))
         _waiting(project_id).filter(batch_id__in=ids).delete()
@@ -115,7 +139,7 @@ def _documents(batch_ids: Iterable[int]) -> dict[int, str]:
     return documents
 
 
-def _waiting(project_id: int) -> QuerySet[Due]:
+def _waiting(project_id: int | OuterRef) -> QuerySet[Due]:
     return Due.objects.filter(job=Due.Job.SEARCH, project_id=project_id)
 
 

@@ -22,8 +22,9 @@ def shared_counts(texts: Sequence[str]) -> NDArray[np.float64]:
     # Stored text has no NUL, so padding with it makes a short text one gram of its own.
     padded = [text.ljust(3, "\0") for text in texts]
     if len(padded) <= _FEW and sum(map(len, padded)) <= _SLICE:
-        codes = _codes("".join(padded))
-        if 3 * (bits := int(codes.max()).bit_length()) + _FEW < 64:
+        codes = _codes(joined := "".join(padded))
+        bits = 7 if joined.isascii() else int(codes.max()).bit_length()
+        if 3 * bits + _FEW < 64:
             return _among_few(codes, bits, [len(text) for text in padded])
     return _among_many(padded)
 

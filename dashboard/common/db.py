@@ -5,9 +5,11 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import orjson
 from django.db import InterfaceError, OperationalError, connection, models, transaction
 
 from dashboard.common.limits import DATABASE_WAIT_SECONDS
@@ -22,6 +24,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(","
 _sqlite_writer = threading.Lock()
 
 
+@cache
 def is_sqlite() -> bool:
     return connection.vendor == "sqlite"
 
@@ -80,7 +83,10 @@ def sql_time(moment: datetime) -> str | datetime:
 
 
 def to_json(value: object) -> str:
-    return _ENCODER.encode(value)
+    try:
+        return orjson.dumps(value).decode()
+    except TypeError:  # It refuses integers past 64 bits, named tuples and lone surrogates.
+        return _ENCODER.encode(value)
 
 
 class ExactJSONField(models.Field):

@@ -25,6 +25,8 @@ SQLITE_PRAGMAS = (
     "synchronous=FULL",
     # Deleted answers must not linger in free pages.
     "secure_delete=ON",
+    # Fewer checkpoints copy a page that changes all the time fewer times.
+    "wal_autocheckpoint=8000",
     "journal_size_limit=67108864",
 )
 
@@ -106,7 +108,7 @@ def database(folder: Path) -> dict[str, Any]:
     if url := text("DATABASE_URL"):
         return _postgresql(url)
     return {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "dashboard.common.sqlite",
         "NAME": folder / SQLITE_FILE,
         "CONN_MAX_AGE": None,
         "OPTIONS": {

@@ -11,6 +11,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, models
+from django.db.models.base import ModelState
 
 from dashboard.common.db import ExactJSONField, insert_rows, is_sqlite, query, sqlite_time, to_json
 
@@ -20,8 +21,13 @@ Conversions = list[tuple[int, Callable[[Any], Any]]]
 
 
 def new(model: type[M], **values: Any) -> M:
-    """Like `model(**values)`, three times as fast. Defaults are shared, so must not be changed."""
-    return model(*(_defaults(model) | values).values())
+    """Like `model(**values)`, ten times as fast. Defaults are shared, so must not be changed."""
+    return _instance(model, _defaults(model) | values, is_stored=False)
+
+
+def attach(instance: models.Model, **related: models.Model | None) -> None:
+    """Note what an instance's relations lead to. Assigning them would ask the database router."""
+    instance._state.fields_cache.update(related)
 
 
 def insert_objects(objects: Sequence[models.Model], suffix: str = "") -> list[tuple[Any, ...]]:
@@ -41,7 +47,18 @@ def select_objects(
     columns, conversions = _reading(model, defer)
     names = ",".join(f'"{column}"' for column in columns)
     rows = query(f"SELECT {names} FROM {model._meta.db_table} WHERE {where}", parameters)
-    return [model.from_db(DEFAULT_DB_ALIAS, columns, row) for row in _converted(rows, conversions)]
+    values = (dict(zip(columns, row, strict=True)) for row in _converted(rows, conversions))
+    return [_instance(model, each, is_stored=True) for each in values]
+
+
+def _instance(model: type[M], values: dict[str, Any], *, is_stored: bool) -> M:
+    """Build an instance as unpickling does. A field without a value is deferred."""
+    instance = model.__new__(model)
+    instance.__dict__ = values
+    instance._state = state = ModelState()
+    if is_stored:
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+    return instance
 
 
 def _converted(found: Sequence[Sequence[Any]], conversions: Conversions) -> list[list[Any]]:

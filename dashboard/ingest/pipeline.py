@@ -1,27 +1,40 @@
 """The path of every record: bring it to the canonical shape, score it, store it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
 
 from django.utils import timezone
 
-from dashboard.batches import store
-from dashboard.batches.drafts import Draft, draft
+from dashboard.batches import search
+from dashboard.batches.records import RunRecord
 from dashboard.batches.store import Outcome, Status
 from dashboard.common.errors import BadValue
-from dashboard.ingest import shapes
+from dashboard.ingest import group_commit, shapes
 from dashboard.ingest.items import Item
 from dashboard.projects.models import Project
 
+# Students and tags, which each become a row. Past this, one transaction would keep other
+# writers waiting, and hold every matrix in memory.
+LABELS_A_TRANSACTION = 100_000
+
 
 def ingest(project: Project, items: Sequence[Item]) -> list[Outcome]:
-    """Store the items' records in one transaction, and return an outcome for each item."""
+    """Store the items' records, and return an outcome for each item."""
     now = timezone.now()
-    # Records without a time are a microsecond apart, which keeps the order they were sent in.
-    prepared = [_prepare(item, now + timedelta(microseconds=n)) for n, item in enumerate(items)]
-    stored = iter(store.save(project, [entry for entry in prepared if isinstance(entry, Draft)]))
-    return [next(stored) if isinstance(entry, Draft) else entry for entry in prepared]
+    outcomes: list[Outcome] = []
+    for entries in _transactions(map(_read, items)):
+        # Records without a time are a microsecond apart, which keeps the order they were sent in.
+        arrivals = [
+            (entry, now + timedelta(microseconds=n))
+            for n, entry in enumerate(entries, len(outcomes))
+            if isinstance(entry, RunRecord)
+        ]
+        stored = iter(group_commit.save(project, arrivals))
+        outcomes += [entry if isinstance(entry, Outcome) else next(stored) for entry in entries]
+    if len(items) > group_commit.SMALL_RECORDS:
+        search.keep_up(project)
+    return outcomes
 
 
 def tally(outcomes: Iterable[Outcome]) -> dict[str, int]:
@@ -35,7 +48,20 @@ def tally(outcomes: Iterable[Outcome]) -> dict[str, int]:
     }
 
 
-def _prepare(item: Item, arrival: datetime) -> Draft | Outcome:
+def _transactions(entries: Iterable[RunRecord | Outcome]) -> Iterator[list[RunRecord | Outcome]]:
+    part: list[RunRecord | Outcome] = []
+    labels = 0
+    for entry in entries:
+        if labels >= LABELS_A_TRANSACTION:
+            yield part
+            part, labels = [], 0
+        part.append(entry)
+        if isinstance(entry, RunRecord):
+            labels += len(entry.students or ()) + len(entry.tags)
+    yield part
+
+
+def _read(item: Item) -> RunRecord | Outcome:
     if item.error:
         return Outcome.rejected(item.error)
     try:
@@ -45,4 +71,4 @@ def _prepare(item: Item, arrival: datetime) -> Draft | Outcome:
     if record is None:
         return Outcome(Status.SKIPPED, reason="not a fan-out: it has neither responses nor a score")
     record.place = item.place
-    return draft(record, arrival)
+    return record

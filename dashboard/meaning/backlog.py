@@ -155,6 +155,6 @@ def _record(method: Method, results: Results, batch: Batch) -> None:
         return
     batch.meaning_state = Batch.Meaning.SCORED
     batch.meaning_method = method.name
-    batch.meaning_similarity = scoring.mean_similarity(matrix)
-    batch.meaning_vendi_score = scoring.vendi(matrix)
-    batch.meaning_pairs = scoring.pack(matrix)
+    (scores,) = scoring.score_all([matrix])
+    batch.meaning_similarity, batch.meaning_vendi_score = scores.mean_similarity, scores.vendi
+    batch.meaning_pairs = scores.pairs

@@ -79,6 +79,14 @@ class Project(models.Model):
                 self.refresh_from_db(fields=["pruned_before", "texts_swept_time", "is_deleted"])
             yield
 
+    @staticmethod
+    @contextmanager
+    def locked(pk: int) -> Iterator[None]:
+        """Take the lock of `writing` for work that no page shows, so that none refreshes."""
+        with write_transaction():
+            list(Project.objects.select_for_update(no_key=True).filter(pk=pk).values("pk"))
+            yield
+
     def is_pruned(self, moment: datetime) -> bool:
         return self.pruned_before is not None and moment < self.pruned_before
 

@@ -1,5 +1,6 @@
 """The entry point of every command."""
 
+import gc
 import logging
 import os
 import sys
@@ -9,6 +10,8 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
     # The matrices are tiny, so extra BLAS threads only spin and take memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports, migrations and bulk ingest make many objects and few cycles, so collect seldom.
+    gc.set_threshold(20_000)
 
     import django
     from django.core.exceptions import ImproperlyConfigured

@@ -11,8 +11,10 @@ import time
 from typing import Any, cast
 
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
@@ -51,16 +53,21 @@ def stop_signal() -> threading.Event:
     return stopping
 
 
-def serve(listener: socket.socket, stopping: threading.Event) -> None:
+def load_application() -> WSGIHandler:
+    """Load every view now, or the first request would wait for that."""
+    application = get_wsgi_application()
+    reverse("home")
+    return application
+
+
+def serve(application: WSGIHandler, listener: socket.socket, stopping: threading.Event) -> None:
     """Answer requests until `stopping` is set, then finish those in flight."""
     # A thread that returns from the database otherwise waits 5 ms behind one that computes.
     sys.setswitchinterval(0.0005)
     sockets: dict[int, Any] = {}
-    server: Any = create_server(get_wsgi_application(), sockets, sockets=[listener], **_options())
+    server: Any = create_server(application, sockets, sockets=[listener], **_options())
     server.channel_class = _Channel
-    # Bulk ingest makes many objects and few cycles, so collect seldom, and never the imports.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    gc.freeze()  # What was imported stays, so no collection need look at it.
     while not stopping.is_set():
         wasyncore.loop(timeout=0.5, use_poll=True, map=sockets, count=1)
     logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)
@@ -147,3 +154,16 @@ class _JsonErrorTask(ErrorTask):
 class _Channel(HTTPChannel):
     task_class = _Task
     error_task_class = _JsonErrorTask
+    _is_sending = False
+
+    def writable(self) -> bool:
+        # While a thread is sending, waitress's loop would spin, and take the GIL from that thread.
+        # The thread wakes the loop if it leaves anything unsent, and again when it is done.
+        return not self._is_sending and super().writable()
+
+    def _flush_some(self, do_close: bool = True) -> bool:
+        self._is_sending = True
+        try:
+            return bool(super()._flush_some(do_close))  # type: ignore[misc]
+        finally:
+            self._is_sending = False

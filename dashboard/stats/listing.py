@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from dashboard.batches import identity, labels, search
 from dashboard.batches.models import Batch, BatchLabel, Content, Domain, Label
 from dashboard.common.db import placeholders
-from dashboard.common.rows import M, select_objects
+from dashboard.common.rows import M, attach, select_objects
 from dashboard.common.times import EPOCH
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters
@@ -99,8 +99,7 @@ def load(project: Project, found: list[Cursor]) -> list[Batch]:
     batches = _by_id(Batch, [place.pk for place in found])
     domains = _by_id(Domain, {batch.domain_id for batch in batches.values()})
     for batch in batches.values():
-        # Assigning the attributes would ask the database router, which costs more than the query.
-        batch._state.fields_cache.update(project=project, domain=domains[batch.domain_id])
+        attach(batch, project=project, domain=domains[batch.domain_id])
     return [batches[place.pk] for place in found if place.pk in batches]
 
 
@@ -186,7 +185,7 @@ def _searched(project: Project, text: str) -> Any:
 def _with_texts(batches: list[Batch]) -> list[Batch]:
     contents = _by_id(Content, [batch.pk for batch in batches], "batch_id")
     for batch in batches:
-        batch._state.fields_cache["content"] = contents.get(batch.pk)
+        attach(batch, content=contents.get(batch.pk))
     return batches
 
 

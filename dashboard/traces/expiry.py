@@ -6,7 +6,6 @@ from collections import defaultdict
 from django.conf import settings
 from django.db.models import F
 
-from dashboard.common.db import write_transaction
 from dashboard.projects.models import Project
 from dashboard.traces.models import Inbox, Link, Span, Trace
 
@@ -29,10 +28,8 @@ def expire_next() -> bool:
     for project_id, trace_id in rows:
         projects[project_id].append(trace_id)
     for project_id, trace_ids in projects.items():
-        with write_transaction():
-            # The lock of `project.writing()`, without making open pages refresh.
-            if Project.objects.filter(pk=project_id).update(revision=F("revision")):
-                _expire(project_id, trace_ids, now)
+        with Project.locked(project_id):
+            _expire(project_id, trace_ids, now)
     return len(rows) == TRACES_A_STEP
 
 

@@ -15,11 +15,22 @@ texts = st.lists(
 )
 
 
+def scores(answers):
+    return scoring.score_all([scoring.wording_matrix(answers)])[0]
+
+
 @given(texts)
 def test_the_server_scores_exactly_as_the_library_does(answers):
-    matrix = scoring.wording_matrix(answers)
-    assert matrix.tolist() == vendi.pairwise_similarity(answers)
-    assert scoring.vendi(matrix) == pytest.approx(vendi.vendi_score(answers), abs=1e-9)
+    expected, found = vendi.pairwise_similarity(answers), scores(answers)
+    assert scoring.wording_matrix(answers).tolist() == expected
+    assert found.vendi == pytest.approx(vendi.vendi_score(answers), abs=1e-9)
+    assert found.medoid == vendi.medoid(expected)
+
+
+@given(st.lists(texts, max_size=12))
+def test_a_batch_scores_the_same_whatever_it_is_sent_with(batches):
+    together = scoring.score_all([scoring.wording_matrix(answers) for answers in batches])
+    assert together == [scores(answers) for answers in batches]
 
 
 def test_long_answers_score_as_the_library_does():
@@ -31,11 +42,11 @@ def test_long_answers_score_as_the_library_does():
 def test_the_reference_scores_are_matched():
     for line in reference_file("runs/vendi_reference.jsonl").read_text().splitlines():
         case = json.loads(line)
-        score = scoring.vendi(scoring.wording_matrix(case["texts"]))
+        score = scores(case["texts"]).vendi
         assert score == pytest.approx(case["vendi_score"], abs=1e-9)
 
 
 @given(texts)
 def test_a_matrix_survives_storage(answers):
     matrix = scoring.wording_matrix(answers)
-    assert scoring.unpack(scoring.pack(matrix)) == pytest.approx(matrix, abs=1e-7)
+    assert scoring.unpack(scores(answers).pairs) == pytest.approx(matrix, abs=1e-7)

@@ -34,6 +34,9 @@ def cases():
     yield "Past: a 31 MiB label", json.dumps({"vendi_score": 2, "domain": "d" * 31 * MIB})
     for count in (1_000, 10_000):
         yield f"Inside: {count:,} records", json.dumps([short.record() for _ in range(count)])
+    for count in (1_000, 10_000):
+        crowds = [{"phase_responses": rng.choices("abc", k=256)} for _ in range(count)]
+        yield f"Inside: {count:,} of 256 students", json.dumps(crowds)
     for size in (3, 31):
         yield f"Inside: 4 students, {size} MiB", answers(4, size * MIB)
         yield f"Inside: 256 students, {size} MiB", answers(256, size * MIB)

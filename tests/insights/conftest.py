@@ -11,12 +11,13 @@ def score_meaning(project):
 
     def score(similarity):
         matrix = np.array([[1, similarity, 0], [similarity, 1, 0], [0, 0, 1]])
+        (scores,) = scoring.score_all([matrix])
 
         def record(batch):
             batch.meaning_state = Batch.Meaning.SCORED
-            batch.meaning_pairs = scoring.pack(matrix)
-            batch.meaning_similarity = scoring.mean_similarity(matrix)
-            batch.meaning_vendi_score = scoring.vendi(matrix)
+            batch.meaning_pairs = scores.pairs
+            batch.meaning_similarity = scores.mean_similarity
+            batch.meaning_vendi_score = scores.vendi
 
         store.revise(project, list(project.batches.values_list("pk", flat=True)), record)
 

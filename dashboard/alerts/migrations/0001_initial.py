@@ -8,8 +8,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("batches", "0002_search"),
-        ("projects", "0001_initial"),
+        ("batches", "0001_initial"),
     ]
 
     operations = [
@@ -31,12 +30,84 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Rule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rules",
+                        to="projects.project",
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("kind", models.CharField(max_length=20)),
+                ("parameters", dashboard.common.db.ExactJSONField(default=dict)),
+                ("domain", models.CharField(blank=True, max_length=200)),
+                ("remind_minutes", models.PositiveIntegerField(blank=True, null=True)),
+                ("is_enabled", models.BooleanField(default=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Watch",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "rule",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="watches",
+                        to="alerts.rule",
+                    ),
+                ),
+                ("domain", models.CharField(max_length=200)),
+                ("state", dashboard.common.db.ExactJSONField(default=list)),
+                ("wake_at", models.DateTimeField(db_index=True, null=True)),
+                ("muted_until", models.DateTimeField(null=True)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("rule", "domain"), name="one_watch")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Alert",
             fields=[
                 (
                     "id",
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alerts",
+                        to="projects.project",
+                    ),
+                ),
+                (
+                    "watch",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="alerts",
+                        to="alerts.watch",
                     ),
                 ),
                 ("rule_name", models.CharField(max_length=100)),
@@ -52,51 +123,29 @@ class Migration(migrations.Migration):
                 ("resolution", models.TextField(blank=True)),
                 ("announced_at", models.DateTimeField(null=True)),
                 ("review_at", models.DateTimeField(null=True)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="alerts",
-                        to="projects.project",
-                    ),
-                ),
             ],
-        ),
-        migrations.CreateModel(
-            name="Action",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+            options={
+                "indexes": [
+                    models.Index(fields=["project", "opened_at", "id"], name="alert_by_project"),
+                    models.Index(
+                        condition=models.Q(("resolved_at", None)),
+                        fields=["project", "opened_at", "id"],
+                        name="alert_open",
                     ),
-                ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("acknowledged", "Acknowledged"),
-                            ("resolved", "Resolved"),
-                            ("muted", "Muted"),
-                            ("unmuted", "Unmuted"),
-                        ],
-                        max_length=20,
+                    models.Index(
+                        condition=models.Q(("review_at__isnull", False)),
+                        fields=["review_at"],
+                        name="alert_to_review",
                     ),
-                ),
-                ("actor", models.CharField(max_length=200)),
-                ("note", models.TextField(blank=True)),
-                ("at", models.DateTimeField()),
-                ("until", models.DateTimeField(null=True)),
-                (
-                    "alert",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="actions",
-                        to="alerts.alert",
-                    ),
-                ),
-            ],
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("resolved_at", None)),
+                        fields=("watch",),
+                        name="one_open_alert",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="AlertBatch",
@@ -133,12 +182,55 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Action",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="actions",
+                        to="alerts.alert",
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("acknowledged", "Acknowledged"),
+                            ("resolved", "Resolved"),
+                            ("muted", "Muted"),
+                            ("unmuted", "Unmuted"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("actor", models.CharField(max_length=200)),
+                ("note", models.TextField(blank=True)),
+                ("at", models.DateTimeField()),
+                ("until", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Channel",
             fields=[
                 (
                     "id",
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="channels",
+                        to="projects.project",
                     ),
                 ),
                 ("kind", models.CharField(max_length=20)),
@@ -152,74 +244,7 @@ class Migration(migrations.Migration):
                 ("is_failing", models.BooleanField(default=False)),
                 ("retry_at", models.DateTimeField(null=True)),
                 ("leased_until", models.DateTimeField(null=True)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="channels",
-                        to="projects.project",
-                    ),
-                ),
             ],
-        ),
-        migrations.CreateModel(
-            name="Rule",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=100)),
-                ("kind", models.CharField(max_length=20)),
-                ("parameters", dashboard.common.db.ExactJSONField(default=dict)),
-                ("domain", models.CharField(blank=True, max_length=200)),
-                ("remind_minutes", models.PositiveIntegerField(blank=True, null=True)),
-                ("is_enabled", models.BooleanField(default=True)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="rules",
-                        to="projects.project",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Watch",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("domain", models.CharField(max_length=200)),
-                ("state", dashboard.common.db.ExactJSONField(default=list)),
-                ("wake_at", models.DateTimeField(db_index=True, null=True)),
-                ("muted_until", models.DateTimeField(null=True)),
-                (
-                    "rule",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="watches",
-                        to="alerts.rule",
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="alert",
-            name="watch",
-            field=models.ForeignKey(
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="alerts",
-                to="alerts.watch",
-            ),
         ),
         migrations.CreateModel(
             name="Message",
@@ -231,6 +256,22 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("uid", models.CharField(max_length=40)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="alerts.channel",
+                    ),
+                ),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="alerts.alert",
+                    ),
+                ),
                 (
                     "kind",
                     models.CharField(
@@ -261,22 +302,6 @@ class Migration(migrations.Migration):
                 ("attempts", models.IntegerField(default=0)),
                 ("last_attempt_at", models.DateTimeField(null=True)),
                 ("last_result", models.TextField(blank=True)),
-                (
-                    "alert",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="messages",
-                        to="alerts.alert",
-                    ),
-                ),
-                (
-                    "channel",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="messages",
-                        to="alerts.channel",
-                    ),
-                ),
             ],
             options={
                 "indexes": [
@@ -287,35 +312,5 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
-        ),
-        migrations.AddConstraint(
-            model_name="watch",
-            constraint=models.UniqueConstraint(fields=("rule", "domain"), name="one_watch"),
-        ),
-        migrations.AddIndex(
-            model_name="alert",
-            index=models.Index(fields=["project", "opened_at", "id"], name="alert_by_project"),
-        ),
-        migrations.AddIndex(
-            model_name="alert",
-            index=models.Index(
-                condition=models.Q(("resolved_at", None)),
-                fields=["project", "opened_at", "id"],
-                name="alert_open",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="alert",
-            index=models.Index(
-                condition=models.Q(("review_at__isnull", False)),
-                fields=["review_at"],
-                name="alert_to_review",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="alert",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("resolved_at", None)), fields=("watch",), name="one_open_alert"
-            ),
         ),
     ]

@@ -1,7 +1,29 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 import dashboard.common.db
+
+SEARCH_TABLES = {
+    # Words arrive already split, and only their presence is kept: no text, no positions.
+    "sqlite": [
+        "CREATE VIRTUAL TABLE batches_search USING fts5(words, content='', detail=none, columnsize=0, tokenize='ascii')",
+    ],
+    "postgresql": [
+        'CREATE TABLE batches_search (batch_id bigint PRIMARY KEY, words text[] COLLATE "C" NOT NULL)',
+        "CREATE INDEX search_by_word ON batches_search USING gin (words)",
+    ],
+}
+
+
+def create_search(apps: Any, schema_editor: Any) -> None:
+    for statement in SEARCH_TABLES[schema_editor.connection.vendor]:
+        schema_editor.execute(statement)
+
+
+def drop_search(apps: Any, schema_editor: Any) -> None:
+    schema_editor.execute("DROP TABLE batches_search")
 
 
 class Migration(migrations.Migration):
@@ -13,12 +35,58 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Domain",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="domains",
+                        to="projects.project",
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("meaning_threshold_with_prompt", models.FloatField(blank=True, null=True)),
+                ("meaning_threshold_without_prompt", models.FloatField(blank=True, null=True)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "name"), name="one_domain")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Batch",
             fields=[
                 (
                     "id",
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="batches",
+                        to="projects.project",
+                    ),
+                ),
+                (
+                    "domain",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="batches",
+                        to="batches.domain",
                     ),
                 ),
                 ("uid", models.CharField(max_length=24, verbose_name="id")),
@@ -74,18 +142,41 @@ class Migration(migrations.Migration):
                 ("tags", dashboard.common.db.ExactJSONField(default=dict)),
                 ("wording_pairs", models.BinaryField(null=True)),
                 ("meaning_pairs", models.BinaryField(null=True)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="batches",
-                        to="projects.project",
-                    ),
-                ),
             ],
             options={
                 "verbose_name_plural": "batches",
+                "indexes": [
+                    models.Index(fields=["project", "timestamp", "id"], name="batch_by_project"),
+                    models.Index(
+                        fields=["project", "verdict", "timestamp", "id"], name="batch_by_verdict"
+                    ),
+                    models.Index(fields=["domain", "timestamp", "id"], name="batch_by_domain"),
+                    models.Index(
+                        fields=["domain", "verdict", "timestamp", "id"],
+                        name="batch_by_domain_verdict",
+                    ),
+                    models.Index(
+                        fields=["project", "difficulty", "timestamp", "id"],
+                        name="batch_by_difficulty",
+                    ),
+                    models.Index(
+                        fields=["project", "mode", "timestamp", "id"], name="batch_by_mode"
+                    ),
+                    models.Index(fields=["timestamp", "id"], name="batch_by_time"),
+                    models.Index(
+                        condition=models.Q(("meaning_state", 1)),
+                        fields=["timestamp"],
+                        name="batch_awaits_meaning",
+                    ),
+                    models.Index(
+                        condition=models.Q(("same_meaning__isnull", False)),
+                        fields=["project", "same_meaning"],
+                        name="batch_marked",
+                    ),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("uid", "project"), name="one_batch")
+                ],
             },
         ),
         migrations.CreateModel(
@@ -106,6 +197,27 @@ class Migration(migrations.Migration):
                 ("extra", dashboard.common.db.ExactJSONField(default=dict)),
                 ("phase_responses", dashboard.common.db.ExactJSONField(default=list)),
             ],
+        ),
+        migrations.CreateModel(
+            name="Label",
+            fields=[
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="labels",
+                        to="projects.project",
+                    ),
+                ),
+                ("kind", models.CharField(max_length=10)),
+                ("name", models.CharField(max_length=200)),
+                ("value", models.CharField(blank=True, max_length=200)),
+            ],
+            options={
+                "indexes": [models.Index(fields=["project", "kind", "name"], name="label_by_kind")],
+            },
         ),
         migrations.CreateModel(
             name="BatchLabel",
@@ -137,39 +249,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Domain",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=200)),
-                ("meaning_threshold_with_prompt", models.FloatField(blank=True, null=True)),
-                ("meaning_threshold_without_prompt", models.FloatField(blank=True, null=True)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="domains",
-                        to="projects.project",
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="batch",
-            name="domain",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.DO_NOTHING,
-                related_name="batches",
-                to="batches.domain",
-            ),
-        ),
-        migrations.CreateModel(
             name="Due",
             fields=[
                 (
@@ -191,6 +270,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "project",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="projects.project",
+                    ),
+                ),
+                (
                     "batch",
                     models.ForeignKey(
                         db_constraint=False,
@@ -198,34 +287,6 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="batches.batch",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="projects.project",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Label",
-            fields=[
-                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
-                ("kind", models.CharField(max_length=10)),
-                ("name", models.CharField(max_length=200)),
-                ("value", models.CharField(blank=True, max_length=200)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="labels",
-                        to="projects.project",
                     ),
                 ),
             ],
@@ -244,6 +305,16 @@ class Migration(migrations.Migration):
                         editable=False,
                         primary_key=True,
                         serialize=False,
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="projects.project",
                     ),
                 ),
                 ("scope", models.BigIntegerField()),
@@ -273,78 +344,7 @@ class Migration(migrations.Migration):
                 ("bin_9", models.IntegerField()),
                 ("bin_10", models.IntegerField()),
                 ("bin_11", models.IntegerField()),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="projects.project",
-                    ),
-                ),
             ],
         ),
-        migrations.AddConstraint(
-            model_name="domain",
-            constraint=models.UniqueConstraint(fields=("project", "name"), name="one_domain"),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(fields=["project", "timestamp", "id"], name="batch_by_project"),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(
-                fields=["project", "verdict", "timestamp", "id"], name="batch_by_verdict"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(fields=["domain", "timestamp", "id"], name="batch_by_domain"),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(
-                fields=["domain", "verdict", "timestamp", "id"], name="batch_by_domain_verdict"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(
-                fields=["project", "difficulty", "timestamp", "id"], name="batch_by_difficulty"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(fields=["project", "mode", "timestamp", "id"], name="batch_by_mode"),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(fields=["timestamp", "id"], name="batch_by_time"),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(
-                condition=models.Q(("meaning_state", 1)),
-                fields=["timestamp"],
-                name="batch_awaits_meaning",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(
-                condition=models.Q(("same_meaning__isnull", False)),
-                fields=["project", "same_meaning"],
-                name="batch_marked",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="batch",
-            constraint=models.UniqueConstraint(fields=("uid", "project"), name="one_batch"),
-        ),
-        migrations.AddIndex(
-            model_name="label",
-            index=models.Index(fields=["project", "kind", "name"], name="label_by_kind"),
-        ),
+        migrations.RunPython(create_search, drop_search),
     ]

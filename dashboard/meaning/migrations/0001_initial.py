@@ -34,14 +34,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "kind",
-                    models.CharField(
-                        choices=[("rejudge", "Rejudge"), ("rescore", "Rescore")], max_length=10
-                    ),
-                ),
-                ("reached_time", models.DateTimeField(null=True)),
-                ("reached_id", models.BigIntegerField(null=True)),
-                (
                     "project",
                     models.ForeignKey(
                         db_index=False,
@@ -50,6 +42,14 @@ class Migration(migrations.Migration):
                         to="projects.project",
                     ),
                 ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("rejudge", "Rejudge"), ("rescore", "Rescore")], max_length=10
+                    ),
+                ),
+                ("reached_time", models.DateTimeField(null=True)),
+                ("reached_id", models.BigIntegerField(null=True)),
             ],
             options={
                 "constraints": [

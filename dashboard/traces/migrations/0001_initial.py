@@ -35,6 +35,51 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Trace",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "project",
+                        "trace_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="projects.project",
+                    ),
+                ),
+                ("trace_id", models.CharField(max_length=32)),
+                ("received_bytes", models.BigIntegerField()),
+                ("settle_at", models.FloatField(null=True)),
+                ("settle_by", models.FloatField(null=True)),
+                ("expire_at", models.FloatField(null=True)),
+                ("has_texts", models.BooleanField()),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("settle_at__isnull", False)),
+                        fields=["settle_at"],
+                        name="trace_settle_at",
+                    ),
+                    models.Index(
+                        condition=models.Q(("expire_at__isnull", False)),
+                        fields=["expire_at"],
+                        name="trace_expire_at",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Span",
             fields=[
                 (
@@ -49,11 +94,6 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
-                ("trace_id", models.CharField(max_length=32)),
-                ("span_id", models.CharField(max_length=16)),
-                ("received_at", models.FloatField()),
-                ("facts", models.TextField()),
-                ("texts", models.TextField(null=True)),
                 (
                     "project",
                     models.ForeignKey(
@@ -63,6 +103,11 @@ class Migration(migrations.Migration):
                         to="projects.project",
                     ),
                 ),
+                ("trace_id", models.CharField(max_length=32)),
+                ("span_id", models.CharField(max_length=16)),
+                ("received_at", models.FloatField()),
+                ("facts", models.TextField()),
+                ("texts", models.TextField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -80,66 +125,21 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="projects.project",
+                    ),
+                ),
                 ("trace_id", models.CharField(max_length=32)),
                 ("key", models.CharField(max_length=210)),
                 ("signature", models.BigIntegerField(null=True)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="projects.project",
-                    ),
-                ),
             ],
             options={
                 "indexes": [models.Index(fields=["key", "project"], name="link_by_key")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Trace",
-            fields=[
-                (
-                    "pk",
-                    models.CompositePrimaryKey(
-                        "project",
-                        "trace_id",
-                        blank=True,
-                        editable=False,
-                        primary_key=True,
-                        serialize=False,
-                    ),
-                ),
-                ("trace_id", models.CharField(max_length=32)),
-                ("received_bytes", models.BigIntegerField()),
-                ("settle_at", models.FloatField(null=True)),
-                ("settle_by", models.FloatField(null=True)),
-                ("expire_at", models.FloatField(null=True)),
-                ("has_texts", models.BooleanField()),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="projects.project",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(
-                        condition=models.Q(("settle_at__isnull", False)),
-                        fields=["settle_at"],
-                        name="trace_settle_at",
-                    ),
-                    models.Index(
-                        condition=models.Q(("expire_at__isnull", False)),
-                        fields=["expire_at"],
-                        name="trace_expire_at",
-                    ),
-                ],
             },
         ),
     ]

@@ -22,6 +22,14 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="projects.project",
+                    ),
+                ),
                 ("name", models.CharField(max_length=200)),
                 ("size", models.BigIntegerField()),
                 ("version", models.CharField(blank=True, max_length=200)),
@@ -47,14 +55,6 @@ class Migration(migrations.Migration):
                 ("position", models.BigIntegerField(default=0)),
                 ("counts", dashboard.common.db.ExactJSONField(default=dict)),
                 ("skips", dashboard.common.db.ExactJSONField(default=dict)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="uploads",
-                        to="projects.project",
-                    ),
-                ),
             ],
         ),
         migrations.CreateModel(
@@ -66,8 +66,6 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("offset", models.BigIntegerField()),
-                ("data", models.BinaryField()),
                 (
                     "upload",
                     models.ForeignKey(
@@ -77,6 +75,8 @@ class Migration(migrations.Migration):
                         to="transfer.upload",
                     ),
                 ),
+                ("offset", models.BigIntegerField()),
+                ("data", models.BinaryField()),
             ],
             options={
                 "constraints": [
@@ -93,8 +93,6 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("line", models.BigIntegerField()),
-                ("cause", models.TextField()),
                 (
                     "upload",
                     models.ForeignKey(
@@ -104,6 +102,8 @@ class Migration(migrations.Migration):
                         to="transfer.upload",
                     ),
                 ),
+                ("line", models.BigIntegerField()),
+                ("cause", models.TextField()),
             ],
             options={
                 "indexes": [models.Index(fields=["upload", "id"], name="rejection_by_upload")],

@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from rich.console import Console
 from rich.progress import track
 
-from dashboard.batches.scoring import mean_similarity
+from dashboard.batches.scoring import score_all
 from dashboard.common.db import to_json
 from dashboard.common.errors import Unreadable
 from dashboard.ingest.labelled import LabelledBatch, read_labelled
@@ -74,7 +74,9 @@ def _scored(
         scores: dict[bool, list[tuple[float, bool]]] = {True: [], False: []}
         quiet = not console.is_terminal
         for batch in track(batches, "Scoring", console=console, transient=True, disable=quiet):
-            similarity = mean_similarity(method.similarities(batch.prompt, batch.responses))
+            similarity = score_all([method.similarities(batch.prompt, batch.responses)])[
+                0
+            ].mean_similarity
             for table in (scores, everything):
                 table[bool(batch.prompt)].append((similarity, batch.same_meaning))
         yield from ((name, kind, Labelled(found)) for kind, found in scores.items() if found)

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from django.conf import settings
@@ -29,7 +30,10 @@ class Command(DatabaseCommand):
         if demo:
             feed.prepare()
         stopping = server.stop_signal()
-        self.stdout.write(f"diversity-dashboard is at {address}/\n\n{first_start.welcome(address)}")
+        with ThreadPoolExecutor(1) as pool:  # Meanwhile, a first start hashes a password.
+            application = pool.submit(server.load_application)
+            welcome = first_start.welcome(address)
+        self.stdout.write(f"diversity-dashboard is at {address}/\n\n{welcome}")
         if demo:
             self.stdout.write(f"\nThe sample data is at {address}/p/{feed.SLUG}/")
         self.stdout.flush()
@@ -37,7 +41,7 @@ class Command(DatabaseCommand):
         worker = Worker(jobs)
         worker.start()
         try:
-            server.serve(listener, stopping)
+            server.serve(application.result(), listener, stopping)
         finally:
             worker.stop()
 

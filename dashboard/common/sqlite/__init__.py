@@ -1,0 +1,1 @@
+"""Django's SQLite backend, tuned for statements with thousands of parameters."""

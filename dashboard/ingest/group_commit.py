@@ -1,0 +1,88 @@
+"""Lets small requests that arrive together share a transaction, and so one wait for the disk."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import Future
+from datetime import datetime
+from itertools import islice
+
+from dashboard.batches import store
+from dashboard.batches.drafts import draft_all
+from dashboard.batches.records import RunRecord
+from dashboard.batches.store import Outcome
+from dashboard.projects.models import Project
+
+# A larger request goes by itself, so that nobody waits for it to be scored.
+SMALL_RECORDS = 20
+SMALL_ANSWERS = 100
+SMALL_CHARACTERS = 100_000
+LONGEST_WAIT_SECONDS = 0.004
+
+Arrivals = Sequence[tuple[RunRecord, datetime]]
+_Request = tuple[Arrivals, Future[list[Outcome]]]
+
+
+def save(project: Project, arrivals: Arrivals) -> list[Outcome]:
+    """Score and store records. Requests that share a transaction share its failure too."""
+    if not _is_small(arrivals):
+        return store.save(project, draft_all(arrivals))
+    with _guard:
+        line = _lines[project.pk]
+    return line.save(project, arrivals)
+
+
+class _Line:
+    """One project's waiting requests. Whoever gets the turn writes for all of them."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._joined = threading.Condition()
+        self._waiting: list[_Request] = []
+        self._senders = 1
+
+    def save(self, project: Project, arrivals: Arrivals) -> list[Outcome]:
+        answer: Future[list[Outcome]] = Future()
+        with self._joined:
+            self._waiting.append((arrivals, answer))
+            if self._is_full():
+                self._joined.notify()
+        with self._turn:
+            if not answer.done():
+                requests = self._gather()
+                _write(project, requests)
+                self._senders = len(requests) + len(self._waiting)
+        return answer.result()
+
+    def _gather(self) -> list[_Request]:
+        """Give those who were sending last time a moment to join. A lone sender never waits."""
+        with self._joined:
+            self._joined.wait_for(self._is_full, LONGEST_WAIT_SECONDS)
+            requests, self._waiting = self._waiting, []
+        return requests
+
+    def _is_full(self) -> bool:
+        return len(self._waiting) >= self._senders
+
+
+def _is_small(arrivals: Arrivals) -> bool:
+    if not 0 < len(arrivals) <= SMALL_RECORDS:
+        return False
+    answers = [phase["response"] or "" for record, _ in arrivals for phase in record.phases or ()]
+    return len(answers) <= SMALL_ANSWERS and sum(map(len, answers)) <= SMALL_CHARACTERS
+
+
+def _write(project: Project, requests: list[_Request]) -> None:
+    try:
+        drafts = draft_all(arrival for arrivals, _ in requests for arrival in arrivals)
+        outcomes = iter(store.save(project, drafts))
+    except BaseException as error:
+        for _, answer in requests:
+            answer.set_exception(error)
+    else:
+        for arrivals, answer in requests:
+            answer.set_result(list(islice(outcomes, len(arrivals))))
+
+
+_guard = threading.Lock()
+_lines: dict[int, _Line] = defaultdict(_Line)

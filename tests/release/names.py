@@ -1,0 +1,86 @@
+"""What programs may rely on: Python names, commands with their flags, routes and settings."""
+
+import inspect
+import pkgutil
+import re
+from importlib import import_module
+
+from django.core.management import get_commands, load_command_class
+
+import diversity
+from diversity._cli.main import build_parser
+from tests.support.routes import all_routes
+from tests.support.server import ROOT
+
+# The other pages are forms and fragments, which only our own pages address.
+_LINKED_PAGES = re.compile(
+    r"/accounts/login/|/p/<slug>/((batches|alerts)/(<\w+>/)?|(students|compare|settings)/)?"
+)
+
+
+def public_names():
+    """Return each name with its parts. A later release may add names and parts, but lose none."""
+    return dict(_python()) | dict(_commands()) | dict(_routes()) | {"settings": _settings()}
+
+
+def _python():
+    for found in pkgutil.iter_modules(diversity.__path__):
+        if not found.name.startswith("_"):
+            module = import_module(f"diversity.{found.name}")
+            for name in module.__all__:
+                yield from _members(f"{module.__name__}.{name}", getattr(module, name))
+
+
+def _members(name, value):
+    is_class = inspect.isclass(value) and not issubclass(value, Exception)
+    yield name, _parameters(value) if is_class or inspect.isfunction(value) else []
+    for attribute, member in vars(value).items() if is_class else ():
+        is_public = not attribute.startswith("_") or attribute in ("__call__", "__enter__")
+        if is_public and (inspect.isfunction(member) or isinstance(member, property)):
+            yield from _members(f"{name}.{attribute}", member)
+
+
+def _parameters(function):
+    parameters = inspect.signature(function).parameters.values()
+    required = [each.name for each in parameters if each.default is each.empty]
+    return [f"requires {', '.join(required) or 'nothing'}"] + [
+        f"{'keyword' if each.kind is each.KEYWORD_ONLY else position}: {each.name}"
+        + ("" if each.default is each.empty else f"={each.default!r}")
+        for position, each in enumerate(parameters)
+    ]
+
+
+def _commands():
+    djangos = _flags(load_command_class("django.core", "diffsettings").create_parser("", ""))
+    for name, app in sorted(get_commands().items()):
+        if app.startswith("dashboard."):
+            flags = _flags(load_command_class(app, name).create_parser("", name))
+            yield f"diversity-dashboard {name}", [flag for flag in flags if flag not in djangos]
+    for name, parser in build_parser()._subparsers._group_actions[0].choices.items():
+        yield f"python -m diversity {name}", _flags(parser)
+
+
+def _flags(parser):
+    return [
+        f"{flag} {choice}".strip()
+        for action in parser._actions
+        for flag in action.option_strings or [action.dest]
+        for choice in action.choices or [""]
+    ]
+
+
+def _routes():
+    from dashboard.api.urls import MODULES
+
+    yield "pages", [route for route in all_routes() if _LINKED_PAGES.fullmatch(route)]
+    for module in MODULES:
+        for path, methods in module.PATHS.items():
+            for method, operation in methods.items():
+                parameters = operation.get("parameters", [])
+                yield f"{method.upper()} {path}", [each["name"] for each in parameters]
+
+
+def _settings():
+    files = [*(ROOT / "dashboard").rglob("*.py"), *(ROOT / "diversity").rglob("*.py")]
+    sources = "".join(file.read_text() for file in files)
+    return sorted(set(re.findall(r'"(DIVERSITY_\w+|DATABASE_URL)"', sources)))

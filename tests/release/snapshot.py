@@ -1,0 +1,86 @@
+"""Keeps what a release promises: `python -m tests.release.snapshot` writes released/VERSION/.
+
+Run it once for each release, and never change a folder that it has written.
+"""
+
+import gzip
+import json
+import os
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import django
+
+from diversity.reporter import Reporter
+from tests.alerts.receivers import Receiver
+from tests.support.records import DIFFERENT, HOSTILE, collapsed, converged, diverse, unmeasured
+from tests.support.server import Server, eventually
+
+RELEASED = Path(__file__).with_name("released")
+READS = ("batches", "summary", "trend?since=2026-06-01&until=2026-07-01&bucket=day", "alerts")
+PHASES = [
+    {"student": name, "response": text, "seed": 7, "context_blocks": {"hint": name}, "model": "m"}
+    for name, text in zip(["a", "é", "a"], DIFFERENT, strict=True)
+]
+# One for each verdict and each kind of identity.
+RECORDS = [
+    diverse(id=1, timestamp="2026-06-28T01:00:00Z", prompt="Find the zebra.", domain="zoo"),
+    converged(timestamp="2026-06-28T02:00:00Z", tags={"release": "v1", "n": 1.5}, note=HOSTILE),
+    unmeasured(id="failed", timestamp="2026-06-29T03:00:00Z", difficulty="hard"),
+    {"id": "phases", "mode": "isolated", "drop_rate": 0.5, "phase_responses": PHASES},
+    {"id": "bare", "vendi_score": 2.5, "collapsed": False, "selected_student": "b"},
+    collapsed(id="alerting", domain="coding"),
+]
+
+
+def answers(server):
+    """Return what the API says of the stored data, without this server's own address."""
+    reads = [*READS, *(f"batches/{batch['id']}" for batch in server.api("batches")["results"])]
+    return json.loads(
+        json.dumps({path: server.api(path) for path in reads}).replace(server.url, "")
+    )
+
+
+def keep_database_and_exports(target, scratch):
+    settings = {"DIVERSITY_WEBHOOK_ALLOW": "127.0.0.1", "DIVERSITY_SEMANTIC": "auto"}
+    with Receiver() as receiver, Server(scratch, DATABASE_URL="", **settings) as server:
+        server.manage("add_channel", "webhook", receiver.url)
+        server.api("batches", RECORDS)
+        eventually(lambda: receiver.requests and not server.api("summary")["meaning_pending"], 300)
+        server.api(
+            f"alerts/{server.api('alerts')['results'][0]['id']}/acknowledge", {"note": "Mine"}
+        )
+        for form in ("jsonl", "csv"):
+            exported = server.request("GET", f"/api/v1/export?format={form}").data
+            (target / f"export.{form}").write_bytes(exported)
+        known = {"token": server.token, "password": server.password, "records": RECORDS}
+        write_json(target / "database.json", known | {"answers": answers(server)})
+    server.manage("backup", scratch / "copy")
+    (target / "database.sqlite3.gz").write_bytes(gzip.compress((scratch / "copy").read_bytes()))
+
+
+def keep_spool(target, scratch):
+    os.environ.pop("DIVERSITY_URL", None)
+    with Reporter(spool_dir=scratch) as reporter:
+        reporter.report(diverse(id="spooled-1", prompt=HOSTILE))
+        reporter.report(collapsed(id="spooled-2"))
+    shutil.copytree(scratch / "pending", target / "spool" / "pending")
+
+
+def write_json(path, value):
+    path.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from tests.release.names import public_names
+
+    folder = RELEASED / version("diversity-dashboard")
+    folder.mkdir(parents=True)
+    write_json(folder / "names.json", public_names())
+    with tempfile.TemporaryDirectory() as temporary:
+        keep_database_and_exports(folder, Path(temporary, "server"))
+        keep_spool(folder, Path(temporary, "spool"))
