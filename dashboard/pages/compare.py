@@ -118,7 +118,7 @@ def _answer(comparison: Comparison, by: str) -> dict[str, Any]:
         "dimension": comparison.dimension,
         "question": words.question(comparison.dimension),
         "finding": found[0],
-        "verdict": KIND_TITLES[found[0].kind],
+        "label": KIND_TITLES[found[0].kind],
         "measure_title": words.MEASURE_TITLES[comparison.measure],
         "change": _change(found[0].difference.diversity, comparison.measure),
     }
@@ -132,7 +132,7 @@ def _differences(comparison: Comparison, by: str, links: GroupLinks) -> dict[str
         rows.append(
             {
                 "finding": finding,
-                "verdict": KIND_TITLES[finding.kind],
+                "label": KIND_TITLES[finding.kind],
                 "sides": [(label(side), links(side)) for side in sides],
                 "diversity": _change(difference.diversity, comparison.measure),
                 "rate": _change(difference.collapse_rate, "collapse_rate"),

@@ -51,6 +51,7 @@ def import_page(request: HttpRequest, project: Project) -> HttpResponse:
     first_few = RejectedRecord.objects.order_by("pk")[:REJECTIONS_SHOWN]
     recent = project.uploads.prefetch_related(Prefetch("rejections", first_few, "first_rejections"))
     context = {
+        "section": "activity",
         "uploads": recent.order_by("-pk")[:UPLOADS_SHOWN],
         "may_upload": project.is_managed_by(request.user),
         "rejections_kept": upload_job.REJECTIONS_KEPT,

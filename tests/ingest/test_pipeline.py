@@ -59,7 +59,7 @@ def test_waiting_requests_share_a_transaction_and_get_their_own_results(send_tog
 
 
 def test_a_failed_transaction_acknowledges_none_of_its_requests(send_together, monkeypatch):
-    def full_disk(*_):
+    def full_disk(*_, **__):
         raise OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:

@@ -74,9 +74,8 @@ def _scored(
         scores: dict[bool, list[tuple[float, bool]]] = {True: [], False: []}
         quiet = not console.is_terminal
         for batch in track(batches, "Scoring", console=console, transient=True, disable=quiet):
-            similarity = score_all([method.similarities(batch.prompt, batch.responses)])[
-                0
-            ].mean_similarity
+            matrix = method.similarities(batch.prompt, batch.responses)
+            similarity = score_all([matrix])[0].mean_similarity
             for table in (scores, everything):
                 table[bool(batch.prompt)].append((similarity, batch.same_meaning))
         yield from ((name, kind, Labelled(found)) for kind, found in scores.items() if found)
