@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest
@@ -33,8 +32,3 @@ def absolute_url(route: str, *args: Any, request: HttpRequest | None = None) -> 
     # Only a thread that is answering a request knows the sub-path, so it is taken off again.
     path = reverse(route, args=args).removeprefix(get_script_prefix())
     return f"{base_url(request)}/{path}"
-
-
-def origin(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc}"

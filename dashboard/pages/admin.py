@@ -22,6 +22,7 @@ from dashboard.projects.models import Membership, Project
 from dashboard.stats.listing import Cursor, beyond
 
 admin.site.site_header = admin.site.site_title = "Diversity Dashboard admin"
+admin.site.enable_nav_sidebar = False
 admin.site.site_url = reverse_lazy("home")  # type: ignore[assignment]
 
 
@@ -89,7 +90,7 @@ class ModeFilter(admin.SimpleListFilter):
 @admin.register(Batch)
 class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = [
-        *("timestamp", "project", "domain", "score", "collapsed", "verdict"),
+        *("timestamp", "project", "domain", "score", "is_collapsed", "verdict"),
         *("selected_student", "excerpt"),
     ]
     list_filter = ["verdict", "collapsed", ProjectFilter, DomainFilter, ModeFilter]
@@ -102,7 +103,7 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     search_fields = ["uid"]
     search_help_text = "Whole words of the prompt and the responses, or an id."
     fields = readonly_fields = (
-        *("verdict", "reason", "vendi_score", "collapsed", "selected_student"),
+        *("verdict", "reason", "vendi_score", "is_collapsed", "selected_student"),
         *("prompt", "phase_responses", "timestamp", "project", "domain", "difficulty", "mode"),
         *("uid", "source_id", "computed_vendi_score", "wording_similarity"),
         *("meaning_vendi_score", "meaning_similarity", "other_fields"),
@@ -148,6 +149,11 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     @admin.display(description="Vendi score")
     def score(self, batch: Batch) -> str:
         return f"{batch.vendi_score:.2f}" + (f" of {batch.ceiling}" if batch.ceiling else "")
+
+    @admin.display(description="Collapsed")
+    def is_collapsed(self, batch: Batch) -> str:
+        # Django's icons would mark a collapse with a green tick.
+        return "Yes" if batch.collapsed else "No"
 
     def reason(self, batch: Batch) -> str:
         return verdicts.reason(batch)

@@ -1,5 +1,6 @@
 """A batch's phase responses, prepared for reading on its page and in the admin."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,9 +42,17 @@ class Answer:
 
     @property
     def details(self) -> list[tuple[str, Any]]:
-        """The phase's other fields. Named context blocks have a table of their own."""
-        details = [(key, value) for key, value in self.phase.items() if key not in _SHOWN_APART]
-        return [d for d in details if d[0] != "context_blocks" or not isinstance(d[1], dict)][:20]
+        """The phase's other fields. Context blocks have a table of their own."""
+        apart = (*_SHOWN_APART, "context_blocks")
+        return [(key, value) for key, value in self.phase.items() if key not in apart][:20]
+
+    @property
+    def blocks(self) -> Iterable[tuple[str, Any]]:
+        """The context that the student saw. Only blocks sent as an object have names."""
+        blocks = self.phase.get("context_blocks") or {}
+        if isinstance(blocks, dict):
+            return blocks.items()
+        return [("", block) for block in (blocks if isinstance(blocks, list) else [blocks])]
 
 
 def answers_of(batch: Batch, content: Content | None) -> list[Answer]:
@@ -65,8 +74,7 @@ def context_table(answers: list[Answer]) -> list[dict[str, Any]]:
     """Return a row for each version of each context block, with who saw it."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for answer in answers:
-        blocks = answer.phase.get("context_blocks")
-        for key, value in blocks.items() if isinstance(blocks, dict) else ():
+        for key, value in answer.blocks:
             if (key, str(value)) in rows or len(rows) < MOST_BLOCKS:
                 new = {"key": key, "value": value, "seen": [False] * len(answers)}
                 rows.setdefault((key, str(value)), new)["seen"][answer.position] = True

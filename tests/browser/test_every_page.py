@@ -57,6 +57,7 @@ def test_no_page_has_a_serious_fault(page, server, scheme, width):
     batch = server.api("batches", records)["results"][1]["url"]
     alert = eventually(lambda: server.api("alerts")["results"])[0]["url"]
     visit(batch, f"{batch}?view=diff", alert, *(f"/p/default/{screen}" for screen in SCREENS[:5]))
+    visit("/admin/batches/batch/", "/admin/batches/batch/1/change/")
     assert found == {}
 
 

@@ -94,3 +94,13 @@ def test_the_full_record_can_be_downloaded(api, member):
     url = api.send(diverse(ticket=7))[0]["url"]
     record = member.get(f"{url}record.json").json()
     assert (record["ticket"], record["phase_responses"][1]["response"]) == (7, DIFFERENT[1])
+
+
+def test_context_blocks_without_names_are_in_the_table_too(api, member):
+    phases = [{"response": "x", "context_blocks": b} for b in (["one", "two"], "two", {"k": "v"})]
+    rows = member.get(api.send({"phase_responses": phases})[0]["url"]).context["context_blocks"]
+    assert [(row["key"], row["value"], row["seen"]) for row in rows] == [
+        ("", "one", [True, False, False]),
+        ("", "two", [True, True, False]),
+        ("k", "v", [False, False, True]),
+    ]
