@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from dashboard.meaning.choices import Choices, differ, read_choices
 from dashboard.meaning.passages import FUNCTION_WORDS
 
 # What is left of a pair's similarity after an outright conflict.
@@ -44,6 +45,7 @@ class Claims:
     affirmed: frozenset[str]
     denied: frozenset[str]
     says_yes: bool | None
+    choices: Choices
 
 
 def read_claims(text: str) -> Claims:
@@ -63,12 +65,13 @@ def read_claims(text: str) -> Claims:
         affirmed=frozenset(affirmed - denied),
         denied=frozenset(denied - affirmed),
         says_yes=bool(opening[1]) if opening else None,
+        choices=read_choices(text, frozenset(affirmed | denied), is_short=bool(short)),
     )
 
 
 def agreement(a: Claims, b: Claims, prompt: Claims) -> float:
     """1 when nothing conflicts, down to OUTRIGHT."""
-    if {a.says_yes, b.says_yes} == {True, False}:
+    if {a.says_yes, b.says_yes} == {True, False} or differ(a.choices, b.choices, prompt.words):
         return OUTRIGHT
     return min(
         _overlap(a.numbers, b.numbers),

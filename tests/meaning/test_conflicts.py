@@ -18,6 +18,10 @@ def agree(a, b, prompt=""):
         ("It is not only fast.", "It is fast."),
         ("No problem, it works.", "Yes, it works."),
         ("The capital of France", "The French capital"),
+        ("B", "The answer is (B)."),
+        ("A set is best.", "Vitamin C is best."),
+        ("Positive.", "The review is positive."),
+        ("Colour", "Color"),
     ],
 )
 def test_other_ways_of_writing_a_claim_are_no_conflict(a, b):
@@ -35,10 +39,22 @@ def test_other_ways_of_writing_a_claim_are_no_conflict(a, b):
         ("It is safe.", "It is never safe."),
         ("**Yes**, go ahead.", "No. Go ahead."),
         ("It was Marlowe.", "Shakespeare did."),
+        ("The answer is B.", "The answer is C."),
+        ("(A)", "**D**"),
+        ("A", "B is correct."),
+        ("Let me think it over. " * 20 + "Answer: A", "After all that, the answer is C."),
+        ("positive", "negative"),
+        ("It falls on a Monday.", "Tuesday, I believe."),
+        ("spam", "ham"),
     ],
 )
 def test_a_reversed_claim_is_a_conflict_either_way_round(a, b):
     assert agree(a, b) == agree(b, a) < 0.7
+
+
+def test_two_labels_that_the_prompt_offers_conflict():
+    answers = "This ticket is about billing.", "This ticket is about shipping."
+    assert agree(*answers, "Is it about billing or shipping?") < 0.7 < agree(*answers)
 
 
 def test_numbers_repeated_from_the_prompt_do_not_soften_a_conflict():
