@@ -71,10 +71,20 @@ def insert_rows(
     names = ",".join(f'"{column}"' for column in columns)
     returned = []
     for chunk in chunked(rows, ROWS_A_STATEMENT):
-        values = ",".join([placeholders(len(columns))] * len(chunk))
-        sql = f"INSERT INTO {table} ({names}) VALUES {values} {suffix}"
-        returned += query(sql, list(chain.from_iterable(chunk)))
+        if is_sqlite():
+            source = f"VALUES {','.join([placeholders(len(columns))] * len(chunk))}"
+            parameters = list(chain.from_iterable(chunk))
+        else:
+            # One parameter, because psycopg takes longer over each than PostgreSQL does.
+            source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
+            objects = [dict(zip(columns, row, strict=True)) for row in chunk]
+            parameters = [orjson.dumps(objects, default=_as_bytea).decode()]
+        returned += query(f"INSERT INTO {table} ({names}) {source} {suffix}", parameters)
     return returned
+
+
+def _as_bytea(value: bytes | memoryview) -> str:
+    return f"\\x{memoryview(value).hex()}"
 
 
 def sql_time(moment: datetime) -> str | datetime:
