@@ -89,7 +89,8 @@ class Classroom:
     def _publish(self, record: Record, result: IsolationResult) -> Record:
         """Report and log the batch. Its answers are paid for, so no failure here costs them."""
         detailed = record | {"phase_responses": [self._detail(phase) for phase in result.phases]}
-        del detailed["phase_errors"]
+        for only_for_the_caller in ("phase_errors", "old_score", "new_score"):
+            del detailed[only_for_the_caller]
         if self.reporter is not None:
             try:
                 self.reporter.report(detailed)

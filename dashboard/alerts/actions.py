@@ -29,12 +29,17 @@ def resolve(alert: Alert, actor: str, note: str = "") -> None:
         if alert.resolved_at:
             return
         _record(alert, Action.Kind.RESOLVED, actor, note, now)
-        alert.resolved_at, alert.review_at = max(now, alert.opened_at), None
-        alert.resolution = f"Resolved by {actor}"
-        alert.save()
-        if alert.watch:
-            watches.store([(alert.watch, watches.state_of(alert.watch).afresh())])
-        outbox.post(alert.project, [outbox.Notice(alert, Message.Kind.RESOLVED)], now)
+        close(alert, f"Resolved by {actor}", now)
+
+
+def close(alert: Alert, resolution: str, now: datetime) -> None:
+    """Resolve an alert that its rule has not. The caller holds the project."""
+    alert.resolved_at, alert.review_at = max(now, alert.opened_at), None
+    alert.resolution = resolution
+    alert.save()
+    if alert.watch:
+        watches.store([(alert.watch, watches.state_of(alert.watch).afresh())])
+    outbox.post(alert.project, [outbox.Notice(alert, Message.Kind.RESOLVED)], now)
 
 
 def mute(alert: Alert, actor: str, minutes: int, note: str = "") -> None:

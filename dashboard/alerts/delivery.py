@@ -43,7 +43,7 @@ _READY_CHANNELS = """
 _senders: dict[int, threading.Thread] = {}
 
 
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
     text: str
     failure: Failure | None = None
 
@@ -72,16 +72,16 @@ def drain(channel_id: int) -> None:
             lease = _send_oldest(channel, lease)
 
 
-def attempt(channel: Channel, letter: letters.Letter) -> Outcome:
+def attempt(channel: Channel, letter: letters.Letter) -> Attempt:
     try:
-        return Outcome(TRANSPORTS[channel.kind].send(channel, letter))
+        return Attempt(TRANSPORTS[channel.kind].send(channel, letter))
     except Failure as failure:
-        return Outcome(str(failure), failure)
+        return Attempt(str(failure), failure)
     except Exception as error:
         # It must show on the page, and not block the queue for ever.
         logger.exception("Sending to channel %d broke", channel.pk)
         text = f"Sending broke with {type(error).__name__}."
-        return Outcome(text, Failure(text))
+        return Attempt(text, Failure(text))
 
 
 def back_off(attempts: int, asked_seconds: float = 0) -> timedelta:
@@ -91,7 +91,7 @@ def back_off(attempts: int, asked_seconds: float = 0) -> timedelta:
     return timedelta(seconds=min(max(seconds, asked_seconds), GIVE_UP_AFTER.total_seconds()))
 
 
-def switch_off(channel: Channel, outcome: Outcome) -> None:
+def switch_off(channel: Channel, outcome: Attempt) -> None:
     Channel.objects.filter(pk=channel.pk).update(is_disabled=True)
     _give_up(channel, _queue(channel), outcome.text)
 
@@ -150,7 +150,7 @@ def _reason_to_skip(message: Message) -> str:
     return ""
 
 
-def _record(channel: Channel, message: Message, outcome: Outcome, now: datetime) -> timedelta:
+def _record(channel: Channel, message: Message, outcome: Attempt, now: datetime) -> timedelta:
     """Write down an attempt, and return how long the channel must now wait."""
     Channel.objects.filter(pk=channel.pk).update(**outcome.as_last_result(now))
     row, failure = _queue(channel).filter(pk=message.pk), outcome.failure

@@ -32,7 +32,7 @@ def add(
         )
 
 
-def send_test(channel: Channel) -> delivery.Outcome:
+def send_test(channel: Channel) -> delivery.Attempt:
     """Send a test now, past the queue. Success revives the channel and ends its back-off."""
     outcome = delivery.attempt(channel, letters.for_test(channel))
     changes = outcome.as_last_result(timezone.now())

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
-from dashboard.alerts import outbox, rules
+from dashboard.alerts import actions, outbox, rules
 from dashboard.alerts.conditions.base import Observation
 from dashboard.alerts.journal import Journal
-from dashboard.alerts.models import Ledger, Rule, Watch
+from dashboard.alerts.models import AlertBatch, Ledger, Rule, Watch
 from dashboard.alerts.observations import observe
 from dashboard.batches.models import HISTORY_AFTER, Batch, Due
 from dashboard.common.db import query, sql_time
@@ -52,6 +52,7 @@ def _step(project: Project, as_of: datetime | None) -> bool:
         now = as_of or timezone.now()
         ledger = rules.ledger_of(project)
         taken, is_behind = _take_due(project, as_of)
+        _follow_moves([o.batch for _, o in taken if o.batch <= ledger.newest_batch], now)
         events = _events(project, taken, ledger, now)
         journal = Journal(project)
         # While batches wait, time must not pass them by: that would look like silence.
@@ -76,6 +77,18 @@ def _take_due(
     end = next(too_new, ids[-1] + 1)
     due.filter(batch_id__lt=end).delete()
     return [row for row in found if row[1].batch < end], len(ids) == STEP and end > ids[-1]
+
+
+def _follow_moves(rejudged: list[int], now: datetime) -> None:
+    """A late span can change a batch's domain, where no batch may ever come to end the alert."""
+    members = AlertBatch.objects.filter(batch__in=rejudged, alert__resolved_at=None)
+    for member in members.exclude(alert__domain=F("batch__domain__name")) if rejudged else []:
+        alert = member.alert
+        member.delete()
+        alert.batch_count -= 1
+        alert.save(update_fields=["batch_count"])
+        if not alert.batch_count:
+            actions.close(alert, "Its batches turned out to belong to another domain", now)
 
 
 def _events(

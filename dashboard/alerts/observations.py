@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from dashboard.alerts.conditions.base import Observation
-from dashboard.batches.models import Batch, normalise
+from dashboard.batches.models import Batch, ceiling_of, normalise
 
 
 def observe(
@@ -19,7 +19,6 @@ def observe(
         "domain_id", "pk", time, "verdict", "vendi_score", "size", "failed", "meaning_state"
     )
     for domain, pk, moment, verdict, score, size, failed, meaning in rows:
-        usable = (size or 0) - len(failed)
-        normalised = normalise(score, size if score > usable + 1e-6 else usable)
+        normalised = normalise(score, ceiling_of(score, size, len(failed)))
         at = moment.timestamp()
         yield domain, Observation(pk, at, verdict, normalised, bool(failed), meaning == pending)

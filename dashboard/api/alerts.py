@@ -25,7 +25,6 @@ from dashboard.stats.listing import Cursor
 
 T = TypeVar("T")
 
-ACTOR = "the API"
 LATEST_BATCHES = 100
 # Changing an alert shows it too, so a token that may only send cannot do it either.
 _BOTH_SCOPES = "read ingest"
@@ -59,12 +58,12 @@ def show(request: HttpRequest, project: Project, id: str) -> HttpResponse:
 
 
 def acknowledge(request: HttpRequest, project: Project, id: str) -> HttpResponse:
-    actions.acknowledge(_find(project, id), ACTOR, _note(_fields(request, "note")))
+    actions.acknowledge(_find(project, id), _actor(request), _note(_fields(request, "note")))
     return show(request, project, id)
 
 
 def resolve(request: HttpRequest, project: Project, id: str) -> HttpResponse:
-    actions.resolve(_find(project, id), ACTOR, _note(_fields(request, "note")))
+    actions.resolve(_find(project, id), _actor(request), _note(_fields(request, "note")))
     return show(request, project, id)
 
 
@@ -73,8 +72,12 @@ def mute(request: HttpRequest, project: Project, id: str) -> HttpResponse:
     if "minutes" not in fields:
         raise BadValue("minutes", 'minutes: say for how long, as in {"minutes": 60}')
     read = partial(read_integer, low=0, high=actions.LONGEST_MUTE_MINUTES)
-    actions.mute(alert, ACTOR, _read(fields, "minutes", read), _note(fields))
+    actions.mute(alert, _actor(request), _read(fields, "minutes", read), _note(fields))
     return show(request, project, id)
+
+
+def _actor(request: HttpRequest) -> str:
+    return f"the token “{request.token.name}”"  # type: ignore[attr-defined]
 
 
 def _find(project: Project, id: str) -> Alert:

@@ -5,12 +5,15 @@ from django.http import HttpRequest, HttpResponseBase
 from dashboard.api import schema as s
 from dashboard.api.http import route
 from dashboard.projects.models import Project
+from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 from dashboard.transfer import exporting
 
 
 def export(request: HttpRequest, project: Project) -> HttpResponseBase:
-    return exporting.download(request, project, Filters.read(request.GET))
+    return exporting.download(
+        request, project, listing.everything(project, Filters.read(request.GET))
+    )
 
 
 _FILE = {

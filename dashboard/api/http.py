@@ -18,7 +18,7 @@ from dashboard.projects.models import Project
 
 # Called with the request, the token's project and the route's own arguments.
 Handler = Callable[..., HttpResponseBase]
-Failure = Callable[[HttpRequest, int, str], HttpResponse]
+ErrorForm = Callable[[HttpRequest, int, str], HttpResponse]
 
 
 def json_response(data: object, status: int = 200) -> HttpResponse:
@@ -35,7 +35,7 @@ def is_api(request: HttpRequest) -> bool:
 
 
 def route(
-    pattern: str, name: str, fail: Failure = json_failure, **methods: tuple[str, Handler]
+    pattern: str, name: str, fail: ErrorForm = json_failure, **methods: tuple[str, Handler]
 ) -> URLPattern:
     """Declare a route, such as `route("api/v1/things/<id>", "thing", GET=("read", show))`.
 
@@ -68,7 +68,7 @@ def read_body(request: HttpRequest) -> bytes:
 
 
 def _answer(
-    request: HttpRequest, scope: str, handler: Handler, arguments: dict[str, Any], fail: Failure
+    request: HttpRequest, scope: str, handler: Handler, arguments: dict[str, Any], fail: ErrorForm
 ) -> HttpResponseBase:
     kind, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
     token = tokens.authenticate(secret.strip()) if kind.lower() == "bearer" else None
@@ -79,6 +79,7 @@ def _answer(
         return response
     if lacking := [name for name in scope.split() if name not in token.scopes]:
         return fail(request, 403, f"this token lacks the {lacking[0]} scope")
+    request.token = token  # type: ignore[attr-defined]
     try:
         return handler(request, token.project, **arguments)
     except (BadValue, Unreadable) as error:

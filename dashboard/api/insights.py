@@ -9,16 +9,15 @@ from dashboard.api import schema as s
 from dashboard.api.http import json_response, route
 from dashboard.common.errors import BadValue
 from dashboard.common.links import absolute_url
-from dashboard.common.parameters import one, one_of
+from dashboard.common.parameters import one
 from dashboard.common.values import read_label, shown
 from dashboard.projects.models import Project
 from dashboard.stats import comparison_findings, comparisons, student_findings, students
 from dashboard.stats.dimensions import TITLES, Dimension
 from dashboard.stats.estimates import Estimate
 from dashboard.stats.filters import Filters
+from dashboard.stats.kernels import KERNELS, read_kernel
 from dashboard.stats.sampling import Sample
-
-KERNELS = list(comparisons.COUNTED)
 
 
 def list_students(request: HttpRequest, project: Project) -> HttpResponse:
@@ -93,7 +92,7 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
 
 def _asked(request: HttpRequest) -> tuple[Filters, str]:
     asked = Filters.read(request.GET)
-    by = one(request.GET, "by", one_of(KERNELS)) or "wording"
+    by = read_kernel(request.GET)
     return Filters(asked.since, asked.until, asked.domain), by
 
 
@@ -131,7 +130,7 @@ def _change(change: comparisons.Change) -> dict[str, Any]:
     return {"outcome": change.outcome, "paired": change.is_paired, "change": estimate}
 
 
-_BY = s.STRING | {"enum": KERNELS}
+_BY = s.STRING | {"enum": list(KERNELS)}
 _BOUND = s.nullable(s.NUMBER) | {"description": "Of the 95% interval; null with too few tasks."}
 _ESTIMATE = s.nullable(
     s.record(value=s.NUMBER, low=_BOUND, high=_BOUND, batches=s.INTEGER, tasks=s.INTEGER)

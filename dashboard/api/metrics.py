@@ -53,7 +53,7 @@ class _Collector:
         yield self._family("batches", "gauge", about, _by_verdict(stored, ""))
         about = "Verdicts given. A batch whose verdict changes counts under each."
         yield self._family("verdicts", "counter", about, _by_verdict(ever, "_total"))
-        about = "Vendi Scores of measured batches."
+        about = "Vendi scores of measured batches."
         yield self._family("vendi_score", "histogram", about, _distribution(ever))
 
     def _health(self, pending: int) -> Iterator["Metric"]:

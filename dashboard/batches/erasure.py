@@ -8,14 +8,14 @@ from django.db import models
 from django.db.models import QuerySet
 
 from dashboard.batches import scrubbing, store
-from dashboard.batches.models import Batch, Domain, Due, Label, Rollup
+from dashboard.batches.models import Batch, Domain, Due, Label, Pruned, Rollup
 from dashboard.projects.models import Project
 
 ROWS_A_STEP = 500
 # A row with a binary column may be a part of an upload, and megabytes long.
 BINARY_ROWS_A_STEP = 4
 # What `store.delete` needs, or writes to, as long as the project has batches.
-_AFTER_BATCHES: tuple[type[models.Model], ...] = (Due, Label, Rollup, Domain)
+_AFTER_BATCHES: tuple[type[models.Model], ...] = (Due, Label, Pruned, Rollup, Domain)
 
 
 def delete_project(project: Project) -> None:

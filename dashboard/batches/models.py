@@ -133,11 +133,7 @@ class Batch(models.Model):
 
     @property
     def ceiling(self) -> int | None:
-        """The N of "3.1 of N": the usable responses, unless the sender counted the others too."""
-        usable = self.usable_count
-        if usable is not None and self.vendi_score > usable + 1e-6:
-            return self.size
-        return usable
+        return ceiling_of(self.vendi_score, self.size, len(self.failed))
 
     @property
     def normalised(self) -> float | None:
@@ -148,13 +144,22 @@ class Batch(models.Model):
         return normalise(self.meaning_vendi_score, self.usable_count)
 
     @property
+    def has_own_time(self) -> bool:
+        return self.timestamp != self.received_at
+
+    @property
     def is_history(self) -> bool:
         """Whether it was too old on arrival to open, join or resolve an alert."""
         return self.received_at - self.timestamp > HISTORY_AFTER
 
 
+def ceiling_of(score: float, size: int | None, failed: int) -> int | None:
+    """The N of "3.1 of N": the usable responses, unless the sender counted the others too."""
+    return size if size is None or score > size - failed + 1e-6 else size - failed
+
+
 def normalise(score: float | None, ceiling: int | None) -> float | None:
-    """Put a Vendi Score on a scale from 0 to 1, so that batch sizes can be mixed."""
+    """Put a Vendi score on a scale from 0 to 1, so that batch sizes can be mixed."""
     if score is None or ceiling is None or ceiling < 2:
         return None
     return min(max((score - 1) / (ceiling - 1), 0.0), 1.0)
@@ -169,6 +174,16 @@ class Content(models.Model):
     response = models.TextField(null=True)  # noqa: DJ001
     extra = ExactJSONField(default=dict)
     phase_responses = ExactJSONField(default=list)
+
+
+class Pruned(models.Model):
+    """A pruned batch that had no time of its own, and so would look new if it were sent again."""
+
+    pk = models.CompositePrimaryKey("project", "uid")
+    project = models.ForeignKey(
+        Project, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    uid = models.CharField(max_length=24)
 
 
 class Label(models.Model):

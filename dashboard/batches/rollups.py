@@ -27,6 +27,7 @@ BATCH_FIELDS = (
 )
 
 _AT = {column: position for position, column in enumerate(COLUMNS)}
+_VERDICTS = frozenset(Verdict.values)
 _TABLE = Rollup._meta.db_table
 _ADD_TO_EXISTING = f"ON CONFLICT ({','.join(KEY_COLUMNS)}) DO UPDATE SET " + ",".join(
     f"{column} = {_TABLE}.{column} + excluded.{column}" for column in COLUMNS
@@ -61,14 +62,19 @@ class Changes:
 
     def __init__(self) -> None:
         self._minutes: dict[Key, Counts] = {}
+        self._rises: dict[Key, Counts] = {}
+        self._subtracted: dict[tuple[int, int], Counts] = {}
 
     def add(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
-            self._note(batch, counts(batch))
+            self._note(batch, row := counts(batch))
+            before = self._subtracted.pop((batch.pk, batch.domain_id), None)
+            _merge(self._rises, (batch.domain_id, EVER, 0), _rise(before, row) if before else row)
 
     def subtract(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
-            self._note(batch, [-count for count in counts(batch)])
+            self._subtracted[batch.pk, batch.domain_id] = row = counts(batch)
+            self._note(batch, [-count for count in row])
 
     def rows(self) -> Iterator[tuple[Key, Counts]]:
         """Yield (scope, span, start) with its change, for every span."""
@@ -82,21 +88,23 @@ class Changes:
             finer = coarser
 
     def write(self, project_id: int) -> None:
-        changed = chain(self.rows(), self._rises())
+        changed = chain(self.rows(), self._rises.items())
         rows = ((project_id, *key, *row) for key, row in changed if any(row))
         insert_rows(_TABLE, KEY_COLUMNS + COLUMNS, rows, _ADD_TO_EXISTING)
-
-    def _rises(self) -> Iterator[tuple[Key, Counts]]:
-        net: dict[Key, Counts] = {}
-        for (scope, _, _), row in self._minutes.items():
-            if scope != WHOLE_PROJECT:
-                _merge(net, (scope, EVER, 0), row)
-        return ((key, [max(change, 0) for change in row]) for key, row in net.items())
 
     def _note(self, batch: Batch, row: Counts) -> None:
         second = to_seconds(batch.timestamp)
         for scope in (WHOLE_PROJECT, batch.domain_id):
             _merge(self._minutes, (scope, SPANS[0], second - second % SPANS[0]), row)
+
+
+def _rise(before: Counts, after: Counts) -> Counts:
+    """A changed batch counts under its new verdict too, but only with its first score."""
+    has_counted = not before[_AT[Verdict.UNMEASURED]]
+    return [
+        0 if has_counted and column not in _VERDICTS else max(new - old, 0)
+        for column, old, new in zip(COLUMNS, before, after, strict=True)
+    ]
 
 
 def _merge(totals: dict[Key, Counts], key: Key, row: Counts) -> None:

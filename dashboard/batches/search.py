@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.expressions import RawSQL
@@ -26,7 +27,8 @@ BURST_LENGTH = timedelta(seconds=10)
 BURST_PAUSE = timedelta(seconds=1)
 MOST_WAITING = 4_000
 _LONGEST_WORD = 64
-_WORD = re.compile(r"[^\W_]+")
+# Kana and ideographs are written without spaces, so each counts as a word.
+_UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _ASCII_WORDS = bytes(ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in range(256))
 
 
@@ -35,7 +37,7 @@ def words(text: str) -> set[str]:
     if text.isascii():
         found = set(text.encode().translate(_ASCII_WORDS).decode().split())
     else:
-        found = set(_WORD.findall(unicodedata.normalize("NFC", text.casefold())))
+        found = set(_word_pattern().findall(unicodedata.normalize("NFC", text.casefold())))
     if max(map(len, found), default=0) <= _LONGEST_WORD:
         return found
     return {word if len(word) <= _LONGEST_WORD else _shortened(word) for word in found}
@@ -61,11 +63,11 @@ def catch_up(project: Project) -> None:
         _index_some(project.pk)
 
 
-def keep_up(project: Project) -> None:
-    """Do the worker's part where it lags behind ingest, so that no search has long to wait."""
+def keep_up(project: Project, added: int) -> None:
+    """Where the worker lags, index as many batches as were added, so that it lags no further."""
     with suppress(*UNAVAILABLE):  # The batches are stored, and their sender must be told so.
-        while _waiting(project.pk)[MOST_WAITING:].exists():
-            _index_some(project.pk)
+        while added > 0 and _waiting(project.pk)[MOST_WAITING:].exists():
+            added -= _index_some(project.pk) or added
 
 
 def index_next() -> bool:
@@ -124,7 +126,7 @@ def _insert(documents: dict[int, str]) -> None:
     if is_sqlite():
         insert_rows("batches_search", ("rowid", "words"), documents.items())
     else:
-        arrays = [(pk, '{"' + text.replace(" ", '","') + '"}') for pk, text in documents.items()]
+        arrays = [(pk, text.split(" ")) for pk, text in documents.items()]
         insert_rows("batches_search", ("batch_id", "words"), arrays)
 
 
@@ -141,6 +143,14 @@ def _documents(batch_ids: Iterable[int]) -> dict[int, str]:
 
 def _waiting(project_id: int | OuterRef) -> QuerySet[Due]:
     return Due.objects.filter(job=Due.Job.SEARCH, project_id=project_id)
+
+
+@cache
+def _word_pattern() -> re.Pattern[str]:
+    # Python's \w leaves out combining marks, which are the vowels of Indic scripts.
+    characters = map(chr, range(0x300, 0x3000))
+    marks = "".join(each for each in characters if unicodedata.category(each).startswith("M"))
+    return re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}](?:[^\W_{_UNSPACED}]|[{marks}])*+")
 
 
 def _shortened(word: str) -> str:

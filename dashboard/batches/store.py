@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from dashboard.batches import labels, rollups, scrubbing, search
 from dashboard.batches.drafts import Draft
-from dashboard.batches.models import Batch, Content, Domain, Due
+from dashboard.batches.models import Batch, Content, Domain, Due, Pruned
 from dashboard.batches.records import Repeat
 from dashboard.batches.verdicts import judge
 from dashboard.common.db import chunked, insert_rows, placeholders, query
@@ -99,6 +100,9 @@ def delete(project: Project, batch_ids: Collection[int], *, keep_totals: bool = 
             changes.subtract(batches)
             if keep_totals:
                 changes.add(map(_without_queued_meaning, batches))
+                insert_objects(
+                    [Pruned(project=project, uid=b.uid) for b in batches if not b.has_own_time]
+                )
             changes.write(project.pk)
 
 
@@ -117,12 +121,16 @@ def drop_texts(project: Project, batch_ids: Collection[int]) -> None:
 def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -> list[Outcome]:
     stored = _find(project, [draft.batch.uid for draft in drafts])
     existing = set(stored)
+    pruned = _find_pruned(project, [draft.batch for draft in drafts])
     domains = _find_domains(project, {draft.domain for draft in drafts})
-    outcomes, writes = [], {}
+    outcomes = []
+    writes: dict[str, Batch] = {}
     for draft in drafts:
         batch = draft.batch
-        outcome, is_written = _decide(project, draft, stored.get(batch.uid))
+        outcome, is_written = _decide(project, draft, stored.get(batch.uid), batch.uid in pruned)
         if is_written:
+            if (known := stored.get(batch.uid)) and known.is_stand_in and not batch.has_own_time:
+                batch.timestamp = _time_of(project, batch.uid, writes)
             try:
                 batch.domain_id = domains.get(draft.domain) or _new_domain(project, draft.domain)
             except BadValue as error:
@@ -143,20 +151,24 @@ def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -
     return outcomes
 
 
-def _decide(project: Project, draft: Draft, stored: _Stored | None) -> tuple[Outcome, bool]:
+def _decide(
+    project: Project, draft: Draft, stored: _Stored | None, was_pruned: bool
+) -> tuple[Outcome, bool]:
     """Return a record's outcome, and whether it is to be written."""
     batch = draft.batch
+    is_too_old = was_pruned or project.is_pruned(batch.timestamp)
     if stored is None:
-        if project.is_pruned(batch.timestamp):
+        if is_too_old:
             reason = f"batches before {project.pruned_before:%Y-%m-%d} have been pruned"
             return Outcome(Status.SKIPPED, reason=reason), False
         return Outcome(Status.CREATED, batch.uid, batch.verdict), True
-    if stored.digest != batch.digest and draft.repeat in (Repeat.COMPARE, Repeat.REPLACE):
-        if not stored.is_stand_in and draft.repeat is Repeat.COMPARE:
+    if stored.digest != batch.digest and not batch.is_stand_in:
+        if stored.is_stand_in or draft.repeat is Repeat.REPLACE:
+            if not is_too_old:
+                return Outcome(Status.DUPLICATE, batch.uid, batch.verdict), True
+        elif draft.repeat is Repeat.COMPARE:
             conflict = "conflict: a batch with this id and other content is already stored"
             return Outcome.rejected(BadValue("id", conflict)), False
-        if not project.is_pruned(batch.timestamp):
-            return Outcome(Status.DUPLICATE, batch.uid, batch.verdict), True
     return Outcome(Status.DUPLICATE, batch.uid, stored.verdict), False
 
 
@@ -168,6 +180,17 @@ def _find(project: Project, uids: Sequence[str]) -> dict[str, _Stored]:
         uids,
     )
     return {row[1]: _Stored(*row[2:]) for row in rows if row[0] == project.pk}
+
+
+def _find_pruned(project: Project, batches: Sequence[Batch]) -> Collection[str]:
+    if project.pruned_before is None:
+        return ()
+    found = Pruned.objects.filter(project=project, uid__in=[batch.uid for batch in batches])
+    return set(found.values_list("uid", flat=True))
+
+
+def _time_of(project: Project, uid: str, unwritten: dict[str, Batch]) -> datetime:
+    return (unwritten.get(uid) or project.batches.get(uid=uid)).timestamp
 
 
 def _find_domains(project: Project, names: Collection[str]) -> dict[str, int]:

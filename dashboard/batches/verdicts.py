@@ -1,6 +1,7 @@
 """Decides a batch's verdict, and says why."""
 
-from dashboard.batches.models import Batch, Verdict
+from dashboard.batches.models import Batch, Domain, Verdict
+from dashboard.projects.models import Project
 
 WORDING_THRESHOLD = 0.8
 
@@ -17,11 +18,19 @@ def judge(batch: Batch) -> Verdict:
     return Verdict.DIVERSE
 
 
-def meaning_threshold(batch: Batch) -> float:
-    """Return the domain's threshold, else the project's, for a batch with or without a prompt."""
-    name = f"meaning_threshold_{'without' if batch.prompt_hash is None else 'with'}_prompt"
-    own = getattr(batch.domain, name)
-    return float(getattr(batch.project, name) if own is None else own)
+def threshold_field(*, with_prompt: bool) -> str:
+    return f"meaning_threshold_{'with' if with_prompt else 'without'}_prompt"
+
+
+def meaning_threshold(project: Project, domain: Domain | None, *, with_prompt: bool) -> float:
+    """Return the domain's threshold, else the project's."""
+    name = threshold_field(with_prompt=with_prompt)
+    own = getattr(domain, name, None)
+    return float(getattr(project, name) if own is None else own)
+
+
+def threshold_of(batch: Batch) -> float:
+    return meaning_threshold(batch.project, batch.domain, with_prompt=batch.prompt_hash is not None)
 
 
 def reason(batch: Batch) -> str:
@@ -54,7 +63,7 @@ def _same_wording(batch: Batch) -> bool:
 
 def _same_meaning(batch: Batch) -> bool:
     similarity = batch.meaning_similarity
-    return similarity is not None and similarity >= meaning_threshold(batch)
+    return similarity is not None and similarity >= threshold_of(batch)
 
 
 def _why_unmeasured(batch: Batch) -> str:
@@ -75,5 +84,5 @@ def _why_converged(batch: Batch) -> str:
         )
     return (
         f"The answers say the same thing in other words: {batch.meaning_similarity:.0%} alike "
-        f"in meaning, where {meaning_threshold(batch):.0%} counts as the same."
+        f"in meaning, where {threshold_of(batch):.0%} counts as the same."
     )

@@ -15,3 +15,7 @@ class Unreadable(ValueError):
 
 class TooLarge(ValueError):
     """A whole request is past a limit."""
+
+
+class Busy(Exception):
+    """The server cannot take this request now, but soon will."""

@@ -33,7 +33,7 @@ def ingest(project: Project, items: Sequence[Item]) -> list[Outcome]:
         stored = iter(group_commit.save(project, arrivals))
         outcomes += [entry if isinstance(entry, Outcome) else next(stored) for entry in entries]
     if len(items) > group_commit.SMALL_RECORDS:
-        search.keep_up(project)
+        search.keep_up(project, len(items))
     return outcomes
 
 

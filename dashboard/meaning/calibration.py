@@ -8,7 +8,7 @@ LOWEST_PERCENT = 5
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Catch:
     """What one threshold does to the labelled batches."""
 
     threshold: float
@@ -44,9 +44,9 @@ class Labelled:
         wins = sum(bisect_left(others, value) + bisect_right(others, value) for value in self.same)
         return wins / (2 * len(self.same) * len(others))
 
-    def at(self, threshold: float) -> Outcome:
+    def at(self, threshold: float) -> Catch:
         same, different = len(self.same), len(self.different)
-        return Outcome(
+        return Catch(
             threshold=threshold,
             caught=same - bisect_left(self.same, threshold),
             same=same,

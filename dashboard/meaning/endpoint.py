@@ -12,7 +12,9 @@ from dashboard.meaning.passages import words
 PASSAGES_A_REQUEST = 32
 MAX_REPLY_BYTES = 16 * 2**20
 TIMEOUT = urllib3.Timeout(connect=5, read=60)
-REFUSALS = (400, 413, 422, 500)
+# A text can make a server, or the proxy before it, fail or hang up.
+NO_ANSWER = 0
+REFUSALS = (NO_ANSWER, 400, 413, 422, 500, 502, 503, 504)
 HINTS = {401: "check the key", 403: "check the key", 404: "check the address and the model"}
 
 
@@ -41,7 +43,10 @@ class EndpointEmbedder:
         if status == 200:
             return _read_vectors(body, len(passages))
         if self._is_caused_by(passages, status):
-            raise TextRefused(f"The embeddings endpoint refused a text with HTTP {status}.")
+            how = "no answer" if status == NO_ANSWER else f"HTTP {status}"
+            raise TextRefused(f"The embeddings endpoint refused a text with {how}.")
+        if status == NO_ANSWER:
+            raise EmbedderUnavailable(f"Cannot reach the embeddings endpoint: {body.decode()}")
         # The reply stays out of the message, which every project sees: it may quote a text or key.
         hint = f": {HINTS[status]}" if status in HINTS else ""
         raise EmbedderUnavailable(f"The embeddings endpoint answered HTTP {status}{hint}.")
@@ -53,6 +58,7 @@ class EndpointEmbedder:
         return self._post(["hello"])[0] == 200 and self._post(passages)[0] == status
 
     def _post(self, passages: Sequence[str]) -> tuple[int, bytes]:
+        """Return the status and the body, or NO_ANSWER and the cause."""
         request = {"model": self.name, "input": list(passages)}
         try:
             with self._http.request(
@@ -60,8 +66,7 @@ class EndpointEmbedder:
             ) as response:
                 return response.status, response.read(MAX_REPLY_BYTES)
         except urllib3.exceptions.HTTPError as error:
-            cause = error.__cause__ or type(error).__name__
-            raise EmbedderUnavailable(f"Cannot reach the embeddings endpoint: {cause}") from error
+            return NO_ANSWER, str(error.__cause__ or type(error).__name__).encode()
 
 
 def _read_vectors(body: bytes, count: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from dashboard.batches import store
 from dashboard.batches.models import Batch, Domain
+from dashboard.batches.verdicts import threshold_field
 from dashboard.meaning import sweeps
 from dashboard.meaning.calibration import Labelled
 from dashboard.meaning.models import Sweep
@@ -31,15 +32,6 @@ def marks(project: Project, domain: Domain | None, *, with_prompt: bool) -> Labe
     )
 
 
-def field_name(*, with_prompt: bool) -> str:
-    return f"meaning_threshold_{'with' if with_prompt else 'without'}_prompt"
-
-
-def in_force(project: Project, domain: Domain | None, *, with_prompt: bool) -> float:
-    name = field_name(with_prompt=with_prompt)
-    return float(getattr(domain, name, None) or getattr(project, name))
-
-
 def apply(
     project: Project, domain: Domain | None, value: float | None, *, with_prompt: bool
 ) -> None:
@@ -47,7 +39,7 @@ def apply(
 
     None returns a domain to its project's threshold, and a project to the default.
     """
-    name = field_name(with_prompt=with_prompt)
+    name = threshold_field(with_prompt=with_prompt)
     if value is None and domain is None:
         value = getattr(Project(), name)
     owner = domain or project

@@ -7,7 +7,8 @@ from typing import Any
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import get_script_prefix, is_valid_path
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -31,6 +32,9 @@ def member_page(view: View) -> View:
         except BadValue as error:
             context = {"error": error, "is_live": False}
             response = render_page(request, project, "errors/parameter.html", context, status=400)
+        if response.status_code == 405 and request.method == "GET":
+            # A form's answer leaves its address in the browser, from where it is opened again.
+            response = _nearest_page(request)
         add_never_cache_headers(response)
         return response
 
@@ -51,6 +55,13 @@ def owner_page(view: View) -> View:
 def require_owner(request: HttpRequest, project: Project) -> None:
     if not project.is_managed_by(request.user):
         raise PermissionDenied("Only an owner of the project can do this.")
+
+
+def _nearest_page(request: HttpRequest) -> HttpResponse:
+    path = request.path_info
+    while not is_valid_path(path := path[: path.rindex("/", 0, -1) + 1]):
+        pass
+    return redirect(get_script_prefix() + path[1:])
 
 
 def _sign_in_first(request: HttpRequest) -> HttpResponse:

@@ -78,6 +78,7 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         "batches": batches[:BATCHES_A_PAGE],
         "next": batches[BATCHES_A_PAGE - 1].pk if len(batches) > BATCHES_A_PAGE else None,
         "is_first_page": before is None,
+        "domain_query": Filters(domain=alert.domain).query_string(),
         "mutes": MUTES,
         "note_characters": actions.NOTE_CHARACTERS,
         **_timeline(alert),

@@ -17,10 +17,10 @@ from dashboard.pages.access import member_page
 from dashboard.pages.answers import CHARACTERS_AN_ANSWER, add_differences, answers_of, context_table
 from dashboard.pages.ideas import ideas_context
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.trend_figures import KERNELS
 from dashboard.projects.models import Project
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
+from dashboard.stats.kernels import KERNELS, read_kernel
 
 VIEWS = {"answers": "Answers", "diff": "Differences"}
 SCORE_TOLERANCE = 0.01
@@ -88,7 +88,7 @@ def _scores_disagree(batch: Batch) -> bool:
 
 
 def _similarity(request: HttpRequest, batch: Batch) -> dict[str, Any]:
-    asked = one(request.GET, "by", one_of(list(KERNELS)))
+    asked = read_kernel(request.GET)
     by = "meaning" if asked == "meaning" and batch.meaning_pairs else "wording"
     pairs = batch.meaning_pairs if by == "meaning" else batch.wording_pairs
     if not pairs:

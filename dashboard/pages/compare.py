@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import path, reverse
 
 from dashboard.common.parameters import one
@@ -15,8 +15,7 @@ from dashboard.pages.evidence import render_evidence
 from dashboard.pages.interval_figures import Cell, Point, as_number, as_percent, cell, intervals
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.students import read_kernel
-from dashboard.pages.trend_figures import KERNELS, MEASURED
+from dashboard.pages.trend_figures import MEASURED
 from dashboard.projects.models import Project
 from dashboard.stats import comparison_findings as words
 from dashboard.stats import comparisons, dimensions
@@ -24,6 +23,7 @@ from dashboard.stats.comparisons import Change, Comparison, Scores
 from dashboard.stats.dimensions import Dimension
 from dashboard.stats.estimates import FEWEST_TASKS
 from dashboard.stats.filters import Filters
+from dashboard.stats.kernels import KERNELS, read_kernel
 
 MOST_FINDINGS = 4
 KIND_TITLES = {
@@ -48,7 +48,7 @@ class GroupLinks:
 
 @member_page
 def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
-    period, by = read_range(request, project), read_kernel(request)
+    period, by = read_range(request, project), read_kernel(request.GET)
     asked = one(request.GET, "dimension", Dimension.read)
     baseline = one(request.GET, "baseline", read_label)
     scores = comparisons.read_scores(project, period.filters, by)
@@ -81,8 +81,8 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
 
 
 @member_page
-def reruns(request: HttpRequest, project: Project) -> HttpResponse:
-    period, by = read_range(request, project), read_kernel(request)
+def reruns(request: HttpRequest, project: Project) -> HttpResponseBase:
+    period, by = read_range(request, project), read_kernel(request.GET)
     scores = comparisons.read_scores(project, period.filters, by)
     return render_evidence(
         request,

@@ -3,8 +3,9 @@
 from django import forms
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.utils.text import slugify
 
 from dashboard.common.db import write_transaction
 from dashboard.projects.models import Project
@@ -17,6 +18,17 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ["name", "slug"]
         labels = {"slug": "Short name"}
         help_texts = {"slug": "Used in addresses and as --project. Letters, digits and hyphens."}
+
+    def __init__(self, data: QueryDict | None) -> None:
+        super().__init__(data)
+        self.fields["slug"].required = False
+        self.fields["slug"].widget.attrs["placeholder"] = "Made from the name"
+
+    def clean_slug(self) -> str:
+        slug: str = self.cleaned_data["slug"] or slugify(self.cleaned_data.get("name", ""))[:50]
+        if not slug:
+            raise forms.ValidationError("None can be made from this name, so enter one.")
+        return slug
 
 
 @login_required

@@ -34,7 +34,7 @@ def ideas_context(batch: Batch, answers: list[Answer]) -> dict[str, Any]:
     found = []
     if batch.meaning_pairs:
         matrix, positions = scoring.unpack(batch.meaning_pairs), batch.usable_positions
-        groups = ideas.group(matrix, verdicts.meaning_threshold(batch))
+        groups = ideas.group(matrix, verdicts.threshold_of(batch))
         for number, rows in enumerate(groups, start=1):
             central = positions[rows[matrix[rows][:, rows].sum(axis=1).argmax()]]
             students = [batch.students[positions[row]] for row in rows]

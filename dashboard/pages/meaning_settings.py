@@ -12,6 +12,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.batches.models import Domain
+from dashboard.batches.verdicts import meaning_threshold, threshold_field
 from dashboard.common.errors import BadValue
 from dashboard.common.values import storable
 from dashboard.meaning import source, sweeps, thresholds
@@ -75,7 +76,7 @@ def set_threshold(request: HttpRequest, project: Project) -> HttpResponse:
     value = None if percent is None else round(percent / 100, 4)
     thresholds.apply(project, domain, value, with_prompt=kind == "with")
     is_done = sweeps.advance(project, SWEEP_SECONDS)
-    now = thresholds.in_force(project, domain, with_prompt=kind == "with")
+    now = meaning_threshold(project, domain, with_prompt=kind == "with")
     messages.success(
         request,
         f"{KINDS[kind]} in {domain or 'this project'} now converge at {now * 100:g}%. "
@@ -98,8 +99,8 @@ def rescore(request: HttpRequest, project: Project) -> HttpResponse:
 
 def _kind(project: Project, domain: Domain | None, kind: str) -> dict[str, Any]:
     with_prompt = kind == "with"
-    name = thresholds.field_name(with_prompt=with_prompt)
-    current = thresholds.in_force(project, domain, with_prompt=with_prompt)
+    name = threshold_field(with_prompt=with_prompt)
+    current = meaning_threshold(project, domain, with_prompt=with_prompt)
     fallback = getattr(project if domain else Project(), name)
     marks = thresholds.marks(project, domain, with_prompt=with_prompt)
     is_enough = min(len(marks.same), len(marks.different)) >= ENOUGH_MARKS

@@ -18,7 +18,6 @@ from dashboard.pages.live import live, shared, status
 from dashboard.pages.ranges import Range, read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.pages.trend_figures import (
-    KERNELS,
     MEASURED,
     METRICS,
     Measure,
@@ -27,6 +26,7 @@ from dashboard.pages.trend_figures import (
 )
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
+from dashboard.stats.kernels import KERNELS, read_kernel
 from dashboard.stats.totals import Totals
 from diversity.vendi import DEFAULT_THRESHOLD
 
@@ -63,7 +63,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
     period, links = read_range(request, project), ActivityLinks(request, project)
     measure = Measure(
         one(request.GET, "metric", one_of(list(METRICS))) or "vendi",
-        one(request.GET, "by", one_of(list(KERNELS))) or "wording",
+        read_kernel(request.GET),
     )
     window, scope = period.window, period.scope
     current = totals.total(project, window.since, window.until, scope)

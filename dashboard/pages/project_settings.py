@@ -56,13 +56,17 @@ def rename(request: HttpRequest, project: Project) -> HttpResponse:
 @owner_page
 @require_POST
 def add_member(request: HttpRequest, project: Project) -> HttpResponse:
-    """Add a user or change their role. A new name gets an account with a random password."""
+    """Add a user or change their role. An administrator can create the account on the way."""
     form = MemberForm(request.POST)
     if not form.is_valid():
         return _render(request, project, member_form=form)
     username, role = form.cleaned_data["username"], form.cleaned_data["role"]
     user, password = User.objects.filter(username__iexact=username).first(), None
     if user is None:
+        # Its creator knows its password, and would get into every project that later adds it.
+        if not getattr(request.user, "is_superuser", False):
+            form.add_error("username", "There is no such user. An administrator can create one.")
+            return _render(request, project, member_form=form)
         password = secrets.token_urlsafe(15)
         user = User(username=username)
         user.set_password(password)
@@ -113,6 +117,7 @@ def revoke_token(request: HttpRequest, project: Project, pk: int) -> HttpRespons
 
 def _render(request: HttpRequest, project: Project, **overrides: Any) -> HttpResponse:
     context = {
+        "tab": "settings",
         "name_form": NameForm(initial={"name": project.name}, auto_id="project_%s"),
         "member_form": MemberForm(),
         "token_form": TokenForm(auto_id="token_%s"),

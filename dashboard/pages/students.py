@@ -6,22 +6,21 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import path, reverse
 
-from dashboard.common.parameters import one, one_of
 from dashboard.pages.access import member_page
 from dashboard.pages.evidence import render_evidence
 from dashboard.pages.figures import Figure, heatmap, literal
 from dashboard.pages.interval_figures import Point, as_number, as_percent, cell, intervals
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.trend_figures import KERNELS
 from dashboard.projects.models import Project
 from dashboard.stats import student_findings, students
 from dashboard.stats.appearances import lay_out
 from dashboard.stats.estimates import FEWEST_TASKS
 from dashboard.stats.filters import Filters
+from dashboard.stats.kernels import KERNELS, read_kernel
 from dashboard.stats.students import Evidence, Pair, Report, Student
 
 CHARTED_STUDENTS = 16
@@ -40,7 +39,7 @@ Link = Callable[..., str]
 
 @member_page
 def students_page(request: HttpRequest, project: Project) -> HttpResponse:
-    period, by = read_range(request, project), read_kernel(request)
+    period, by = read_range(request, project), read_kernel(request.GET)
     report, activity = students.report(project, period.filters, by), ActivityLinks(request, project)
     link = _evidence_link(request, project, period.filters, by)
     ranked = sorted(report.students, key=_contribution, reverse=True)
@@ -70,8 +69,8 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
 
 
 @member_page
-def student_batches(request: HttpRequest, project: Project) -> HttpResponse:
-    period, by = read_range(request, project), read_kernel(request)
+def student_batches(request: HttpRequest, project: Project) -> HttpResponseBase:
+    period, by = read_range(request, project), read_kernel(request.GET)
     evidence, layout = Evidence.read(request.GET), lay_out(project, period.filters, by)
     title, order = EVIDENCE_TITLES[evidence.show]
     took_part = replace(period.filters, student=tuple(dict.fromkeys(evidence.students)))
@@ -87,10 +86,6 @@ def student_batches(request: HttpRequest, project: Project) -> HttpResponse:
         back=("Students", reverse("students", args=[project.slug])),
         wider=(" and ".join(took_part.student), ActivityLinks(request, project)(took_part)),
     )
-
-
-def read_kernel(request: HttpRequest) -> str:
-    return one(request.GET, "by", one_of(list(KERNELS))) or "wording"
 
 
 def _evidence_link(request: HttpRequest, project: Project, filters: Filters, by: str) -> Link:

@@ -26,6 +26,7 @@ from dashboard.pages.access import member_page, owner_page
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
 from dashboard.projects.models import Project
+from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 from dashboard.transfer import exporting, upload_job, uploads
 from dashboard.transfer.models import RejectedRecord, Upload
@@ -41,7 +42,7 @@ _read_bytes = partial(read_integer, low=0, high=2**53)
 @require_safe
 def export(request: HttpRequest, project: Project) -> HttpResponseBase:
     filters = Filters.read(request.GET, timezone.get_current_timezone())
-    return exporting.download(request, project, filters)
+    return exporting.download(request, project, listing.everything(project, filters))
 
 
 @member_page

@@ -15,7 +15,6 @@ from dashboard.stats.totals import Totals
 from dashboard.stats.windows import Window
 
 METRICS = {"vendi": "Vendi score", "normalised": "Normalised", "rate": "Collapse rate"}
-KERNELS = {"wording": "Wording", "meaning": "Meaning"}
 MEASURED = (Verdict.DIVERSE.value, Verdict.CONVERGED.value, Verdict.COLLAPSED.value)
 
 
@@ -79,12 +78,14 @@ class Timeline:
         only = Filters(domain=domain)
         bars = [self._bars(series, only, verdict) for verdict in Verdict.values]
         traces = [self._line(series, only), self._collapses(series, only, threshold), *bars]
+        # Left to itself, Plotly would count half batches.
+        ticks = {"dtick": 1} if max(each.batches for each in series) < 3 else {"nticks": 3}
         shows_threshold = self.measure == Measure()
         return figure(
             traces,
             xaxis=time_axis(self.window, fixedrange=False, anchor="y2"),
             yaxis=self.measure.axis(series) | {"domain": [0.3, 1]},
-            yaxis2=AXIS | {"domain": [0, 0.22], "nticks": 3, "tickformat": "~s", "minallowed": 0},
+            yaxis2=AXIS | {"domain": [0, 0.22], "tickformat": "~s", "minallowed": 0} | ticks,
             shapes=[_threshold_line(threshold)] if shows_threshold else [],
             barmode="stack",
             dragmode="zoom",

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 from django.utils import timezone
 
 from dashboard.common.db import write_transaction
@@ -10,6 +10,8 @@ from dashboard.projects.models import Heartbeat
 
 BEAT_INTERVAL = timedelta(seconds=10)
 STOPPED_AFTER = timedelta(seconds=45)
+# The steps of other jobs may take minutes, as when a model is downloaded.
+MUST_RUN = ("alerts", "delivery")
 
 
 def beat(job: str, error: str = "") -> None:
@@ -28,16 +30,33 @@ def last_beat() -> datetime | None:
 
 
 def failing_count() -> int:
-    return _recent().exclude(error="").count()
+    return len(_failing(_recent()))
 
 
 def problems() -> list[str]:
     """Return what is wrong with the background work, in sentences for a page."""
-    recent = list(_recent())
-    if not recent:
-        return ["The worker is not running, so no alert is raised or sent. Start it with “worker”."]
-    return [f"The background job “{b.job}” is failing: {b.error}" for b in recent if b.error]
+    if not (recent := _recent()):
+        command = "diversity-dashboard worker"
+        return [f"The worker is not running, so no alert is raised or sent. Run “{command}”."]
+    return [
+        f"The background job “{job}” is failing: {why}" for job, why in _failing(recent).items()
+    ]
 
 
-def _recent() -> QuerySet[Heartbeat]:
-    return Heartbeat.objects.filter(beat_at__gte=timezone.now() - STOPPED_AFTER)
+def _recent() -> list[Heartbeat]:
+    """Return the beats of the running jobs, and of any that is stuck while others run."""
+    beats = list(Heartbeat.objects.order_by("job"))
+    running = [beat for beat in beats if not _is_silent(beat)]
+    return running and [beat for beat in beats if beat in running or beat.job in MUST_RUN]
+
+
+def _failing(beats: list[Heartbeat]) -> dict[str, str]:
+    causes = {
+        beat.job: "It has stopped going round." if _is_silent(beat) else beat.error
+        for beat in beats
+    }
+    return {job: cause for job, cause in causes.items() if cause}
+
+
+def _is_silent(beat: Heartbeat) -> bool:
+    return beat.beat_at < timezone.now() - STOPPED_AFTER

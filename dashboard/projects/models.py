@@ -75,7 +75,7 @@ class Project(models.Model):
             if not rows:
                 raise Project.DoesNotExist(f"The project {self.slug} has been deleted.")
             self.keep_texts_days = rows[0][0]
-            if rows[0] != (None, None, False):
+            if rows[0] != (None, None, False) or self.pruned_before:
                 self.refresh_from_db(fields=["pruned_before", "texts_swept_time", "is_deleted"])
             yield
 
@@ -110,8 +110,8 @@ def horizon(days: int) -> datetime:
 
 class Membership(models.Model):
     class Role(models.TextChoices):
-        MEMBER = "member", "Member: reads, marks batches and handles alerts"
-        OWNER = "owner", "Owner: also changes settings and deletes data"
+        MEMBER = "member"
+        OWNER = "owner"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")

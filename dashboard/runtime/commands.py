@@ -1,12 +1,14 @@
 """What our management commands share."""
 
 import re
+import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from dashboard.common.db import UNAVAILABLE, write_transaction
+from dashboard.common.db import UNAVAILABLE, is_sqlite, write_transaction
 from dashboard.common.logs import describe
 from dashboard.projects.models import Project
 from dashboard.runtime import database
@@ -47,5 +49,8 @@ def project_to_write(slug: str) -> Project:
         raise CommandError("--project takes up to 50 letters, digits, hyphens and underscores.")
     if project := Project.objects.filter(slug=slug).first():
         return project
+    if sys.stderr.isatty():  # A mistyped name or folder must not pass unseen.
+        where = settings.DATA_DIR if is_sqlite() else "the PostgreSQL database"
+        print(f"Creating the project {slug!r} in {where}.", file=sys.stderr)
     with write_transaction():
         return Project.objects.get_or_create(slug=slug, defaults={"name": slug})[0]

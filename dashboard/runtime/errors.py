@@ -4,13 +4,13 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from dashboard.api.http import Failure, is_api, json_failure
+from dashboard.api.http import ErrorForm, is_api, json_failure
 
 
 def failure(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
     if is_api(request):
         # A route may have its own form of error, as OTLP has.
-        fail: Failure = getattr(request, "fail", json_failure)
+        fail: ErrorForm = getattr(request, "fail", json_failure)
         return fail(request, status, f"{title}. {advice}")
     # Rendered without the request, whose user would need the database.
     page = render_to_string(

@@ -10,15 +10,17 @@ from django.utils.log import log_response
 
 from dashboard.api.http import is_api
 from dashboard.common.db import UNAVAILABLE
+from dashboard.common.errors import Busy
 from dashboard.common.logs import describe
 from dashboard.runtime.errors import failure
 
 logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponse]
+_PASSING = (*UNAVAILABLE, Busy)
 
 
-class DatabaseOutageMiddleware:
+class OutageMiddleware:
     """Answers 503 while the database is busy, full or lost, so that senders try again."""
 
     def __init__(self, get_response: Handler) -> None:
@@ -28,7 +30,7 @@ class DatabaseOutageMiddleware:
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return _outage(request, error) if isinstance(error, UNAVAILABLE) else None
+        return _outage(request, error) if isinstance(error, _PASSING) else None
 
 
 class ApiShortcutMiddleware:
@@ -46,17 +48,20 @@ def _call_view(request: HttpRequest) -> HttpResponse:
     request.resolver_match = match = resolve(request.path_info)
     try:
         response: HttpResponse = match.func(request, **match.kwargs)
-    except UNAVAILABLE as error:
+    except _PASSING as error:
         return _outage(request, error)
     return response
 
 
 def _outage(request: HttpRequest, error: Exception) -> HttpResponse:
-    connection.close()
-    advice = "It is busy, full or out of reach. Try again in a moment."
-    response = failure(request, 503, "The database is unavailable", advice)
+    if isinstance(error, Busy):
+        title, cause, advice = "The server is busy", str(error), f"{error}."
+    else:
+        connection.close()
+        title, cause = "The database is unavailable", describe(error)
+        advice = "It is busy, full or out of reach."
+    response = failure(request, 503, title, f"{advice} Try again in a moment.")
     response["Retry-After"] = "2"
     # Logged this way, Django adds no second line for the 503.
-    message, cause = "The database is unavailable for %s: %s", describe(error)
-    log_response(message, request.path, cause, response=response, logger=logger)
+    log_response("%s for %s: %s", title, request.path, cause, response=response, logger=logger)
     return response

@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 THREADS = 8
 BACKLOG = 1024
+IDLE_SECONDS = 60
 SHUTDOWN_SECONDS = 20
 # A shutdown does not wait for an upload that has been silent for this long.
 STALLED_SECONDS = 5
@@ -68,12 +69,23 @@ def serve(application: WSGIHandler, listener: socket.socket, stopping: threading
     server: Any = create_server(application, sockets, sockets=[listener], **_options())
     server.channel_class = _Channel
     gc.freeze()  # What was imported stays, so no collection need look at it.
+    next_look = 0.0
     while not stopping.is_set():
         wasyncore.loop(timeout=0.5, use_poll=True, map=sockets, count=1)
+        if time.monotonic() > next_look:
+            _drop_stalled_readers(server)
+            next_look = time.monotonic() + 1
     logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)
     _stop_listening(server, listener)
     _drain(server, sockets)
     server.task_dispatcher.shutdown(timeout=1)
+
+
+def _drop_stalled_readers(server: Any) -> None:
+    """Waitress drops an idle connection, but not one whose thread waits for it to read."""
+    for channel in list(server.active_channels.values()):
+        if channel.total_outbufs_len and time.time() - channel.last_activity > IDLE_SECONDS:
+            channel.handle_close()
 
 
 def _stop_listening(server: Any, listener: socket.socket) -> None:
@@ -106,7 +118,7 @@ def _options() -> dict[str, Any]:
         "url_scheme": "https" if settings.BASE_URL.startswith("https:") else "http",
         # Stalled uploads hold a connection each, but no thread.
         "connection_limit": 900,
-        "channel_timeout": 60,
+        "channel_timeout": IDLE_SECONDS,
         "cleanup_interval": 10,
         "recv_bytes": 1 << 18,
         # Room for the framing of a chunked body; `read_body` applies the exact limit.

@@ -13,7 +13,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from dashboard.batches.verdicts import WORDING_THRESHOLD
+from dashboard.batches.verdicts import WORDING_THRESHOLD, meaning_threshold
 from dashboard.projects.models import Project
 from dashboard.stats import sampling
 from dashboard.stats.contributions import leave_one_out
@@ -193,15 +193,13 @@ def _thresholds(project: Project, sample: sampling.Sample, by: str) -> Floats:
     """Return the similarity at which two answers agree in each batch, as its verdict has it."""
     if by != "meaning":
         return np.full(sample.size, WORDING_THRESHOLD)
-    fields = ("meaning_threshold_with_prompt", "meaning_threshold_without_prompt")
-    own = {pk: values for pk, *values in project.domains.values_list("pk", *fields)}
-    found = []
-    for domain, prompt in zip(
-        sample.columns["domain_id"], sample.columns["prompt_hash"], strict=True
-    ):
-        threshold = own[domain][prompt is None]
-        found.append(getattr(project, fields[prompt is None]) if threshold is None else threshold)
-    return np.array(found, np.float64)
+    in_force = {
+        (domain.pk, with_prompt): meaning_threshold(project, domain, with_prompt=with_prompt)
+        for domain in project.domains.all()
+        for with_prompt in (False, True)
+    }
+    kinds = zip(sample.columns["domain_id"], sample.columns["prompt_hash"], strict=True)
+    return np.array([in_force[domain, prompt is not None] for domain, prompt in kinds], np.float64)
 
 
 def _distinct(keys: Integers, batch: Integers, batches: int) -> tuple[Integers, Integers, Integers]:

@@ -105,7 +105,7 @@ def read_scores(project: Project, filters: Filters, by: str) -> Scores:
     is_scored, parse = ~np.isnan(vendi), cache(json.loads)
     size = sample.floats("size")
     usable = size - [len(parse(failed)) for failed in sample.columns["failed"]]
-    # As `Batch.ceiling` has it: a sender may have counted the failed answers too.
+    # `ceiling_of` and `normalise`, for whole columns.
     ceiling = np.where(vendi > usable + 1e-6, size, usable)
     measures = {
         "vendi": vendi,

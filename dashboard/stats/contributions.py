@@ -1,4 +1,4 @@
-"""The Vendi Score of many batches at once, with and without each of their answers."""
+"""The Vendi score of many batches at once, with and without each of their answers."""
 
 import numpy as np
 from numpy.typing import NDArray

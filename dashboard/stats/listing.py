@@ -1,6 +1,6 @@
 """Lists of batches, newest first, at the same cost on any page and at any size."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from dashboard.batches import identity, labels, search
 from dashboard.batches.models import Batch, BatchLabel, Content, Domain, Label
-from dashboard.common.db import placeholders
+from dashboard.common.db import chunked, placeholders
 from dashboard.common.rows import M, attach, select_objects
 from dashboard.common.times import EPOCH
 from dashboard.projects.models import Project
@@ -51,21 +51,29 @@ class Page:
 def page(project: Project, filters: Filters, limit: int, after: Cursor | None = None) -> Page:
     """Return up to `limit` batches, newest first, without their texts."""
     found = places(project, filters, limit + 1, after)
-    return Page(load(project, found[:limit]), found[limit - 1] if len(found) > limit else None)
+    ids = [place.pk for place in found[:limit]]
+    return Page(load(project, ids), found[limit - 1] if len(found) > limit else None)
 
 
 def everything(project: Project, filters: Filters) -> Iterator[Batch]:
     """Yield every matching batch with its texts, oldest first, in constant memory."""
     after = None
     while found := places(project, filters, 2_000, after, oldest_first=True):
-        for start in range(0, len(found), 20):
-            yield from _with_texts(load(project, found[start : start + 20]))
+        yield from with_texts(project, [place.pk for place in found])
         after = found[-1]
+
+
+def with_texts(project: Project, ids: Iterable[int]) -> Iterator[Batch]:
+    for part in chunked(ids, 20):
+        batches, contents = load(project, part), _by_id(Content, part, "batch_id")
+        for batch in batches:
+            attach(batch, content=contents.get(batch.pk))
+            yield batch
 
 
 def neighbour(project: Project, filters: Filters, batch: Batch, *, newer: bool) -> Batch | None:
     found = places(project, filters, 1, Cursor.at(batch), oldest_first=newer)
-    return next(iter(load(project, found)), None)
+    return next(iter(load(project, [place.pk for place in found])), None)
 
 
 def by_uid(project: Project, uid: str) -> Batch | None:
@@ -94,13 +102,13 @@ def choices(project: Project, kind: str, limit: int = 200) -> list[str]:
     return sorted(f"{name}:{value}" if kind == labels.TAG else name for name, value in names)
 
 
-def load(project: Project, found: list[Cursor]) -> list[Batch]:
-    """Fetch the batches at these places, in their order, leaving out any deleted meanwhile."""
-    batches = _by_id(Batch, [place.pk for place in found])
+def load(project: Project, ids: list[int]) -> list[Batch]:
+    """Fetch these batches of the project, in this order, leaving out any deleted meanwhile."""
+    batches = _by_id(Batch, ids)
     domains = _by_id(Domain, {batch.domain_id for batch in batches.values()})
     for batch in batches.values():
         attach(batch, project=project, domain=domains[batch.domain_id])
-    return [batches[place.pk] for place in found if place.pk in batches]
+    return [batches[pk] for pk in ids if pk in batches]
 
 
 def places(
@@ -180,13 +188,6 @@ def _searched(project: Project, text: str) -> Any:
         return search.matching(words)
     owners = Batch.objects.filter(pk__in=ids).values_list("pk", "project_id")
     return [pk for pk, project_id in owners if project_id == project.pk]
-
-
-def _with_texts(batches: list[Batch]) -> list[Batch]:
-    contents = _by_id(Content, [batch.pk for batch in batches], "batch_id")
-    for batch in batches:
-        attach(batch, content=contents.get(batch.pk))
-    return batches
 
 
 def _by_id(model: type[M], ids: Collection[int], key: str = "id") -> dict[int, M]:

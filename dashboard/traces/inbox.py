@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, Max
 from django.utils import timezone
 
 from dashboard.common.db import chunked, insert_rows, query, to_json
@@ -78,6 +78,11 @@ def load_facts(project: Project, trace_ids: Collection[str]) -> dict[str, dict[s
         for trace_id, span_id, facts in rows.values_list("trace_id", "span_id", "facts"):
             traces[trace_id][span_id] = Facts(**json.loads(facts))
     return traces
+
+
+def last_arrivals(project: Project, trace_ids: Collection[str]) -> dict[str, float]:
+    spans = Span.objects.filter(project=project, trace_id__in=trace_ids)
+    return dict(spans.values_list("trace_id").annotate(last=Max("received_at")))
 
 
 def load_texts(project: Project, addresses: Iterable[Address]) -> dict[Address, Texts]:

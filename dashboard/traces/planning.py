@@ -6,6 +6,7 @@ Batches are always worked out afresh from all the spans, so the order of arrival
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from django.utils import timezone
 
@@ -57,11 +58,12 @@ def plan(project: Project, trace_ids: Collection[str]) -> Plan:
     groups, known = _changed_groups(project, traces)
     _attach_batches(project, groups, known)
     texts = _texts(project, groups)
+    arrivals = inbox.last_arrivals(project, trace_ids)
     result = Plan(traces, groups)
     for group in groups:
         if group.could_be_batch and not group.is_final:
             try:
-                _draft(group, texts)
+                _draft(group, texts, arrivals)
             except ValueError as error:
                 group.is_final = True
                 trace_id = group.calls[0].address[0]
@@ -146,7 +148,7 @@ def _past_limit(group: Group) -> str:
     return ""
 
 
-def _draft(group: Group, texts: Mapping[Address, Texts]) -> None:
+def _draft(group: Group, texts: Mapping[Address, Texts], arrivals: Mapping[str, float]) -> None:
     if excess := _past_limit(group):
         raise ValueError(excess)
     if not (students := students_of(group.calls, texts)):
@@ -156,5 +158,8 @@ def _draft(group: Group, texts: Mapping[Address, Texts]) -> None:
         prompt = task_of(texts[first].message)
     else:
         prompt = group.stored.content.prompt if group.stored and group.stored_texts else ""
-    group.draft = draft(records.record_of(group.key, prompt, students, texts), timezone.now())
+    # A batch arrived with its spans: a worker that is late must not make it history.
+    times = [arrivals[call.address[0]] for call in group.calls if call.address[0] in arrivals]
+    arrival = datetime.fromtimestamp(max(times), UTC) if times else timezone.now()
+    group.draft = draft(records.record_of(group.key, prompt, students, texts), arrival)
     group.students = len(students)

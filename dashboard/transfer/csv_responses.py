@@ -38,6 +38,8 @@ def gather(rows: Iterable[Row], columns: Columns) -> Iterator[Item]:
         with closing(sqlite3.connect("")) as spool:
             spool.executescript(_SCHEMA)
             fault = _fill(spool, _keyed(rows, columns))
+            if set(_IDS).isdisjoint(columns.names) and not fault:
+                _check_grouping(spool)
             stored = spool.execute("SELECT * FROM rows ORDER BY first_line, line")
             for first_line, group in groupby(stored, itemgetter(0)):
                 yield _item(first_line, map(itemgetter(1, 2, 3), group), columns)
@@ -78,6 +80,17 @@ def _fill(spool: sqlite3.Connection, rows: Iterable[tuple[str, Row]]) -> Unreada
         spool.execute("DELETE FROM rows WHERE first_line = ? OR ?", (first_line, is_scattered))
         return fault
     return None
+
+
+def _check_grouping(spool: sqlite3.Connection) -> None:
+    rows, batches = spool.execute(
+        "SELECT count(*), count(DISTINCT first_line) FROM rows"
+    ).fetchone()
+    if 1 < rows == batches:
+        raise Unreadable(
+            "no two rows share their timestamp, prompt and domain, so each would be a batch of "
+            "one answer; add an id column that names each row's batch"
+        )
 
 
 def _item(first_line: int, stored: Iterable[tuple[int, str, str]], columns: Columns) -> Item:

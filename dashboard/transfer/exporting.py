@@ -1,7 +1,9 @@
-"""Writes the batches that match a filter as JSON Lines or CSV, in constant memory."""
+"""Writes batches as JSON Lines or CSV, in constant memory."""
 
 import csv
 import io
+import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -12,10 +14,9 @@ from django.utils.http import content_disposition_header
 from dashboard.batches import canonical
 from dashboard.batches.models import Batch
 from dashboard.common.db import to_json
+from dashboard.common.errors import Busy
 from dashboard.common.parameters import one, one_of
 from dashboard.projects.models import Project
-from dashboard.stats import listing
-from dashboard.stats.filters import Filters
 from dashboard.transfer.formulas import guard
 
 MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
@@ -32,12 +33,15 @@ _COLUMNS = (
     *("prompt", "response", "phase_responses", "extra"),
 )
 _CHUNK_BYTES = 1 << 17
+# A slow reader holds one of the server's threads, and ingest needs the others.
+DOWNLOADS_AT_ONCE = 3
+_places = threading.Semaphore(DOWNLOADS_AT_ONCE)
 
 
-def export(project: Project, filters: Filters, format: str) -> Iterator[bytes]:
+def export(batches: Iterable[Batch], format: str) -> Iterator[bytes]:
     """Yield the file in pieces. Between them no transaction or cursor is open."""
     chunk = bytearray()
-    for line in _WRITERS[format](listing.everything(project, filters)):
+    for line in _WRITERS[format](batches):
         chunk += line.encode()
         if len(chunk) >= _CHUNK_BYTES:
             yield bytes(chunk)
@@ -46,14 +50,29 @@ def export(project: Project, filters: Filters, format: str) -> Iterator[bytes]:
         yield bytes(chunk)
 
 
-def download(request: HttpRequest, project: Project, filters: Filters) -> StreamingHttpResponse:
+def download(
+    request: HttpRequest, project: Project, batches: Iterable[Batch]
+) -> StreamingHttpResponse:
     format = one(request.GET, "format", one_of(FORMATS)) or "jsonl"
     name = f"{project.slug}-batches-{timezone.localdate()}.{format}"
     return StreamingHttpResponse(
-        () if request.method == "HEAD" else export(project, filters, format),
+        () if request.method == "HEAD" else _Download(export(batches, format)),
         content_type=f"{MEDIA_TYPES[format]}; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, name) or ""},
     )
+
+
+class _Download:
+    """Holds one of the places for a download until the response is closed or dropped."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        if not _places.acquire(blocking=False):
+            raise Busy(f"{DOWNLOADS_AT_ONCE} exports are already running")
+        self._chunks = chunks
+        self.close = weakref.finalize(self, _places.release)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._chunks
 
 
 def _json_lines(batches: Iterable[Batch]) -> Iterator[str]:

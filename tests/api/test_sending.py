@@ -283,3 +283,26 @@ def test_any_record_is_stored_whole_or_refused_with_a_cause(api, project, fields
         api.get(f"batches/{result['id']}")
         exported = canonical.run_record(project.batches.get(uid=result["id"]))
         assert api.send(exported)[0]["status"] == "duplicate"
+
+
+@pytest.mark.parametrize(
+    ("text", "found", "not_found"),
+    [
+        ("कीमा और काली", "काली", "काम"),
+        ("法国的首都是巴黎。", "巴黎", "伦敦"),
+        ("Größe ÉTÉ", "été", "ete"),
+    ],
+)
+def test_search_knows_the_words_of_other_scripts(api, text, found, not_found):
+    api.send(diverse(prompt=text))
+    assert [len(api.get("batches", q=q)["results"]) for q in (found, not_found)] == [1, 0]
+
+
+@pytest.mark.parametrize("is_one_request", [False, True])
+def test_a_full_record_without_a_time_keeps_that_of_its_log_entry(api, is_one_request):
+    entry = {"timestamp": "2026-01-02T03:04:05Z", "choice": {"vendi_score": 1, "batch_id": "b"}}
+    sent = [entry, diverse(id="b")]
+    for part in [sent] if is_one_request else [sent[:1], sent[1:]]:
+        api.send(*part)
+    (batch,) = api.get("batches")["results"]
+    assert (batch["timestamp"], batch["verdict"]) == ("2026-01-02T03:04:05Z", "diverse")

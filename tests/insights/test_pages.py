@@ -33,7 +33,12 @@ def test_an_echo_finding_leads_to_the_batches_in_which_the_two_agree(api, member
     )
     page = member.get(STUDENTS)
     assert "b and c agree in 90% of 30 batches" in page.text
-    assert listed(member.get(link(page, "See these batches"))) == {f"b{n}" for n in range(27)}
+    address = link(page, "See these batches")
+    evidence = member.get(address)
+    assert listed(evidence) == {f"b{n}" for n in range(27)}
+    export = member.get(address.partition("?")[0] + link(evidence, "Export JSON Lines"))
+    lines = export.getvalue().splitlines()
+    assert sorted(json.loads(line)["id"] for line in lines) == sorted(listed(evidence))
 
 
 def test_each_number_of_a_student_leads_to_its_batches(api, member):

@@ -24,6 +24,8 @@ class Handler(BaseHTTPRequestHandler):
         status = server.poison_status if any("POISON" in text for text in texts) else server.status
         body = server.body or json.dumps({"data": data[::-1]}).encode()
         server.on_request()
+        if status is None:  # Hang up.
+            return
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

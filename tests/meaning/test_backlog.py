@@ -90,7 +90,7 @@ def test_a_failing_endpoint_is_retried_ever_less_often_and_loses_nothing(api, en
         waits.append((status.retry_at - clock[0]) / timedelta(seconds=1))
         clock[0] = status.retry_at
     assert waits == [2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
-    assert len(endpoint.requests) == 10
+    assert endpoint.texts.count("hello") == 10  # One probe after each attempt.
     assert "HTTP 503" in status.problem
     assert counts(api) == (1, 0, 1)
 

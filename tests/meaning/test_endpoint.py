@@ -28,7 +28,7 @@ def test_an_endpoint_that_refuses_everything_is_unavailable(endpoint, status):
     assert "sk-1" not in str(caught.value)
 
 
-@pytest.mark.parametrize("status", [400, 413, 500])
+@pytest.mark.parametrize("status", [400, 413, 500, 502, None])
 def test_an_endpoint_that_refuses_one_text_blames_the_text(endpoint, status):
     endpoint.poison_status = status
     with pytest.raises(TextRefused):

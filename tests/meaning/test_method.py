@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.batches.scoring import mean_similarity
+from dashboard.batches.scoring import score_all
 from dashboard.meaning import local, source
 from dashboard.meaning.embedder import EmbedderUnavailable
 from dashboard.meaning.method import Method
@@ -23,7 +23,8 @@ def method(model):
 
 
 def converges(method, prompt, answers, knows_prompt=True):
-    similarity = mean_similarity(method.similarities(prompt if knows_prompt else None, answers))
+    matrix = method.similarities(prompt if knows_prompt else None, answers)
+    similarity = score_all([matrix])[0].mean_similarity
     if knows_prompt:
         return similarity >= Project().meaning_threshold_with_prompt
     return similarity >= Project().meaning_threshold_without_prompt

@@ -140,6 +140,19 @@ def test_stalled_uploads_hold_nobody_up_store_nothing_and_are_dropped(install):
     assert_exactly_once(install, load)
 
 
+def test_stalled_downloads_hold_nobody_up_and_are_dropped(server):
+    for _ in range(3):
+        server.api("batches", [{"vendi_score": 2, "prompt": "word " * 40_000}] * 60)
+    with ExitStack() as stack:
+        asked = [server.request("GET", "/api/v1/export", preload_content=False) for _ in range(8)]
+        for response in asked:
+            stack.callback(response.close)
+        assert [response.status for response in asked] == [200] * 3 + [503] * 5
+        assert server.api("batches", records.diverse())["created"] == 1
+        small = "/api/v1/export?q=pointers"
+        eventually(lambda: time.sleep(1) or server.request("GET", small).status == 200, 90)
+
+
 def test_sigterm_finishes_requests_in_flight_and_waits_for_no_others(install):
     with Load(install, pause=0) as load:
         load.wait_for_more()

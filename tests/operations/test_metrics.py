@@ -8,6 +8,7 @@ from dashboard.alerts.models import Ledger
 from dashboard.batches import retention, store
 from dashboard.batches.models import Batch
 from dashboard.projects import heartbeats, tokens
+from dashboard.projects.models import Heartbeat
 from tests.conftest import Api
 from tests.support.records import HOSTILE, ago, collapsed, diverse, unmeasured
 
@@ -103,3 +104,11 @@ def test_more_domains_take_no_more_queries(api, django_assert_max_num_queries):
     api.send(*(diverse(domain=f"d{n}") for n in range(30)))
     with django_assert_max_num_queries(9):
         scrape(api)
+
+
+def test_a_stuck_alert_job_shows_while_other_jobs_run(api, member):
+    for job in ("alerts", "meaning", "search"):
+        heartbeats.beat(job)
+    Heartbeat.objects.exclude(job="search").update(beat_at=ago(hours=5))
+    assert scrape(api)["failing_jobs",] == 1
+    assert "“alerts” is failing" in member.get("/p/default/").text

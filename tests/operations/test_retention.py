@@ -12,6 +12,7 @@ from dashboard.common.db import is_sqlite, query
 from dashboard.projects.models import Project
 from tests.operations.conftest import PAGE, settle
 from tests.support.records import ago, collapsed, diverse
+from tests.transfer.conftest import json_lines, load
 
 pytestmark = pytest.mark.usefixtures("small_steps")
 
@@ -193,3 +194,22 @@ def test_the_index_survives_years_of_daily_scrubs(sqlite_only, api, project):
         query("INSERT INTO batches_search (rowid, words) VALUES (%s, 'other')", [10**9 + day])
         scrubbing._start()
     assert len(api.get("batches", q="zebra")["results"]) == 1
+
+
+def test_a_pruned_record_without_a_time_is_not_counted_again(api, project, monkeypatch):
+    file = json_lines(collapsed(), collapsed(), diverse(id=1))
+    load(project, file)
+    later = timezone.now() + timedelta(days=40)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    retention.configure(project, None, 30)
+    settle()
+    assert load(project, file + json_lines(diverse())).counts == {"skipped": 3, "created": 1}
+    assert api.get("summary")["batches"] == 4
+
+
+def test_a_long_running_import_sees_a_limit_lifted(project):
+    retention.configure(project, None, 30)
+    settle()
+    followers = Project.objects.get()
+    retention.configure(Project.objects.get(), None, None)
+    assert load(followers, json_lines(diverse(timestamp=ago(days=99)))).counts == {"created": 1}

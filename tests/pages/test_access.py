@@ -82,14 +82,16 @@ def test_an_owner_of_another_project_finds_nothing(address, outsider):
         answer = outsider.get(address(route, "other"))
         assert SECRET.encode() not in body(answer), route
         if re.search("<(pk|uid)>", route) and "members" not in route:
-            assert statuses(outsider, address(route, "other")) - {405} == {404}, route
+            is_form = answer.status_code == 302
+            asked = outsider.post(address(route, "other")) if is_form else answer
+            assert asked.status_code == 404, route
 
 
 def test_a_plain_member_changes_no_setting(address, member):
     before = stored_rows()
     for route in set(IN_PROJECT) - MEMBER_ACTIONS:
         answer = member.post(address(route))
-        assert answer.status_code in (403, 405) or member.get(address(route)).status_code != 405, (
+        assert answer.status_code in (403, 405) or member.get(address(route)).status_code != 302, (
             route
         )
     assert stored_rows() == before
@@ -101,6 +103,12 @@ def test_no_page_changes_anything_on_get(address, owner):
     for route in IN_PROJECT:
         assert owner.get(address(route)).status_code < 500, route
     assert stored_rows() == before
+
+
+def test_the_address_of_a_form_leads_back_to_a_page(address, owner):
+    for route in IN_PROJECT:
+        assert owner.get(address(route), follow=True).status_code != 405, route
+    assert owner.get("/p/default/settings/members/").url == "/p/default/settings/"
 
 
 def test_each_kind_of_token_does_only_its_own_work(address, project, other_api):

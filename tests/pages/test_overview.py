@@ -10,6 +10,11 @@ def listed(client, url):
     return client.get(url).context["batches"]
 
 
+def test_the_count_axis_has_no_half_batches(api, member):
+    api.send(diverse())
+    assert member.get("/p/default/").context["trend"]["layout"]["yaxis2"]["dtick"] == 1
+
+
 def test_an_empty_project_shows_how_to_send_a_record(member):
     assert "curl http://testserver/api/v1/batches" in words(member.get(OVERVIEW))
 

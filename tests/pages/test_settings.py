@@ -16,8 +16,8 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(owner, project):
     assert api.post(diverse()).status_code == 401
 
 
-def test_a_new_teammate_sees_only_that_project_until_removed(owner, project, other_api):
-    added = owner.post(f"{SETTINGS}members/", {"username": "teammate", "role": "member"})
+def test_a_new_teammate_sees_only_that_project_until_removed(owner, superuser, project, other_api):
+    added = superuser.post(f"{SETTINGS}members/", {"username": "teammate", "role": "member"})
     teammate = Client()
     credentials = {"username": "teammate", "password": added.context["new_password"]}
     landed = teammate.post("/accounts/login/", credentials, follow=True)
@@ -25,6 +25,14 @@ def test_a_new_teammate_sees_only_that_project_until_removed(owner, project, oth
     assert teammate.get("/p/other/").status_code == 404
     owner.post(f"{SETTINGS}members/{project.memberships.get(role='member').pk}/remove/")
     assert teammate.get("/p/default/").status_code == 404
+
+
+def test_an_owner_adds_existing_users_but_creates_no_account(owner, project, django_user_model):
+    form = {"username": "Alice", "role": "member"}
+    assert "There is no such user" in words(owner.post(f"{SETTINGS}members/", form))
+    alice = django_user_model.objects.create_user("alice")
+    owner.post(f"{SETTINGS}members/", form)
+    assert project.memberships.get(role="member").user == alice
 
 
 def test_the_last_owner_cannot_leave(owner, project):
@@ -42,6 +50,9 @@ def test_only_an_administrator_creates_projects(owner, superuser):
     form = {"name": "Tutors", "slug": "tutors"}
     assert owner.post("/projects/new/", form).status_code == 403
     assert superuser.post("/projects/new/", form).url == "/p/tutors/"
+    assert superuser.post("/projects/new/", {"name": "Second Team"}).url == "/p/second-team/"
+    for name, cause in [("Tutors", "already exists"), ("数学", "enter one")]:
+        assert cause in words(superuser.post("/projects/new/", {"name": name}))
 
 
 def test_sign_in_is_throttled_for_one_user_at_one_address(db, django_user_model):

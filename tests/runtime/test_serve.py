@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
 import pytest
 
@@ -61,3 +62,11 @@ def test_a_port_in_use_gets_one_line(tmp_path):
         done = Server(tmp_path, DATABASE_URL="").run("serve", "--port", str(taken.getsockname()[1]))
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert "in use" in done.stderr
+
+
+def test_the_program_gives_its_own_version_and_commands(tmp_path):
+    install = Server(tmp_path, DATABASE_URL="")
+    assert install.manage("--version") == f"diversity-dashboard {version('diversity-dashboard')}"
+    listed = install.manage("--help")
+    assert "  serve             Migrates" in listed
+    assert "startproject" not in listed

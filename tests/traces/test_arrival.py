@@ -1,10 +1,15 @@
 """Spans come late, twice and in any order, and do not stay for ever."""
 
+import re
+from datetime import timedelta
+
 import pytest
 from django.db import transaction
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dashboard.alerts import engine
 from dashboard.batches import store
 from dashboard.batches.models import Batch
 from dashboard.traces import inbox, planning, settling
@@ -196,3 +201,32 @@ def test_a_span_that_comes_while_a_worker_is_scoring_is_not_lost(otlp, monkeypat
     otlp.batches(call(A), call(B))
     assert otlp.answers() == [[A, B, C]]
     assert Inbox.objects.values_list("batches", "calls_in_batches").get() == (1, 3)
+
+
+def alerts(api, project):
+    engine.evaluate(project)
+    return [(a["domain"], a["state"], a["batches"]) for a in api.get("alerts")["results"]]
+
+
+def test_an_alert_follows_a_batch_that_a_late_span_moves_to_another_domain(otlp, api, project):
+    root = span(domain="coding")
+    otlp.batches(call(A, parent=root, model="a"), call(A, parent=root, model="b"))
+    assert alerts(api, project) == [("harness", "open", 1)]
+    otlp.batches(root)
+    assert sorted(alerts(api, project)) == [("coding", "open", 1), ("harness", "resolved", 0)]
+
+
+def test_a_worker_that_is_over_an_hour_late_still_alerts(otlp, api, project, monkeypatch):
+    otlp.send(call(A, A, A))
+    later = timezone.now() + timedelta(minutes=70)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    otlp.wait(70 * 60)
+    assert alerts(api, project) == [("harness", "open", 1)]
+
+
+def test_the_histogram_counts_a_batch_once_however_it_grows(otlp, api):
+    root = span()
+    (first,) = otlp.batches(call(A, parent=root, model="a"), call(B, parent=root, model="b"))
+    otlp.batches(call(C, parent=root, model="c"), call(D, parent=root, model="d"))
+    found = re.findall(r"score_(?:count|sum)\S* (\S+)", api.client.get("/metrics").text)
+    assert list(map(float, found)) == pytest.approx([1, first["vendi_score"]])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 from dashboard.transfer import exporting, importing
 from dashboard.transfer.files import File
@@ -27,7 +28,7 @@ def load(project, content):
 
 
 def exported(project, format="jsonl"):
-    return b"".join(exporting.export(project, Filters(), format))
+    return b"".join(exporting.export(listing.everything(project, Filters()), format))
 
 
 def stored(project):

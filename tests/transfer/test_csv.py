@@ -158,6 +158,7 @@ def test_a_doubtful_row_is_named_by_line_and_the_others_are_kept(project, row, c
         ("id;response;latency_ms\n1;a;12.500\n", '"12.500" could be 12.5 or 12500'),
         ('id,response_1\n1,"open\n2,b\n', "never closed"),
         ("id,response_1,response_2\n1,cut he", "cut off"),
+        ("timestamp,student,response\n2026-06-28 09:30,a,x\n2026-06-28 09:31,b,x\n", "add an id"),
         ("id,student,response\nA note\n", "neither a student nor a response"),
         ("students,vendi_score\n" + "a|" * 257 + ",2\n", "limit of 256 students"),
         ("id,response\n" + "1,a\n" * 257, "limit of 256"),

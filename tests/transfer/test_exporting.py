@@ -9,6 +9,7 @@ import pytest
 from django.db import connection
 
 from dashboard.batches import store
+from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 from dashboard.transfer import exporting
 from tests.conftest import refuse_constant
@@ -116,9 +117,22 @@ def test_an_export_needs_a_token_or_a_member(client, member, other):
 @pytest.mark.django_db(transaction=True)
 def test_a_paused_export_holds_no_transaction_and_copes_with_deletions(api, project):
     api.send(*(diverse(id=n, prompt="x" * 20_000) for n in range(60)))
-    chunks = exporting.export(project, Filters(), "jsonl")
+    chunks = exporting.export(listing.everything(project, Filters()), "jsonl")
     first = next(chunks)
     assert not connection.in_atomic_block
     store.delete(project, [project.batches.get(source_id="59").pk])
     lines = (first + b"".join(chunks)).splitlines()
     assert [json.loads(line)["id"] for line in lines] == [str(n) for n in range(59)]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_a_log_entry_and_its_record_make_one_whole_batch_through_exports(
+    api, project, other, format
+):
+    entry = decision(1) | {"choice": {"vendi_score": 2, "batch_id": "b"}}
+    api.send(entry)
+    assert load(other, exported(project, format)).counts == {"created": 1}
+    api.send(diverse(id="b"))
+    assert load(other, exported(project, format)).counts == {"duplicates": 1}
+    assert stored(other) == stored(project)
+    assert len(stored(other)[0]["phase_responses"]) == 3

@@ -346,5 +346,32 @@ class Migration(migrations.Migration):
                 ("bin_11", models.IntegerField()),
             ],
         ),
+        migrations.CreateModel(
+            name="Pruned",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "project",
+                        "uid",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="projects.project",
+                    ),
+                ),
+                ("uid", models.CharField(max_length=24)),
+            ],
+        ),
         migrations.RunPython(create_search, drop_search),
     ]

@@ -17,12 +17,15 @@ _FILLED_IN_LATER = ("outcome", "score_delta", "success")
 
 
 def matches(names: Set[str]) -> bool:
-    return "choice" in names and names.isdisjoint(["vendi_score", "phase_responses"])
+    is_bare = "vendi_score" not in names or "dashboard_id" in names
+    return "choice" in names and "phase_responses" not in names and is_bare
 
 
 def read(fields: Fields) -> RunRecord | None:
     parts = split(fields, ["context", "choice"])[0]
     choice = _nested(parts["choice"])
+    if "dashboard_id" in map(field_name, fields):
+        return _read_export(fields, stands_in="batch_id" in choice)
     if "vendi_score" not in choice:
         return None
     lifted = _nested(parts.get("context")) | choice
@@ -34,6 +37,13 @@ def read(fields: Fields) -> RunRecord | None:
     elif record.source_id and record.timestamp:
         # An entry's id has only eight hex digits, so it repeats in a long log.
         record.key = f"decision {record.source_id} {record.timestamp.isoformat()}"
+    return record
+
+
+def _read_export(fields: Fields, *, stands_in: bool) -> RunRecord:
+    """An exported entry is a canonical record, but must still give way to the full one."""
+    record = read_record(fields)
+    record.repeat = Repeat.STAND_IN if stands_in else record.repeat
     return record
 
 

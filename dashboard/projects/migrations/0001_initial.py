@@ -72,8 +72,8 @@ class Migration(migrations.Migration):
                     "role",
                     models.CharField(
                         choices=[
-                            ("member", "Member: reads, marks batches and handles alerts"),
-                            ("owner", "Owner: also changes settings and deletes data"),
+                            ("member", "Member"),
+                            ("owner", "Owner"),
                         ],
                         default="member",
                         max_length=10,

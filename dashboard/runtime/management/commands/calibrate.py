@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import track
 
 from dashboard.batches.scoring import score_all
+from dashboard.batches.verdicts import meaning_threshold
 from dashboard.common.db import to_json
 from dashboard.common.errors import Unreadable
 from dashboard.ingest.labelled import LabelledBatch, read_labelled
@@ -15,7 +16,6 @@ from dashboard.meaning.backlog import load_method
 from dashboard.meaning.calibration import Labelled
 from dashboard.meaning.embedder import EmbedderUnavailable, TextRefused
 from dashboard.meaning.method import Method
-from dashboard.meaning.thresholds import field_name
 from dashboard.runtime.commands import ProjectCommand, project_to_read
 
 Row = dict[str, Any]
@@ -44,7 +44,7 @@ class Command(ProjectCommand):
         try:
             method = load_method()
             for name, with_prompt, labelled in _scored(method, batches):
-                used = threshold or getattr(project, field_name(with_prompt=with_prompt))
+                used = threshold or meaning_threshold(project, None, with_prompt=with_prompt)
                 rows.append({"file": name, "with_prompt": with_prompt, **_figures(labelled, used)})
         except (EmbedderUnavailable, TextRefused) as error:
             raise CommandError(str(error)) from None

@@ -8,6 +8,7 @@ from django.http import QueryDict
 
 from dashboard.common.errors import BadValue
 from dashboard.runtime.commands import ProjectCommand, project_to_read
+from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 from dashboard.transfer import exporting
 
@@ -22,8 +23,8 @@ FILTERS = {
     "mode": "isolated or shared",
     "size": "with this many students",
     "drop_rate": "with this drop rate",
-    "score_above": "with a Vendi Score above this",
-    "score_up_to": "with a Vendi Score up to this",
+    "score_above": "with a Vendi score above this",
+    "score_up_to": "with a Vendi score up to this",
     "q": "whose prompt and responses hold all these words",
 }
 
@@ -40,7 +41,9 @@ class Command(ProjectCommand):
             group.add_argument(*flags, dest=name, action="append", help=meaning)
 
     def handle(self, *, project: str, format: str, **options: Any) -> None:
-        chunks = exporting.export(project_to_read(project), _filters(options), format)
+        chunks = exporting.export(
+            listing.everything(project_to_read(project), _filters(options)), format
+        )
         try:
             # Bytes, so that neither the locale nor the platform's line ends change the file.
             sys.stdout.buffer.writelines(chunks)
