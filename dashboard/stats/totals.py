@@ -12,7 +12,7 @@ from dashboard.batches.rollups import COLUMNS, SCALE, SPANS, WHOLE_PROJECT
 from dashboard.common.db import query
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
-from dashboard.stats.windows import Window, cover
+from dashboard.stats.windows import Window, cover, signed_rows
 
 _END_OF_TIME = 2**40 // SPANS[-1] * SPANS[-1]
 _BINS = COLUMNS.index("bin_0")
@@ -141,15 +141,15 @@ def series(project: Project, window: Window, scopes: Collection[int]) -> dict[in
     if not scopes:
         return found
     pieces = ",".join(
-        f"({bucket},{span},{start})"
+        f"({bucket},{sign},{span},{start})"
         for bucket, edges in enumerate(window.buckets())
-        for span, first, last in cover(*edges)
-        for start in range(first, last, span)
+        for sign, span, start in signed_rows(*edges)
     )
+    signed_sums = _sums([f"sign * {column}" for column in COLUMNS[:_BINS]])
     # Only integers go into this SQL. CROSS JOIN makes SQLite start from the pieces.
     sql = (
-        f"WITH piece (bucket, length, beginning) AS (VALUES {pieces}) "
-        f"SELECT scope, bucket, {_sums(COLUMNS[:_BINS])} FROM piece CROSS JOIN batches_rollup "
+        f"WITH piece (bucket, sign, length, beginning) AS (VALUES {pieces}) "
+        f"SELECT scope, bucket, {signed_sums} FROM piece CROSS JOIN batches_rollup "
         f"WHERE {_whose(project, scopes)} AND span = length AND start = beginning GROUP BY 1, 2"
     )
     for scope, bucket, *sums in query(sql):

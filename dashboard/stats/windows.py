@@ -98,6 +98,31 @@ def cover(start: int, end: int) -> Iterator[tuple[int, int, int]]:
     return runs(start, end, len(SPANS) - 1)
 
 
+def signed_rows(start: int, end: int) -> list[tuple[int, int, int]]:
+    """Return (sign, span, start) of few rollup rows that add up to these whole minutes.
+
+    A day in Berlin is a day of UTC, plus an hour and less an hour: three rows, where `cover` has 9.
+    """
+    plain = [
+        (1, span, at) for span, low, high in cover(start, end) for at in range(low, high, span)
+    ]
+    if end - start < SPANS[-2]:
+        return plain
+    first, last = _nearest(start, SPANS[-1]), _nearest(end, SPANS[-1])
+    signed = [*_steps(start, first), *_steps(first, last), *_steps(last, end)]
+    return min(plain, signed, key=len)
+
+
+def _nearest(seconds: int, span: int) -> int:
+    return (seconds + span // 2) // span * span
+
+
+def _steps(origin: int, goal: int) -> Iterator[tuple[int, int, int]]:
+    sign = 1 if origin < goal else -1
+    for span, low, high in cover(*sorted((origin, goal))):
+        yield from ((sign, span, at) for at in range(low, high, span))
+
+
 def _floor(seconds: int, size: int, zone: tzinfo) -> int:
     local = datetime.fromtimestamp(seconds, zone)
     into_day = local.hour * 3_600 + local.minute * 60 + local.second

@@ -51,11 +51,13 @@ def pages(server):
         "Activity": "/p/default/batches/",
         **{f"Activity, {f.partition('=')[0]}": f"/p/default/batches/?{f}" for f in filters},
         "Activity, deep page": f"/p/default/batches/?{deep}",
+        "Activity, no match": "/p/default/batches/?size=9",
         "Batch": f"/p/default/batches/{batch}/",
         "Alerts": "/p/default/alerts/",
         "Admin list": "/admin/batches/batch/",
         "Admin list, deep page": f"/admin/batches/batch/?{deep}",
         "Search, rare word": "/p/default/batches/?q=task77",
+        "Search, word in all": "/p/default/batches/?q=solve",
         "Students, 1y": "/p/default/students/?range=1y",
         "Compare, 1y": "/p/default/compare/?range=1y",
     }
