@@ -26,6 +26,8 @@ BURST_BATCHES = 3_500
 BURST_LENGTH = timedelta(seconds=10)
 BURST_PAUSE = timedelta(seconds=1)
 MOST_WAITING = 4_000
+# Up to this many matches are fetched by id; with more, a page fills quickly anyway.
+_FEW_MATCHES = 2_000
 _LONGEST_WORD = 64
 # Kana and ideographs are written without spaces, so each counts as a word.
 _UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -43,17 +45,15 @@ def words(text: str) -> set[str]:
     return {word if len(word) <= _LONGEST_WORD else _shortened(word) for word in found}
 
 
-def matching(wanted: Collection[str]) -> RawSQL:
-    """Return a subquery of the ids of batches that hold every one of the words."""
+def matching(wanted: Collection[str]) -> list[int] | RawSQL:
+    """Return the ids of batches that hold every one of the words; a subquery if they are many."""
     if is_sqlite():
         phrase = " ".join(f'"{word}"' for word in wanted)
-        return RawSQL("SELECT rowid FROM batches_search WHERE batches_search MATCH %s", [phrase])
-    return RawSQL("SELECT batch_id FROM batches_search WHERE words @> %s::text[]", [list(wanted)])
-
-
-def first_matches(wanted: Collection[str], limit: int) -> list[int]:
-    subquery = matching(wanted)
-    return [row[0] for row in query(f"{subquery.sql} LIMIT {limit}", subquery.params)]
+        found = RawSQL("SELECT rowid FROM batches_search WHERE batches_search MATCH %s", [phrase])
+    else:
+        found = RawSQL("SELECT batch_id FROM batches_search WHERE words @> %s::text[]", [[*wanted]])
+    ids = [pk for (pk,) in query(f"{found.sql} LIMIT {_FEW_MATCHES + 1}", found.params)]
+    return ids if len(ids) <= _FEW_MATCHES else found
 
 
 def catch_up(project: Project) -> None:

@@ -130,12 +130,13 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if not (term := storable(search_term).strip()):
             return queryset, False
         by_id = Batch.objects.filter(uid__in=[term, identity.uid_of_source(term)])
-        found = Q(pk__in=list(by_id.values_list("pk", flat=True)))
-        if words := search.words(term):
-            for project in Project.objects.visible_to(request.user):
-                search.catch_up(project)
-            found |= Q(pk__in=search.matching(words))
-        return queryset.filter(found), False
+        ids = list(by_id.values_list("pk", flat=True))
+        for project in Project.objects.visible_to(request.user):
+            search.catch_up(project)
+        found = search.matching(words) if (words := search.words(term)) else []
+        if isinstance(found, list):
+            return queryset.filter(pk__in=ids + found), False
+        return queryset.filter(Q(pk__in=ids) | Q(pk__in=found)), False
 
     def delete_model(self, request: HttpRequest, obj: Batch) -> None:
         store.delete(obj.project, [obj.pk])

@@ -15,8 +15,6 @@ from dashboard.common.times import EPOCH
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters
 
-# Up to this many matches of a search are fetched by id; with more, a page fills quickly anyway.
-_FEW_MATCHES = 2_000
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -183,9 +181,8 @@ def _searched(project: Project, text: str) -> Any:
     if not (words := search.words(text)):
         return []
     search.catch_up(project)
-    ids = search.first_matches(words, _FEW_MATCHES + 1)
-    if len(ids) > _FEW_MATCHES:
-        return search.matching(words)
+    if not isinstance(ids := search.matching(words), list):
+        return ids
     owners = Batch.objects.filter(pk__in=ids).values_list("pk", "project_id")
     return [pk for pk, project_id in owners if project_id == project.pk]
 

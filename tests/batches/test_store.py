@@ -18,7 +18,7 @@ def test_deleting_a_batch_takes_it_out_of_totals_filters_and_search(api, project
     search.catch_up(project)
     store.delete(project, ids(project)[:1])
     assert (api.get("summary")["batches"], api.get("summary")["collapsed"]) == (1, 0)
-    assert search.first_matches({"zebra"}, 9) == ids(project)
+    assert search.matching({"zebra"}) == ids(project)
     assert not Label.objects.filter(kind="tag").exists()
     assert list(audit.wrong_days(project)) == []
 

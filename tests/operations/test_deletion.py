@@ -21,7 +21,7 @@ def fill(api, slug):
 
 
 def indexed(word):
-    return search.first_matches([word], 100)
+    return search.matching([word])
 
 
 def test_deleting_a_project_empties_every_table_and_spares_the_others(
@@ -74,7 +74,7 @@ def test_an_owner_deletes_one_batch_of_their_own(api, other_api, owner, project)
     gone, kept = (f"/p/default/batches/{r['id']}/" for r in api.send(collapsed(), diverse()))
     theirs = other_api.send(diverse())[0]["id"]
     assert b"Delete batch" in owner.get(gone).content
-    assert owner.get(f"{gone}delete/").status_code == 405
+    assert owner.get(f"{gone}delete/").url == gone
     assert owner.post(f"/p/default/batches/{theirs}/delete/").status_code == 404
 
     assert b"The batch is deleted" in owner.post(f"{gone}delete/", follow=True).content
