@@ -83,7 +83,8 @@ def bucket_name(window: Window, seconds: int) -> str:
 
 def time_axis(window: Window, **overrides: Any) -> dict[str, Any]:
     half = (window.edges[-1] - window.edges[0]) // (len(window.edges) - 1) // 2
-    ends = [_milliseconds(window, edge - half) for edge in (window.edges[0], window.edges[-1])]
+    # A point stands at the start of its bucket, and the last bucket may be a short one.
+    ends = [_milliseconds(window, at) for at in (window.edges[0] - half, window.edges[-2] + half)]
     # A set `range` that moves with time would undo the reader's zoom; bounds on autorange do not.
     bounds = {"minallowed": ends[0], "maxallowed": ends[1]}
     axis = {"type": "date", "showgrid": False, "showline": True, "autorangeoptions": bounds}

@@ -10,6 +10,14 @@ def listed(client, url):
     return client.get(url).context["batches"]
 
 
+def test_a_small_chart_shows_a_bucket_that_has_only_just_begun(api, member):
+    api.send(collapsed(timestamp="2026-06-28T12:15:30Z"))
+    page = member.get("/p/default/", {"since": "2026-06-28T11:16", "until": "2026-06-28T12:16"})
+    figure = page.context["domains"][0].figure
+    assert figure["data"][0]["x"] == ["2026-06-28 12:15:00"]
+    assert figure["layout"]["xaxis"]["autorangeoptions"]["maxallowed"] > 1_782_648_900_000
+
+
 def test_the_count_axis_has_no_half_batches(api, member):
     api.send(diverse())
     assert member.get("/p/default/").context["trend"]["layout"]["yaxis2"]["dtick"] == 1
