@@ -69,7 +69,7 @@ class _Download:
         if not _places.acquire(blocking=False):
             raise Busy(f"{DOWNLOADS_AT_ONCE} exports are already running")
         self._chunks = chunks
-        self.close = weakref.finalize(self, _places.release)
+        self.close = weakref.finalize(chunks, _places.release)
 
     def __iter__(self) -> Iterator[bytes]:
         return self._chunks

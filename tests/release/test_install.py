@@ -18,13 +18,14 @@ class Installed(Server):
         self.program = [python.with_name("diversity-dashboard")]
 
 
-@pytest.mark.parametrize(("source", "extras"), [("wheel", ""), ("git", "[semantic,postgres]")])
+@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("extras", ["", "[semantic,postgres]"])
 def test_an_install_serves_pages_and_their_files(tmp_path, monkeypatch, source, extras):
     monkeypatch.chdir(tmp_path)
     subprocess.run([sys.executable, "-m", "venv", "venv"], check=True)
     python = tmp_path / "venv" / "bin" / "python"
     pip = [python, "-m", "pip", "--quiet"]
-    address = f"git+{ROOT.as_uri()}"
+    address = f"git+file://localhost{ROOT}"
     if source == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", ROOT], check=True)
         address = next(tmp_path.glob("*.whl")).as_uri()
@@ -34,7 +35,7 @@ def test_an_install_serves_pages_and_their_files(tmp_path, monkeypatch, source, 
         assert eventually(lambda: server.api("alerts")["results"])
         page = server.request("GET", "/accounts/login/").data.decode()
         files = re.findall(r'"(/static/[^"]+)"', page)
-        assert [server.request("GET", file).status for file in files] == [200] * 5
+        assert {server.request("GET", file).status for file in files} == {200}
         if extras:
             assert eventually(lambda: server.api(f"batches/{uid}")["meaning_similarity"], 300) == 1
     assert "ERROR" not in server.log
