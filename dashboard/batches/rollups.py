@@ -26,7 +26,7 @@ BATCH_FIELDS = (
     *("meaning_state", "meaning_vendi_score"),
 )
 
-_AT = {column: position for position, column in enumerate(COLUMNS)}
+POSITIONS = {column: position for position, column in enumerate(COLUMNS)}
 _VERDICTS = frozenset(Verdict.values)
 _TABLE = Rollup._meta.db_table
 _ADD_TO_EXISTING = f"ON CONFLICT ({','.join(KEY_COLUMNS)}) DO UPDATE SET " + ",".join(
@@ -40,20 +40,20 @@ Key = tuple[int, int, int]
 def counts(batch: Batch) -> Counts:
     """Return what one batch adds to each of `COLUMNS`."""
     row = [0] * len(COLUMNS)
-    row[_AT[batch.verdict]] = 1
-    row[_AT["meaning_pending"]] = int(batch.meaning_state == Batch.Meaning.PENDING)
+    row[POSITIONS[batch.verdict]] = 1
+    row[POSITIONS["meaning_pending"]] = int(batch.meaning_state == Batch.Meaning.PENDING)
     if batch.verdict == Verdict.UNMEASURED:
         return row
-    row[_AT["vendi_sum"]] = round(batch.vendi_score * SCALE)
-    row[_AT["bin_0"] + bisect_left(BIN_EDGES, batch.vendi_score)] = 1
+    row[POSITIONS["vendi_sum"]] = round(batch.vendi_score * SCALE)
+    row[POSITIONS["bin_0"] + bisect_left(BIN_EDGES, batch.vendi_score)] = 1
     if (normalised := batch.normalised) is not None:
-        row[_AT["sized"]] = 1
-        row[_AT["ceiling_sum"]] = batch.ceiling or 0
-        row[_AT["normalised_sum"]] = round(normalised * SCALE)
+        row[POSITIONS["sized"]] = 1
+        row[POSITIONS["ceiling_sum"]] = batch.ceiling or 0
+        row[POSITIONS["normalised_sum"]] = round(normalised * SCALE)
     if batch.meaning_vendi_score is not None:
-        row[_AT["meaning_scored"]] = 1
-        row[_AT["meaning_vendi_sum"]] = round(batch.meaning_vendi_score * SCALE)
-        row[_AT["meaning_normalised_sum"]] = round((batch.meaning_normalised or 0) * SCALE)
+        row[POSITIONS["meaning_scored"]] = 1
+        row[POSITIONS["meaning_vendi_sum"]] = round(batch.meaning_vendi_score * SCALE)
+        row[POSITIONS["meaning_normalised_sum"]] = round((batch.meaning_normalised or 0) * SCALE)
     return row
 
 
@@ -100,7 +100,7 @@ class Changes:
 
 def _rise(before: Counts, after: Counts) -> Counts:
     """A changed batch counts under its new verdict too, but only with its first score."""
-    has_counted = not before[_AT[Verdict.UNMEASURED]]
+    has_counted = not before[POSITIONS[Verdict.UNMEASURED]]
     return [
         0 if has_counted and column not in _VERDICTS else max(new - old, 0)
         for column, old, new in zip(COLUMNS, before, after, strict=True)

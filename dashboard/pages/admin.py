@@ -5,19 +5,21 @@ from contextlib import suppress
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse_lazy
+from django.utils.html import format_html
 
 from dashboard.batches import canonical, identity, search, store, verdicts
 from dashboard.batches.models import Batch, Domain
 from dashboard.batches.records import MODES
 from dashboard.common.values import storable
 from dashboard.pages.answers import answers_of
-from dashboard.pages.templatetags.dashboard import readable
+from dashboard.pages.templatetags.dashboard import readable, when
 from dashboard.projects.models import Membership, Project
 from dashboard.stats.listing import Cursor, beyond
 
@@ -90,7 +92,7 @@ class ModeFilter(admin.SimpleListFilter):
 @admin.register(Batch)
 class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = [
-        *("timestamp", "project", "domain", "score", "is_collapsed", "verdict"),
+        *("time", "project", "domain", "score", "is_collapsed", "verdict"),
         *("selected_student", "excerpt"),
     ]
     list_filter = ["verdict", "collapsed", ProjectFilter, DomainFilter, ModeFilter]
@@ -104,7 +106,7 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     search_help_text = "Whole words of the prompt and the responses, or an id."
     fields = readonly_fields = (
         *("verdict", "reason", "vendi_score", "is_collapsed", "selected_student"),
-        *("prompt", "phase_responses", "timestamp", "project", "domain", "difficulty", "mode"),
+        *("prompt", "phase_responses", "time", "project", "domain", "difficulty", "mode"),
         *("uid", "source_id", "computed_vendi_score", "wording_similarity"),
         *("meaning_vendi_score", "meaning_similarity", "other_fields"),
     )
@@ -146,6 +148,14 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             store.delete(
                 project, list(queryset.filter(project=project).values_list("pk", flat=True))
             )
+
+    def action_checkbox(self, batch: Batch) -> str:
+        # Django renders a widget for each row, which takes a third of the page's time.
+        box = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="{}">'
+        return format_html(box, ACTION_CHECKBOX_NAME, batch.pk, f"Select {batch}")
+
+    def time(self, batch: Batch) -> str:
+        return when(batch.timestamp, "seconds")
 
     @admin.display(description="Vendi score")
     def score(self, batch: Batch) -> str:

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from dashboard.alerts import queries
-from dashboard.common.times import to_seconds
+from dashboard.common.times import from_seconds, iso, to_seconds
 from dashboard.pages import navigation
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
@@ -66,6 +66,11 @@ class ActivityLinks:
 
     def __call__(self, filters: Filters) -> str:
         return f"{self._path}?{urlencode(filters.pairs() + self._zone, safe=':')}"
+
+    def between(self, start: int, end: int) -> str:
+        """The same for a range of epoch seconds, fast enough for every point of a chart."""
+        zone = f"&{urlencode(self._zone)}" if self._zone else ""
+        return f"{self._path}?since={iso(from_seconds(start))}&until={iso(from_seconds(end))}{zone}"
 
 
 def _chosen_zone(request: HttpRequest) -> list[tuple[str, str]]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from dashboard.batches.models import Verdict
 from dashboard.batches.rollups import BIN_EDGES
-from dashboard.common.times import from_seconds
 from dashboard.pages.figures import AXIS, Figure, Trace, bucket_name, figure, position, time_axis
 from dashboard.pages.rendering import ActivityLinks
 from dashboard.stats.filters import Filters
@@ -65,11 +64,7 @@ class Timeline:
     def __init__(self, window: Window, links: ActivityLinks, measure: Measure) -> None:
         self.window, self.links, self.measure = window, links, measure
         self._buckets = [
-            (
-                position(window, start),
-                bucket_name(window, start),
-                links(Filters(since=from_seconds(start), until=from_seconds(end))),
-            )
+            (position(window, start), bucket_name(window, start), links.between(start, end))
             for start, end in window.buckets()
         ]
 

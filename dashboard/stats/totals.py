@@ -8,30 +8,31 @@ from typing import Self
 
 from dashboard.batches import rollups
 from dashboard.batches.models import Batch, Verdict
-from dashboard.batches.rollups import COLUMNS, SCALE, SPANS, WHOLE_PROJECT
+from dashboard.batches.rollups import COLUMNS, POSITIONS, SCALE, SPANS, WHOLE_PROJECT
 from dashboard.common.db import query
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
 from dashboard.stats.windows import Window, cover, signed_rows
 
 _END_OF_TIME = 2**40 // SPANS[-1] * SPANS[-1]
-_BINS = COLUMNS.index("bin_0")
+_BINS = POSITIONS["bin_0"]
 _UNKNOWN_DOMAIN = -1
 
 
 class Totals:
     """The sums of some rollup rows. A mean or a share is None when nothing was measured."""
 
-    __slots__ = ("sums",)
+    __slots__ = ("measured", "sums")
 
     def __init__(self, sums: Iterable[int] = ()) -> None:
         self.sums = list(sums) or [0] * len(COLUMNS)
+        self.measured = self.count("diverse") + self.count("converged") + self.count("collapsed")
 
     def __add__(self, other: Self) -> Self:
         return type(self)(map(add, self.sums, other.sums))
 
     def count(self, column: str) -> int:
-        return self.sums[COLUMNS.index(column)]
+        return self.sums[POSITIONS[column]]
 
     @property
     def verdicts(self) -> dict[str, int]:
@@ -40,10 +41,6 @@ class Totals:
     @property
     def batches(self) -> int:
         return self.measured + self.count("unmeasured")
-
-    @property
-    def measured(self) -> int:
-        return self.count("diverse") + self.count("converged") + self.count("collapsed")
 
     @property
     def mean_vendi(self) -> float | None:
@@ -116,7 +113,7 @@ def by_scope(project: Project, start: int, end: int, scopes: Collection[int]) ->
     if selects and scopes:
         rows = " UNION ALL ".join(selects)
         for scope, *sums in query(f"SELECT scope, {_sums(COLUMNS)} FROM ({rows}) r GROUP BY 1"):
-            found[scope] = Totals(map(int, sums))
+            found[scope] = Totals(sums)
     return found
 
 
@@ -153,7 +150,7 @@ def series(project: Project, window: Window, scopes: Collection[int]) -> dict[in
         f"WHERE {_whose(project, scopes)} AND span = length AND start = beginning GROUP BY 1, 2"
     )
     for scope, bucket, *sums in query(sql):
-        found[scope][bucket] = Totals(map(int, sums))
+        found[scope][bucket] = Totals(sums)
     return found
 
 
@@ -190,7 +187,8 @@ def _whose(project: Project, scopes: Collection[int]) -> str:
 
 
 def _sums(columns: Sequence[str]) -> str:
-    return ",".join(f"SUM({column})" for column in columns)
+    # Without the cast PostgreSQL gives decimals, which are slow to read.
+    return ",".join(f"CAST(SUM({column}) AS bigint)" for column in columns)
 
 
 def _ratio(part: int, whole: int) -> float | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
 from itertools import pairwise
 from typing import Self
 
@@ -98,6 +99,7 @@ def cover(start: int, end: int) -> Iterator[tuple[int, int, int]]:
     return runs(start, end, len(SPANS) - 1)
 
 
+@lru_cache(maxsize=1_024)
 def signed_rows(start: int, end: int) -> list[tuple[int, int, int]]:
     """Return (sign, span, start) of few rollup rows that add up to these whole minutes.
 

@@ -48,7 +48,8 @@ def main():
         for name, body in cases():
             data, start = body.encode() if isinstance(body, str) else body, time.perf_counter()
             with ThreadPoolExecutor(1) as pool:
-                sent, waits = pool.submit(server.request, "POST", "/api/v1/batches", data), [0]
+                sent = pool.submit(server.request, "POST", "/api/v1/batches", data, timeout=900)
+                waits = [0]
                 while not sent.done():
                     waits.append(seconds(lambda: server.api("summary")))
                     time.sleep(0.02)
