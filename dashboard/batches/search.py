@@ -7,7 +7,7 @@ The worker indexes a moment after ingest, and a search first indexes whatever is
 import hashlib
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from functools import cache
@@ -29,6 +29,7 @@ MOST_WAITING = 4_000
 # Up to this many matches are fetched by id; with more, a page fills quickly anyway.
 _FEW_MATCHES = 2_000
 _LONGEST_WORD = 64
+_PIECE_CHARACTERS = 1 << 18
 # Kana and ideographs are written without spaces, so each counts as a word.
 _UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _ASCII_WORDS = bytes(ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in range(256))
@@ -36,10 +37,12 @@ _ASCII_WORDS = bytes(ord(chr(c).lower()) if chr(c).isalnum() else 32 for c in ra
 
 def words(text: str) -> set[str]:
     """Return a text's distinct words without case. Deleting from FTS5 relies on these rules."""
-    if text.isascii():
-        found = set(text.encode().translate(_ASCII_WORDS).decode().split())
-    else:
-        found = set(_word_pattern().findall(unicodedata.normalize("NFC", text.casefold())))
+    found: set[str] = set()
+    for piece in _pieces(text):
+        if piece.isascii():
+            found.update(piece.encode().translate(_ASCII_WORDS).decode().split())
+        else:
+            found.update(_word_pattern().findall(unicodedata.normalize("NFC", piece.casefold())))
     if max(map(len, found), default=0) <= _LONGEST_WORD:
         return found
     return {word if len(word) <= _LONGEST_WORD else _shortened(word) for word in found}
@@ -143,6 +146,15 @@ def _documents(batch_ids: Iterable[int]) -> dict[int, str]:
 
 def _waiting(project_id: int | OuterRef) -> QuerySet[Due]:
     return Due.objects.filter(job=Due.Job.SEARCH, project_id=project_id)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut a long text at spaces, since a list of all its words takes ten times its memory."""
+    start = 0
+    while (end := text.find(" ", start + _PIECE_CHARACTERS)) > 0:
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
 @cache

@@ -13,6 +13,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse_lazy
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from dashboard.batches import canonical, identity, search, store, verdicts
 from dashboard.batches.models import Batch, Domain
@@ -149,7 +150,7 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
                 project, list(queryset.filter(project=project).values_list("pk", flat=True))
             )
 
-    def action_checkbox(self, batch: Batch) -> str:
+    def action_checkbox(self, batch: Batch) -> SafeString:
         # Django renders a widget for each row, which takes a third of the page's time.
         box = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="{}">'
         return format_html(box, ACTION_CHECKBOX_NAME, batch.pk, f"Select {batch}")

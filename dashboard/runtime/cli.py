@@ -1,11 +1,12 @@
 """The entry point of every command."""
 
-import gc
 import logging
 import os
 import sys
 from importlib.metadata import version
 from importlib.util import find_spec
+
+from dashboard.runtime import memory
 
 PROGRAM = "diversity-dashboard"
 
@@ -16,10 +17,7 @@ def main() -> None:
     if find_spec("django") is None:
         sys.exit("Error: only the harness library is installed. Install again without --no-deps.")
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
-    # The matrices are tiny, so extra BLAS threads only spin and take memory.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports, migrations and bulk ingest make many objects and few cycles, so collect seldom.
-    gc.set_threshold(20_000)
+    memory.tune()
 
     import django
     from django.core.exceptions import ImproperlyConfigured

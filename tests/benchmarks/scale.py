@@ -72,7 +72,7 @@ def page_times(servers):
                 seconds(lambda t=tab, p=path[name]: t.get(p))
                 for tab, path in zip(tabs, paths, strict=True)
             ]
-            for _ in range(9)
+            for _ in range(21)
         ]
         small, large = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))
         print(f"{name:26} {small:7.1f} ms {large:7.1f} ms {large / small:5.2f}x", flush=True)

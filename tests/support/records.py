@@ -1,9 +1,8 @@
 """Model-written run records for tests, and the reference data where it is at hand."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.utils import timezone
 
 from tests.support.server import ROOT
 
@@ -33,7 +32,7 @@ def unmeasured(**fields):
 
 
 def ago(**length):
-    return (timezone.now() - timedelta(**length)).isoformat()
+    return (datetime.now(UTC) - timedelta(**length)).isoformat()
 
 
 def reference_file(name):
