@@ -61,7 +61,7 @@ def matching(wanted: Collection[str]) -> list[int] | RawSQL:
 
 def catch_up(project: Project) -> None:
     """Index every batch that the project had when this was called."""
-    last = _waiting(project.pk).order_by("batch_id").values_list("batch_id", flat=True).last()
+    last = _waiting_ids(project.pk).last()
     while last is not None and _waiting(project.pk).filter(batch_id__lte=last).exists():
         _index_some(project.pk)
 
@@ -108,7 +108,7 @@ def remove(project_id: int, batch_ids: Collection[int]) -> None:
 
 def _is_in_a_burst(project_id: int) -> bool:
     """Whether batches are still arriving, and those that wait are few and recent enough to."""
-    ids = _waiting(project_id).order_by("batch_id").values_list("batch_id", flat=True)
+    ids = _waiting_ids(project_id)
     if ids[BURST_BATCHES:].exists():
         return False
     ends = Batch.objects.filter(pk__in=[ids.first(), ids.last()])
@@ -117,9 +117,8 @@ def _is_in_a_burst(project_id: int) -> bool:
 
 
 def _index_some(project_id: int) -> int:
-    waiting = _waiting(project_id).order_by("batch_id").values_list("batch_id", flat=True)
     with Project.locked(project_id):
-        ids = list(waiting[:BATCHES_A_STEP])
+        ids = list(_waiting_ids(project_id)[:BATCHES_A_STEP])
         _insert(_documents(ids))
         _waiting(project_id).filter(batch_id__in=ids).delete()
     return len(ids)
@@ -146,6 +145,10 @@ def _documents(batch_ids: Iterable[int]) -> dict[int, str]:
 
 def _waiting(project_id: int | OuterRef) -> QuerySet[Due]:
     return Due.objects.filter(job=Due.Job.SEARCH, project_id=project_id)
+
+
+def _waiting_ids(project_id: int) -> QuerySet[Due, int]:
+    return _waiting(project_id).order_by("batch_id").values_list("batch_id", flat=True)
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -21,7 +21,7 @@ Conversions = list[tuple[int, Callable[[Any], Any]]]
 
 
 def new(model: type[M], **values: Any) -> M:
-    """Like `model(**values)`, ten times as fast. Defaults are shared, so must not be changed."""
+    """Like `model(**values)`, but faster. Defaults are shared, so must not be changed."""
     return _instance(model, _defaults(model) | values, is_stored=False)
 
 

@@ -11,7 +11,7 @@ from dashboard.pages.diffs import Piece, diff
 CHARACTERS_A_PAGE = 160_000
 CHARACTERS_AN_ANSWER = 12_000
 MOST_BLOCKS = 60
-_SHOWN_APART = ("student", "response", "prompt", "error")
+_SHOWN_APART = ("student", "response", "prompt", "error", "context_blocks")
 
 
 @dataclass
@@ -43,8 +43,7 @@ class Answer:
     @property
     def details(self) -> list[tuple[str, Any]]:
         """The phase's other fields. Context blocks have a table of their own."""
-        apart = (*_SHOWN_APART, "context_blocks")
-        return [(key, value) for key, value in self.phase.items() if key not in apart][:20]
+        return [(key, value) for key, value in self.phase.items() if key not in _SHOWN_APART][:20]
 
     @property
     def blocks(self) -> Iterable[tuple[str, Any]]:

@@ -2,6 +2,7 @@ import re
 
 from django.core.management import get_commands
 
+from tests.release.names import public_names
 from tests.support.server import ROOT
 
 PAGE = (ROOT / "docs" / "running.md").read_text()
@@ -19,7 +20,6 @@ def test_the_table_of_commands_is_complete():
 
 
 def test_the_table_of_settings_is_complete():
-    sources = "".join(file.read_text() for file in (ROOT / "dashboard").rglob("*.py"))
-    read = set(re.findall(r'"(DIVERSITY_\w+|DATABASE_URL)"', sources))
+    read = set(public_names()["settings"])
     assert len(read) > 8
     assert read <= listed_under("Settings")
