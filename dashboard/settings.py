@@ -10,7 +10,7 @@ from dashboard.meaning import source
 from dashboard.projects.environment import password_sign_in, provider
 
 _package = Path(__file__).resolve().parent
-# A wheel holds templates/ and static/ inside the package; a checkout has them beside it.
+# A wheel holds templates/, static/ and the manual in the package; a checkout has them beside it.
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 
 DATA_DIR = environment.data_dir()
@@ -124,6 +124,7 @@ STATIC_URL = f"{_base.path}/static/"
 STATICFILES_DIRS = [_assets / "static"]
 # Serving from the packages themselves spares every install a collectstatic step.
 WHITENOISE_USE_FINDERS = True
+MANUAL_ROOT = _assets
 
 OIDC_PROVIDER = provider()
 PASSWORD_SIGN_IN = password_sign_in(OIDC_PROVIDER)

@@ -6,6 +6,7 @@ from django.urls import include, path
 
 from dashboard.pages.accounts import address, invitation, passwords, sign_in, sign_on
 from dashboard.pages.charts.plotly_js import plotly_js
+from dashboard.pages.manual import views as manual
 from dashboard.pages.screens import home
 
 SCREENS = [
@@ -39,6 +40,7 @@ urlpatterns = [
     path("projects/new/", home.new_project, name="project-new"),
     path("p/<slug:slug>/", include(_routes)),
     path("accounts/", include([route for module in _accounts for route in module.ROUTES])),
+    path("manual/", include(manual.ROUTES)),
     path("admin/login/", sign_in.admin_sign_in),
     path("plotly/<version>.min.js", plotly_js, name="plotly"),
 ]

@@ -23,7 +23,8 @@ DOORS = {
     *("/accounts/reset/", "/accounts/reset/sent/", "/accounts/reset/<uidb64>/<token>/"),
     *("/accounts/sso/", "/accounts/sso/callback/"),
 }
-OPEN = {"/healthz", "/api/v1/openapi.json", "/plotly/<version>.min.js", *DOORS}
+MANUAL = {"/manual/", "/manual/<name>", "/manual/<name>.png"}
+OPEN = {"/healthz", "/api/v1/openapi.json", "/plotly/<version>.min.js", *MANUAL, *DOORS}
 GUARDED = [route for route in all_routes() if route not in OPEN | {"/accounts/logout/"}]
 API = [route for route in GUARDED if re.match(r"/(api/|v1/|metrics)", route)]
 PAGES = [route for route in GUARDED if route not in API]

@@ -35,6 +35,7 @@ def test_an_install_serves_pages_and_their_files(tmp_path, monkeypatch, source, 
         assert eventually(lambda: server.api("alerts")["results"])
         page = server.request("GET", "/accounts/login/").data.decode()
         files = re.findall(r'"(/static/[^"]+)"', page)
+        files += ["/manual/", "/manual/alerts", "/manual/overview.png"]
         assert {server.request("GET", file).status for file in files} == {200}
         if extras:
             assert eventually(lambda: server.api(f"batches/{uid}")["meaning_similarity"], 300) == 1

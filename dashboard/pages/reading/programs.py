@@ -1,4 +1,4 @@
-"""Highlights code, and indents JSON. static/reading.css has the colours."""
+"""Highlights code, and indents JSON. static/base.css has the colours."""
 
 import json
 import re

@@ -20,6 +20,7 @@ from dashboard.common.times import iso
 from dashboard.pages import names
 from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.plotly_js import installed_version
+from dashboard.pages.manual import topics
 
 register = template.Library()
 
@@ -49,6 +50,12 @@ def chart(name: str, figure: Figure, label: str, nested: bool = False) -> SafeSt
 @register.simple_tag
 def plotly_url() -> str:
     return reverse("plotly", args=[installed_version()])
+
+
+@register.simple_tag(takes_context=True)
+def help_url(context: template.Context) -> str:
+    match = getattr(context.get("request"), "resolver_match", None)  # Error pages have no request.
+    return topics.help_url(match.route if match else "")
 
 
 @register.simple_tag(takes_context=True)
