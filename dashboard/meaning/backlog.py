@@ -2,34 +2,26 @@
 
 import logging
 import time
-from contextlib import suppress
-from datetime import timedelta
-from functools import cache
 
 from django.conf import settings
-from django.utils import timezone
 
 from dashboard.batches import rework, verdicts
 from dashboard.batches.models import Batch
-from dashboard.common.db import write_transaction
 from dashboard.comparers import judge, scoring
 from dashboard.meaning import source
 from dashboard.meaning.embedder import EmbedderUnavailable, TextRefused
 from dashboard.meaning.endpoint import EndpointEmbedder
 from dashboard.meaning.local import LocalEmbedder
 from dashboard.meaning.method import Method
-from dashboard.meaning.models import ScorerStatus
 from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Job
 
 logger = logging.getLogger(__name__)
 
-STEP_BATCHES = 20
-# A new batch waits about this long behind each project that has a backlog.
-STEP_SECONDS = 0.5
-FIRST_RETRY_SECONDS = 2
-LONGEST_RETRY_SECONDS = 300
+TURN_BATCHES = 20
+# A project's turn ends with the batch that takes it past this.
+TURN_SECONDS = 0.5
 
 
 def load_method() -> Method:
@@ -45,11 +37,11 @@ def load_method() -> Method:
     return Method(LocalEmbedder(chosen.folder))
 
 
-def score_some(method: Method, project: Project) -> bool:
-    """Score as many of a project's newest waiting batches as fit in a step. Says if it had any."""
-    deadline = time.monotonic() + STEP_SECONDS
+def score_some(method: Method, project: Project, most: int = TURN_BATCHES) -> int:
+    """Score as many of a project's newest waiting batches as fit in a turn, and say how many."""
+    deadline = time.monotonic() + TURN_SECONDS
     done: list[rework.Rework] = []
-    with queue.claim(Job.MEANING, project, most=STEP_BATCHES, order="-due_at") as claim:
+    with queue.claim(Job.MEANING, project, most=most, order="-due_at") as claim:
         try:
             for each in rework.begin(project, claim.subjects):
                 # Scoring an old batch with a new model is no news to alert anyone of.
@@ -64,69 +56,7 @@ def score_some(method: Method, project: Project) -> bool:
                     overtaken = rework.commit(project, done)
                     claim.finish({each.batch.pk for each in done} - overtaken)
                     _hand_to_judge(project, [e.batch for e in done if e.batch.pk not in overtaken])
-    return bool(claim)
-
-
-class Scorer:
-    """Loads the model, works through the backlog, and waits out a model that is unavailable."""
-
-    def __init__(self) -> None:
-        self._method: Method | None = None
-        self._retry_at = timezone.now()
-        self._wait_seconds = 0
-
-    def step(self) -> bool:
-        if not settings.MEANING_ENABLED or timezone.now() < self._retry_at:
-            return False
-        try:
-            return self._score_some(self._method or self._load())
-        except EmbedderUnavailable as error:
-            self._back_off(str(error))
-            return False
-
-    def _load(self) -> Method:
-        if not self._wait_seconds:
-            self._report()
-        self._method = load_method()
-        self._report()
-        return self._method
-
-    def _score_some(self, method: Method) -> bool:
-        projects = queue.projects_with(Job.MEANING)
-        for project in projects:
-            with suppress(Project.DoesNotExist):
-                score_some(method, project)
-        if self._wait_seconds:
-            self._report()
-            self._wait_seconds = 0
-        return bool(projects)
-
-    def _back_off(self, problem: str) -> None:
-        self._wait_seconds = min(
-            2 * self._wait_seconds or FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS
-        )
-        self._retry_at = timezone.now() + timedelta(seconds=self._wait_seconds)
-        logger.warning("Meaning scores pause for %d s. %s", self._wait_seconds, problem)
-        self._report(problem)
-
-    def _report(self, problem: str = "") -> None:
-        status = {
-            "method": self._method.name if self._method else "",
-            "problem": problem,
-            "retry_at": self._retry_at if problem else None,
-        }
-        with write_transaction():
-            ScorerStatus.objects.update_or_create(pk=1, defaults=status)
-
-
-@cache
-def _scorer() -> Scorer:
-    return Scorer()
-
-
-def score_next() -> bool:
-    """The worker's step."""
-    return _scorer().step()
+    return len(done)
 
 
 def score(method: Method, each: rework.Rework) -> None:

@@ -1,5 +1,6 @@
 """What the method needs from a model, and a cache in front of it."""
 
+import threading
 from collections import OrderedDict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
@@ -50,26 +51,32 @@ class Embedder(Protocol):
 
 
 class CachedEmbedder:
-    """Embeds equal passages once, and forgets the least recently used."""
+    """Embeds equal passages once, and forgets the least recently used. Threads may share it."""
 
     def __init__(self, embedder: Embedder, capacity: int = CACHE_BYTES) -> None:
-        self.name = embedder.name
         self._embedder = embedder
         self._room = capacity
         self._known: OrderedDict[str, Embedding] = OrderedDict()
+        self._lock = threading.Lock()
 
     def embed(self, passages: Iterable[str]) -> dict[str, Embedding]:
         wanted = dict.fromkeys(passages)
-        new = [passage for passage in wanted if passage not in self._known]
-        for passage, embedding in zip(new, self._embedder.embed(new), strict=True):
-            self._known[passage] = embedding
-            self._room -= embedding.size
-        found = {passage: self._known[passage] for passage in wanted}
-        for passage in wanted:
+        with self._lock:
+            found = {passage: self._known[passage] for passage in wanted if passage in self._known}
+        new = [passage for passage in wanted if passage not in found]
+        found.update(zip(new, self._embedder.embed(new), strict=True))
+        with self._lock:
+            self._remember(found)
+        return found
+
+    def _remember(self, embeddings: dict[str, Embedding]) -> None:
+        for passage, embedding in embeddings.items():
+            if passage not in self._known:
+                self._known[passage] = embedding
+                self._room -= embedding.size
             self._known.move_to_end(passage)
         while self._room < 0:
             self._room += self._known.popitem(last=False)[1].size
-        return found
 
 
 def unit(vectors: NDArray[np.floating]) -> Floats:

@@ -10,6 +10,8 @@ from dashboard.meaning.embedder import EmbedderUnavailable, Embedding, Floats, T
 from dashboard.meaning.passages import words
 
 PASSAGES_A_REQUEST = 32
+# One for each of a worker's threads that score meaning.
+KEPT_CONNECTIONS = 4
 MAX_REPLY_BYTES = 16 * 2**20
 TIMEOUT = urllib3.Timeout(connect=5, read=60)
 # A text can make a server, or the proxy before it, fail or hang up.
@@ -33,7 +35,9 @@ class EndpointEmbedder:
         base = (parts.path or "").rstrip("/").removesuffix("/embeddings")
         self._url = parts._replace(path=f"{base}/embeddings").url
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._http = urllib3.PoolManager(headers=headers, timeout=TIMEOUT, retries=False)
+        self._http = urllib3.PoolManager(
+            headers=headers, timeout=TIMEOUT, retries=False, maxsize=KEPT_CONNECTIONS
+        )
         self._most_passages = PASSAGES_A_REQUEST
         self._refusals = 0
 

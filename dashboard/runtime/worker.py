@@ -22,13 +22,14 @@ class Loop:
     # The path of a function that does a little work and returns whether more is waiting.
     step: str
     idle_seconds: float
+    threads: int = 1
 
 
 LOOPS = [
     Loop("alerts", "dashboard.alerts.engine.evaluate_next", 0.2),
     Loop("delivery", "dashboard.alerts.delivery.dispatch", 0.2),
     Loop("alert links", "dashboard.alerts.pruning.prune_next", 3600.0),
-    Loop("meaning", "dashboard.meaning.backlog.score_next", 0.5),
+    Loop("meaning", "dashboard.meaning.scorer.score_next", 0.5, threads=4),
     Loop("judge", "dashboard.judge.backlog.judge_next", 0.5),
     Loop("verdicts", "dashboard.batches.upkeep.sweeps.advance_next", 2.0),
     Loop("imports", "dashboard.transfer.browser.job.import_next", 0.5),
@@ -51,6 +52,7 @@ class Worker:
         self._threads = [
             threading.Thread(target=self._run, args=[job], name=job.name, daemon=True)
             for job in jobs
+            for _ in range(job.threads)
         ]
 
     def start(self) -> None:

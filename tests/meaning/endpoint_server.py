@@ -26,6 +26,9 @@ class Handler(BaseHTTPRequestHandler):
             status = server.cap_status
         body = server.body or json.dumps({"data": data[::-1]}).encode()
         server.on_request()
+        if any("SLOW plan" in text for text in texts):
+            server.held += 1
+            server.goes_on.wait()
         if status is None:  # Hang up.
             return
         self.send_response(status)
@@ -45,6 +48,9 @@ class EmbeddingsServer(ThreadingHTTPServer):
         self.status, self.poison_status, self.body = 200, 400, None
         self.most_texts, self.most_characters, self.cap_status = 2048, 30_000, 400
         self.on_request = lambda: None
+        # Requests with the words "SLOW plan" wait while this is cleared.
+        self.goes_on, self.held = threading.Event(), 0
+        self.goes_on.set()
 
     @property
     def texts(self):

@@ -1,6 +1,6 @@
 """Records whose meaning score under the word-counting endpoint is known."""
 
-from dashboard.meaning.backlog import Scorer
+from dashboard.meaning.scorer import Scorer
 
 # The same words in another order and case: alike in meaning, and not in trigrams.
 SAME = ["cache every slow query", "QUERY SLOW EVERY CACHE"]

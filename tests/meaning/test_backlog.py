@@ -8,9 +8,9 @@ from dashboard.batches.models import Batch
 from dashboard.batches.upkeep import audit
 from dashboard.comparers import scoring
 from dashboard.meaning import backlog, source
-from dashboard.meaning.backlog import Scorer
 from dashboard.meaning.method import Method
 from dashboard.meaning.models import ScorerStatus
+from dashboard.meaning.scorer import Scorer
 from tests.meaning import samples
 from tests.meaning.records import APART, SAME, record, score_all
 from tests.support.records import ago

@@ -56,7 +56,7 @@ class Command(ProjectCommand):
         self.stdout.write(f"Scoring the meaning of {count:,} batches with {method.name}.")
         self._work_through(
             waiting,
-            step=lambda: backlog.score_some(method, project),
+            step=lambda: backlog.score_some(method, project) > 0,
             progress=lambda: f"{max(count - waiting.count(), 0):,} of {count:,}",
         )
 
