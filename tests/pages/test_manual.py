@@ -13,7 +13,7 @@ from dashboard.pages.manual import chapters, topics
 from tests.support.records import collapsed
 from tests.support.routes import all_routes, filled
 
-NAMES = ["", *(file.stem for file in (settings.MANUAL_ROOT / "docs").glob("*.md"))]
+NAMES = ["", "start", *(file.stem for file in (settings.MANUAL_ROOT / "docs").glob("[a-z]*.md"))]
 
 
 @cache
@@ -49,6 +49,12 @@ def test_every_link_and_image_of_the_manual_lands():
 
 
 @pytest.mark.django_db
+def test_the_menu_lists_every_page_once():
+    menu = Client().get("/manual/").text.partition('id="contents"')[2]
+    assert sorted(re.findall(r'href="/manual/([\w-]*)"', menu)) == sorted(NAMES)
+
+
+@pytest.mark.django_db
 def test_every_topic_is_a_real_page_and_heading():
     every = [topics.OVERVIEW, *topics.TOPICS.values()]
     assert [topic for topic in every if not lands(f"/manual/{topic}")] == []
@@ -76,11 +82,10 @@ def test_anchors_are_those_of_github(tmp_path):
 
 
 def test_links_are_relative_so_that_they_hold_under_any_path(tmp_path):
-    text = (
-        "# A\n[a](docs/b.md#c) [d](../README.md#e) [f](../tests/g.py) [h](https://example.org/i.md)"
-    )
+    text = "# A\n[a](docs/b.md#c) [d](../README.md#e) [f](../tests/g.py) [h](README.md#i) "
+    text += "[j](https://example.org/k.md)"
     links = re.findall(r'href="(.*?)"', converted(tmp_path, text).html)
-    assert links == ["b#c", "./#e", "https://example.org/i.md"]
+    assert links == ["b#c", "start#e", "./#i", "https://example.org/k.md"]
 
 
 @pytest.mark.parametrize("name", ["nothing", "nothing.png", "alerts.md", "..%2FREADME", "x" * 300])

@@ -62,7 +62,8 @@ def _relink(tokens: list[Token]) -> None:
             link = urlsplit(str(token.attrs["href"]))
             if link.scheme or not link.path:
                 continue
-            name = link.path.removeprefix("docs/").replace("../README.md", "./").removesuffix(".md")
+            name = link.path.removeprefix("docs/").removesuffix(".md")
+            name = {"README": "./", "../README": "start"}.get(name, name)
             if name == "./" or re.fullmatch(r"[\w-]+(\.png)?", name):
                 token.attrSet("href", link._replace(path=name).geturl())
             else:  # A file of the checkout, which an install does not have.

@@ -9,8 +9,8 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-README: Path = settings.MANUAL_ROOT / "README.md"
 DOCS: Path = settings.MANUAL_ROOT / "docs"
+READMES: dict[str, Path] = {"": DOCS / "README.md", "start": settings.MANUAL_ROOT / "README.md"}
 
 
 @require_safe
@@ -18,7 +18,7 @@ def page(request: HttpRequest, name: str = "") -> HttpResponse:
     # Imported here, so that a server whose manual is never opened does not load the parser.
     from dashboard.pages.manual import chapters
 
-    chapter = chapters.read(_existing(DOCS / f"{name}.md") if name else README)
+    chapter = chapters.read(READMES.get(name) or _existing(DOCS / f"{name}.md"))
     context = {"name": name, "chapter": chapter, "contents": _contents()}
     return render(request, "manual.html", context)
 
@@ -35,9 +35,10 @@ def _existing(file: Path) -> Path:
 
 
 def _contents() -> list[tuple[str, str]]:
-    """The name and title of each page, as the README's table lists them."""
-    rows = re.findall(r"^\| \[(.+?)\]\(docs/([\w-]+)\.md\)", README.read_text("utf-8"), re.M)
-    return [("", "Getting started"), *((name, title) for title, name in rows)]
+    """The name and title of each page, as the tables of the front page list them."""
+    rows = [line for line in READMES[""].read_text("utf-8").splitlines() if line.startswith("|")]
+    links = re.findall(r"\[([^]]+)\]\(([\w-]+)\.md\)", "".join(rows))
+    return [("", "The manual"), ("start", "Getting started"), *((n, title) for title, n in links)]
 
 
 ROUTES = [
