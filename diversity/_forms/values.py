@@ -12,7 +12,7 @@ _MISSING = frozenset({"nan", "n/a", "na", "#n/a", "<na>", "none", "null", "nil",
 
 
 def field_name(key: str) -> str:
-    """Return a key as the contract spells it, whatever its case and spacing."""
+    """Return a key as a run record spells it, whatever its case and spacing."""
     return _field_name(key) if len(key) <= _LONGEST_NAME else key
 
 

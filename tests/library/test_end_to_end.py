@@ -12,11 +12,10 @@ from diversity.isolated_reasoning import run_isolated_phases
 from diversity.reporter import Reporter, Status
 from diversity.training import report_rollouts
 from diversity.voting import EarlyStop
-from tests.library.servers import ROOT
+from tests.support.records import reference_file
 from tests.support.server import Server
 
 BLOCKS = {"role": "coder", "style": "terse", "hint": "use a set"}
-SAMPLES = ROOT.parent / "shared/data/runs/run_task.jsonl"
 VERDICTS = [
     ("diverse", ["xxx", "yyy", None]),
     ("collapsed", ["xxx", "", "xxx"]),
@@ -136,10 +135,9 @@ def test_the_dashboards_own_reasons_are_logged(server, spool, caplog):
     assert reporter.status() == Status(1, 1, 0, 0)
 
 
-@pytest.mark.skipif(not SAMPLES.exists(), reason="the sample runs are not here")
 def test_the_harnesss_own_records_keep_their_verdicts_without_text(server, spool):
     with Reporter(server.url, server.token, spool, include_text=False) as reporter:
-        for line in SAMPLES.read_bytes().splitlines():
+        for line in reference_file("runs/run_task.jsonl").read_bytes().splitlines():
             reporter.report(json.loads(line) | {"domain": "samples"})
     summary = server.api("summary?domain=samples")
     assert [summary[key] for key in ("diverse", "collapsed", "unmeasured")] == [120, 18, 4]

@@ -7,14 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diversity.vendi import medoid, pairwise_similarity, vendi_score, vendi_score_from_similarity
-from tests.library.servers import ROOT
-
-REFERENCE = ROOT.parent / "shared/data/runs/vendi_reference.jsonl"
+from tests.support.records import reference_file
 
 
-@pytest.mark.skipif(not REFERENCE.exists(), reason="the reference scores are not here")
 def test_scores_match_those_of_the_metrics_authors():
-    cases = [json.loads(line) for line in REFERENCE.read_bytes().splitlines()]
+    lines = reference_file("runs/vendi_reference.jsonl").read_bytes().splitlines()
+    cases = [json.loads(line) for line in lines]
     assert len(cases) == 10
     for case in cases:
         matrix = pairwise_similarity(case["texts"])

@@ -1,13 +1,13 @@
 import json
+from itertools import combinations
 from math import comb
-from pathlib import Path
-from statistics import mean
+from random import Random
+from statistics import mean, multimode
 
 import pytest
 
 from tests.stats.traffic import graded, plain
-
-HUMANEVAL = Path(__file__).parents[3] / "shared" / "data" / "answers" / "humaneval.jsonl"
+from tests.support.records import reference_file
 
 
 def column(sizing, name):
@@ -41,9 +41,25 @@ def test_without_grades_the_rates_are_null(api):
     assert {row["right_rate"] for row in sizing["students"]} == {None}
 
 
-@pytest.mark.skipif(not HUMANEVAL.exists(), reason="needs the graded HumanEval answers")
+def test_each_size_gives_the_mean_over_every_choice_of_that_many_answers(api):
+    chance = Random(1)
+    batches = [chance.choices([7, 8, 9], [chance.random(), 0.4, 0.2], k=7) for _ in range(30)]
+    api.send(*(graded(number, finals) for number, finals in enumerate(batches)))
+    sizing = api.get("sizing")
+    assert len(sizing["by_size"]) == 7
+    for size, row in enumerate(sizing["by_size"], 1):
+        choices = [choice for finals in batches for choice in combinations(finals, size)]
+        assert row["pass_rate"] == pytest.approx(mean(7 in choice for choice in choices))
+        assert row["ideas"] == pytest.approx(mean(len(set(choice)) for choice in choices))
+        # A tied vote is drawn by lot.
+        winners = map(multimode, choices)
+        majority = mean(tied.count(7) / len(tied) for tied in winners)
+        assert row["majority_rate"] == pytest.approx(majority)
+
+
 def test_pass_at_k_on_real_programs_equals_the_papers_formula(api):
-    records = [json.loads(line) for line in HUMANEVAL.read_text().splitlines()]
+    lines = reference_file("answers/humaneval.jsonl").read_bytes().splitlines()
+    records = [json.loads(line) for line in lines]
     api.send(*records)
     passed = [sum(each["correct"] for each in record["phase_responses"]) for record in records]
     expected = [mean(1 - comb(20 - c, k) / comb(20, k) for c in passed) for k in range(1, 21)]
