@@ -43,6 +43,7 @@ $(VENV)/.run: requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
 	@touch $@
 
+# Most modules of the model SDKs are never imported, so each is compiled on its first use.
 $(VENV)/.dev: requirements-dev.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -r requirements-dev.txt -e .
+	$(BIN)/python -m pip install --quiet --no-compile -r requirements-dev.txt -e .
 	@touch $@ $(VENV)/.run

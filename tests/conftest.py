@@ -121,5 +121,8 @@ def superuser(db, django_user_model):
 @pytest.fixture
 def server(tmp_path):
     """The real server, started. Its channels may reach loopback."""
-    with Server(tmp_path, DIVERSITY_WEBHOOK_ALLOW="127.0.0.1") as running:
+    quick = "tests.support.server_settings"
+    with Server(
+        tmp_path, DJANGO_SETTINGS_MODULE=quick, DIVERSITY_WEBHOOK_ALLOW="127.0.0.1"
+    ) as running:
         yield running

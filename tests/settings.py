@@ -5,6 +5,9 @@ import os
 import shutil
 import tempfile
 
+from dashboard.runtime import memory
+
+memory.tune()
 for name in [name for name in os.environ if name.startswith("DIVERSITY_")]:
     del os.environ[name]
 os.environ["DIVERSITY_DATA_DIR"] = tempfile.mkdtemp(prefix="diversity-tests-")
@@ -20,3 +23,5 @@ DATABASES["default"]["TEST"] = {
     "NAME": f"test_{os.getpid()}" if os.environ["DATABASE_URL"] else str(DATA_DIR / "test.sqlite3")
 }
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test's client would list every static file before its first request.
+WHITENOISE_AUTOREFRESH = True
