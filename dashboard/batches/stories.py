@@ -37,9 +37,7 @@ def reason(batch: Batch) -> str:
         return f"{flag} The answers themselves do not bear that out: {_measure(batch)}."
     if batch.compared_by is None:
         return "The sender did not flag it as collapsed."
-    # Other words need not be another answer.
-    differ = "are worded differently" if batch.compared_by == "wording" else "differ"
-    told = f"The answers {'are the same' if agree else differ}: {_measure(batch)}."
+    told = f"{_how_alike(batch)}: {_measure(batch)}."
     if agree and batch.is_collapsed_ours is False:
         return f"{told} The sender did not flag the batch as collapsed."
     if batch.is_collapsed_ours and verdicts.is_below_threshold(batch):
@@ -116,6 +114,20 @@ def _count(count: int, singular: str, plural: str) -> str:
     return f"{apnumber(count)} {singular if count == 1 else plural}"
 
 
+def _how_alike(batch: Batch) -> str:
+    """A batch can converge with a second idea, and is then not said to hold only one."""
+    if not verdicts.answers_agree(batch):
+        # Other words need not be another answer.
+        is_by_wording = batch.compared_by == "wording"
+        return "The answers are worded differently" if is_by_wording else "The answers differ"
+    if batch.ideas == 1:
+        return "The answers are the same"
+    # Idea 0 is the largest.
+    if 2 * batch.idea_of.count(0) > (batch.usable_count or 0):
+        return "Most of the answers are the same"
+    return "The answers are alike, but not all the same"
+
+
 def _measure(batch: Batch) -> str:
     comparer = comparers.named(batch.compared_by or "")
     found, needed = side_by_side(
@@ -125,7 +137,7 @@ def _measure(batch: Batch) -> str:
         return f"the largest idea holds {found}% of them, where {needed}% counts as agreement"
     return (
         f"on average, two of them are {found}% alike in {comparer.title}, "
-        f"where {needed}% counts as the same"
+        f"where {needed}% counts as agreement"
     )
 
 
