@@ -1,6 +1,6 @@
-"""Measures meaning scores on the real server. Name cases to run only those.
+"""Measures meaning scores on the real server. It needs Linux and the semantic extra.
 
-Run on Linux, with the semantic extra: make bench ARGS="meaning speed fairness"
+make bench ARGS=meaning runs speed, fairness and workers. The other cases run when they are named.
 """
 
 import argparse
@@ -64,36 +64,38 @@ def speed(folder):
                 f"{1000 * used / texts:.1f} ms of processor time each, {used / took:.1f} cores, "
                 f"peak {peak_mb(server):.0f} MB"
             )
+
+
+def fairness(folder, count=100, students=64, size=1000):
+    with with_model(folder) as server:
+        heavy = server.token
+        small = server.manage("create_token", "--project", "small")
+        seconds_to_score(server, records(1))
+        for _ in range(count):
+            server.api("batches", records(1, students, size))
+        server.token, waits = small, []
+        for _ in range(8):
+            time.sleep(chance.random())
+            waits.append(seconds_to_score(server, records(1)))
+        server.token = heavy
+        assert pending(server), "the backlog ran out before the last verdict"
+        print(
+            f"Another project's verdict behind {count} batches of {students} x {size // 1000} kB: "
+            f"median {statistics.median(waits):.1f} s, slowest of 8 {max(waits):.1f} s, "
+            f"peak {peak_mb(server):.0f} MB"
+        )
+        server.kill()
+
+
+def large(folder):
+    with with_model(folder / "alone") as server:
+        seconds_to_score(server, records(1))
         for students, size in [(5, 200_000), (256, 20_000)]:
             took = seconds_to_score(server, records(1, students, size))
             peak = peak_mb(server)
             print(f"One batch of {students} x {size // 1000} kB: {took:.1f} s, peak {peak:.0f} MB")
-
-
-def fairness(folder):
-    backlogs = {
-        "100 batches of 64 x 1 kB": (100, 64, 1000),
-        "100 batches of 64 x 8 kB": (100, 64, 8000),
-        "3 batches of 256 x 20 kB": (3, 256, 20_000),
-    }
-    for name, (count, students, size) in backlogs.items():
-        with with_model(folder / name) as server:
-            heavy = server.token
-            small = server.manage("create_token", "--project", "small")
-            seconds_to_score(server, records(1))
-            for _ in range(count):
-                server.api("batches", records(1, students, size))
-            server.token, waits = small, []
-            for _ in range(8):
-                time.sleep(chance.random())
-                waits.append(seconds_to_score(server, records(1)))
-            server.token = heavy
-            assert pending(server), "the backlog ran out before the last verdict"
-            print(
-                f"A small project's verdict behind {name}: median {statistics.median(waits):.1f} s, "
-                f"slowest of 8 {max(waits):.1f} s, peak {peak_mb(server):.0f} MB"
-            )
-            server.kill()
+    fairness(folder / "long", size=8000)
+    fairness(folder / "wide", count=3, students=256, size=20_000)
 
 
 def workers(folder):
@@ -153,12 +155,13 @@ def ingest_rate(server, per_request, requests):
     return per_request * requests / took
 
 
-CASES = {case.__name__: case for case in (speed, fairness, workers, ingest)}
+CASES = {case.__name__: case for case in (speed, fairness, workers, large, ingest)}
+USUAL = ["speed", "fairness", "workers"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
-    names = parser.parse_args().cases or CASES
+    names = parser.parse_args().cases or USUAL
     if unknown := set(names) - set(CASES):
         parser.error(f"there is no case {unknown.pop()}; choose from {', '.join(CASES)}")
     for name in names:
