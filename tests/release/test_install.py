@@ -3,13 +3,19 @@
 import re
 import subprocess
 import sys
+import tomllib
 
+import pyarrow
+import pyarrow.parquet
 import pytest
 
 from tests.support.records import collapsed
 from tests.support.server import ROOT, Server, eventually
 
 pytestmark = pytest.mark.slow
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+ALL_EXTRAS = ",".join(name for name in PROJECT["optional-dependencies"] if name != "dev")
 
 
 class Installed(Server):
@@ -19,9 +25,11 @@ class Installed(Server):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.parametrize("extras", ["", "[semantic,postgres]"])
+@pytest.mark.parametrize("extras", ["", f"[{ALL_EXTRAS}]"])
 def test_an_install_serves_pages_and_their_files(tmp_path, monkeypatch, source, extras):
     monkeypatch.chdir(tmp_path)
+    # With the checkout on the path, a file that the wheel lacks would not be missed.
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     subprocess.run([sys.executable, "-m", "venv", "venv"], check=True)
     python = tmp_path / "venv" / "bin" / "python"
     pip = [python, "-m", "pip", "--quiet"]
@@ -37,6 +45,13 @@ def test_an_install_serves_pages_and_their_files(tmp_path, monkeypatch, source, 
         files = re.findall(r'"(/static/[^"]+)"', page)
         files += ["/manual/", "/manual/alerts", "/manual/overview.png"]
         assert {server.request("GET", file).status for file in files} == {200}
+        rows = pyarrow.table({"prompt": ["2 + 2?", "2 + 2?"], "completion": ["4", "5"]})
+        pyarrow.parquet.write_table(rows, "rows.parquet")
+        imported = server.run("import", "rows.parquet")
         if extras:
+            assert imported.stdout.startswith("1 created")
+            subprocess.run([python, "-c", "import authlib, psycopg, requests"], check=True)
             assert eventually(lambda: server.api(f"batches/{uid}")["meaning_similarity"], 300) == 1
+        else:
+            assert "[parquet]" in imported.stderr
     assert "ERROR" not in server.log
