@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from dashboard.alerts.conditions.base import Observation
 from dashboard.batches import verdicts
-from dashboard.batches.labels import tag_text
+from dashboard.batches.labels import stopped_early
 from dashboard.batches.models import AGREED, Batch, Grade, ceiling_of, normalise
 from dashboard.common.db import chunked
 
@@ -35,7 +35,7 @@ def observe(
             awaits_meaning=meaning == pending,
             grade=grade,
             agrees_wrongly=pk in wrong,
-            stopped_early=bool(tags) and tag_text(tags.get("stopped_early", "")).lower() == "true",
+            stopped_early=stopped_early(tags),
             repeat_share=share,
         )
         yield domain, observation

@@ -1,6 +1,6 @@
 """The index behind the student and tag filters, and the choices that filters offer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from dashboard.batches.identity import hash64
@@ -13,6 +13,8 @@ DIFFICULTY = "difficulty"
 # Leads from a batch to the isolated re-run that names it in `rerun_of`.
 RERUN = "rerun"
 IMPORT = "import"
+# The tag of a harness that may stop asking once its answers agree.
+STOPPED_EARLY = "stopped_early"
 
 _Named = tuple[str, str, str]
 
@@ -32,6 +34,10 @@ def tag_id(project_id: int, key_and_value: str) -> int:
 def tag_text(value: str | float | bool) -> str:
     """Spell a tag's value as filters and pages do."""
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def stopped_early(tags: Mapping[str, str | float | bool]) -> bool:
+    return STOPPED_EARLY in tags and tag_text(tags[STOPPED_EARLY]).lower() == "true"
 
 
 def add(project_id: int, batches: Sequence[Batch]) -> None:

@@ -152,6 +152,8 @@ def _why_collapsed(batch: Batch) -> str:
 
 
 def _why_unmeasured(batch: Batch) -> str:
+    if verdicts.stopped_unseen(batch):
+        return "The sender stopped asking early and sent no responses, so diversity is unknown."
     if not batch.failed:
         asked = "Only one student" if batch.size else "No student"
         return f"{asked} took part, and it takes two to measure diversity."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dashboard import comparers
-from dashboard.batches import facts, sent
+from dashboard.batches import facts, labels, sent
 from dashboard.batches.models import Batch, Content, Domain, Verdict
 from dashboard.batches.responses import Responses
 from dashboard.comparers import wording
@@ -75,7 +75,14 @@ def judge(batch: Batch) -> Verdict:
         return Verdict.UNMEASURED
     if batch.collapsed:
         return Verdict.COLLAPSED
+    if stopped_unseen(batch):
+        return Verdict.UNMEASURED
     return Verdict.CONVERGED if answers_agree(batch) else Verdict.DIVERSE
+
+
+def stopped_unseen(batch: Batch) -> bool:
+    """It stopped because answers agreed, and without them nobody can tell whether all did."""
+    return not batch.has_responses and labels.stopped_early(batch.tags)
 
 
 def answers_agree(batch: Batch) -> bool:

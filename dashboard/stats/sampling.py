@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dashboard.batches.labels import tag_text
+from dashboard.batches.labels import STOPPED_EARLY, tag_text
 from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.rollups import SPANS, WHOLE_PROJECT
 from dashboard.common.db import query, sql_time
@@ -23,7 +23,6 @@ from dashboard.stats.filters import Filters
 MOST_BATCHES = 10_000
 # In the unit of `read`'s cost, which is about a microsecond.
 BUDGET = 450_000
-STOPPED_EARLY = "stopped_early"
 # Every sample has these.
 COLUMNS = (
     *("id", "prompt_hash", "sent_task_id", "meaning_state"),

@@ -1,7 +1,10 @@
 """Rules and right or wrong answers."""
 
 from dashboard.alerts import rules
+from dashboard.alerts.conditions.failures import Failures
 from dashboard.alerts.models import Alert
+from dashboard.alerts.observations import observe
+from dashboard.batches.models import Batch
 from tests.support.records import collapsed, diverse
 
 WORDINGS = ["Add them up. The answer is {}.", "It takes two steps, so \\boxed{{{}}}", "Answer: {}"]
@@ -123,3 +126,12 @@ def test_a_batch_that_stopped_early_neither_raises_nor_resolves_by_agreeing(feed
     assert feed(*agreed) == []
     assert brief(feed(collapsed(), *[collapsed(**early)] * 3)) == [(COLLAPSE, "open", 1)]
     assert brief(feed(*[diverse(**early)] * 3)) == [(COLLAPSE, "resolved", 1)]
+
+
+def test_a_batch_that_stopped_early_without_text_is_no_recovery_and_no_failure(feed):
+    unseen = {"vendi_score": 1, "collapsed": False, "students": ["a", "b"]}
+    unseen |= {"tags": {"stopped_early": True}, "domain": collapsed().get("domain")}
+    assert brief(feed(collapsed())) == [(COLLAPSE, "open", 1)]
+    assert brief(feed(*[unseen] * 20)) == [(COLLAPSE, "open", 1)]
+    seen = [each for _, each in observe(Batch.objects.all())]
+    assert [Failures().value(each) for each in seen] == [0] * 21

@@ -163,6 +163,15 @@ def test_a_batch_that_stopped_early_is_graded_tagged_and_not_collapsed(server, s
     assert batch["students"] == ["a", "b"]
 
 
+def test_a_batch_that_stopped_early_is_not_called_diverse_for_lack_of_text(server, spool):
+    with Reporter(server.url, server.token, spool, include_text=False) as reporter:
+        for answers in ("555", "567"):
+            fan_out(answers, domain="unseen", reporter=reporter, stop_early=EarlyStop())
+    found = server.api("batches?domain=unseen")["results"]
+    verdicts = {batch["tags"]["stopped_early"]: batch["verdict"] for batch in found}
+    assert verdicts == {True: "unmeasured", False: "diverse"}
+
+
 def test_conversational_rollouts_arrive_as_text(server, spool):
     prompts = [
         [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "2+2?"}]

@@ -16,7 +16,8 @@ class Failures(WindowedShare):
 
     def value(self, observation: Observation) -> float | None:
         is_failed = self.any_failure and observation.has_failures
-        return int(is_failed or observation.verdict == Verdict.UNMEASURED)
+        is_short = observation.verdict == Verdict.UNMEASURED and not observation.stopped_early
+        return int(is_failed or is_short)
 
     @property
     def word(self) -> str:
