@@ -25,7 +25,7 @@ class Step(Answer):
     mean_vendi: float | None
     mean_ideas: float | None
     agreement: Annotated[float | None, about("The share of measured batches that are not diverse.")]
-    right_rate: Annotated[float | None, about("Over the graded responses.")]
+    right_rate: Annotated[float | None, about("A failed or unmatched answer is not right.")]
     mean_reward: Annotated[float | None, about("Over the responses that have one.")]
     no_signal_rate: Annotated[
         float | None, about("Of the batches with two or more rewards, the share with all equal.")

@@ -7,6 +7,7 @@ counted without reading any text.
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from dashboard.batches import canonical, responses, sent
@@ -52,6 +53,21 @@ def apply_late_grades(batch: Batch) -> None:
         batch.grade = Grade.ALL_RIGHT.value if all(graded) else Grade.ALL_WRONG.value
     else:
         batch.grade = Grade.MIXED.value
+
+
+def grades_for_rates(facts: dict[str, Any], failed: Sequence[int]) -> list[bool | None] | None:
+    """Return a batch's grades, in which a call that brought nothing to grade is not right.
+
+    Leaving such calls out would leave out the hard tasks. Where some answer was simply never
+    graded, the grades stay as they are.
+    """
+    correct: list[bool | None] | None = facts.get("correct")
+    if not correct or None not in correct:
+        return correct
+    ungraded = {position for position, grade in enumerate(correct) if grade is None}
+    marks = chain(enumerate(facts.get("cut_off", ())), enumerate(facts.get("unmatched", ())))
+    in_vain = {*failed, *(position for position, is_marked in marks if is_marked)}
+    return [bool(grade) for grade in correct] if ungraded <= in_vain else correct
 
 
 def carry_over(old: Batch, new: Batch) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from operator import add
 
+from dashboard.batches.facts import grades_for_rates
 from dashboard.batches.models import UNNAMED_RUN, Batch, StepTotals, Verdict
 from dashboard.common.db import insert_rows
 from dashboard.common.times import to_seconds
@@ -15,7 +16,7 @@ COLUMNS = tuple(
     for field in StepTotals._meta.concrete_fields
     if field.attname not in (*KEY_COLUMNS, "latest")
 )
-BATCH_FIELDS = ("timestamp", "run", "step", "verdict", "vendi_score", "ideas", "facts")
+BATCH_FIELDS = ("timestamp", "run", "step", "verdict", "vendi_score", "ideas", "facts", "failed")
 
 _TABLE = StepTotals._meta.db_table
 _ADD_TO_EXISTING = (
@@ -32,7 +33,7 @@ Counts = list[float]
 def counts(batch: Batch) -> Counts:
     """Return what one batch adds to each of `COLUMNS`."""
     facts = batch.facts or {}
-    grades = [correct for correct in facts.get("correct", ()) if correct is not None]
+    grades = [each for each in grades_for_rates(facts, batch.failed) or () if each is not None]
     rewards = [reward for reward in facts.get("reward", ()) if reward is not None]
     found = {
         batch.verdict: 1,

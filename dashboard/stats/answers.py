@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dashboard.batches.facts import grades_for_rates
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats.estimates import Floats, Integers, Mask, ratio
 from dashboard.stats.sampling import Sample
@@ -95,7 +96,7 @@ def read(sample: Sample) -> Answers:
         return np.equal(np.bincount(batch, is_odd, sample.size), 0)
 
     facts = [parse(text or "{}") for text in columns["facts"]]
-    right = flat([grades(*each) for each in zip(facts, failed, strict=True)])
+    right = flat([grades_for_rates(*each) for each in zip(facts, failed, strict=True)])
     idea = flat([parse(text or "null") for text in columns["idea_of"]])
     # A lone answer is never compared, and is one idea. Release 1.0's batches wait for `rescore`.
     is_lone = (np.bincount(batch, is_usable, sample.size) < 2) & sample.flags("has_responses")
@@ -120,18 +121,3 @@ def read(sample: Sample) -> Answers:
         has_ideas=is_fair & none_of(lacks_idea) & (is_lone | ~np.isnan(sample.floats("ideas"))),
         is_graded=is_fair & none_of(np.isnan(right)),
     )
-
-
-def grades(facts: dict[str, Any], failed: Sequence[int]) -> list[bool | None] | None:
-    """Return a batch's grades, in which a call that brought nothing to grade is not right.
-
-    Leaving such calls out would leave out the hard tasks. Where some answer was simply never
-    graded, the grades stay as they are.
-    """
-    correct: list[bool | None] | None = facts.get("correct")
-    if not correct or None not in correct:
-        return correct
-    ungraded = {position for position, grade in enumerate(correct) if grade is None}
-    marks = chain(enumerate(facts.get("cut_off", ())), enumerate(facts.get("unmatched", ())))
-    in_vain = {*failed, *(position for position, is_marked in marks if is_marked)}
-    return [bool(grade) for grade in correct] if ungraded <= in_vain else correct

@@ -28,7 +28,7 @@ OFFERED_RUNS = 30
 TITLES = {
     steps.AGREEMENT: ("Agreement", "The share of measured batches that collapsed or converged."),
     steps.IDEAS: ("Ideas", "The mean number of distinct answers in a batch."),
-    steps.RIGHT: ("Right rate", "The share of graded responses that are right."),
+    steps.RIGHT: ("Right rate", "The share of right answers. A missing answer is not right."),
     steps.REWARD: ("Mean reward", "Over the responses that have one."),
     steps.NO_SIGNAL: ("No learning signal", "The share of batches whose rewards are all equal."),
 }

@@ -6,9 +6,10 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from dashboard.batches.facts import grades_for_rates
 from dashboard.batches.models import AGREED, Verdict, ceiling_of, normalise
 from dashboard.projects.models import Project
-from dashboard.stats import answers, estimates, sampling
+from dashboard.stats import estimates, sampling
 from dashboard.stats.compare import dimensions
 from dashboard.stats.compare.dimensions import Dimension
 from dashboard.stats.estimates import Estimate, Floats, Mask
@@ -106,6 +107,6 @@ def _collapses(by: str) -> tuple[str, ...]:
 
 
 def _right_rate(facts: str | None, failed: str) -> float:
-    grades = answers.grades(json.loads(facts), json.loads(failed)) if facts else None
+    grades = grades_for_rates(json.loads(facts), json.loads(failed)) if facts else None
     known = [grade for grade in grades or () if grade is not None]
     return sum(known) / len(known) if known else np.nan

@@ -47,6 +47,13 @@ def test_steps_come_in_numeric_order_with_their_rates(api):
     assert (shared["step"], shared["batches"], shared["mean_reward"]) == (10, 1, 0.5)
 
 
+def test_a_missing_answer_lowers_the_right_rate_as_it_does_on_students(api):
+    responses = ["The answer is 7.", "The answer is 8.", None, "<think>Hm", "I would rather not."]
+    api.send({"run": "r", "step": 1, "expected": 7, "phase_responses": responses})
+    (step,) = api.get("steps", run="r")["steps"]
+    assert step["right_rate"] == 0.2 == pytest.approx(api.get("sizing")["by_size"][0]["pass_rate"])
+
+
 def test_totals_follow_late_grades_and_deletions(api, project, member):
     assert ">Runs<" not in member.get("/p/default/").text
     first, _ = api.send(batch(1, 1, 2), batch(2, 1, 2))
