@@ -24,6 +24,8 @@ from dashboard.work.models import Job
 _END_OF_TIME = 2**40 // SPANS[-1] * SPANS[-1]
 _BINS = POSITIONS["bin_0"]
 _UNKNOWN_DOMAIN = -1
+# Django works this list out anew at each use.
+_VERDICTS = Verdict.values
 
 
 class Totals:
@@ -38,12 +40,16 @@ class Totals:
     def __add__(self, other: Self) -> Self:
         return type(self)(map(add, self.sums, other.sums))
 
+    @classmethod
+    def of_all(cls, parts: Iterable[Self]) -> Self:
+        return cls(map(sum, zip(*(part.sums for part in parts), strict=True)))
+
     def count(self, column: str) -> int:
         return self.sums[POSITIONS[column]]
 
     @property
     def verdicts(self) -> dict[str, int]:
-        return {verdict: self.count(verdict) for verdict in Verdict.values}
+        return {verdict: self.count(verdict) for verdict in _VERDICTS}
 
     @property
     def batches(self) -> int:
@@ -198,6 +204,21 @@ def series(project: Project, window: Window, scopes: Collection[int]) -> dict[in
     found = {scope: [nothing] * (len(window.edges) - 1) for scope in scopes}
     if not scopes:
         return found
+    for scope, bucket, *sums in query(_series_sql(_whose(project, scopes), window)):
+        found[scope][bucket] = Totals(sums)
+    return found
+
+
+def _series_sql(whose: str, window: Window) -> str:
+    first, span = window.edges[0], window.edges[1] - window.edges[0]
+    end = window.edges[-1]
+    if span in SPANS and first % span == 0 and window.edges == tuple(range(first, end + 1, span)):
+        # Each bucket is one row, as a day of UTC is, so there is nothing to add up.
+        return (
+            f"SELECT scope, (start - {first}) / {span}, {','.join(COLUMNS[:_BINS])} "
+            f"FROM batches_rollup WHERE {whose} "
+            f"AND span = {span} AND start >= {first} AND start < {end}"
+        )
     pieces = ",".join(
         f"({bucket},{sign},{span},{start})"
         for bucket, edges in enumerate(window.buckets())
@@ -205,21 +226,18 @@ def series(project: Project, window: Window, scopes: Collection[int]) -> dict[in
     )
     signed_sums = _sums([f"sign * {column}" for column in COLUMNS[:_BINS]])
     # Only integers go into this SQL. CROSS JOIN makes SQLite start from the pieces.
-    sql = (
+    return (
         f"WITH piece (bucket, sign, length, beginning) AS (VALUES {pieces}) "
         f"SELECT scope, bucket, {signed_sums} FROM piece CROSS JOIN batches_rollup "
-        f"WHERE {_whose(project, scopes)} AND span = length AND start = beginning GROUP BY 1, 2"
+        f"WHERE {whose} AND span = length AND start = beginning GROUP BY 1, 2"
     )
-    for scope, bucket, *sums in query(sql):
-        found[scope][bucket] = Totals(sums)
-    return found
 
 
 def extent(project: Project, scope: int = WHOLE_PROJECT) -> tuple[datetime, datetime] | None:
     """Return the minutes in which the first and last batches lie, pruned ones included."""
     rows = (
         f"SELECT start FROM batches_rollup WHERE {_whose(project, [scope])} AND span = {SPANS[0]} "
-        f"AND {' + '.join(Verdict.values)} > 0 ORDER BY start"
+        f"AND {' + '.join(_VERDICTS)} > 0 ORDER BY start"
     )
     first, last = query(f"SELECT ({rows} LIMIT 1), ({rows} DESC LIMIT 1)")[0]
     return None if first is None else (from_seconds(first), from_seconds(last + SPANS[0]))

@@ -66,8 +66,10 @@ class Window:
         length = self.edges[-1] - self.edges[0]
         fitting = (name for name, size in BUCKET_SECONDS.items() if length / size <= most)
         bucket = max(next(fitting, "week"), self.bucket, key=BUCKET_SECONDS.__getitem__)
-        inner = self.covering(self.since, self.until, self.zone, bucket).edges[1:-1]
-        return type(self)((self.edges[0], *inner, self.edges[-1]), bucket, self.zone)
+        starts = self.covering(self.since, self.until, self.zone, bucket).edges[:-1]
+        # No bucket is longer than a week, so a long range gets several weeks to a bucket.
+        weeks = -(-len(starts) // most) if bucket == "week" else 1
+        return type(self)((self.edges[0], *starts[weeks::weeks], self.edges[-1]), bucket, self.zone)
 
 
 def default_bucket(length: timedelta) -> str:

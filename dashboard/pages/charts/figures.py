@@ -80,12 +80,17 @@ def position(window: Window, seconds: int) -> str:
     return local.replace(tzinfo=None).isoformat(" ")
 
 
-def bucket_name(window: Window, seconds: int) -> str:
-    local: datetime = window.local(seconds)
-    day = f"{local.day} {local:%b %Y}"
-    if window.bucket in ("day", "week"):
-        return f"{'Week of ' if window.bucket == 'week' else ''}{day} ({window.zone})"
-    return f"{day}, {local:%H:%M %Z}"
+def bucket_name(window: Window, start: int, end: int) -> str:
+    local = window.local(start)
+    if window.bucket == "week":
+        return f"{_day(local)} to {_day(window.local(end - 1))} ({window.zone})"
+    if window.bucket == "day":
+        return f"{_day(local)} ({window.zone})"
+    return f"{_day(local)}, {local:%H:%M %Z}"
+
+
+def _day(local: datetime) -> str:
+    return f"{local.day} {local:%b %Y}"
 
 
 def time_axis(window: Window, **overrides: Any) -> dict[str, Any]:

@@ -101,7 +101,7 @@ class Timeline:
     def __init__(self, window: Window, links: ActivityLinks, measure: Measure) -> None:
         self.window, self.links, self.measure = window, links, measure
         self._buckets = [
-            (position(window, start), bucket_name(window, start), links.between(start, end))
+            (position(window, start), bucket_name(window, start, end), links.between(start, end))
             for start, end in window.buckets()
         ]
 

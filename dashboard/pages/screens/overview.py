@@ -159,10 +159,17 @@ def _domains(
     if period.domain is not None:
         return {}
     window, links = period.window.coarsened(POINTS_A_SMALL_CHART), ActivityLinks(request, project)
-    found = totals.by_scope(project, window.edges[0], window.edges[-1], names)
+    if fit_one_page := len(names) <= DOMAINS_A_PAGE:
+        # All of them are charted, so their series give their totals without a second query.
+        series = totals.series(project, window, names)
+        found = {pk: Totals.of_all(points) for pk, points in series.items()}
+    else:
+        found = totals.by_scope(project, window.edges[0], window.edges[-1], names)
     ranked = sorted((pk for pk in found if found[pk].batches), key=lambda pk: _health(found[pk]))
     page = Paginator(ranked, DOMAINS_A_PAGE).get_page(request.GET.get("domains"))
-    series = totals.series(project, window, list(page))
+    series = (
+        {pk: series[pk] for pk in page} if fit_one_page else totals.series(project, window, page)
+    )
     timeline = Timeline(window, links, measure)
     axis = measure.axis([point for points in series.values() for point in points])
     charts = []

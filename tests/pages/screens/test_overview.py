@@ -1,5 +1,6 @@
 import pytest
 
+from dashboard.pages.screens import overview
 from tests.pages.support import figures, words
 from tests.support.records import ago, collapsed, converged, diverse, unmeasured
 
@@ -16,6 +17,20 @@ def test_a_small_chart_shows_a_bucket_that_has_only_just_begun(api, member):
     figure = page.context["domains"][0].figure
     assert figure["data"][0]["x"] == ["2026-06-28 12:15:00"]
     assert figure["layout"]["xaxis"]["autorangeoptions"]["maxallowed"] > 1_782_648_900_000
+
+
+@pytest.mark.parametrize("domains_a_page", [1, 24])
+def test_a_years_small_charts_have_a_point_a_fortnight(api, member, monkeypatch, domains_a_page):
+    monkeypatch.setattr(overview, "DOMAINS_A_PAGE", domains_a_page)
+    days = ["2025-01-06", "2025-01-19", "2025-01-20", "2025-12-30"]
+    api.send(*(collapsed(domain="bad", timestamp=f"{day}T12:00Z") for day in days))
+    api.send(diverse(domain="fine", timestamp="2025-06-01T12:00Z"))
+    page = member.get(OVERVIEW, {"since": "2025-01-06", "until": "2026-01-05"})
+    worst = page.context["domains"][0]
+    line = worst.figure["data"][0]
+    assert (worst.name, worst.totals.batches) == ("bad", 4)
+    assert line["hovertext"][0].startswith("6 Jan 2025 to 19 Jan 2025 (UTC)")
+    assert [len(listed(member, url)) for url in line["customdata"]] == [2, 1, 1]
 
 
 def test_the_count_axis_has_no_half_batches(api, member):
