@@ -16,12 +16,11 @@ from diversity._phases import (
     plan_isolated,
     plan_shared,
 )
-from diversity._records import Record, new_identity
+from diversity._records import DEFAULT_DOMAIN, Record, new_identity
 
 logger = logging.getLogger("diversity")
 
 DEFAULT_STUDENTS = ("student-1", "student-2", "student-3", "student-4")
-DEFAULT_DOMAIN = "_default"
 
 
 class RecordSink(Protocol):

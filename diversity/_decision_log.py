@@ -5,9 +5,8 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from diversity._judging import STOPPED_EARLY
 from diversity._locks import locked
-from diversity._records import json_line, phases_of, plain, usable_answers
+from diversity._records import STOPPED_EARLY, json_line, phases_of, plain, usable_answers
 
 
 class DecisionLog:

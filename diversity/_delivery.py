@@ -17,6 +17,7 @@ _REQUEST_BYTES = 4 * 2**20
 _TIMEOUT = 30.0
 _HEADERS = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
 _STRIKES_TO_GO_ALONE = 3
+_LONGEST_RETRY_AFTER = 300.0
 
 
 class TryLater(Exception):
@@ -24,7 +25,7 @@ class TryLater(Exception):
 
     def __init__(self, reason: str, retry_after: float | None) -> None:
         super().__init__(reason)
-        self.retry_after = retry_after
+        self.retry_after = retry_after and min(retry_after, _LONGEST_RETRY_AFTER)
 
 
 class Courier:

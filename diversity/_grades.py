@@ -14,7 +14,6 @@ logger = logging.getLogger("diversity.reporter")
 
 _RETRY = 30.0
 _RETRY_WHEN_BUSY = 2.0
-_LONGEST_RETRY_AFTER = 300.0
 _WAIT_FOR_A_BATCH = 24 * 3600.0
 
 
@@ -56,7 +55,7 @@ class GradeCourier(Courier):
             self._not_before = time.monotonic() + _RETRY_WHEN_BUSY
             self._warn(str(problem))
         except TryLater as problem:
-            pause = min(problem.retry_after or _RETRY_WHEN_BUSY, _LONGEST_RETRY_AFTER)
+            pause = problem.retry_after or _RETRY_WHEN_BUSY
             self._not_before = time.monotonic() + pause
             if pause > _RETRY:  # Too long for anyone to wait in `flush` or `close`.
                 self._put_off_at.update(dict.fromkeys(names, self._not_before))

@@ -13,14 +13,13 @@ from diversity._phases import (
     ask_all,
     ask_all_async,
 )
+from diversity._records import STOPPED_EARLY
 from diversity.vendi import (
     medoid,
     pairwise_similarity,
     vendi_score_from_similarity,
 )
 from diversity.voting import EarlyStop, Selection, is_spared, majority
-
-STOPPED_EARLY = "stopped_early"
 
 
 @dataclass

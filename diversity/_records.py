@@ -21,7 +21,10 @@ from diversity._forms.records import (
 
 Record = dict[str, Any]
 
-_REDACTION_MARKERS = ("__REDACTED__", "FILTERED")
+DEFAULT_DOMAIN = "_default"
+# The tag of a batch that was asked under an early stop.
+STOPPED_EARLY = "stopped_early"
+REDACTION_MARKERS = ("__REDACTED__", "FILTERED")
 
 
 def new_identity() -> Record:
@@ -36,7 +39,7 @@ def why_unusable(response: object) -> str | None:
         return f"the answer is a {type(response).__name__}, not text"
     if not response.strip():
         return "blank answer"
-    if response.strip() in _REDACTION_MARKERS:
+    if response.strip() in REDACTION_MARKERS:
         return "withheld answer"
     return None
 

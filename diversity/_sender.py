@@ -16,7 +16,6 @@ logger = logging.getLogger("diversity.reporter")
 # Polling gathers records into bulk requests, and finds those that other processes left.
 _POLL = 0.5
 _LONGEST_BACKOFF = 30.0
-_LONGEST_RETRY_AFTER = 300.0
 
 
 class Sender:
@@ -109,4 +108,4 @@ class Sender:
         if isinstance(problem, Unreachable):
             self._unreachable_at = time.monotonic()
         elif isinstance(problem, TryLater) and problem.retry_after:
-            self._not_before = time.monotonic() + min(problem.retry_after, _LONGEST_RETRY_AFTER)
+            self._not_before = time.monotonic() + problem.retry_after

@@ -4,18 +4,12 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from diversity._batch import (
-    DEFAULT_DOMAIN,
-    DEFAULT_STUDENTS,
-    Classroom,
-    RecordSink,
-    Task,
-    task_fields,
-)
+from diversity._batch import DEFAULT_STUDENTS, Classroom, RecordSink, Task, task_fields
 from diversity._context import Blocks
 from diversity._decision_log import DecisionLog
 from diversity._judging import Judge
 from diversity._phases import ReasonFn, ask_all, plan_shared
+from diversity._records import DEFAULT_DOMAIN
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from diversity._batch import DEFAULT_DOMAIN, RecordSink
-from diversity._records import Record, plain
+from diversity._batch import RecordSink
+from diversity._records import DEFAULT_DOMAIN, Record, plain
 
 __all__ = ["report_rollouts"]
 

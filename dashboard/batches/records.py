@@ -5,11 +5,10 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Any
 
+from diversity._records import DEFAULT_DOMAIN, REDACTION_MARKERS
 from diversity.vendi import DEFAULT_THRESHOLD
 
-DEFAULT_DOMAIN = "_default"
 MODES = ("isolated", "shared")
-REDACTION_MARKERS = ("__REDACTED__", "FILTERED")
 
 # Always has `student` and `response`; may have `model`, `seed`, `prompt`, `context_blocks`,
 # `error`, `latency_ms` and whatever else the sender added.

@@ -9,6 +9,9 @@ import re
 
 from dashboard.common.limits import LABEL_CHARACTERS
 
+# What the "surrogateescape" handler makes of a byte that is not UTF-8.
+BAD_BYTE = re.compile("[\udc80-\udcff]")
+
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '’\xa0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")

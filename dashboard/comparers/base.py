@@ -10,10 +10,9 @@ from typing import NamedTuple, Self
 from dashboard.comparers import linkage, scoring
 from diversity._forms.media import PLACEHOLDER
 from diversity._wording import Pair, tell_apart
+from diversity.finals._batch import CONVERGED_SHARE
 from diversity.ideas import Ideas
 
-# Where answers are either equal or not, a batch has converged once one idea holds this share.
-CONVERGED_SHARE = 0.9
 NEAR_COPY = 0.8
 
 

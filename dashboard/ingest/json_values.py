@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import REQUEST_BYTES
+from dashboard.common.values import BAD_BYTE
 from dashboard.ingest.cleaning import too_deep
 from dashboard.ingest.items import Item, Malformed
 
@@ -16,7 +17,6 @@ _DECODER = json.JSONDecoder()
 _FIRST_WINDOW = 1 << 14
 # Files that were joined with `cat` have byte order marks in the middle.
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff\x1e\x1a]*")
-_BAD_BYTE = re.compile("[\udc80-\udcff]")
 _LINE_END = re.compile(r"[\r\n]")
 _INDENT = re.compile(r"[ \t]*")
 _STRUCTURE = re.compile(r'"(?:[^"\\\r\n]++|\\.)*+"|[\[{]++|[\]}]++|["\r\n]')
@@ -56,7 +56,7 @@ class _Scanner:
             item.error = error
             self._skip_broken_value()
             return item
-        if not source.isascii() and (byte := _BAD_BYTE.search(source)):
+        if not source.isascii() and (byte := BAD_BYTE.search(source)):
             found = f"0x{ord(byte[0]) & 0xFF:02X}"
             item.error = Malformed(f"the byte {found} is not UTF-8; save the text as UTF-8")
         self._advance(self.at + len(source))

@@ -3,7 +3,6 @@
 import time
 
 from dashboard.batches.identity import hash64
-from dashboard.batches.records import REDACTION_MARKERS
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.times import to_seconds
 from dashboard.common.values import is_absent, read_integer, storable
@@ -15,6 +14,7 @@ from dashboard.traces.otlp.raw import RawSpan, label
 from dashboard.traces.tasks import addressee_of, task_of
 from diversity._forms.messages import Message
 from diversity._forms.values import as_text
+from diversity._records import REDACTION_MARKERS
 from diversity.reasoning import split_reasoning
 
 # How much of the input is kept to look for earlier answers in it.

@@ -15,6 +15,7 @@ PHASE_FACTS = (
     *("input_tokens", "output_tokens", "cost", "usage"),
 )
 BATCH_FACTS = ("expected", "task_id", "run", "step")
+ID_FIELDS = ("dashboard_id", "id")
 FIELDS = frozenset([*KNOWN, *PHASE_FIELDS, *PHASE_FACTS, *BATCH_FACTS, "phases"])
 NUMBERED = re.compile(rf"({'|'.join(PHASE_FIELDS)}|prompt)_?(\d{{1,3}})", re.ASCII)
 

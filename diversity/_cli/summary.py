@@ -3,8 +3,7 @@
 import statistics
 
 from diversity._cli.terminal import printable
-from diversity._judging import STOPPED_EARLY
-from diversity._records import Record
+from diversity._records import STOPPED_EARLY, Record
 from diversity.conductor import Outcome, has_collapsed
 from diversity.finals import is_correct
 

@@ -10,7 +10,8 @@ from diversity.finals._question import Question, question_of
 from diversity.finals._reading import Final, Source, read_final
 from diversity.finals._value import Kind, Value
 
-_CONVERGED_SHARE = 0.9
+# Where answers are either equal or not, a batch has converged once one idea holds this share.
+CONVERGED_SHARE = 0.9
 _FEWEST_FREE_WORDS = 4
 
 
@@ -114,7 +115,7 @@ class _Groups:
         for first, second in self.doubts:
             at_most[first] += self.sizes[second]
             at_most[second] += self.sizes[first]
-        return max(at_most.values()) < _CONVERGED_SHARE * responses
+        return max(at_most.values()) < CONVERGED_SHARE * responses
 
 
 def _are_free_words(stated: list[Final], question: Question) -> bool:

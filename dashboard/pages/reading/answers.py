@@ -10,9 +10,10 @@ from urllib.parse import urlencode
 from dashboard import comparers
 from dashboard.batches import canonical, verdicts
 from dashboard.batches.models import Batch
-from dashboard.batches.records import REDACTION_MARKERS, Phase
+from dashboard.batches.records import Phase
 from dashboard.pages.reading.passages import Passage, final_answer
 from dashboard.pages.reading.patience import Patience
+from diversity._records import REDACTION_MARKERS
 from diversity.reasoning import Parts, split_reasoning
 
 VIEWS = {"answers": "Formatted", "typed": "As typed", "diff": "Differences"}

@@ -9,12 +9,12 @@ from itertools import chain, islice
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import REQUEST_BYTES
+from dashboard.common.values import BAD_BYTE
 from dashboard.transfer.formats.sheets import HEADER_WITHIN_LINES, Line
 
 # A header of one column fits them all; the first leaves its decimal commas whole.
 _SEPARATORS = ";,\t|"
 _LONGEST_HEADER = 1 << 16
-_BAD_BYTE = re.compile("[\udc80-\udcff]")
 _UNICODE = re.compile("[^\x00-\x7f\udc80-\udcff]")
 _WINDOWS_1252 = {
     0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)
@@ -36,11 +36,11 @@ def as_unicode(start: str, chunks: Iterable[str]) -> Iterator[str]:
     """Read the bytes that `decode` found not to be UTF-8 as Windows-1252."""
     # A few pairs of Windows-1252 characters pass for UTF-8, so the file's start decides.
     # A detector such as charset-normalizer garbles a whole UTF-8 file over one stray byte.
-    is_legacy = len(_BAD_BYTE.findall(start)) > len(_UNICODE.findall(start))
+    is_legacy = len(BAD_BYTE.findall(start)) > len(_UNICODE.findall(start))
     for chunk in chunks:
         if is_legacy:
             chunk = chunk.encode(errors="surrogateescape").decode("ascii", "surrogateescape")
-        yield chunk.translate(_WINDOWS_1252) if _BAD_BYTE.search(chunk) else chunk
+        yield chunk.translate(_WINDOWS_1252) if BAD_BYTE.search(chunk) else chunk
 
 
 def find_header(start: str, rate: Callable[[list[str]], int]) -> Header | None:

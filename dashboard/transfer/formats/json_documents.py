@@ -10,6 +10,7 @@ from typing import Any
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import REQUEST_BYTES
+from dashboard.common.values import BAD_BYTE
 from dashboard.ingest.cleaning import Fields, field_name
 from dashboard.ingest.items import Malformed
 from dashboard.transfer import names
@@ -20,7 +21,6 @@ _OF_A_RECORD = ("phase_responses", "phases", "vendi_score", "choice", "choices",
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[\s,:]*")
 _LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
-_BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def read(chunks: Iterator[str], whole: object) -> Table | None:
@@ -76,7 +76,7 @@ class _Walker:
         while self._peek() != "]":
             line = self._line
             value, source = self._value()
-            is_garbled = not source.isascii() and _BAD_BYTE.search(source)
+            is_garbled = not source.isascii() and BAD_BYTE.search(source)
             error = Malformed("the text is not UTF-8; save it as UTF-8") if is_garbled else None
             yield Row(line, value, error)
         while self._depth:

@@ -7,6 +7,7 @@ from dashboard.common.errors import Unreadable
 from dashboard.common.values import is_absent, shown
 from dashboard.transfer import names
 from dashboard.transfer.files import File, Progress, run_note
+from dashboard.transfer.names import ID_FIELDS
 from dashboard.transfer.tables import cells, grouping, records
 from dashboard.transfer.tables.guessing import FAN_OUT, Unclear
 from dashboard.transfer.tables.merged_cells import MergedCells
@@ -14,8 +15,7 @@ from dashboard.transfer.tables.merging import trimmed
 from dashboard.transfer.tables.records import Candidate
 from dashboard.transfer.tables.spool import Part, Spool
 
-_IDS = ("dashboard_id", "id")
-_TASK = (*_IDS, "task_id", "prompt")
+_TASK = (*ID_FIELDS, "task_id", "prompt")
 _PLACING = (*_TASK, "timestamp")
 # The share of batches in which a column must vary to be each response's own answer, and the
 # share of responses that must lack its text for it to be the right answer.
@@ -88,7 +88,7 @@ class Gathering:
         prompt = _hash(*(row.get(name) for name in ("prompt", *layout.also_asked)))
         domain = _hash(row.get("domain"), *(row.get(tag) for tag in tags if tag in layout.fields))
         time = _hash(row.get("timestamp"))
-        given_id = next((row[n] for n in _IDS if not is_absent(row.get(n))), None)
+        given_id = next((row[n] for n in ID_FIELDS if not is_absent(row.get(n))), None)
         keys = {
             "id": hash((prompt, domain, time)) if given_id is None else _hash(given_id),
             "task_id": prompt if is_absent(row.get("task_id")) else _hash(row["task_id"]),

@@ -2,11 +2,11 @@
 
 from dashboard.common.values import is_absent
 from dashboard.ingest.cleaning import Fields
+from dashboard.transfer.names import ID_FIELDS
 from dashboard.transfer.tables.merging import trimmed
 from dashboard.transfer.tables.spool import Part
 
-_IDS = ("dashboard_id", "id")
-_MERGED_CELLS = (*_IDS, "task_id", "prompt", "timestamp", "domain", "run", "step")
+_MERGED_CELLS = (*ID_FIELDS, "task_id", "prompt", "timestamp", "domain", "run", "step")
 
 
 class MergedCells:
@@ -20,7 +20,7 @@ class MergedCells:
         row, above = parts[0].cells, self._above
         own = {name: row[name] for name in _MERGED_CELLS if not is_absent(row.get(name))}
         differs = any(trimmed(cell) != trimmed(above.get(name)) for name, cell in own.items())
-        if differs or not own.keys().isdisjoint(_IDS):
+        if differs or not own.keys().isdisjoint(ID_FIELDS):
             # A run or a step may be merged over many tasks.
             self._above = {name: above[name] for name in self._merged & above.keys()} | own
         else:
