@@ -7,7 +7,8 @@ from operator import add
 
 from dashboard import comparers
 from dashboard.batches import step_totals
-from dashboard.batches.models import AGREED, Batch, Rollup, Verdict
+from dashboard.batches.models import AGREED, Batch, Verdict
+from dashboard.batches.total_models import Rollup
 from dashboard.common.db import insert_rows
 from dashboard.common.times import to_seconds
 

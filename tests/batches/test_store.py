@@ -4,7 +4,8 @@ from django.db.models import F
 from django.utils import timezone
 
 from dashboard.batches import search, store
-from dashboard.batches.models import BatchLabel, Content, Label, Rollup
+from dashboard.batches.models import BatchLabel, Content, Label
+from dashboard.batches.total_models import Rollup
 from dashboard.batches.upkeep import audit
 from dashboard.projects.models import Project
 from dashboard.work.models import Due

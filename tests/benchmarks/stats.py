@@ -95,7 +95,8 @@ def planted(seeds):
 
 def copy_back(project, copies):
     """Repeat the project's batches and rollups further back in time, as ingest would take long."""
-    from dashboard.batches.models import Batch, Rollup
+    from dashboard.batches.models import Batch
+    from dashboard.batches.total_models import Rollup
     from dashboard.common.db import is_sqlite, query, write_transaction
 
     def copy(model, changed, where):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from dashboard.batches import rollups, step_totals
-from dashboard.batches.models import Rollup, StepTotals
+from dashboard.batches.total_models import Rollup, StepTotals
 from dashboard.common.db import insert_rows
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from dashboard.batches.models import Domain, Rollup, Verdict
+from dashboard.batches.models import Domain, Verdict
 from dashboard.batches.rollups import SPANS
+from dashboard.batches.total_models import Rollup
 from dashboard.projects.models import Project
 
 _NOT_SETTINGS = ("id", "project", "name")

@@ -8,7 +8,8 @@ from django.db import models
 from django.db.models import QuerySet
 
 from dashboard.batches import store
-from dashboard.batches.models import Batch, Domain, Label, Pruned, Rollup, StepTotals
+from dashboard.batches.models import Batch, Domain, Label, Pruned
+from dashboard.batches.total_models import Rollup, StepTotals
 from dashboard.batches.upkeep import scrubbing, steps
 from dashboard.projects.models import Project
 from dashboard.work.models import Due

@@ -5,7 +5,8 @@ from datetime import datetime
 from django.db.models import Q
 
 from dashboard.batches import rollups, store
-from dashboard.batches.models import Content, Rollup
+from dashboard.batches.models import Content
+from dashboard.batches.total_models import Rollup
 from dashboard.batches.upkeep import erasure, scrubbing, steps
 from dashboard.common.times import to_seconds
 from dashboard.projects.models import Project, horizon

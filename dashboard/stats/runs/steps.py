@@ -8,8 +8,9 @@ from math import ceil
 from django.db.models import F, Max, Min, OuterRef, QuerySet, Subquery, Sum
 
 from dashboard.batches import step_totals
-from dashboard.batches.models import Batch, StepTotals, Verdict
+from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.step_totals import COLUMNS, WHOLE_RUN
+from dashboard.batches.total_models import StepTotals
 from dashboard.common.db import chunked
 from dashboard.common.times import from_seconds
 from dashboard.projects.models import Project

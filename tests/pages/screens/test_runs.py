@@ -8,7 +8,8 @@ import pytest
 from django.db.models import F
 
 from dashboard.batches import store
-from dashboard.batches.models import Batch, StepTotals
+from dashboard.batches.models import Batch
+from dashboard.batches.total_models import StepTotals
 from dashboard.batches.upkeep import audit
 from tests.pages.support import words
 from tests.support.records import reference_file
