@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from diversity._context import Blocks, check_drop_rate, check_pinned
 from diversity._decision_log import DecisionLog
-from diversity._judging import Judge, TaggedResult, check_settings
+from diversity._examiner import Examiner, TaggedResult, check_settings
 from diversity._phases import (
     IsolationResult,
     PhaseResult,
@@ -64,7 +64,7 @@ class Classroom:
     seeds: Sequence[int] | None
     drop_rate: float
     fresh_slices: bool
-    judge: Judge
+    examiner: Examiner
     reporter: RecordSink | None
     decision_log: DecisionLog | None
     max_concurrency: int = 1
@@ -72,15 +72,15 @@ class Classroom:
     def __post_init__(self) -> None:
         checked_seeds(self.students, self.seeds)
         check_drop_rate(self.drop_rate)
-        check_settings(self.judge.threshold, max_concurrency=self.max_concurrency)
+        check_settings(self.examiner.threshold, max_concurrency=self.max_concurrency)
 
     def for_one_task(self) -> "Classroom":
         """Both batches of a task are asked in full, or neither is."""
-        return replace(self, judge=self.judge.for_one_task())
+        return replace(self, examiner=self.examiner.for_one_task())
 
     def run_shared(self, task: Task) -> Record:
         plan = plan_shared(task.prompt, self.students, task.context_blocks, self.seeds)
-        result = self.judge.hear(task.prompt, plan, self.call_model, self.max_concurrency)
+        result = self.examiner.hear(task.prompt, plan, self.call_model, self.max_concurrency)
         return self._publish(_run_record(task, result, "shared"), result)
 
     def run_isolated(self, task: Task, rerun_of: str | None = None) -> Record:
@@ -93,7 +93,7 @@ class Classroom:
             task.pinned,
             self.fresh_slices,
         )
-        result = self.judge.hear(task.prompt, plan, self.call_model, self.max_concurrency)
+        result = self.examiner.hear(task.prompt, plan, self.call_model, self.max_concurrency)
         record = _run_record(task, result, "isolated")
         record |= {"drop_rate": self.drop_rate, "repeated_slices": result.repeated_slices}
         if task.pinned:
@@ -106,8 +106,8 @@ class Classroom:
         """Report and log the batch. Its answers are paid for, so no failure here costs them."""
         if isinstance(result, TaggedResult):
             record["tags"] |= result.tags
-        if self.judge.select != "medoid":
-            record["selected_by"] = self.judge.select
+        if self.examiner.select != "medoid":
+            record["selected_by"] = self.examiner.select
         detailed = record | {"phase_responses": [self._detail(phase) for phase in result.phases]}
         for only_for_the_caller in ("phase_errors", "old_score", "new_score"):
             del detailed[only_for_the_caller]

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 from diversity._batch import DEFAULT_STUDENTS, Classroom, RecordSink, Task
 from diversity._decision_log import DecisionLog
-from diversity._judging import Judge, check_settings
+from diversity._examiner import Examiner, check_settings
 from diversity._phases import ReasonFn
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
@@ -69,7 +69,7 @@ def run_tasks(
         seeds=seeds,
         drop_rate=drop_rate,
         fresh_slices=fresh_slices,
-        judge=Judge(diversity_threshold, select=select, stop_early=stop_early),
+        examiner=Examiner(diversity_threshold, select=select, stop_early=stop_early),
         reporter=reporter,
         decision_log=None if decision_log is None else DecisionLog(decision_log),
     )

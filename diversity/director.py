@@ -7,7 +7,7 @@ from typing import Any
 from diversity._batch import DEFAULT_STUDENTS, Classroom, RecordSink, Task, task_fields
 from diversity._context import Blocks
 from diversity._decision_log import DecisionLog
-from diversity._judging import Judge
+from diversity._examiner import Examiner
 from diversity._phases import ReasonFn, ask_all, plan_shared
 from diversity._records import DEFAULT_DOMAIN
 from diversity.vendi import DEFAULT_THRESHOLD
@@ -57,7 +57,7 @@ def run_task(
         seeds=phase_seeds,
         drop_rate=phase_drop_rate,
         fresh_slices=fresh_slices,
-        judge=Judge(diversity_threshold, select=select, stop_early=stop_early),
+        examiner=Examiner(diversity_threshold, select=select, stop_early=stop_early),
         reporter=reporter,
         decision_log=None if decision_log is None else DecisionLog(decision_log),
         max_concurrency=max_concurrency,

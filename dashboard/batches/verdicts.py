@@ -37,7 +37,7 @@ def settle(batch: Batch, content: Content, responses: Responses) -> None:
         batch.collapsed = is_below_threshold(batch) and not (found and found.shows_difference)
     _queue_for_meaning(batch)
     facts.note(batch, content, responses)
-    batch.verdict = judge(batch).value
+    batch.verdict = verdict_of(batch).value
 
 
 def settle_without_texts(batch: Batch) -> None:
@@ -52,7 +52,7 @@ def settle_without_texts(batch: Batch) -> None:
         answers.wording = answers.wording._replace(pairs=bytes(len(answers.wording.pairs)), mean=0)
     answers.overrule = Overrule()
     _compare(batch, answers)
-    batch.verdict = judge(batch).value
+    batch.verdict = verdict_of(batch).value
 
 
 def answers_of(batch: Batch, content: Content, responses: Responses) -> Answers | None:
@@ -68,7 +68,7 @@ def is_below_threshold(batch: Batch) -> bool:
     return batch.vendi_score < batch.diversity_threshold
 
 
-def judge(batch: Batch) -> Verdict:
+def verdict_of(batch: Batch) -> Verdict:
     """Return the verdict of the first rule that holds."""
     usable = batch.usable_count
     if usable is not None and usable < 2:

@@ -6,7 +6,7 @@ from typing import Any
 
 from diversity._cli.files import read_values, tidy_keys
 from diversity._cli.terminal import printable
-from diversity._judging import check_settings
+from diversity._examiner import check_settings
 from diversity._records import Record, phases_of, snapshot, usable_answers
 from diversity.ideas import group_answers
 from diversity.vendi import (

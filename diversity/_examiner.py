@@ -30,7 +30,7 @@ class TaggedResult(IsolationResult):
 
 
 @dataclass(frozen=True)
-class Judge:
+class Examiner:
     """Bad settings are refused here, before any model call is paid for."""
 
     threshold: float
@@ -46,7 +46,7 @@ class Judge:
         if not isinstance(self.stop_early, EarlyStop | None):
             raise TypeError("stop_early must be a diversity.voting.EarlyStop, such as EarlyStop()")
 
-    def for_one_task(self) -> "Judge":
+    def for_one_task(self) -> "Examiner":
         """Draw whether the task is asked in full, before any answer could sway that."""
         return replace(self, asks_all=is_spared(self.stop_early))
 
