@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from typing import Any, ClassVar, NamedTuple, Self
 
-from dashboard.batches.models import HISTORY_AFTER, Grade, Verdict
+from dashboard.batches.models import HISTORY_AFTER, Grade
 
 # How many of a domain's latest batches a rule remembers one by one.
 REMEMBERED = 200
@@ -56,11 +56,6 @@ class Evidence(NamedTuple):
 def parameter(default: float, label: str, low: float = 1, high: float = 100, hint: str = "") -> Any:
     """Declare a setting of a kind. The rule form makes a field of it."""
     return field(default=default, metadata={"label": label, "low": low, "high": high, "hint": hint})
-
-
-def converged_switch() -> Any:
-    hint = "Converged answers differ a little in wording, or say the same in other words."
-    return parameter(False, "Count converged batches too", hint=hint)
 
 
 def right_switch() -> Any:
@@ -163,22 +158,6 @@ class Condition(ABC):
     def window_length(self) -> timedelta:
         """How far back in time the kind looks. Zero for one that goes by a number of batches."""
         return timedelta()
-
-
-def collapse_value(
-    observation: Observation, converged_too: bool, unless_right: bool
-) -> float | None:
-    if observation.verdict == Verdict.UNMEASURED:
-        return None
-    if unless_right and observation.is_right:
-        return 0
-    is_converged = converged_too and observation.verdict == Verdict.CONVERGED
-    is_bad = is_converged or observation.verdict == Verdict.COLLAPSED
-    return None if is_bad and observation.stopped_early else int(is_bad)
-
-
-def collapse_word(converged_too: bool) -> str:
-    return "collapsed or converged" if converged_too else "collapsed"
 
 
 def batches_text(count: int, adjective: str = "") -> str:
