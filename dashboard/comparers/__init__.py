@@ -1,15 +1,12 @@
 """Says which answers are the same. The first comparer that applies to a batch decides."""
 
-from dashboard.comparers import answer, code, judge, meaning, structure, wording
+from importlib import import_module
+
 from dashboard.comparers.base import Answers, Comparer, Comparison
 
-COMPARERS = [
-    structure.COMPARER,
-    code.COMPARER,
-    answer.COMPARER,
-    judge.COMPARER,
-    meaning.COMPARER,
-    wording.COMPARER,
+COMPARERS: list[Comparer] = [
+    import_module(f"{__name__}.{name}").COMPARER
+    for name in ("structure", "code", "answer", "judge", "meaning", "wording")
 ]
 
 

@@ -1,10 +1,11 @@
 """The formats that files come in. To add one, write a module that yields rows and list it here."""
 
 from collections.abc import Collection
+from importlib import import_module
 from typing import IO, Protocol
 
 from dashboard.common.errors import Unreadable
-from dashboard.transfer.formats import inspect_archive, parquet, text, workbook
+from dashboard.transfer.formats import text
 from dashboard.transfer.rows import Table
 
 
@@ -17,7 +18,9 @@ class Format(Protocol):
 
 
 # The first that matches reads the file, and anything else is text.
-FORMATS: tuple[Format, ...] = (parquet, workbook, inspect_archive)
+FORMATS: list[Format] = [
+    import_module(f"{__name__}.{name}") for name in ("parquet", "workbook", "inspect_archive")
+]
 
 _REFUSED = {
     b"PK\x03\x04": "a zip archive that is no .xlsx workbook and no Inspect log; unpack it",

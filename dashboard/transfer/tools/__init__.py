@@ -1,10 +1,10 @@
 """Files that other tools write. To add a tool, write a module like these and list it here."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Protocol
 
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer.tools import fastchat, inspect_ai, lm_eval, promptfoo, trl, verl
 from dashboard.transfer.tools.log import Log
 
 
@@ -22,4 +22,7 @@ class Tool(Protocol):
         """
 
 
-TOOLS: tuple[Tool, ...] = (inspect_ai, lm_eval, promptfoo, trl, verl, fastchat)
+TOOLS: list[Tool] = [
+    import_module(f"{__name__}.{name}")
+    for name in ("inspect_ai", "lm_eval", "promptfoo", "trl", "verl", "fastchat")
+]
