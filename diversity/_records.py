@@ -22,7 +22,7 @@ from diversity._forms.records import (
 Record = dict[str, Any]
 
 DEFAULT_DOMAIN = "_default"
-# The tag of a batch that was asked under an early stop.
+# The tag of a harness that may stop asking once its answers agree.
 STOPPED_EARLY = "stopped_early"
 REDACTION_MARKERS = ("__REDACTED__", "FILTERED")
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch, BatchLabel, Label
 from dashboard.common.db import chunked, insert_rows, placeholders, query, sql_time
+from diversity._records import STOPPED_EARLY
 
 STUDENT = "student"
 TAG = "tag"
@@ -13,8 +14,6 @@ DIFFICULTY = "difficulty"
 # Leads from a batch to the isolated re-run that names it in `rerun_of`.
 RERUN = "rerun"
 IMPORT = "import"
-# The tag of a harness that may stop asking once its answers agree.
-STOPPED_EARLY = "stopped_early"
 
 _Named = tuple[str, str, str]
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dashboard.batches.labels import STOPPED_EARLY, tag_text
+from dashboard.batches.labels import tag_text
 from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.rollups import SPANS, WHOLE_PROJECT
 from dashboard.common.db import query, sql_time
