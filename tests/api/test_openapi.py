@@ -16,7 +16,8 @@ def test_every_api_route_is_described(api):
     described = {
         path.replace("{", "<").replace("}", ">") for path in api.get("openapi.json")["paths"]
     }
-    routes = {route for route in all_routes() if not route.endswith(("/", ".js", ".json"))}
+    pages = ("/", ".js", ".json")
+    routes = {r for r in all_routes() if not (r.endswith(pages) or r.startswith("/manual/"))}
     assert described == routes
 
 
