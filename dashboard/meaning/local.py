@@ -90,13 +90,15 @@ class LocalEmbedder:
 
     def _word_vectors(self, words: list[Word], states: Floats) -> Floats:
         """Each word's vector is the mean of its tokens'."""
-        sizes = np.array([len(word.tokens) for word in words])
-        # A row of zeros at the end gives a last word without tokens somewhere to start.
-        sums = np.add.reduceat(np.pad(states, [(0, 1), (0, 0)]), sizes.cumsum() - sizes)
-        vectors: Floats = sums / np.maximum(sizes, 1, dtype=np.float32)[:, None]
+        vectors, end = np.empty((len(words), states.shape[1]), np.float32), 0
         for position, word in enumerate(words):
+            start, end = end, end + len(word.tokens)
             if not word.tokens or (self.english_words and not is_latin(word.text)):
                 vectors[position] = _own_direction(word.text, states.shape[1])
+            elif len(word.tokens) == 1:  # Most words are, and a mean costs ten times as much.
+                vectors[position] = states[start]
+            else:
+                vectors[position] = states[start:end].mean(axis=0)
         return vectors
 
 

@@ -143,10 +143,13 @@ class _Batch:
 
 def _likeness(a: _Reading, b: _Reading) -> float:
     """How well each answer's words find a match in the other, blended with their overall gist."""
-    matches = (a.words[:, None] == b.words).astype(np.float32)
-    if a.word_vectors is not None and b.word_vectors is not None:
-        cosines = a.word_vectors @ b.word_vectors.T
-        matches = cosines + matches * SAME_WORD_BONUS * (1 - cosines)
+    is_same_word = a.words[:, None] == b.words
+    if a.word_vectors is None or b.word_vectors is None:
+        matches = is_same_word.astype(np.float32)
+    else:
+        matches = a.word_vectors @ b.word_vectors.T
+        same = np.flatnonzero(is_same_word)
+        matches.flat[same] += SAME_WORD_BONUS * (1 - matches.flat[same])
     worse, better = sorted([matches.max(axis=1) @ a.weights, matches.max(axis=0) @ b.weights])
     alignment = BETTER_COVERED_SHARE * better + (1 - BETTER_COVERED_SHARE) * worse
     blend = ALIGNMENT_SHARE * alignment + (1 - ALIGNMENT_SHARE) * (a.gist @ b.gist)
