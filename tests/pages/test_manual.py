@@ -81,6 +81,12 @@ def test_anchors_are_those_of_github(tmp_path):
     assert re.findall(r'id="(.*?)"', converted(tmp_path, text).html) == expected
 
 
+def test_each_cell_knows_its_column(tmp_path):
+    text = "# A\n| `b` | c |\n| - | - |\n| 1 | 2 |\n| 3 |\n\n| d |\n| - |\n| 4 |"
+    cells = re.findall(r'<td data-column="(.*?)">(.*?)<', converted(tmp_path, text).html)
+    assert cells == [("b", "1"), ("c", "2"), ("b", "3"), ("c", ""), ("d", "4")]
+
+
 def test_links_are_relative_so_that_they_hold_under_any_path(tmp_path):
     text = "# A\n[a](docs/b.md#c) [d](../README.md#e) [f](../tests/g.py) [h](README.md#i) "
     text += "[j](https://example.org/k.md)"

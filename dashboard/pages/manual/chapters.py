@@ -1,7 +1,7 @@
 """Turns a Markdown file of the manual into HTML, with the anchors that GitHub gives it."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -29,6 +29,7 @@ def read(file: Path) -> Chapter:
     parser = _parser()
     tokens = parser.parse(file.read_text(encoding="utf-8"))
     headings = _anchor_headings(tokens)
+    _label_cells(tokens)
     for token in tokens:
         _relink(token.children or [])
     return Chapter(
@@ -44,13 +45,30 @@ def _anchor_headings(tokens: list[Token]) -> list[tuple[str, str, str]]:
     seen: Counter[str] = Counter()
     for opening, inline in pairwise(tokens):
         if opening.type == "heading_open":
-            text = "".join(child.content for child in inline.children or [])
+            text = _plain(inline)
             slug = re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-")
             anchor = f"{slug}-{seen[slug]}" if seen[slug] else slug
             seen[slug] += 1
             opening.attrSet("id", anchor)
             headings.append((opening.tag, anchor, text))
     return headings
+
+
+def _label_cells(tokens: list[Token]) -> None:
+    """Give each cell its column's heading, which a narrow screen shows in place of the columns."""
+    columns: deque[str] = deque()
+    for token, following in pairwise(tokens):
+        if token.type == "table_open":
+            columns.clear()
+        elif token.type == "th_open":
+            columns.append(_plain(following))
+        elif token.type == "td_open":
+            token.attrSet("data-column", columns[0])
+            columns.rotate(-1)
+
+
+def _plain(inline: Token) -> str:
+    return "".join(child.content for child in inline.children or [])
 
 
 def _relink(tokens: list[Token]) -> None:
