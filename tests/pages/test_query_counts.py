@@ -31,4 +31,5 @@ def test_more_data_takes_no_more_queries(api, project, superuser, url):
         return count_queries(visit)
 
     few = queries_with(4)
-    assert queries_with(30) <= few
+    # A second page of domains costs the overview one more query, however many they are.
+    assert queries_with(30) <= few + url.endswith("?range=7d")
