@@ -5,7 +5,7 @@ from django.utils.module_loading import import_string
 from dashboard.alerts.channels.base import Transport
 
 TRANSPORTS: dict[str, Transport] = {
-    kind: import_string(f"{__name__}.{kind}.{kind.capitalize()}")()
+    kind: import_string(f"{__name__}.{kind}.{kind.title().replace('_', '')}")()
     for kind in (
         "webhook",
         "slack",

@@ -5,7 +5,7 @@ from django.utils.module_loading import import_string
 from dashboard.alerts.conditions.base import Condition
 
 CONDITIONS: dict[str, type[Condition]] = {
-    kind: import_string(f"{__name__}.{kind}.{kind.capitalize()}")
+    kind: import_string(f"{__name__}.{kind}.{kind.title().replace('_', '')}")
     for kind in (
         "count",
         "wrong",
