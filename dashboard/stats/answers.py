@@ -14,7 +14,10 @@ from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats.estimates import Floats, Integers, Mask, ratio
 from dashboard.stats.sampling import Sample
 
-COLUMNS = ("students", "failed", "selected_index", "idea_of", "facts", "is_score_ours")
+COLUMNS = (
+    *("students", "failed", "selected_index", "idea_of", "facts"),
+    *("is_score_ours", "import_id"),
+)
 SPENDING = ("input_tokens", "output_tokens", "cost")
 
 
@@ -64,6 +67,12 @@ class Answers:
         of_answer[voting] = place
         right = np.bincount(place, self.right[voting] == 1).astype(np.intp)
         return Ideas(found // STUDENTS_A_BATCH, size, right, of_answer)
+
+    @property
+    def is_from_a_log(self) -> bool:
+        """Whether all came from files of bare answers, of which no harness promoted any."""
+        columns = self.sample.columns
+        return all(columns["import_id"]) and all(columns["is_score_ours"])
 
     @property
     def selected_right(self) -> Floats:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import urlencode
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.batches import labels, store
-from dashboard.batches.models import BatchLabel
+from dashboard.batches.models import UNNAMED_RUN, Batch, BatchLabel
 from dashboard.batches.records import Origin
 from dashboard.batches.upkeep.domains import forget_unused
 from dashboard.common.limits import LABEL_CHARACTERS
@@ -107,3 +109,24 @@ def dates_of(job: Import) -> tuple[datetime, datetime] | None:
     times = batches_of(job).values_list("timestamp", flat=True)
     first, last = times.first(), times.last()
     return (first, last) if first and last else None
+
+
+class NextPage(NamedTuple):
+    purpose: str
+    route: str
+    query: str
+
+
+def next_page(job: Import) -> NextPage | None:
+    """Return the page that answers what such a file is imported for, going by its first batch."""
+    first = Batch.objects.filter(pk__in=batches_of(job).values("batch_id")[:1]).first()
+    if first is None:
+        return None
+    if first.step is not None:
+        query = urlencode({"run": first.run or UNNAMED_RUN})
+        return NextPage("How the run changed over its steps", "runs", query)
+    if first.has_responses and len(first.students) > 1:
+        # Without a start, the page would show the last month, and an old log would be missing.
+        query = urlencode({"import_id": job.pk, "since": f"{first.timestamp:%Y-%m-%dT%H:%MZ}"})
+        return NextPage("How many answers to ask for, and from whom", "students", query)
+    return None

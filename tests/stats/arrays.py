@@ -29,6 +29,7 @@ def _row(number, students, idea_of, facts=None, task=None, selected=0, alike=Non
         "verdict": "diverse" if is_measured else "unmeasured",
         "has_responses": True,
         "is_score_ours": True,
+        "import_id": None,
         "ideas": len(set(usable.tolist())) if is_measured else None,
         "idea_of": json.dumps(idea_of) if is_measured else None,
         "tags": "{}",

@@ -4,10 +4,13 @@ from math import comb
 from random import Random
 from statistics import mean, multimode
 
+import numpy as np
 import pytest
 
+from dashboard.batches.models import Batch
 from tests.stats.traffic import graded, plain
 from tests.support.records import reference_file
+from tests.transfer.conftest import load
 
 
 def column(sizing, name):
@@ -134,3 +137,25 @@ def test_a_majority_that_beats_the_selected_answer_leads_to_those_batches(api, m
     (finding,) = (f for f in api.get("sizing")["findings"] if f["kind"] == "majority")
     assert "right in 100.0% and the selected answer in 50.0%" in finding["detail"]
     assert member.get(finding["url"]).context["page"].paginator.count == 30
+
+
+@pytest.mark.parametrize(("tasks", "is_said"), [(10, True), (60, False)])
+def test_the_page_says_when_only_a_lack_of_tasks_keeps_it_from_advice(api, member, tasks, is_said):
+    api.send(*(graded(n, [7, 7, 7, 7, 1]) for n in range(tasks)))
+    summary = member.get("/p/default/students/").context["summary"]
+    assert summary.endswith(f"more than {tasks} different tasks to tell.") == is_said
+
+
+def test_an_imported_log_is_not_told_of_selections_that_nobody_made(api, project):
+    load(project, "\n".join(json.dumps(graded(n, [7, 7, 1])) for n in range(60)))
+    Batch.objects.update(selected_index=2, wording_pairs=np.float32([0.1, 0.5, 0.6]).tobytes())
+    (majority,) = (f for f in api.get("sizing")["findings"] if f["kind"] == "majority")
+    assert majority["headline"].endswith("than the answer of most typical wording")
+    assert "selection" not in [each["kind"] for each in api.get("students")["findings"]]
+    Batch.objects.update(import_id=None)
+    assert "selection" in [each["kind"] for each in api.get("students")["findings"]]
+
+
+def test_a_student_who_answers_alone_has_no_majority_to_be_left_out_of(api):
+    api.send(graded(0, [7, 1], students="mm"))
+    assert api.get("students")["students"][0]["majority_change"] is None

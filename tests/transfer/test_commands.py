@@ -65,7 +65,7 @@ def test_undo_leaves_the_totals_as_they_were_and_the_file_can_come_again(api, tm
     call_command("import", path, path)
     printed = capsys.readouterr().out
     assert "dated 2026-01-02 00:00 UTC" in printed
-    call_command(*printed.rpartition("again: ")[2].split())
+    call_command(*printed.rpartition("again: diversity-dashboard ")[2].split())
     assert api.get("summary") == before
     assert not Domain.objects.filter(name="x").exists()
     call_command("import", path)
@@ -127,3 +127,20 @@ def test_following_a_busy_decision_log_misses_nothing_across_kills(server, tmp_p
         follower.kill()
     ids = [json.loads(line)["id"] for line in server.manage("export").splitlines()]
     assert ids == [f"{number:08x}" for number in range(1, total + 1)]
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "opening"),
+    [
+        ("timestamp", "2024-03-01T10:00:30Z", "2 answers hold 2.00 ideas"),
+        ("step", "5", "too few batches or steps yet"),
+    ],
+)
+def test_the_summary_leads_to_the_page_with_the_answer(
+    api, member, tmp_path, capsys, column, value, opening
+):
+    api.send(collapsed())
+    (path := tmp_path / "a.csv").write_text(f"{column},prompt,gpt-4o,claude\n{value},Add,1,2\n")
+    call_command("import", path)
+    address = capsys.readouterr().out.splitlines()[-2]
+    assert opening in member.get(address).text

@@ -102,7 +102,7 @@ def _charted(request: HttpRequest, project: Project, runs: list[Run]) -> dict[st
 def _story(project: Project, run: Run, stretches: Sequence[Stretch]) -> dict[str, Any]:
     debate = debates.read(project, run, stretches)
     if debate and debate.rounds[0].tasks:
-        finding = findings.of_debate(debate)
+        finding = findings.of_repeated_tasks(debate, stretches)
     elif stretches:
         finding = findings.of_training(stretches)
     else:

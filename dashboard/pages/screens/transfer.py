@@ -62,7 +62,9 @@ def import_page(request: HttpRequest, project: Project) -> HttpResponse:
     jobs = list(recent.defer("preview").order_by("-pk")[:IMPORTS_SHOWN])
     context = {
         "section": "activity",
-        "imports": [(job, _worded(job.notes), running.dates_of(job)) for job in jobs],
+        "imports": [
+            (job, _worded(job.notes), running.dates_of(job), running.next_page(job)) for job in jobs
+        ],
         "may_upload": project.is_managed_by(request.user),
         "rejections_kept": running.REJECTIONS_KEPT,
     }

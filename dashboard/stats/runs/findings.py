@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.utils.text import capfirst
+from django.utils.text import capfirst, get_text_list
 
 from dashboard.stats.runs.debates import Debate
 from dashboard.stats.runs.shifts import Series, Shift
@@ -11,6 +11,7 @@ from dashboard.stats.runs.steps import AGREEMENT, NO_SIGNAL, REWARD, RIGHT, Metr
 
 # In the order in which they lead the page.
 TESTED = (AGREEMENT, NO_SIGNAL, RIGHT, REWARD)
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,7 @@ def of_training(stretches: Sequence[Stretch]) -> Finding:
         return Finding("There are too few batches or steps yet to tell a change from noise.", [])
     shifts = {metric: shift for metric in judged if (shift := series[metric].shift())}
     if not shifts:
-        first, last = stretches[0].first, stretches[-1].last
-        return Finding(f"No change stands out from the noise between steps {first} and {last}.", [])
+        return _steady(stretches, {metric: series[metric] for metric in judged})
     leader, *others = shifts
     headline = _told(leader, shifts[leader])
     # Agreement may be good news or bad, and the right rate, or else the reward, says which.
@@ -46,7 +46,30 @@ def of_training(stretches: Sequence[Stretch]) -> Finding:
     return Finding(f"{capfirst(headline)}.", details, shifts[leader])
 
 
-def of_debate(debate: Debate) -> Finding:
+def _steady(stretches: Sequence[Stretch], judged: dict[Metric, Series]) -> Finding:
+    steps = f"between steps {stretches[0].first} and {stretches[-1].last}"
+    if AGREEMENT not in judged:
+        tested = get_text_list([metric.title for metric in judged], "or")
+        return Finding(f"No lasting change in {tested} stands out from the noise {steps}.", [])
+    # A run that had collapsed before its first step does not change either.
+    level = AGREEMENT.spell(judged[AGREEMENT].mean)
+    return Finding(
+        f"Agreement is {level} overall, and no lasting change stands out from the noise {steps}.",
+        [],
+    )
+
+
+def of_repeated_tasks(debate: Debate, stretches: Sequence[Stretch]) -> Finding:
+    """Checkpoints on one set of tasks look like a debate, but no task drops out of them."""
+    sizes = [stretch.batches for stretch in stretches]
+    if len(sizes) > 2 and min(sizes) >= _NEARLY_ALL * max(sizes):
+        finding = of_training(stretches)
+        if finding.shift:
+            return finding
+    return _of_debate(debate)
+
+
+def _of_debate(debate: Debate) -> Finding:
     """Count, and claim no trend: later rounds often hold only the tasks that were unsettled."""
     first = debate.rounds[0]
     headline = (

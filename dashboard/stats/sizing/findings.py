@@ -40,8 +40,20 @@ def summary(curves: Curves) -> str:
         if curves.partly_graded > _NEGLIGIBLE * graded:
             sentences[-1] += f" That leaves out {curves.partly_graded:,} that could not be graded."
         if whole.pass_rate.bounds or not whole.ideas or 2 * graded > whole.ideas.batches:
-            return sentences[-1]
+            return f"{sentences[-1]} {_doubt(curves)}".strip()
     return sentences[0] if sentences else ""
+
+
+def _doubt(curves: Curves) -> str:
+    """Say why fewer answers are not advised, where the table makes them look as good."""
+    known = ~np.isnan(curves.majorities[:, 0])
+    if not curves.majorities[known, -1].any() or _smallest_that_keeps(curves.majorities, curves):
+        return ""
+    rates = curves.majorities[known].mean(axis=0)
+    if rates[:-1].max() < KEPT * rates[-1]:
+        return ""
+    tasks = len(np.unique(curves.answers.sample.tasks[known]))
+    return f"Fewer may do as well, but it takes more than {tasks:,} different tasks to tell."
 
 
 def findings(curves: Curves, votes: Votes) -> list[Finding]:
@@ -49,17 +61,19 @@ def findings(curves: Curves, votes: Votes) -> list[Finding]:
 
 
 def _majority_is_better(curves: Curves, votes: Votes) -> Iterator[Finding]:
-    tasks, selected = curves.answers.sample.tasks, curves.answers.selected_right
+    answers = curves.answers
+    tasks, selected = answers.sample.tasks, answers.selected_right
     both = ~np.isnan(selected + votes.majority)
     majority, selected = votes.majority[both], selected[both]
     gain = estimates.paired_difference(majority, selected, tasks[both], is_share=True)
     if gain and (majority - selected).mean() >= LEAST_GAIN and gain.side_of(0, as_one_of(1)) > 0:
+        rival = "answer of most typical wording" if answers.is_from_a_log else "selected answer"
         yield Finding(
             "majority",
-            "The majority would have done better than the selected answer",
-            f"In {len(majority):,} graded batches, the largest idea is right in "
-            f"{majority.mean():.1%} and the selected answer in {selected.mean():.1%}. "
-            'The library option select="majority" takes no more calls.',
+            f"The majority would have done better than the {rival}",
+            f"In {len(majority):,} graded batches, the majority is right in "
+            f"{majority.mean():.1%} and the {rival} in {selected.mean():.1%}. "
+            'A vote takes no more calls; in the library, it is select="majority".',
             Evidence("outvoted"),
         )
 

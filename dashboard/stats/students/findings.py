@@ -26,7 +26,9 @@ def findings(report: Report) -> list[Finding]:
     """Return what the grades say first, and then what diversity does."""
     kinds = [graded_findings.standings(report), graded_findings.wrong_together(report)]
     kinds += [_failures(report), iter(list(_echoes(report)) or _unison(report))]
-    kinds += [_contributors(report), _selections(report)]
+    kinds.append(_contributors(report))
+    if not report.layout.answers.is_from_a_log:
+        kinds.append(_selections(report))
     return [finding for kind in kinds for finding in islice(kind, MOST_OF_A_KIND)]
 
 

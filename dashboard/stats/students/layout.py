@@ -174,6 +174,7 @@ def _appearances(answers: Answers, contribution: Floats, voted: votes.Votes) -> 
     failed = np.where(sample.flags("has_responses")[answers.batch], ~answers.is_usable, np.nan)
     right = measure(np.where(is_fair[answers.batch], answers.right, np.nan))
     has_rivals = answers.is_graded[batch] & ~np.isnan(right.others)
+    majority_change = measure(voted.without - voted.majority[answers.batch]).own
     cost = answers.spent["cost"]
     cost = np.where(answers.is_usable, cost, np.nan_to_num(cost))
     whole_cost = np.where(is_fair, answers.total(cost), np.nan)
@@ -186,7 +187,7 @@ def _appearances(answers: Answers, contribution: Floats, voted: votes.Votes) -> 
         contribution=measure(contribution),
         right=right,
         alone_right=np.where(has_rivals, (right.own > 0) & (right.others == 0), np.nan),
-        majority_change=measure(voted.without - voted.majority[answers.batch]).own,
+        majority_change=np.where(has_rivals, majority_change, np.nan),
         cost_share=measure(ratio(cost, whole_cost[answers.batch])),
     )
 

@@ -117,6 +117,16 @@ def test_a_debate_counts_who_changed_their_answer_on_the_same_task(api, member):
     )
 
 
+def test_checkpoints_on_the_same_tasks_are_told_when_they_collapsed(api, member):
+    def checkpoint(step):
+        finals = (1, 1 if step > 300 else 2)
+        return [batch(step, *finals, task_id=f"t{task}", expected=None) for task in range(12)]
+
+    api.send(*(each for step in range(100, 600, 100) for each in checkpoint(step)))
+    page = words(member.get(RUNS, {"run": "r"}))
+    assert "Agreement rose from 0% to 100% between steps 300 and 400." in page
+
+
 def test_the_rounds_of_a_real_debate_agree_with_a_count_of_their_plain_finals(api):
     """The count takes the batches in which each response plainly states a whole number."""
     plain, unanimous = [], defaultdict(list)

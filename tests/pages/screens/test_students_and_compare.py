@@ -168,7 +168,8 @@ def test_with_grades_students_opens_with_them_and_ranks_by_them(api, member):
     page = member.get(STUDENTS)
     assert page.context["summary"] == (
         "One answer is right in 37.5% of 10 graded batches, the majority of 4 in 37.5%, "
-        "and at least one of 4 in 100.0%."
+        "and at least one of 4 in 100.0%. "
+        "Fewer may do as well, but it takes more than 10 different tasks to tell."
     )
     best, second, worst, _ = page.context["graded_rows"]
     assert [row["student"].name for row in (best, second, worst)] == list("bca")

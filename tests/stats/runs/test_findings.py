@@ -72,3 +72,14 @@ def test_a_steady_run_gets_a_claim_in_at_most_one_trial_in_twenty(steps, batches
 
 def test_too_little_data_is_called_that():
     assert "too few" in of_training(run(np.random.default_rng(4), [0, 1], batches=3)).headline
+
+
+def test_a_run_that_began_collapsed_is_not_told_as_one_that_is_fine():
+    headline = of_training(run(np.random.default_rng(5), np.ones(20), right=1)).headline
+    assert headline.startswith("Agreement is 100% overall, and no lasting change")
+
+
+def test_a_run_without_agreement_says_what_was_looked_at():
+    sums = {"unmeasured": 16, "rewarded": 16, "rewarded_answers": 16}
+    steps = [Stretch(step, step, [sums.get(name, 0) for name in COLUMNS]) for step in range(4)]
+    assert of_training(steps).headline.startswith("No lasting change in the mean reward stands")

@@ -140,9 +140,11 @@ class Command(ProjectCommand):
             when = f"dated {first}" if first == last else f"dated {first} to {last}"
             self._say(f"The new batches are {when} UTC:")
             self._say(f"{absolute_url('activity', job.project.slug)}?import_id={job.pk}")
-            self._say(
-                f"To take them out again: import --project {job.project.slug} --undo {job.pk}"
-            )
+            if page := running.next_page(job):
+                self._say(f"{page.purpose}:")
+                self._say(f"{absolute_url(page.route, job.project.slug)}?{page.query}")
+            undo = f"diversity-dashboard import --project {job.project.slug} --undo {job.pk}"
+            self._say(f"To take them out again: {undo}")
 
     def _undo(self, project: Project, number: int) -> None:
         job = project.imports.filter(pk=number).exclude(files=[]).first()
