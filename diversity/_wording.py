@@ -39,6 +39,8 @@ def tell_apart(texts: Sequence[str], pairs: Iterable[Pair]) -> set[Pair]:
     the marks on its letters. Another sign-off, other spacing, a typo or a synonym is no difference.
     """
     unequal = [(i, j) for i, j in pairs if texts[i] != texts[j]]
+    if not unequal:
+        return set()
     read = {text: _Text(text) for text in {texts[at] for pair in unequal for at in pair}}
     batch = _Batch(list(read.values()), len(unequal))
     return {(i, j) for i, j in unequal if batch.differ(read[texts[i]], read[texts[j]])}

@@ -1,5 +1,6 @@
 """The index behind the student and tag filters, and the choices that filters offer."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -16,6 +17,8 @@ RERUN = "rerun"
 IMPORT = "import"
 
 _Named = tuple[str, str, str]
+# A batch's time, as SQL takes it, and its id.
+_Place = tuple[object, int]
 
 
 @lru_cache(maxsize=4096)
@@ -40,7 +43,8 @@ def stopped_early(tags: Mapping[str, str | float | bool]) -> bool:
 
 
 def add(project_id: int, batches: Sequence[Batch]) -> None:
-    seen = {label for batch in batches for label in _labels(batch) if label[0] in (STUDENT, TAG)}
+    having = _having(batches)
+    seen = {label for label in having if label[0] in (STUDENT, TAG)}
     seen |= {(DIFFICULTY, batch.difficulty, "") for batch in batches if batch.difficulty}
     insert_rows(
         Label._meta.db_table,
@@ -49,15 +53,16 @@ def add(project_id: int, batches: Sequence[Batch]) -> None:
         "ON CONFLICT DO NOTHING",
     )
     columns = ("label", "timestamp", "batch_id")
-    insert_rows(BatchLabel._meta.db_table, columns, _entries(project_id, batches))
+    insert_rows(BatchLabel._meta.db_table, columns, _entries(project_id, having))
 
 
 def remove(project_id: int, batches: Sequence[Batch]) -> None:
-    for chunk in chunked(_entries(project_id, batches), 100):
+    having = _having(batches)
+    for chunk in chunked(_entries(project_id, having), 100):
         # Spelt out, because SQLite would scan the table for a row-value IN.
         wanted = " OR ".join(["(label = %s AND timestamp = %s AND batch_id = %s)"] * len(chunk))
         query(f"DELETE FROM batches_batchlabel WHERE {wanted}", [v for row in chunk for v in row])
-    touched = {label_id(project_id, *label) for batch in batches for label in _labels(batch)}
+    touched = {label_id(project_id, *label) for label in having}
     for ids in chunked(touched, 500):
         query(
             f"DELETE FROM batches_label WHERE id IN {placeholders(len(ids))} AND NOT EXISTS "
@@ -80,10 +85,18 @@ def _labels(batch: Batch) -> list[_Named]:
     return [*found, (RERUN, batch.rerun_of, "")] if batch.rerun_of else found
 
 
-def _entries(project_id: int, batches: Sequence[Batch]) -> list[tuple[int, object, int]]:
-    entries: list[tuple[int, object, int]] = []
+def _having(batches: Sequence[Batch]) -> dict[_Named, list[_Place]]:
+    having = defaultdict(list)
     for batch in batches:
-        moment = sql_time(batch.timestamp)
-        ids = {label_id(project_id, *label) for label in _labels(batch)}
-        entries += [(label, moment, batch.pk) for label in ids]
-    return entries
+        place = (sql_time(batch.timestamp), batch.pk)
+        for label in _labels(batch):
+            having[label].append(place)
+    return having
+
+
+def _entries(project_id: int, having: dict[_Named, list[_Place]]) -> list[tuple[int, object, int]]:
+    """One label's rows follow each other, as they do in the index, which is quicker to write."""
+    by_id: dict[int, list[_Place]] = defaultdict(list)
+    for label, places in having.items():
+        by_id[label_id(project_id, *label)] += places
+    return [(pk, *place) for pk, places in by_id.items() for place in dict.fromkeys(places)]

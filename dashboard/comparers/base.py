@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple, Self
 
 from dashboard.comparers import linkage, scoring
@@ -67,17 +67,13 @@ class Answers:
     @cached_property
     def told_apart(self) -> set[Pair]:
         """The pairs that differ however alike they look: by a negation, a number, an image."""
-        values, reached = self.wording.values(), NEAR_COPY - scoring.STORED_ERROR
-        pairs = combinations(range(len(self.texts)), 2)
+        positions, reached = range(len(self.texts)), NEAR_COPY - scoring.STORED_ERROR
+        are_near = [value >= reached for value in self.wording.values()]
+        apart = tell_apart(self.texts, compress(combinations(positions, 2), are_near))
         media = [PLACEHOLDER.findall(text) if "[" in text else [] for text in self.texts]
-        if not self.texts or (max(values) < reached and not any(media)):
-            return set()
-        similarity = dict(zip(pairs, values, strict=True))
-        by_media = {
-            (first, second) for first, second in similarity if media[first] != media[second]
-        }
-        near_copies = [pair for pair, value in similarity.items() if value >= reached]
-        return by_media | tell_apart(self.texts, near_copies)
+        if any(media):
+            apart |= {(a, b) for a, b in combinations(positions, 2) if media[a] != media[b]}
+        return apart
 
 
 class Comparison(NamedTuple):

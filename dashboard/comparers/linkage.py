@@ -1,18 +1,20 @@
 """Groups the answers of a batch that say the same thing."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from dashboard.comparers.scoring import Matrix, copies
 
 
-def group(similarities: NDArray[np.float64], threshold: float) -> list[list[int]]:
+def group(similarities: Matrix, threshold: float) -> list[list[int]]:
     """Return the rows of each idea, the largest idea first.
 
     Groups merge while their mean similarity reaches the threshold (average linkage), so a
     chain of near neighbours cannot join two answers that have nothing in common.
     """
-    groups = [[row] for row in range(len(similarities))]
-    links = similarities.copy()
-    np.fill_diagonal(links, -np.inf)
+    groups = copies(similarities)
+    firsts = [rows[0] for rows in groups]
+    links = similarities.take(firsts, axis=0).take(firsts, axis=1)
+    links.flat[:: len(links) + 1] = -np.inf
     while links.max() >= threshold:
         a, b = divmod(int(links.argmax()), len(links))
         size_a, size_b = len(groups[a]), len(groups[b])

@@ -16,6 +16,8 @@ Matrix = NDArray[np.float64]
 # Pairs are stored as float32, which may put an exact tie this far under a threshold.
 STORED_ERROR = 1e-6
 _ROUNDING_ERROR = 1e-12
+# Up to this many answers, a call to numpy costs more than the arithmetic does.
+_SMALL = 32
 
 
 class Scores(NamedTuple):
@@ -37,15 +39,23 @@ def wording_matrix(texts: Sequence[str]) -> Matrix:
 
 
 def score_all(matrices: Sequence[Matrix]) -> list[Scores]:
-    """Score matrices of two or more rows, with ones on their diagonals.
-
-    Those of one size are stacked, since calling numpy costs more than a small matrix does.
-    """
-    stacks = defaultdict(list)
+    """Score matrices of two or more rows, with ones on their diagonals."""
+    by_size = defaultdict(list)
     for matrix in matrices:
-        stacks[len(matrix)].append(matrix)
-    scored = {size: _score_stack(np.array(stack)) for size, stack in stacks.items()}
+        by_size[len(matrix)].append(matrix)
+    scored = {
+        size: _score_small(alike) if size <= _SMALL else map(_score_large, alike)
+        for size, alike in by_size.items()
+    }
     return [next(scored[len(matrix)]) for matrix in matrices]
+
+
+def copies(matrix: Matrix) -> list[list[int]]:
+    """Return the rows in groups of equal ones, which is what copies of one answer have."""
+    groups = defaultdict(list)
+    for position, row in enumerate(matrix):
+        groups[row.tobytes()].append(position)
+    return list(groups.values())
 
 
 def size_of(pairs: int) -> int:
@@ -74,19 +84,31 @@ def unpack(pairs: bytes | memoryview) -> Matrix:
     return matrix
 
 
-def _score_stack(stack: Matrix) -> Iterator[Scores]:
-    size = stack.shape[1]
-    rows, columns = _above_diagonal(size)
-    pairs = stack[:, rows, columns].astype("<f4")
+def _score_small(matrices: list[Matrix]) -> Iterator[Scores]:
+    stack = np.array(matrices)
     scores = vendi_scores(np.linalg.eigvalsh(stack)).tolist()
-    for score, totals, own in zip(scores, stack.sum(axis=2).tolist(), pairs, strict=True):
-        # Rounding keeps a mean of exactly 0.8 from landing a hair under the threshold.
-        mean = round((sum(totals) - size) / (size * (size - 1)), 12)
-        highest = max(totals) * (1 - _ROUNDING_ERROR)
-        medoid = [total >= highest for total in totals].index(True)
-        yield Scores(score, mean, medoid, own.tobytes())
+    pairs = stack[:, _above_diagonal(stack.shape[1])]
+    return map(_scores, scores, stack.sum(axis=2).tolist(), pairs)
+
+
+def _score_large(matrix: Matrix) -> Scores:
+    # Copies add only zeros to the eigenvalues, so one weighted row can stand for them all.
+    groups = copies(matrix)
+    rows, weights = [group[0] for group in groups], np.sqrt([len(group) for group in groups])
+    distinct = matrix[rows][:, rows] * np.outer(weights, weights)
+    score = float(vendi_scores(np.linalg.eigvalsh(distinct)))
+    return _scores(score, matrix.sum(axis=1).tolist(), matrix[_above_diagonal(len(matrix))])
+
+
+def _scores(vendi: float, row_totals: list[float], pairs: Matrix) -> Scores:
+    size = len(row_totals)
+    # Rounding keeps a mean of exactly 0.8 from landing a hair under the threshold.
+    mean = round((sum(row_totals) - size) / (size * (size - 1)), 12)
+    highest = max(row_totals) * (1 - _ROUNDING_ERROR)
+    medoid = [total >= highest for total in row_totals].index(True)
+    return Scores(vendi, mean, medoid, pairs.astype("<f4").tobytes())
 
 
 @lru_cache(maxsize=32)
-def _above_diagonal(size: int) -> tuple[NDArray[np.intp], ...]:
-    return np.triu_indices(size, 1)
+def _above_diagonal(size: int) -> NDArray[np.bool_]:
+    return ~np.tri(size, dtype=np.bool_)

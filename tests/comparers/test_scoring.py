@@ -46,6 +46,15 @@ def test_a_crowd_scores_as_the_library_does_with_copies_in_it(size, word):
     assert scoring.wording_matrix(answers).tolist() == vendi.pairwise_similarity(answers)
 
 
+@pytest.mark.parametrize("distinct", [1, 5, 40])
+def test_a_large_batch_has_the_librarys_score_however_many_copies_it_has(distinct):
+    answers = [f"answer {(n * n % 41 % distinct) ** 3}" for n in range(40)]
+    found, expected = scores(answers), vendi.pairwise_similarity(answers)
+    assert found.vendi == pytest.approx(vendi.vendi_score(answers), abs=1e-9)
+    assert found.medoid == vendi.medoid(expected)
+    assert scoring.unpack(found.pairs) == pytest.approx(np.array(expected), abs=1e-7)
+
+
 def test_the_reference_scores_are_matched():
     for line in reference_file("runs/vendi_reference.jsonl").read_text().splitlines():
         case = json.loads(line)
