@@ -4,7 +4,7 @@ import runpy
 import sys
 
 NAMES = (
-    *("speed", "kinds", "scale", "filters", "runs", "repeats", "limits"),
+    *("speed", "sustained", "kinds", "scale", "filters", "runs", "repeats", "limits"),
     *("crowding", "alerts", "meaning", "stats", "traces", "transfer", "operations"),
     *("scoring", "voting", "programs", "reading"),
 )

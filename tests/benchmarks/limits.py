@@ -1,5 +1,6 @@
 """How long input just past and just inside each limit takes, under a 1 GB memory cap."""
 
+import argparse
 import gzip
 import json
 import random
@@ -43,9 +44,14 @@ def cases():
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="a part of the names of the cases to run")
+    only = parser.parse_args().only
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
         resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (10**9, 10**9))
         for name, body in cases():
+            if only not in name:
+                continue
             data, start = body.encode() if isinstance(body, str) else body, time.perf_counter()
             with ThreadPoolExecutor(1) as pool:
                 sent = pool.submit(server.request, "POST", "/api/v1/batches", data, timeout=900)

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+from tests.benchmarks import sustained
 from tests.benchmarks.measuring import memory_mb, seconds
 from tests.benchmarks.traffic import DAY, Tab, Traffic, post
 from tests.support.server import Server
@@ -78,14 +79,6 @@ def page_times(servers):
         print(f"{name:26} {small:7.1f} ms {large:7.1f} ms {large / small:5.2f}x", flush=True)
 
 
-def ingest_rate(server, count=10_000):
-    traffic = Traffic(seed=time.time())
-    bodies = list(traffic.bodies(traffic.spread(count, days=0.01)))
-    rate = count / seconds(lambda: [post(server, body) for body in bodies])
-    server.api("batches?q=task7&limit=1")
-    return rate
-
-
 def poll_times(server, duration=20):
     """Poll the overview from many tabs, every two seconds each, while ingest runs flat out."""
     cookie, times, done = Tab(server).cookie, [], threading.Event()
@@ -131,8 +124,8 @@ def main():
         if re.search(options.only, "pages"):
             page_times(servers)
         if re.search(options.only, "ingest"):
-            small, large = map(ingest_rate, servers)
-            print(f"{'Bulk ingest':26} {small:8,.0f}/s {large:8,.0f}/s {large / small:5.2f}x")
+            for size, server in zip((SMALL, options.batches), servers, strict=True):
+                sustained.report(f"Bulk ingest at {size:,}", server, 10_000)
             small, large = map(memory_mb, servers)
             print(f"{'Memory':26} {small:7.0f} MB {large:7.0f} MB")
         if re.search(options.only, "polls"):
