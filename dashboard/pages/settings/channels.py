@@ -115,6 +115,18 @@ def edit(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     return render_page(request, project, "alerts/channel.html", context)
 
 
+@owner_page
+@require_POST
+def set_text(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
+    """No page has this form any more, but release 1.0 had its address."""
+    channel = get_object_or_404(project.channels, pk=pk)
+    before = {"name": channel.name, "includes_text": channel.includes_text}
+    destinations.edit(channel, "", channel.name, request.POST.get("includes_text") == "on")
+    _log_edit(request, channel, before, is_moved=False)
+    messages.success(request, f"“{channel.name}” is saved.")
+    return redirect("channels", project.slug)
+
+
 def _log_edit(
     request: HttpRequest, channel: Channel, before: dict[str, Any], *, is_moved: bool
 ) -> None:
@@ -194,6 +206,7 @@ ROUTES = [
     path("settings/channels/add/", add, name="channel-add"),
     path("settings/channels/<int:pk>/test/", send_test, name="channel-test"),
     path("settings/channels/<int:pk>/", edit, name="channel-edit"),
+    path("settings/channels/<int:pk>/text/", set_text),
     path("settings/channels/<int:pk>/pause/", pause, name="channel-pause"),
     path("settings/channels/<int:pk>/resume/", resume, name="channel-resume"),
     path("settings/channels/<int:pk>/remove/", remove, name="channel-remove"),
