@@ -15,10 +15,10 @@ class Job(models.TextChoices):
     IMPORT = "import"
     # These are about the whole project.
     SPANS = "spans"
-    REJUDGE = "rejudge"
-    RESCORE = "rescore"
-    REINDEX = "reindex"
-    OLD_REPEATS = "oldrepeats"
+    REJUDGE = "rejudge", "Stored batches: new verdicts"
+    RESCORE = "rescore", "Stored batches: comparing again"
+    REINDEX = "reindex", "Stored batches: search"
+    OLD_REPEATS = "oldrepeats", "Stored batches: repeats"
 
 
 class Due(models.Model):

@@ -1,4 +1,7 @@
 from dashboard.alerts import engine
+from dashboard.batches.upkeep import reindexing
+from dashboard.work import queue
+from dashboard.work.models import Job
 from tests.pages.support import words
 from tests.support.records import ago, diverse
 
@@ -26,3 +29,14 @@ def test_each_queue_shows_its_length_and_age(api, other_api, member, project, se
     assert "Some work has waited since" in page
     assert "Meaning 2 " in page
     assert "other" not in page.partition("Background work")[2]
+
+
+def test_work_on_all_stored_batches_counts_down(api, member, project, monkeypatch):
+    monkeypatch.setattr(reindexing, "BATCHES_A_STEP", 2)
+    api.send(*(diverse(timestamp=ago(days=n)) for n in range(5)))
+    queue.add(Job.REINDEX, project)
+    assert "Stored batches: search 5 " in words(member.get(PAGE))
+    left = []
+    while reindexing.advance_next():
+        left.append(gauges(api, "queue_length")["reindex"])
+    assert left == [3, 1, 1, 0]
