@@ -65,11 +65,19 @@ def _migrate() -> None:
         new_database.create(executor)
         return
     if is_sqlite():
-        # Named by its state, so that a start that fails again and again makes one copy.
-        copy = settings.DATA_DIR / f"before-upgrade-{len(loader.applied_migrations)}.sqlite3"
-        backups.copy(Path(connection.settings_dict["NAME"]), copy)
-        logger.info("Upgrading the database. The old one is kept as %s", copy)
+        _keep_a_copy(len(loader.applied_migrations))
+    logger.info("Upgrading the database. If this is stopped, the database stays as it was.")
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    logger.info("The database is upgraded.")
+
+
+def _keep_a_copy(state: int) -> None:
+    # Named by its state, so that a start that fails again and again makes one copy.
+    copy = settings.DATA_DIR / f"before-upgrade-{state}.sqlite3"
+    for abandoned in settings.DATA_DIR.glob("before-upgrade-*.partial*"):
+        abandoned.unlink()
+    logger.info("Copying the database to %s before its upgrade.", copy)
+    backups.copy(Path(connection.settings_dict["NAME"]), copy)
 
 
 def _refuse_newer(loader: MigrationLoader) -> None:

@@ -22,4 +22,6 @@ def test_the_table_of_commands_is_complete():
 def test_the_table_of_settings_is_complete():
     read = set(public_names()["settings"])
     assert len(read) > 8
-    assert read <= listed_under("Settings")
+    # Python reads the first by itself. The code puts the others together from parts.
+    unseen = {"SSL_CERT_FILE", *(f"DIVERSITY_EMBEDDINGS_{end}" for end in ("URL", "MODEL", "KEY"))}
+    assert listed_under("Settings") == read | unseen
