@@ -75,12 +75,15 @@ class _Destinations:
 
     def __init__(self, reporter: Reporter | None, file: BinaryIO | None, no_text: bool) -> None:
         self.file_error: OSError | None = None
+        self.finish_reasons: list[str | None] = []
         self._reporter = reporter
         self._file = file
         self._no_text = no_text
         self._writing = threading.Lock()
 
     def report(self, record: Record) -> None:
+        phases = record["phase_responses"]
+        self.finish_reasons.extend([phase.get("finish_reason") for phase in phases])
         record = without_text(record) if self._no_text else record
         if self._reporter is not None:
             self._reporter.report(record)
@@ -126,6 +129,9 @@ def _run(arguments: argparse.Namespace) -> int:
             stop_early=stop_early,
         )
     print_summary([record for outcome in outcomes for record in outcome.records], len(model.models))
+    if cut_off := destinations.finish_reasons.count("length"):
+        asked = len(destinations.finish_reasons)
+        print(f"{cut_off} of {asked} answers were cut off; a higher --max-tokens lets them end.")
     all_kept = _print_delivery(reporter)
     all_answered = all(outcome.final["status"] == "success" for outcome in outcomes)
     return 0 if all_kept and all_answered else 1

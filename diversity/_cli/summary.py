@@ -16,12 +16,13 @@ def _answered(record: Record) -> int:
 
 def progress(outcome: Outcome) -> str:
     batches = ", then ".join(map(_describe, outcome.records))
-    return f"{printable(outcome.task.prompt, 40)} | {batches}"
+    promoted = printable(outcome.final["response"], 40) or "no answer"
+    return f"{printable(outcome.task.prompt, 40)} | {batches} | {promoted}"
 
 
 def _describe(record: Record) -> str:
     answered = _answered(record)
-    text = f"{record['vendi_score']:.2f} of {answered}" if answered >= 2 else "unmeasured"
+    text = f"Vendi {record['vendi_score']:.2f} of {answered}" if answered >= 2 else "unmeasured"
     if has_collapsed(record):
         text += " collapsed"
     if record["tags"].get(STOPPED_EARLY) is True:

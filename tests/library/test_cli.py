@@ -127,7 +127,7 @@ def test_run_shows_progress_sums_up_and_reports(cli, chat, dashboard, monkeypatc
         **{"class": [{"name": "ada", "model": "big", "temperature": "0.5"}, {"name": "bo"}]},
     )
     assert status == 0
-    assert "[2/2] Sort it. | shared 1.00 of 2 collapsed, then isolated" in err
+    assert "[2/2] Sort it. | shared Vendi 1.00 of 2 collapsed, then isolated" in err
     assert out.splitlines()[1].split() == ["shared", "2", "2", "0", "1.00"]
     assert "Reported 4 record(s)" in out
     asked = {(request.json["model"], request.json.get("temperature")) for request in chat.requests}
@@ -144,6 +144,12 @@ def test_run_fails_and_says_why_when_no_student_answers(cli, chat):
     assert status == 1
     assert "no such model" in err
     assert out.splitlines()[1].split() == ["shared", "1", "0", "1", "-"]
+
+
+def test_run_says_when_answers_were_cut_off(cli, chat):
+    chat.script = [completion("First we", "length")]
+    _, out, _ = cli(f"run tasks --endpoint {chat.url} --model m --mode shared", tasks=[TASK])
+    assert "1 of 4 answers were cut off" in out
 
 
 def test_run_can_leave_out_text_and_says_when_records_wait(cli, chat, offline, spool, monkeypatch):
@@ -165,7 +171,7 @@ def test_run_pins_pairs_votes_and_stops_early(cli, chat, tmp_path):
         tasks_json=[task],
     )
     assert status == 0
-    assert "isolated 1.00 of 3 stopped early" in err
+    assert "isolated Vendi 1.00 of 3 stopped early | The answer is 4." in err
     assert "isolated: 1 right, 0 wrong" in out
     assert "saved 12 of 18 calls" in out
     _, isolated = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
