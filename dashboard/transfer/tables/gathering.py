@@ -182,7 +182,14 @@ class Gathering:
 
 
 def _hash(*values: object) -> int:
-    return hash(tuple("" if is_absent(value) else str(trimmed(value)) for value in values))
+    return hash(tuple(map(_as_key, values)))
+
+
+def _as_key(value: object) -> str:
+    # pandas writes the id 2 as 2.0 once its column has a gap.
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if is_absent(value) else str(trimmed(value))
 
 
 def _lacks(response: object, answer: object) -> bool:

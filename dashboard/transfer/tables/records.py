@@ -16,6 +16,7 @@ from dashboard.transfer.tables.layout import Shape
 from dashboard.transfer.tables.spool import Part
 
 _FACTS = frozenset(names.PHASE_FACTS)
+_SEVERAL_EXPECTED = "A batch whose rows disagree on the right answer is not graded by it"
 
 
 @dataclass(slots=True)
@@ -74,6 +75,8 @@ def of_parts(
         is_former = files[first.file].layout.is_former
         record = merging.with_facts(merging.merged(rows), rows, sorted(facts), keep=is_former)
         found.value = _with_run(record, run)
+        if any("expected" in phase for phase in record["phase_responses"]):
+            files[first.file].warn(_SEVERAL_EXPECTED, f"line {first.line}")
     except BadValue as error:
         found.error = error
     return found

@@ -145,3 +145,17 @@ def test_a_row_without_a_prompt_joins_no_batch(project):
     loaded = load(project, json_lines(*rows))
     assert loaded.counts == {"created": 1, "rejected": 3}
     assert loaded.rejections[0] == "3: the row has no prompt or id, so its batch is not known"
+
+
+def test_a_task_id_joins_files_whether_or_not_it_has_a_point(project):
+    one = json_lines({"question_id": 2, "model": "a", "output": "x"})
+    other = json_lines({"question_id": 2.0, "model": "b", "output": "y"})
+    assert load(project, ("a", one), ("b", other)).counts == {"created": 1}
+    assert project.batches.get().students == ["a", "b"]
+
+
+def test_rows_that_disagree_on_the_right_answer_are_pointed_out(project):
+    text = "prompt,model,output,target\nAdd,a,4,4\nAdd,b,4,4\nHalve,a,2,2\nHalve,b,2,3\n"
+    notes = load(project, text).notes
+    assert "disagree on the right answer is not graded by it. The first is at line 4." in notes
+    assert set(project.batches.values_list("grade", flat=True)) == {"all_right", None}
