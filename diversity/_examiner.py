@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
+from diversity._forms.usage import is_cut_off
 from diversity._phases import (
     AsyncReasonFn,
     IsolationResult,
@@ -74,7 +75,7 @@ class Examiner:
             yield plan
             return
         while True:
-            count = self.stop_early.still_needed(_responses(asked), len(plan) - len(asked), prompt)
+            count = self.stop_early.still_needed(_votes(asked), len(plan) - len(asked), prompt)
             if not count:
                 return
             yield plan[len(asked) :][:count]
@@ -86,7 +87,8 @@ class Examiner:
         score = vendi_score_from_similarity(matrix)
         selected = None
         if self.select == "majority":
-            selected = majority(responses, prompt, self.ngram_size)
+            votes = _votes(phases)
+            selected = majority(votes if any(votes) else responses, prompt, self.ngram_size)
         if selected is None and answers:
             selected = list(answers)[medoid(matrix)]
         stopped = len(phases) < planned
@@ -119,3 +121,11 @@ def check_settings(threshold: float, ngram_size: int = 3, max_concurrency: int =
 
 def _responses(phases: list[PhaseResult]) -> list[str | None]:
     return [None if phase.error else phase.response for phase in phases]
+
+
+def _votes(phases: list[PhaseResult]) -> list[str | None]:
+    """Answers that ran out of tokens while restating the question would agree with each other."""
+    return [
+        None if phase.error or is_cut_off(phase.usage.get("finish_reason")) else phase.response
+        for phase in phases
+    ]

@@ -19,16 +19,10 @@ from dashboard.common.values import (
     read_label,
     read_number,
 )
-from diversity._forms.usage import read_usage
+from diversity._forms.usage import is_cut_off, read_usage
 from diversity._forms.values import field_name
 
 Readers = Mapping[str, Callable[[Any], Any]]
-
-# How providers say that a response ran out of tokens.
-CUT_OFF_REASONS = frozenset(
-    {"length", "max_tokens", "max_output_tokens", "max_length", "model_length", "token_limit"}
-    | {"model_context_window_exceeded", "incomplete", "truncated"}
-)
 
 
 def read_reward(value: object) -> float:
@@ -50,8 +44,7 @@ def _as_text(value: object) -> str:
 
 
 def _is_cut_off(reason: object) -> bool | None:
-    # An SDK's enum prints as `FinishReason.MAX_TOKENS`.
-    return field_name(read_label(reason).rpartition(".")[2]) in CUT_OFF_REASONS or None
+    return is_cut_off(read_label(reason)) or None
 
 
 _COSTS: Readers = {

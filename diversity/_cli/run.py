@@ -10,6 +10,7 @@ from typing import BinaryIO, get_args
 
 from diversity._cli.plan import read_students, read_tasks
 from diversity._cli.summary import print_summary, progress
+from diversity._forms.usage import is_cut_off
 from diversity._http import Endpoint
 from diversity._privacy import without_text
 from diversity._records import Record, json_line, plain
@@ -129,7 +130,7 @@ def _run(arguments: argparse.Namespace) -> int:
             stop_early=stop_early,
         )
     print_summary([record for outcome in outcomes for record in outcome.records], len(model.models))
-    if cut_off := destinations.finish_reasons.count("length"):
+    if cut_off := sum(map(is_cut_off, destinations.finish_reasons)):
         asked = len(destinations.finish_reasons)
         print(f"{cut_off} of {asked} answers were cut off; a higher --max-tokens lets them end.")
     all_kept = _print_delivery(reporter)

@@ -1,6 +1,6 @@
 """What a call took, from any provider's `usage` object."""
 
-from diversity._forms.values import Fields, first
+from diversity._forms.values import Fields, field_name, first
 
 _INPUT = (
     *("input_tokens", "prompt_tokens", "inputTokens", "promptTokens"),
@@ -13,6 +13,16 @@ _OUTPUT = (
 # Anthropic counts cached input apart, and Gemini thinking. OpenAI's totals include both.
 _MORE_INPUT = ("cache_creation_input_tokens", "cache_read_input_tokens")
 _MORE_OUTPUT = ("thoughtsTokenCount", "thoughts_token_count")
+# How providers say that a response ran out of tokens.
+_CUT_OFF_REASONS = frozenset(
+    {"length", "max_tokens", "max_output_tokens", "max_length", "model_length", "token_limit"}
+    | {"model_context_window_exceeded", "incomplete", "truncated"}
+)
+
+
+def is_cut_off(finish_reason: object) -> bool:
+    # An SDK's enum prints as `FinishReason.MAX_TOKENS`.
+    return field_name(str(finish_reason).rpartition(".")[2]) in _CUT_OFF_REASONS
 
 
 def read_usage(usage: object) -> Fields:

@@ -7,6 +7,7 @@ import pytest
 from diversity.conductor import Task, run_tasks
 from diversity.director import run_task
 from diversity.isolated_reasoning import run_isolated_phases, run_isolated_phases_async
+from diversity.usage import note_usage
 from diversity.voting import EarlyStop, majority
 from tests.benchmarks.voting import replay
 from tests.support.records import reference_file
@@ -153,3 +154,20 @@ def test_on_real_answers_the_vote_beats_the_medoid_and_stopping_keeps_most_of_it
     assert vote > central + 0.05
     assert early > vote - 0.03
     assert saved > 0.25
+
+
+@pytest.mark.parametrize(
+    ("answers", "promoted"),
+    [
+        (["To add 52 and 37, we…", "For the sum of 52 and 37, we…", "It is 89."], 2),
+        (["The answer is 7. To check…", "The answer is 9. Now…", "The answer is 9. Also…"], 1),
+    ],
+)
+def test_answers_that_ran_out_of_tokens_vote_only_if_none_was_finished(answers, promoted):
+    def call_model(student, prompt, seed):
+        note_usage(finish_reason="length" if answers[seed].endswith("…") else "stop")
+        return answers[seed]
+
+    options = {"select": "majority", "stop_early": EarlyStop()}
+    batch = run_isolated_phases("What is 52 + 37?", list("abc"), {}, call_model, **options)
+    assert (len(batch.phases), batch.selected_index) == (3, promoted)
