@@ -5,18 +5,19 @@
   const showGrades = () => {
     const grades = JSON.parse(document.getElementById("grades").textContent);
     for (const answer of document.querySelectorAll("[data-position]")) {
-      const correct = grades[answer.dataset.position];
-      if (correct === null) continue;
+      const correct = grades.correct[answer.dataset.position];
+      const [text, tone] = { true: ["✓ Right", "good"], false: ["✗ Wrong", "bad"] }[correct] ?? ["", ""];
       const chip = answer.querySelector(".grade");
-      const text = correct ? "✓ Right" : "✗ Wrong";
       if (chip.textContent !== text) chip.textContent = text;
-      chip.className = `chip grade ${correct ? "good" : "bad"}`;
+      chip.className = `chip grade ${tone}`;
       for (const button of answer.querySelectorAll("[name=grade]")) {
-        button.setAttribute("aria-pressed", correct === (button.value === "right"));
+        if (button.value === "back") button.hidden = grades.late[answer.dataset.position] === null;
+        else button.setAttribute("aria-pressed", correct === (button.value === "right"));
       }
     }
   };
 
+  showGrades();
   document.addEventListener("refreshed", showGrades);
   document.addEventListener("htmx:afterSettle", showGrades);
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
+from django.db.models import Count
+
 from dashboard.alerts import decision, hindsight, outbox, watches
 from dashboard.alerts.conditions.base import Observation
 from dashboard.alerts.decision import Change, Decision, State, replay
@@ -13,6 +15,7 @@ from dashboard.batches.models import Grade
 from dashboard.projects.models import Project
 
 ALL_RIGHT = "Its batches all turned out right"
+TAKEN_BACK = "Its wrong grades were taken back"
 WAS_OVER = "It was over by the time its batches were scored or graded"
 
 
@@ -57,7 +60,7 @@ class Journal:
         stored = self._begin(watch, next((each.batch for each in late + new), None))
 
         self._replay(watch, [(rejudged_at, each) for each in late])
-        if news.rejudged and self._open and _is_all_right(self._open):
+        if news.rejudged and self._open and _why_cleared(self._open):
             self._follow(watch, decision.cleared(condition, self._state, rejudged_at))
         self._replay(watch, [(each.at, each) for each in new])
         if late and condition.depends_on_meaning:
@@ -136,7 +139,7 @@ class Journal:
             return None
         entry = next((each for each in self._entries[::-1] if each.alert.watch == watch), None)
         alert = entry.alert if entry else watch.alerts.order_by("-pk").first()
-        if alert is None or alert.resolution == ALL_RIGHT:
+        if alert is None or alert.resolution in (ALL_RIGHT, TAKEN_BACK):
             return None
         return entry or self._enter(alert, None)
 
@@ -194,20 +197,26 @@ def _unknown(entry: _Entry) -> set[int]:
     return entry.joining - set(known.values_list("batch", flat=True))
 
 
-def _is_all_right(entry: _Entry) -> bool:
-    alert = entry.alert
-    if not (alert.pk and alert.batch_count and alert.condition.leaves_out_right) or _unknown(entry):
-        return False
+def _why_cleared(entry: _Entry) -> str:
+    """Return how new grades have left the alert without a bad batch, if they have."""
+    alert, condition = entry.alert, entry.alert.condition
+    if not (alert.pk and alert.batch_count and condition.leaves_out_right) or _unknown(entry):
+        return ""
+    harmless = {Grade.ALL_RIGHT.value, None} if condition.needs_grades else {Grade.ALL_RIGHT.value}
     # The newest is graded last, and looking at it first spares most counts.
-    grades = alert.members.order_by("-batch_id").values_list("batch__grade", flat=True)
-    if grades.first() != Grade.ALL_RIGHT:
-        return False
-    return grades.filter(batch__grade=Grade.ALL_RIGHT).count() == alert.batch_count
+    members = alert.members.order_by("-batch_id").values_list("batch__grade", flat=True)
+    if members.first() not in harmless:
+        return ""
+    counts = members.order_by().values_list("batch__grade").annotate(Count("batch"))
+    grades = dict(counts)
+    if grades.keys() - harmless or sum(grades.values()) != alert.batch_count:
+        return ""
+    return TAKEN_BACK if None in grades else ALL_RIGHT
 
 
 def _resolution(entry: _Entry) -> str:
-    if _is_all_right(entry):
-        return ALL_RIGHT
+    if reason := _why_cleared(entry):
+        return reason
     if entry.alert.is_recurring:
         return f"Recovered: the domain has been quiet for {decision.QUIET_MINUTES} minutes"
     return WAS_OVER if entry.was_over else f"Recovered: {entry.alert.condition.recovers_when}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.utils.text import get_text_list
@@ -10,6 +10,7 @@ from django.utils.text import get_text_list
 from dashboard import comparers
 from dashboard.alerts.models import Alert, AlertBatch
 from dashboard.batches.models import Grade
+from dashboard.stats import totals
 
 MOST_BATCHES = 1_000
 _GRADES = {
@@ -25,7 +26,7 @@ class Makeup(NamedTuple):
 
     comparison: str = ""
     grades: str = ""
-    is_graded: bool = False
+    tells_grades: bool = False
     first_at: datetime | None = None
 
     def __str__(self) -> str:
@@ -46,12 +47,26 @@ def of(alerts: Collection[Alert], count: int) -> Makeup:
         which = f"first {which}" if len(rows) == MOST_BATCHES else f"{which} still stored"
     comparison = f"The {which} {'were' if len(rows) > 1 else 'was'} compared by {_listed(ways)}."
     where = f" in the {which}" if len(rows) < count else ""
+    # The summary of a wrong agreement has said so already.
+    is_known = set(grades) == {_GRADES[Grade.ALL_WRONG]} and all(
+        alert.condition.needs_grades for alert in alerts
+    )
     return Makeup(
         comparison,
-        f"The answers{where} were {_listed(grades)}.",
-        is_graded=set(grades) != {_GRADES[None]},
+        "" if is_known else f"The answers{where} were {_listed(grades)}.",
+        tells_grades=not is_known and set(grades) != {_GRADES[None]},
         first_at=min(row[3] for row in rows),
     )
+
+
+def day_before(alert: Alert, first_at: datetime | None) -> str:
+    """Say how usual the trouble was in the domain, so that a reader can tell news from noise."""
+    domain = alert.project.domains.filter(name=alert.domain).first()
+    if domain is None or first_at is None:
+        return ""
+    before = totals.total(alert.project, first_at - timedelta(days=1), first_at, domain.pk)
+    how_often = alert.condition.how_often(before)
+    return f"In the day before, {how_often}." if how_often else ""
 
 
 def _way(comparer: str | None, has_responses: bool) -> str:

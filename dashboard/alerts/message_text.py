@@ -80,7 +80,7 @@ def _for_one(message: Message, channel: Channel) -> MessageText:
         project=slug,
         title=_one_line(f"{message.kind.capitalize()}: {alert} ({channel.project.name})"),
         summary=f"{message.summary}. {batches.grades[:-1]}"
-        if batches.is_graded
+        if batches.tells_grades
         else message.summary,
         body=_story(message, batches),
         url=absolute_url("alert", slug, alert.pk),
@@ -96,7 +96,8 @@ def _story(message: Message, batches: makeup.Makeup) -> str:
         span = f"Open from {_time(alert.opened_at)} to {_time(alert.resolved_at)}"
         return f"{alert.resolution}. {span}: {message.summary}. {batches}".strip()
     since = min(alert.opened_at, batches.first_at or alert.opened_at)
-    story = f"{message.summary}, since {_time(since)}. {batches}".strip()
+    usual = makeup.day_before(alert, batches.first_at)
+    story = _one_line(f"{message.summary}, since {_time(since)}. {usual} {batches}")
     if alert.is_recurring:
         story += (
             f" It came back within {QUIET_MINUTES} minutes, "

@@ -1,6 +1,6 @@
 """Grades that come after their batch. They are outside its identity, so they make no conflict."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,8 @@ class LateGrade:
     expected: list[Any] | None = None
     # The field by which the sender named the batch.
     named_by: str = "id"
+    # Positions whose late `correct` goes, so that what the record said holds again.
+    taken_back: Collection[int] = ()
 
 
 def apply(project: Project, grades: Sequence[LateGrade]) -> list[Outcome]:
@@ -70,6 +72,8 @@ def _check(each: rework.Rework, grade: LateGrade) -> None:
     if grade.expected and not (each.content and each.batch.has_responses):
         cause = "came without responses" if each.content else "has lost its texts to retention"
         raise BadValue("expected", f"the batch {cause}, so send correct in place of expected")
+    if grade.taken_back and each.content is None:
+        raise BadValue("grade", "the batch has lost its texts to retention, so its grades stay")
 
 
 def _note(each: rework.Rework, grade: LateGrade) -> None:
@@ -77,6 +81,10 @@ def _note(each: rework.Rework, grade: LateGrade) -> None:
     for name, values in (("correct", grade.correct), ("reward", grade.reward)):
         if values and any(value is not None for value in values):
             late[name] = facts.overlaid(late.get(name), values)
+    if grade.taken_back and "correct" in late:
+        left = [None if at in grade.taken_back else c for at, c in enumerate(late.pop("correct"))]
+        if any(correct is not None for correct in left):
+            late["correct"] = left
     batch.late_grades = late or None
     if each.content is None:
         facts.apply_late_grades(batch)

@@ -135,3 +135,13 @@ def test_a_batch_that_stopped_early_without_text_is_no_recovery_and_no_failure(f
     assert brief(feed(*[unseen] * 20)) == [(COLLAPSE, "open", 1)]
     seen = [each for _, each in observe(Batch.objects.all())]
     assert [Failures().value(each) for each in seen] == [0] * 21
+
+
+def test_a_wrong_agreement_ends_when_its_grades_are_taken_back(api, feed, member):
+    url = f"{api.send(saying(26, 26, 26))[0]['url']}answers/0/grade/"
+    member.post(url, {"idea": "wrong"})
+    assert brief(feed()) == [(WRONG, "open", 1)]
+    member.post(url, {"grade": "back"})
+    assert brief(feed()) == [(WRONG, "open", 1)]
+    member.post(url, {"idea": "back"})
+    assert [alert["resolution"] for alert in feed()] == ["Its wrong grades were taken back"]

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.alerts import grouping
 from dashboard.alerts.models import Message
-from tests.support.records import collapsed, diverse
+from tests.support.records import ago, collapsed, diverse
 
 DOMAINS = [f"domain-{n}" for n in range(30)]
 
@@ -98,6 +98,15 @@ def test_a_new_alert_waits_for_a_rate_limit_but_not_for_anothers_retry(
     feed(collapsed(domain="real"))
     deliver()
     assert told(receiver).count(("firing", "real")) == tries
+
+
+def test_a_message_says_how_usual_it_was_in_the_domain(api, feed, mailbox, deliver):
+    box = mailbox()
+    api.send(*[collapsed(timestamp=ago(hours=hours)) for hours in (2, 25)])
+    api.send(diverse(timestamp=ago(hours=3)), diverse(timestamp=ago(hours=3), domain="other"))
+    feed(collapsed())
+    deliver()
+    assert "In the day before, 1 of 2 batches collapsed." in box.mails[0].get_content()
 
 
 def test_a_message_says_how_many_how_compared_whether_wrong_and_since_when(

@@ -60,6 +60,12 @@ def test_a_grade_given_while_another_is_being_saved_is_kept(server, page):
     held[0].continue_()
     expect(page.locator(".grade.good")).to_have_count(4, timeout=8_000)
 
+    page.reload()
+    form.get_by_role("button", name="Take back", exact=True).click()
+    form.get_by_role("button", name="Take back the rest").click()
+    expect(page.locator(".grade:visible")).to_have_count(0)
+    expect(form.get_by_role("button")).to_have_text(["Right", "Wrong"])
+
 
 def test_hostile_markdown_stays_text_and_asks_for_nothing(server, page):
     lines = [

@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any, ClassVar, NamedTuple, Self
 
 from dashboard.batches.models import HISTORY_AFTER, Grade
+from dashboard.stats.totals import Totals
 
 # How many of a domain's latest batches a rule remembers one by one.
 REMEMBERED = 200
@@ -75,6 +76,8 @@ class Condition(ABC):
     news_for: ClassVar[timedelta] = HISTORY_AFTER
     # A batch in an alert of one of these kinds raises none of this kind as well.
     yields_to: ClassVar[tuple[str, ...]] = ()
+    # Whether only a grade can make a batch bad.
+    needs_grades: ClassVar[bool] = False
 
     @classmethod
     def from_stored(cls, parameters: dict[str, Any]) -> Self:
@@ -111,6 +114,10 @@ class Condition(ABC):
     def final_summary(self, cause: str, batches: int) -> str:
         """Say how bad it was, for an alert that has recovered."""
         return cause
+
+    def how_often(self, totals: Totals) -> str:
+        """Say how many of some batches show what the kind looks for, if their totals tell."""
+        return ""
 
     def problems(self) -> dict[str, str]:
         """Return, by parameter, what is wrong with the parameters taken together."""

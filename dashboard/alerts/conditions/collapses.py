@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from dashboard.alerts.conditions import base
-from dashboard.alerts.conditions.base import Observation, parameter
+from dashboard.alerts.conditions.base import Observation, batches_text, parameter
 from dashboard.batches.models import Verdict
+from dashboard.stats.totals import Totals
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,12 @@ class OfCollapses(base.Condition):
         is_converged = self.converged_too and observation.verdict == Verdict.CONVERGED
         is_bad = is_converged or observation.verdict == Verdict.COLLAPSED
         return None if is_bad and observation.stopped_early else int(is_bad)
+
+    def how_often(self, totals: Totals) -> str:
+        count = totals.agreed if self.converged_too else totals.count(Verdict.COLLAPSED)
+        return (
+            f"{count:,} of {batches_text(totals.measured)} {self.word}" if totals.measured else ""
+        )
 
     @property
     def word(self) -> str:

@@ -1,8 +1,9 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from dashboard.alerts.conditions.base import Observation, parameter
+from dashboard.alerts.conditions.base import Observation, batches_text, parameter
 from dashboard.alerts.conditions.latest import AmongLatest
+from dashboard.stats.totals import Totals
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,8 @@ class Wrong(AmongLatest):
     # Grading often runs hours after the answers, and the grade is the news.
     news_for = timedelta(days=1)
     yields_to = ("count", "share")
+    needs_grades = True
+    metric = "wrong"
 
     at_least: int = parameter(1, "Wrong agreements")
     of_last: int = parameter(1, "Among the last", hint="Graded batches.")
@@ -21,6 +24,13 @@ class Wrong(AmongLatest):
         if observation.grade is None or (observation.agrees_wrongly and observation.stopped_early):
             return None
         return int(observation.agrees_wrongly)
+
+    def how_often(self, totals: Totals) -> str:
+        if not (graded := totals.count("graded")):
+            return ""
+        return (
+            f"{totals.agreed_wrong:,} of {batches_text(graded, 'graded')} agreed and were all wrong"
+        )
 
     @property
     def word(self) -> str:

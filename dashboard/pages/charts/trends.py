@@ -45,6 +45,8 @@ class Measure:
             return totals.mean_meaning_vendi if meaning else totals.mean_vendi
         if self.metric == "normalised":
             return totals.mean_meaning_normalised if meaning else totals.mean_normalised
+        if self.metric == "wrong":
+            return totals.agreed_wrong / graded if (graded := totals.count("graded")) else None
         if totals.collapsed_share is None:
             return None
         return totals.collapsed_share + ((totals.converged_share or 0) if meaning else 0)
@@ -58,6 +60,8 @@ class Measure:
 
     def counted(self, totals: Totals) -> int:
         """How many batches the number is made of."""
+        if self.metric == "wrong":
+            return totals.count("graded")
         column = {"ideas": "grouped", "meaning": "meaning_scored"}.get(self.needs or "")
         return totals.count(column) if column else totals.measured
 
@@ -69,10 +73,14 @@ class Measure:
         """Whether it runs from 1 to the number of answers, rather than from 0 to 1."""
         return self.metric in ("ideas", "vendi")
 
+    @property
+    def is_a_rate(self) -> bool:
+        return self.metric in ("rate", "wrong")
+
     def spell(self, totals: Totals) -> str:
         if (value := self.of(totals)) is None:
             return "–"
-        if self.metric == "rate":
+        if self.is_a_rate:
             return f"{value:.1%}"
         ceiling = self.ceiling(totals)
         return f"{value:.2f} of {round(ceiling, 1):g}" if ceiling else f"{value:.2f}"
@@ -82,14 +90,16 @@ class Measure:
         if self.metric == "rate":
             return "Collapsed or converged" if self.by == "meaning" else "Collapse rate"
         if self.metric == "ideas":
-            return "Mean number of distinct answers"
+            return "Mean number of ideas (distinct answers)"
+        if self.metric == "wrong":
+            return "Share of graded batches that agreed and were all wrong"
         name = "Vendi score" if self.metric == "vendi" else "normalised diversity"
         return f"Mean {name}{' by meaning' if self.by == 'meaning' else ''}"
 
     def axis(self, series: Sequence[Totals]) -> dict[str, Any]:
         """Return one scale for all of these points: from no diversity up to the ceiling."""
         if not self.counts_answers:
-            spelling = ".0%" if self.metric == "rate" else ".1f"
+            spelling = ".0%" if self.is_a_rate else ".1f"
             return AXIS | {"range": [-0.06, 1.06], "tickformat": spelling}
         top = max([2.0, *(max(self.of(t) or 0, self.ceiling(t) or 0) for t in series)])
         return AXIS | {"range": [1 - 0.07 * (top - 1), top + 0.06 * (top - 1)]}
@@ -149,7 +159,7 @@ class Timeline:
         ]
         return self._trace(points, replace(only, verdict=MEASURED, has=measure.needs)) | {
             "type": "scatter",
-            "name": "Rate" if measure.metric == "rate" else "Mean",
+            "name": "Rate" if measure.is_a_rate else "Mean",
             "mode": "lines+markers",
             "cliponaxis": False,
             "line": {"color": "var(--accent)", "width": 2},

@@ -80,6 +80,8 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     context = {
         "alert": alert,
         "makeup": found,
+        "day_before": makeup.day_before(alert, found.first_at),
+        "domain_batches": _batches_meanwhile(project, alert, found.first_at),
         "quiet_minutes": QUIET_MINUTES,
         "batches": batches[:BATCHES_A_PAGE],
         "next": batches[BATCHES_A_PAGE - 1].pk if len(batches) > BATCHES_A_PAGE else None,
@@ -123,6 +125,14 @@ def act(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 def export(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
     ids = queries.batch_ids(get_object_or_404(project.alerts, pk=pk))
     return exporting.download(request, project, listing.with_texts(project, ids))
+
+
+def _batches_meanwhile(project: Project, alert: Alert, first_at: datetime | None) -> int:
+    """Count the domain's batches from the alert's first to its end."""
+    if first_at is None:
+        return 0
+    scope = totals.scope_of(project, alert.domain)
+    return totals.total(project, first_at, alert.resolved_at, scope).batches
 
 
 def _traits(request: HttpRequest, project: Project, alert: Alert) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from dashboard.pages.reading.answers import Reading, context_table, dollars, tok
 from dashboard.pages.reading.groups import groups_of
 from dashboard.pages.reading.passages import final_answer
 from dashboard.pages.rendering import REVISION_HEADER, ActivityLinks, render_page, revision
-from dashboard.pages.screens.ideas import reading_of
+from dashboard.pages.screens.ideas import grades_json, reading_of
 from dashboard.projects.models import Project
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
@@ -67,6 +67,7 @@ def _stamps(batch: Batch) -> list[str]:
     """Name what the finding is told from, and what the answers are laid out from."""
     finding = [batch.verdict, batch.agreement, batch.agreement_needed, batch.facts]
     finding += [batch.meaning_state, batch.meaning_note, [a.state for a in alerts_of(batch)]]
+    finding += [batch.late_grades]
     layout = [batch.digest, batch.compared_by, batch.idea_of, batch.meaning_similarity]
     layout += [batch.fact("reward")]
     return [str(hash64(repr(each))) for each in (finding, layout)]
@@ -87,7 +88,7 @@ def _finding(request: HttpRequest, project: Project, reading: Reading) -> dict[s
         "meaning_is_on": settings.MEANING_ENABLED,
         "is_owner": project.is_managed_by(request.user),
         "expected": _expected(reading),
-        "grades": json.dumps(grades),
+        "grades": grades_json(batch),
         "right": grades.count(True),
         "graded": len(grades) - grades.count(None),
         "tokens": tokens(_total(batch, "input_tokens"), _total(batch, "output_tokens")),

@@ -21,7 +21,7 @@ from dashboard.pages.reading.groups import groups_of
 from dashboard.projects.models import Project
 
 MARKS = {"same": True, "different": False}
-GRADES = {"right": True, "wrong": False}
+GRADES = {"right": True, "wrong": False, "back": None}
 _read_position = partial(read_integer, low=0, high=STUDENTS_A_BATCH)
 
 
@@ -69,28 +69,40 @@ def whole_text(request: HttpRequest, project: Project, uid: str) -> HttpResponse
 @member_page
 @require_POST
 def grade(request: HttpRequest, project: Project, uid: str, position: int) -> HttpResponse:
-    """Grade one answer by `grade`, or every answer of its idea by `idea`."""
+    """Grade one answer by `grade`, or every answer of its idea by `idea`; "back" undoes it."""
     reading = Reading(batch_or_404(project, uid))
     answer = _answer_or_404(reading, position)
     of_idea, of_answer = (one(request.POST, n, one_of(list(GRADES))) for n in ("idea", "grade"))
     word = of_idea or of_answer
     if word is None:
-        raise BadValue("grade", "grade must be right or wrong")
+        raise BadValue("grade", "grade must be right, wrong or back")
     is_exact = reading.is_exact and answer.idea is not None
     alike = [each for each in reading.answers if is_exact and each.idea == answer.idea] or [answer]
     covered = {each.position for each in alike} if of_idea else {position}
     correct = [GRADES[word] if each.position in covered else None for each in reading.answers]
-    grades.apply(project, [grades.LateGrade(uid, correct)])
+    taken_back = covered if word == "back" else set()
+    (outcome,) = grades.apply(project, [grades.LateGrade(uid, correct, taken_back=taken_back)])
+    if outcome.reason:
+        raise BadValue("grade", outcome.reason)
     if not request.htmx:  # type: ignore[attr-defined]
         return redirect(reading.batch)
-    reading.batch.facts = batch_or_404(project, uid).facts
+    graded = batch_or_404(project, uid)
+    now = _late_grades(graded) if word == "back" else graded.fact("correct")
     context = {
-        "answer": answer,
-        "grades": json.dumps(reading.batch.fact("correct")),
-        "offer": word if any(each.correct != GRADES[word] for each in alike) else "",
+        "grades": grades_json(graded),
+        "offer": word if any(now[each.position] != GRADES[word] for each in alike) else "",
         "alike": len(alike),
     }
     return render(request, "batch/graded.html", context)
+
+
+def grades_json(batch: Batch) -> str:
+    """For static/reading.js: each answer's grade, and the late one that can be taken back."""
+    return json.dumps({"correct": batch.fact("correct"), "late": _late_grades(batch)})
+
+
+def _late_grades(batch: Batch) -> list[bool | None]:
+    return (batch.late_grades or {}).get("correct") or [None] * len(batch.students)
 
 
 @member_page

@@ -139,6 +139,28 @@ def test_a_grade_can_be_changed_and_can_cover_an_exact_idea(api, member):
     assert grade(grade="maybe") == ([True, None, True], False)
 
 
+@pytest.mark.parametrize(
+    ("sent", "at_first"), [({}, [None] * 3), ({"expected": 18}, [True, False, True])]
+)
+def test_a_grade_can_be_taken_back_to_what_the_record_said(api, project, member, sent, at_first):
+    url = f"{url_of(api, sums(18, 26, 18, **sent))}answers/0/grade/"
+    member.post(url, {"idea": "wrong"})
+    assert project.batches.get().grade == "all_wrong"
+    assert "Take back the rest" in member.post(url, {"grade": "back"}, headers=HTMX).text
+    assert project.batches.get().fact("correct") == [*at_first[:2], False]
+    assert "Take back the rest" not in member.post(url, {"idea": "back"}, headers=HTMX).text
+    batch = project.batches.get()
+    assert (batch.fact("correct"), batch.late_grades) == (at_first, None)
+    assert api.get("summary")["agreed_wrong"] == 0
+
+
+def test_a_grade_stays_once_the_record_that_it_overruled_is_gone(api, project, member):
+    url = f"{url_of(api, sums(18, 26, 18))}answers/0/grade/"
+    member.post(url, {"grade": "wrong"})
+    store.drop_texts(project, [project.batches.get().pk])
+    assert "so its grades stay" in words(member.post(url, {"grade": "back"}))
+
+
 def test_a_grade_never_covers_answers_that_are_only_alike(api, project, member):
     url = url_of(api, collapsed())
     assert (
