@@ -1,5 +1,9 @@
 """Adds, changes, tests and removes channels."""
 
+import re
+from collections.abc import Iterable
+from itertools import chain, count
+
 from django.utils import timezone
 
 from dashboard.alerts import delivery, grouping, message_text, outbox
@@ -12,6 +16,7 @@ from dashboard.work import queue
 from dashboard.work.models import Job
 
 CHANNELS_A_PROJECT = 20
+_LABEL_CHARACTERS = 96
 
 
 def add(
@@ -26,7 +31,7 @@ def add(
             raise ValueError(f"The project has reached its limit of {CHANNELS_A_PROJECT} channels.")
         channel = project.channels.create(
             kind=kind,
-            name=_name(name, kind, target),
+            name=_name(name, kind, target, project.channels.all()),
             target=target,
             secret=transport.new_secret(),
             includes_text=includes_text,
@@ -43,12 +48,14 @@ def edit(channel: Channel, target: str, name: str, includes_text: bool) -> None:
         is_moved = target not in ("", channel.target)
         if is_moved:
             _refuse_twin(channel.project, channel.kind, target)
-            if name == _name("", channel.kind, channel.target):  # It was named after its address.
+            label = TRANSPORTS[channel.kind].label(channel.target)[:_LABEL_CHARACTERS]
+            if re.fullmatch(rf"{re.escape(label)}( \d+)?", name):  # It was named after its address.
                 name = ""
             channel.target, channel.moved_at = target, timezone.now()
             channel.is_disabled = channel.is_failing = False
             channel.last_attempt_at, channel.last_result = None, ""
-        channel.name = _name(name, channel.kind, channel.target)
+        others = channel.project.channels.exclude(pk=channel.pk)
+        channel.name = _name(name, channel.kind, channel.target, others)
         channel.includes_text = includes_text
         channel.save()
         if is_moved:
@@ -113,8 +120,13 @@ def _reload(channel: Channel) -> None:
         raise ValueError("The channel has been removed.")
 
 
-def _name(name: str, kind: str, target: str) -> str:
-    return (storable(name).strip() or TRANSPORTS[kind].label(target))[:100]
+def _name(name: str, kind: str, target: str, others: Iterable[Channel]) -> str:
+    """All Slack channels share a host, so a name that is made from one gets a number."""
+    if given := storable(name).strip():
+        return given[:100]
+    label, taken = TRANSPORTS[kind].label(target)[:_LABEL_CHARACTERS], {c.name for c in others}
+    names = chain([label], (f"{label} {number}" for number in count(2)))
+    return next(each for each in names if each not in taken)
 
 
 def _refuse_twin(project: Project, kind: str, target: str) -> None:

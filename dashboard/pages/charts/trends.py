@@ -92,7 +92,7 @@ class Measure:
         if self.metric == "ideas":
             return "Mean number of ideas (distinct answers)"
         if self.metric == "wrong":
-            return "Share of graded batches that agreed and were all wrong"
+            return "Rate of wrong agreement"
         name = "Vendi score" if self.metric == "vendi" else "normalised diversity"
         return f"Mean {name}{' by meaning' if self.by == 'meaning' else ''}"
 

@@ -46,7 +46,7 @@ def batch_page(request: HttpRequest, project: Project, uid: str) -> HttpResponse
         reading = reading_of(request, batch)
         context |= _finding(request, project, reading)
         if seen[2:] != now[2:]:
-            context |= _answers(reading) | _similarity(request, batch)
+            context |= _answers(reading) | _similarity(request, reading)
         if seen == [""]:
             context |= _surroundings(request, project, reading)
         response = render_page(request, project, "batch/page.html", context)
@@ -135,15 +135,17 @@ def _answers(reading: Reading) -> dict[str, Any]:
     }
 
 
-def _similarity(request: HttpRequest, batch: Batch) -> dict[str, Any]:
-    is_asked = "by" in request.GET
+def _similarity(request: HttpRequest, reading: Reading) -> dict[str, Any]:
+    batch, is_asked = reading.batch, "by" in request.GET
     wants_meaning = not is_asked or read_kernel(request.GET) == "meaning"
     by = "meaning" if wants_meaning and batch.meaning_pairs else "wording"
     pairs = batch.meaning_pairs if by == "meaning" else batch.wording_pairs
     if not pairs:
         return {}
     names = [batch.students[position] for position in batch.usable_positions]
-    if len(names) > CHARTED_ANSWERS and not is_asked:
+    # The pairs explain nothing where the ideas do not come from them, or all texts are copies.
+    explains = not reading.is_exact and batch.wording_similarity != 1
+    if not is_asked and (len(names) > CHARTED_ANSWERS or not explains):
         return {"by": by}
     return {
         "by": by,

@@ -81,7 +81,7 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
         "sample": scores.sample,
         "scored": int(scores.is_scored.sum()),
         "answers": [_answer(each, by) for each in answered],
-        "dimensions": offered,
+        "dimensions": [each for each in offered if each == dimension or scores.is_split_by(each)],
         "runs": _latest_runs(scores) if dimension.name == "step" else [],
         "is_graded": any(group.right_rate for group in comparison.groups),
         "repeating": _most_repetitive(comparison),

@@ -60,6 +60,10 @@ class DomainChart:
     wrong_url: str
     figure: Figure
 
+    @property
+    def has_points(self) -> bool:
+        return any(trace["x"] for trace in self.figure["data"])
+
 
 @member_page
 @live
@@ -87,6 +91,8 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         "metrics": METRICS,
         "kernels": KERNELS,
         "totals": current,
+        "offers_meaning": measure.metric != "ideas"
+        and (measure.by == "meaning" or current.count("meaning_scored")),
         "lacks_meaning": measure.by == "meaning"
         and measure.metric != "ideas"
         and not current.count("meaning_scored"),
@@ -126,7 +132,7 @@ def _tiles(now: Totals, before: Totals, period: Range, links: ActivityLinks) -> 
     if now.count("grouped"):
         ideas = _change(now.mean_ideas, before.mean_ideas, "{:+.2f}", rising=better)
         grouped = links(replace(period.filters, verdict=MEASURED, has="ideas"))
-        tiles.insert(1, Tile("Distinct answers", Measure("ideas").spell(now), grouped, *ideas))
+        tiles.insert(1, Tile("Ideas in a batch", Measure("ideas").spell(now), grouped, *ideas))
     for verdict in (Verdict.COLLAPSED, Verdict.CONVERGED):
         share, earlier = (_percent(t.count(verdict), t.measured) for t in (now, before))
         tiles.append(
@@ -156,7 +162,7 @@ def _change(now: float | None, then: float | None, form: str, rising: str = "") 
 def _domains(
     request: HttpRequest, project: Project, period: Range, measure: Measure, names: dict[int, str]
 ) -> dict[str, Any]:
-    if period.domain is not None:
+    if period.domain is not None or len(names) < 2:
         return {}
     window, links = period.window.coarsened(POINTS_A_SMALL_CHART), ActivityLinks(request, project)
     if fit_one_page := len(names) <= DOMAINS_A_PAGE:

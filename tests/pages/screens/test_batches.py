@@ -51,7 +51,9 @@ def test_failures_prompts_and_context_are_shown(api, member):
     response = page_of(api, member, {"phase_responses": phases})
     for expected in ("Only for one.", "Failed Timed out after 30 s", "style terse Saw – –"):
         assert expected in words(response)
-    assert figures(response)["heatmap"]["data"][0]["z"] == [[1, 0], [0, 1]]
+    assert "heatmap" not in figures(response)
+    asked = member.get(response.request["PATH_INFO"], {"by": "wording"})
+    assert figures(asked)["heatmap"]["data"][0]["z"] == [[1, 0], [0, 1]]
 
 
 def test_differences_are_against_the_selected_answer(api, member):

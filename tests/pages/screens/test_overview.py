@@ -12,7 +12,7 @@ def listed(client, url):
 
 
 def test_a_small_chart_shows_a_bucket_that_has_only_just_begun(api, member):
-    api.send(collapsed(timestamp="2026-06-28T12:15:30Z"))
+    api.send(collapsed(timestamp="2026-06-28T12:15:30Z"), diverse(domain="other"))
     page = member.get("/p/default/", {"since": "2026-06-28T11:16", "until": "2026-06-28T12:16"})
     figure = page.context["domains"][0].figure
     assert figure["data"][0]["x"] == ["2026-06-28 12:15:00"]
@@ -36,6 +36,17 @@ def test_a_years_small_charts_have_a_point_a_fortnight(api, member, monkeypatch,
 def test_the_count_axis_has_no_half_batches(api, member):
     api.send(diverse())
     assert member.get("/p/default/").context["trend"]["layout"]["yaxis2"]["dtick"] == 1
+
+
+def test_what_has_no_data_is_left_out(api, member):
+    api.send(unmeasured(domain="alone"))
+    page = member.get(OVERVIEW)
+    assert "No batch in this range has two usable responses" in words(page)
+    assert "Domains" not in words(page)
+    api.send(diverse())
+    page = member.get(OVERVIEW, {"metric": "vendi"})
+    assert len([name for name in figures(page) if name.startswith("domain-")]) == 1
+    assert "by=meaning" not in page.text
 
 
 def test_an_empty_project_shows_how_to_send_a_record(member):

@@ -15,7 +15,7 @@ def read(client, query=""):
 
 
 def test_an_empty_project_says_so(member):
-    assert "no responses to look at" in read(member)[1]
+    assert "No batches yet" in read(member)[1]
 
 
 def test_it_opens_with_its_finding_whose_link_keeps_the_run(api, project, member):
