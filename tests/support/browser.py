@@ -7,11 +7,13 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
+# The shell draws pages alike but builds no window around them, which halves its work.
+NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
 def find_chromium():
-    names = [os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome"]
+    names = [os.environ.get("CHROMIUM", ""), *NAMES]
     return next(filter(None, map(shutil.which, names)), None)
 
 
