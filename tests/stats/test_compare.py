@@ -42,6 +42,19 @@ def test_pairing_sees_through_a_change_in_the_mix_of_tasks(api):
     assert (difference["kind"], difference["diversity"]["change"]["value"]) == ("same", 0)
 
 
+def test_right_answers_on_other_tasks_make_no_claim_in_a_paired_comparison(api):
+    records = []
+    for task in range(40):
+        for mode, is_right in (("shared", False), ("isolated", True)):
+            phases = [{"response": text, "correct": is_right} for text in (A, B, C)]
+            records.append({"prompt": f"{mode} {task}", "mode": mode, "phase_responses": phases})
+            records.append(plain(len(records), [A, B, C], prompt=f"Task {task}", mode=mode))
+    api.send(*records)
+    (difference,) = api.get("compare")["differences"]
+    assert (difference["kind"], difference["right_rate"]["change"]) == ("unclear", None)
+    assert "Too few of those are graded on both sides" in difference["detail"]
+
+
 def test_without_shared_prompts_the_difference_is_unpaired_and_says_so(api):
     api.send(*(plain(n, [A, A], mode="shared", prompt="") for n in range(20)))
     api.send(*(plain(n, [A, B], mode="isolated", prompt="") for n in range(20)))

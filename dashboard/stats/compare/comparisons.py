@@ -93,9 +93,11 @@ def compare(scores: Scores, dimension: Dimension, baseline: str | None = None) -
             _change(scores, name, *sides, claims=(2 + scores.is_graded) * len(contrasts))
             for name in (measure, *RATES)
         )
-        differences.append(
-            Difference(value, before, diversity, rate, right if right.estimate else None)
-        )
+        is_graded = right.estimate is not None
+        if rate.is_paired and not right.is_paired:
+            # The grades are on tasks that the sides do not share, which pairing has just left out.
+            right = Change(None, False, "unclear")
+        differences.append(Difference(value, before, diversity, rate, right if is_graded else None))
     groups = [_group(scores, value, among) for value, among in members.items()]
     left_out = int(scores.is_scored.sum()) - sum(group.batches for group in groups)
     return Comparison(dimension, measure, groups, differences, left_out)

@@ -25,6 +25,7 @@ _CHANGES = {
     "collapse_rate": {"higher": ("more collapses", False), "lower": ("fewer collapses", True)},
     "right_rate": {"higher": ("more right answers", True), "lower": ("fewer right answers", False)},
 }
+_UNSHARED_GRADES = "Too few of those are graded on both sides to compare right answers."
 _NO_CLAIM = {
     "same": "No real difference between {one} and {other}",
     "unclear": "No clear difference between {one} and {other}",
@@ -88,6 +89,9 @@ def _finding(comparison: Comparison, difference: Difference, by: str) -> Finding
             _sentence(RATE_TITLES[by], difference.collapse_rate, "collapse_rate"),
             _each_student(comparison, difference),
             _basis(comparison.dimension, difference.collapse_rate),
+            _UNSHARED_GRADES
+            if difference.right_rate and not difference.right_rate.estimate
+            else "",
         ]
         detail = " ".join(filter(None, sentences))
     return Finding(kind, _headline(comparison, difference, kind), detail, difference)
