@@ -52,13 +52,14 @@ def stop(process):
 class Team(Server):
     """Its `url` and requests go through nginx."""
 
-    def __init__(self, folder, nginx, database_url, strips_prefix):
+    def __init__(self, folder, nginx, database_url, strips_prefix=False):
         super().__init__(folder, DATABASE_URL=database_url, DIVERSITY_WEBHOOK_ALLOW="127.0.0.1")
         self.nginx, self.strips_prefix = nginx, strips_prefix
         self.url = f"https://127.0.0.1:{self.port}/diversity"
         self.tls = {"ca_certs": str(self.folder / "cert.pem")}
         self.http = urllib3.PoolManager(retries=False, timeout=60, **self.tls)
         self.webs = {free_port(): None, free_port(): None}
+        self.workers = {1: None, 2: None}
         self.running = ExitStack()
         places = {
             "postgres:///diversity": database_url,
@@ -74,8 +75,8 @@ class Team(Server):
         self.manage("createsuperuser", "--no-input", "--username=admin", "--email=a@example.com")
         self.token = self.manage("create_token")
         try:
-            for number in (1, 2):
-                self.running.callback(stop, self.spawn(*arguments_of("worker", number)))
+            for number in self.workers:
+                self.start_worker(number)
             for port in self.webs:
                 self.start_web(port)
             self._start_nginx()
@@ -88,6 +89,10 @@ class Team(Server):
     def stop(self):
         self.http.clear()
         self.running.close()
+
+    def start_worker(self, number):
+        self.workers[number] = self.spawn(*arguments_of("worker", number))
+        self.running.callback(stop, self.workers[number])
 
     def start_web(self, port):
         self.webs[port] = self.spawn(*arguments_of("web", port))

@@ -8,6 +8,16 @@ from diversity.reporter import Reporter, Status
 from tests.library.servers import ROOT, ChatStub, DashboardStub, bare_python, completion
 from tests.release.old_release import check_out, old_server, upgraded
 
+REPORT = """
+import sys
+from diversity.reporter import Reporter
+assert not hasattr(Reporter, "grade"), "this is not the reporter of 1.0"
+*arguments, name = sys.argv[1:]
+with Reporter(*arguments) as reporter:
+    reporter.report({"id": name, "phase_responses": ["1", "2", "2"]})
+print(reporter.status())
+"""
+
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
@@ -43,6 +53,24 @@ def test_a_1_0_reporter_on_the_same_spool_leaves_grades_alone(old, tmp_path):
         assert reporter.flush()
     dashboard.stop()
     assert dashboard.grades == [{"source_id": "a", "expected": "1"}]
+
+
+@pytest.mark.slow
+def test_a_1_0_reporter_carries_its_spool_across_the_upgrade_of_the_server(old, tmp_path):
+    def report(server, name):
+        arguments = (server.url, server.token, tmp_path / "spool", name)
+        done = bare_python("-c", REPORT, *arguments, cwd=old, env=os.environ | {"PYTHONPATH": old})
+        return done.stdout.strip()
+
+    with old_server(old, tmp_path) as server:
+        assert report(server, "before") == "Status(delivered=1, kept_aside=0, dropped=0, waiting=0)"
+    assert report(server, "during") == "Status(delivered=0, kept_aside=0, dropped=0, waiting=1)"
+    with upgraded(server) as server:
+        assert report(server, "after") == "Status(delivered=2, kept_aside=0, dropped=0, waiting=0)"
+        stored = [
+            (batch["source_id"], batch["ideas"]) for batch in server.api("batches")["results"]
+        ]
+    assert stored == [("after", 2), ("during", 2), ("before", None)]
 
 
 @pytest.mark.slow

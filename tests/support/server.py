@@ -74,7 +74,7 @@ class Server:
             copy_sqlite(file)
         self.process = self.spawn("serve", "--port", str(self.port), *self.arguments)
         try:
-            eventually(self._answers, 90, "the server to start")
+            eventually(self.answers, 90, "the server to start")
         except BaseException:
             self.kill()
             raise
@@ -133,7 +133,7 @@ class Server:
         assert response.status == 200, (response.status, response.data[:2000])
         return response.json()
 
-    def _answers(self):
+    def answers(self):
         assert self.process.poll() is None, f"the server exited:\n{self.log}"
         try:
             return self.http.request("GET", f"{self.url}/healthz").status == 200

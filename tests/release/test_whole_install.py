@@ -1,0 +1,148 @@
+"""Everything in an install of release 1.0.0 is there after the upgrade, even after `kill -9`."""
+
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from tests.alerts.receivers import Receiver
+from tests.release.old_release import check_out, old_server, upgraded
+from tests.release.snapshot import answers
+from tests.release.test_promises import only_known
+from tests.release.whole_install import MEMBER_PASSWORD, RECORDS, furnish, tables
+from tests.support.load import Visitor, signed_in
+from tests.support.server import eventually
+
+# Release 1.0's queues. The work in them moves to `work_due`.
+MOVED_TABLES = {"batches_due", "meaning_sweep"}
+MOVED_COLUMNS = {"alerts_channel": {"retry_at", "leased_until"}, "transfer_upload": {"claim"}}
+# Django's list of models, of which one has a new name.
+MOVED_COLUMNS["django_content_type"] = {"model"}
+# Runs a command, and kills its own process just before the step that the first argument names.
+KILLED_BEFORE = """
+import os, re, signal, sys
+from django.db.backends.signals import connection_created
+from dashboard.runtime import cli
+
+def step(text):
+    if re.search(pattern, text):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+def statement(execute, sql, parameters, *more):
+    step(f"{sql} {parameters}")
+    return execute(sql, parameters, *more)
+
+def watch(connection, **_):
+    connection.execute_wrappers.append(statement)
+
+pattern = sys.argv.pop(1)
+connection_created.connect(watch)
+sys.addaudithook(lambda event, details: event == "os.rename" and step(f"rename {details}"))
+cli.main()
+"""
+STEPS = [
+    "(?s)INSERT INTO work_due.*'delivery'",
+    # Django has changed the tables by then, and is about to note that it has.
+    "INSERT INTO .django_migrations.*0002_team",
+    "CREATE INDEX .batch_by_project",
+    "INSERT INTO .django_migrations.*0004_former_projects",
+    "INSERT INTO .auth_permission",
+]
+
+
+@contextmanager
+def stopped_install(folder, **environment):
+    source = check_out(folder / "release")
+    environment["DIVERSITY_WEBHOOK_ALLOW"] = "127.0.0.1"
+    with Receiver() as receiver, Receiver() as chat:
+        with old_server(source, folder, "--no-worker", **environment) as old:
+            tokens, said = furnish(old, receiver, chat)
+            session = signed_in(old).cookies
+        yield SimpleNamespace(
+            old=old, receiver=receiver, tokens=tokens, said=said, session=session, rows=tables(old)
+        )
+
+
+def assert_every_row_is_kept(before, after):
+    assert set(before) - set(after) == MOVED_TABLES
+    for table in set(before) - MOVED_TABLES:
+        for row in before[table]:
+            kept = {name: row[name] for name in set(row) - MOVED_COLUMNS.get(table, set())}
+            assert any(kept.items() <= each.items() for each in after[table]), (table, row)
+
+
+def assert_people_and_tokens_get_in(new, install):
+    def status(token, method):
+        headers = {"Authorization": f"Bearer {install.tokens[token]}"}
+        body = RECORDS[:1] if method == "POST" else None
+        return new.request(method, "/api/v1/batches", body, headers).status
+
+    reads, writes = ([status(t, m) for t in ("read", "ingest", "revoked")] for m in ("GET", "POST"))
+    assert (reads, writes) == ([200, 403, 401], [403, 200, 401])
+    assert status("other", "GET") == 200
+
+    member = Visitor(new.url)
+    assert member.submit("/accounts/login/", username="bo", password=MEMBER_PASSWORD).status == 302
+    assert [member.get(f"/p/{slug}/").status for slug in ("other", "default")] == [200, 404]
+
+    admin = Visitor(new.url)
+    admin.cookies = install.session
+    pages = ["", "batches/", "alerts/", "students/", "compare/", "repeats/", "import/"]
+    pages += [f"settings/{tab}/" for tab in ("rules", "channels", "members", "meaning", "status")]
+    pages = [f"/p/{slug}/{page}" for slug in ("default", "other") for page in pages]
+    pages += [
+        each["url"] for kind in ("batches", "alerts") for each in install.said[kind]["results"]
+    ]
+    assert {page for page in pages if admin.get(page).status != 200} == set()
+
+
+def assert_the_waiting_work_is_done(new, install):
+    def announced():
+        bodies = [request.json for request in install.receiver.requests]
+        return sorted((body["type"], body["data"]["domain"]) for body in bodies)
+
+    firing = [("alert.firing", name) for name in ("handled", "muted", "resolved", "waiting")]
+    eventually(lambda: announced() == [*firing, ("alert.resolved", "resolved")], 60)
+    batches = install.said["summary"]["batches"] + 2  # The upload and the trace.
+    eventually(lambda: new.api("summary")["batches"] == batches, 60)
+    # Meaning scores are off here, so they alone go on waiting.
+    eventually(lambda: {row["job"] for row in tables(new)["work_due"]} == {"meaning"}, 60)
+    assert new.manage("check_totals") == "The totals equal a recount."
+
+
+def assert_the_upgrade_keeps_everything(install):
+    with upgraded(install.old, "--no-worker") as new:
+        assert_every_row_is_kept(install.rows, tables(new))
+        assert only_known(answers(new), install.said) == install.said
+        assert new.api("batches", RECORDS)["duplicates"] == len(RECORDS)
+        assert_people_and_tokens_get_in(new, install)
+        with new.spawn("worker") as worker:
+            try:
+                assert_the_waiting_work_is_done(new, install)
+            finally:
+                worker.terminate()
+    assert " ERROR " not in new.log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_killed_upgrades_change_nothing_and_a_whole_one_keeps_all(database, request, tmp_path):
+    url = "" if database == "sqlite" else request.getfixturevalue("cluster").new_database()
+    kills = [(step, "serve", "--port=0") for step in STEPS] + [(STEPS[1], "migrate")]
+    kills += [] if url else [("rename .*before-upgrade", "serve", "--port=0")]
+    with stopped_install(tmp_path, DATABASE_URL=url) as install:
+        ours = ("alerts", "batches", "meaning", "projects", "traces", "transfer")
+        empty = {name for name, rows in install.rows.items() if name.startswith(ours) and not rows}
+        assert len(empty) <= 6, empty
+        for kill in kills:
+            command = [sys.executable, "-c", KILLED_BEFORE, *kill]
+            done = subprocess.run(command, env=upgraded(install.old).environment, timeout=120)
+            assert done.returncode == -signal.SIGKILL, kill
+            assert tables(install.old) == install.rows, kill
+        assert install.old.manage("check_totals") == "The totals equal a recount."
+        assert_the_upgrade_keeps_everything(install)
+    copies = [file.suffix for file in (tmp_path / "data").glob("before-upgrade*")]
+    assert copies == ([] if url else [".sqlite3"])
