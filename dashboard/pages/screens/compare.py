@@ -73,6 +73,7 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
     )
     comparison = comparisons.compare(scores, dimension, baseline)
     links = GroupLinks(request, scores, period.filters, dimension)
+    choices = [each for each in offered if each == dimension or scores.is_split_by(each)]
     context = {
         "range": period,
         "domain_names": project.domains.order_by("name").values_list("name", flat=True),
@@ -81,7 +82,8 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
         "sample": scores.sample,
         "scored": int(scores.is_scored.sum()),
         "answers": [_answer(each, by) for each in answered],
-        "dimensions": [each for each in offered if each == dimension or scores.is_split_by(each)],
+        "dimensions": choices,
+        "is_one_group": not (asked or choices or tags),
         "runs": _latest_runs(scores) if dimension.name == "step" else [],
         "is_graded": any(group.right_rate for group in comparison.groups),
         "repeating": _most_repetitive(comparison),

@@ -89,7 +89,8 @@ def test_the_pages_tell_too_little_data_from_nothing_to_report(api, member):
     assert "No batches yet" in member.get(COMPARE).text
     api.send({"vendi_score": 2, "timestamp": "2026-01-05"})
     assert "bare scores" in member.get(STUDENTS).text
-    assert "has a value for" in member.get(COMPARE).text
+    assert "nothing to compare yet" in member.get(COMPARE).text
+    assert "has a value for" in member.get(f"{COMPARE}?dimension=mode").text
     api.send(plain(0, [A, B, C]))
     assert "Too little data to tell" in member.get(STUDENTS).text
     api.send(*(plain(n, [A, B, C]) for n in range(1, 20)))
