@@ -86,7 +86,7 @@ def _labels(batch: Batch) -> list[_Named]:
 
 
 def _having(batches: Sequence[Batch]) -> dict[_Named, list[_Place]]:
-    having = defaultdict(list)
+    having: dict[_Named, list[_Place]] = defaultdict(list)
     for batch in batches:
         place = (sql_time(batch.timestamp), batch.pk)
         for label in _labels(batch):
