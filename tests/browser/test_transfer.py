@@ -12,7 +12,7 @@ def test_a_file_past_the_request_limit_is_uploaded_and_then_exported(page, serve
     padding = " " * (36 << 20)
     path.write_text(f'{json_lines(diverse())}{padding}{json_lines(collapsed(id="c"))}{{"id": 1}}\n')
     page.goto("/p/default/batches/")
-    page.get_by_role("link", name="Import").click()
+    page.get_by_role("link", name="Import", exact=True).click()
     page.get_by_label("Files").set_input_files(path)
     page.get_by_role("button", name="Preview import").click()
     page.get_by_role("button", name="Import").click(timeout=90_000)

@@ -101,7 +101,7 @@ def test_the_pages_tell_too_little_data_from_nothing_to_report(api, member):
 
 @pytest.mark.parametrize("path", [STUDENTS, COMPARE])
 def test_by_meaning_the_page_says_how_much_is_not_scored_yet(api, member, score_meaning, path):
-    api.send(*(plain(n, [A, B, C]) for n in range(3)))
+    api.send(*(plain(n, [A, B, C], domain="xy"[n % 2]) for n in range(3)))
     score_meaning(0.5)
     assert "no meaning score yet" not in member.get(path, {"by": "meaning"}).text
     api.send(plain(3, [A, B, C]))
