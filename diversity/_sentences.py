@@ -26,10 +26,13 @@ _CANDIDATES = 3
 # Negating changes the grammar a little, as in "works" and "does not work".
 _GRAMMAR_LETTERS = 8
 _SHORTEST_STEM = 4
+# A pattern holds up every other thread while it runs, which on megabytes takes seconds.
+_LONGEST_SENTENCE = 500_000
 
 
 def sentences(text: str) -> Iterator[str]:
-    return filter(None, map(str.strip, _END.split(_LIST_MARKER.sub("", text))))
+    found = map(str.strip, _END.split(_LIST_MARKER.sub("", text)))
+    return (sentence for sentence in found if 0 < len(sentence) <= _LONGEST_SENTENCE)
 
 
 class Sentence:

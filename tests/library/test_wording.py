@@ -111,6 +111,13 @@ def test_long_texts_over_a_small_alphabet_are_copies_only_if_they_are(make):
     assert not differ(first, f"Here you are:\n{first}\nEnjoy!")
 
 
+def test_an_endless_sentence_is_passed_over_and_those_beside_it_are_still_read():
+    endless = " ".join(random.Random(1).choices(["north", "south", "east", "west"], k=100_000))
+    assert not differ(f"{endless} 7", f"{endless} 8")
+    assert differ(f"{endless[:400_000]} 7", f"{endless[:400_000]} 8")
+    assert differ(f"{endless}. It is safe.", f"{endless}. It is not safe.")
+
+
 def test_a_full_batch_is_told_apart_as_its_pairs_would_be():
     claims = ["It is safe.", "It is not safe."]
     texts = [AROUND.format(claims[at % 2]) + "\nBye" + "!" * at for at in range(256)]
