@@ -24,13 +24,16 @@ PHASES = [
     {"student": name, "response": text, "seed": 7, "context_blocks": {"hint": name}, "model": "m"}
     for name, text in zip(["a", "é", "a"], DIFFERENT, strict=True)
 ]
-# One for each verdict and each kind of identity.
+STEP = {"run": "first", "step": 3, "task_id": "half"}
+# One for each verdict, each kind of identity and each way of grading.
 RECORDS = [
     diverse(id=1, timestamp="2026-06-28T01:00:00Z", prompt="Find the zebra.", domain="zoo"),
     converged(timestamp="2026-06-28T02:00:00Z", tags={"release": "v1", "n": 1.5}, note=HOSTILE),
     unmeasured(id="failed", timestamp="2026-06-29T03:00:00Z", difficulty="hard"),
     {"id": "phases", "mode": "isolated", "drop_rate": 0.5, "phase_responses": PHASES},
     {"id": "bare", "vendi_score": 2.5, "collapsed": False, "selected_student": "b"},
+    {"id": "sum", "phase_responses": ["0.5", "1/2", "2"], "expected": "1/2", **STEP},
+    {"id": "graded-later", "phase_responses": ['{"a": 1}', '{"a": 1.0}', '{"a": 2}']},
     collapsed(id="alerting", domain="coding"),
 ]
 
@@ -48,6 +51,7 @@ def keep_database_and_exports(target, scratch):
     with Receiver() as receiver, Server(scratch, DATABASE_URL="", **settings) as server:
         server.manage("add_channel", "webhook", receiver.url)
         server.api("batches", RECORDS)
+        server.api("grades", {"source_id": "graded-later", "correct": [False, False, True]})
         eventually(lambda: receiver.requests and not server.api("summary")["meaning_pending"], 300)
         server.api(
             f"alerts/{server.api('alerts')['results'][0]['id']}/acknowledge", {"note": "Mine"}
@@ -66,7 +70,9 @@ def keep_spool(target, scratch):
     with Reporter(spool_dir=scratch) as reporter:
         reporter.report(diverse(id="spooled-1", prompt=HOSTILE))
         reporter.report(collapsed(id="spooled-2"))
-    shutil.copytree(scratch / "pending", target / "spool" / "pending")
+        reporter.grade("spooled-1", correct=[True, False, False])
+    for kept in {path.parent for path in scratch.glob("*/*")}:
+        shutil.copytree(kept, target / "spool" / kept.name)
 
 
 def write_json(path, value):

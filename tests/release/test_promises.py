@@ -87,3 +87,4 @@ def test_its_spool_is_sent(release, server, tmp_path):
     second, first = server.api("batches")["results"]
     assert (second["source_id"], second["verdict"]) == ("spooled-2", "collapsed")
     assert server.api(f"batches/{first['id']}")["prompt"] == HOSTILE
+    assert first["grade"] == (None if release.name == "1.0.0" else "mixed")
