@@ -1,5 +1,6 @@
 """The entry point of every command."""
 
+import io
 import logging
 import os
 import sys
@@ -18,6 +19,9 @@ def main() -> None:
         sys.exit("Error: only the harness library is installed. Install again without --no-deps.")
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
     memory.tune()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Commands print users' text, which an ASCII terminal or a Windows pipe may not have.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     import django
     from django.core.exceptions import ImproperlyConfigured

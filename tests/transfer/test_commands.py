@@ -144,3 +144,12 @@ def test_the_summary_leads_to_the_page_with_the_answer(
     call_command("import", path)
     address = capsys.readouterr().out.splitlines()[-2]
     assert opening in member.get(address).text
+
+
+def test_text_that_the_output_cannot_encode_is_printed_as_escapes(server, tmp_path):
+    path = tmp_path / "runs.jsonl"
+    path.write_text('{"phase_responses": ["café", "茶"]}', encoding="utf-8")
+    server.environment["PYTHONIOENCODING"] = "ascii"
+    printed = server.manage("import", "--dry-run", path)
+    assert r"caf\xe9" in printed
+    assert r"\u8336" in printed
