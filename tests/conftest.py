@@ -40,6 +40,16 @@ def pytest_collection_modifyitems(items):
             item.add_marker("storage")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Show a failed test's server logs, since only they name the cause of a 500 or a 503."""
+    report = yield
+    if report.failed and (folder := item.funcargs.get("tmp_path")):
+        for log in sorted(folder.rglob("server-*.log")):
+            report.sections.append((f"The end of {log.name}", log.read_text()[-4000:]))
+    return report
+
+
 def refuse_constant(name):
     raise AssertionError(f"{name} is not JSON")
 
