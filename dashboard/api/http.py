@@ -89,15 +89,16 @@ def read_body(request: HttpRequest) -> bytes:
     if size > REQUEST_BYTES:
         raise body_too_large()
     held: ExitStack = request.held  # type: ignore[attr-defined]
+    project_id = request.token.project_id  # type: ignore[attr-defined]
     start = request.read(len(GZIP_MAGIC))
     if "gzip" not in encoding and start != GZIP_MAGIC:
-        held.enter_context(admission.room.taken(size))
+        held.enter_context(admission.room.taken(project_id, size))
         return start + request.read(REQUEST_BYTES)
     if size > _LARGEST_TO_MEASURE:
-        held.enter_context(admission.room.taken(REQUEST_BYTES))
+        held.enter_context(admission.room.taken(project_id, REQUEST_BYTES))
     packed = start + request.read(REQUEST_BYTES)
     if size <= _LARGEST_TO_MEASURE:
-        held.enter_context(admission.room.taken(sum(map(len, inflated(packed)))))
+        held.enter_context(admission.room.taken(project_id, sum(map(len, inflated(packed)))))
     return b"".join(inflated(packed))
 
 

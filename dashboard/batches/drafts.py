@@ -33,6 +33,18 @@ def draft(project: Project, record: RunRecord, arrival: datetime) -> Draft:
 def draft_all(project: Project, arrivals: Iterable[tuple[RunRecord, datetime]]) -> list[Draft]:
     drafts = []
     for part in chunked(arrivals, SCORED_TOGETHER):
+        for each, found in identify(project, part):
+            compare(each, found)
+            drafts.append(each)
+    return drafts
+
+
+def identify(
+    project: Project, arrivals: Iterable[tuple[RunRecord, datetime]]
+) -> list[tuple[Draft, Responses]]:
+    """Do enough to know each batch's id and digest. It cannot be stored before `compare`."""
+    drafts = []
+    for part in chunked(arrivals, SCORED_TOGETHER):
         domains = _domains(project, list({record.domain for record, _ in part}))
         read = [responses.read(record.phases or []) for record, _ in part]
         scored = _score([found.answers for found in read])
@@ -42,10 +54,12 @@ def draft_all(project: Project, arrivals: Iterable[tuple[RunRecord, datetime]]) 
             attach(batch, domain=domains.get(record.domain, _NEW_DOMAIN))
             _fill(batch, record, found, scores)
             repeat = Repeat.IGNORE if record.dashboard_id else record.repeat
-            drafts.append(Draft(batch, record.domain, repeat))
-        for batch, found in zip(batches, read, strict=True):
-            verdicts.settle(batch, batch.content, found)
+            drafts.append((Draft(batch, record.domain, repeat), found))
     return drafts
+
+
+def compare(draft: Draft, found: Responses) -> None:
+    verdicts.settle(draft.batch, draft.batch.content, found)
 
 
 def _domains(project: Project, names: Sequence[str]) -> dict[str, Domain]:

@@ -1,5 +1,6 @@
 """The only code that writes batches. Each change and its totals share one transaction."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -84,6 +85,19 @@ def foresee(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
             stored[batch.uid] = _Stored(batch.digest, batch.is_stand_in, batch.verdict)
         outcomes.append(outcome)
     return outcomes
+
+
+def duplicates(project: Project, drafts: Sequence[Draft]) -> dict[str, Outcome]:
+    """Return, by id, the outcomes of the drafts that are stored already with the same content."""
+    # One that is sent twice here may be replaced in between, which only `save` can tell.
+    counts = Counter(draft.batch.uid for draft in drafts)
+    digests = {d.batch.uid: d.batch.digest for d in drafts if counts[d.batch.uid] == 1}
+    return {
+        uid: Outcome(Status.DUPLICATE, uid, stored.verdict)
+        for uids in chunked(digests, STEP)
+        for uid, stored in _find(project, uids).items()
+        if stored.digest == digests[uid]
+    }
 
 
 def revise(

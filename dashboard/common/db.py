@@ -47,6 +47,12 @@ def write_transaction() -> Iterator[None]:
         _sqlite_writer.release()
 
 
+def release_connection() -> None:
+    """Give this thread's connection back to PostgreSQL's pool, before a wait that may be long."""
+    if not is_sqlite() and not connection.in_atomic_block:
+        connection.close()
+
+
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):

@@ -11,13 +11,17 @@ from dashboard.common.errors import BadValue
 from dashboard.common.values import is_absent, read_boolean, read_label, shown
 from dashboard.ingest.cleaning import clean, finite, split
 from dashboard.ingest.fields import read_id
+from dashboard.ingest.in_progress import after_earlier_requests
 from dashboard.ingest.items import Item
 from dashboard.projects.models import Project
 
 
 def ingest(project: Project, items: Sequence[Item]) -> list[Outcome]:
     entries = [_read(item) for item in items]
-    stored = iter(grades.apply(project, [e for e in entries if isinstance(e, LateGrade)]))
+    valid = [entry for entry in entries if isinstance(entry, LateGrade)]
+    # A request that timed out must not overwrite the newer grades that were sent after it.
+    with after_earlier_requests(project, [grade.uid for grade in valid]):
+        stored = iter(grades.apply(project, valid))
     return [entry if isinstance(entry, Outcome) else next(stored) for entry in entries]
 
 

@@ -8,9 +8,10 @@ from datetime import datetime
 from itertools import islice
 
 from dashboard.batches import store
-from dashboard.batches.drafts import draft_all
+from dashboard.batches.drafts import compare, draft_all, identify
 from dashboard.batches.records import RunRecord
 from dashboard.batches.store import Outcome
+from dashboard.ingest.in_progress import after_earlier_requests
 from dashboard.projects.models import Project
 
 # A larger request goes by itself, so that nobody waits for it to be scored.
@@ -26,10 +27,24 @@ _Request = tuple[Arrivals, Future[list[Outcome]]]
 def save(project: Project, arrivals: Arrivals) -> list[Outcome]:
     """Score and store records. Requests that share a transaction share its failure too."""
     if not _is_small(arrivals):
-        return store.save(project, draft_all(project, arrivals))
+        return _save_alone(project, arrivals)
     with _guard:
         line = _lines[project.pk]
     return line.save(project, arrivals)
+
+
+def _save_alone(project: Project, arrivals: Arrivals) -> list[Outcome]:
+    """Compare only what is new, so that the retry of a request that took too long is quick."""
+    identified = identify(project, arrivals)
+    drafts = [draft for draft, _ in identified]
+    uids = [draft.batch.uid for draft in drafts]
+    with after_earlier_requests(project, uids):
+        duplicates = store.duplicates(project, drafts)
+        new = [(draft, found) for draft, found in identified if draft.batch.uid not in duplicates]
+        for draft, found in new:
+            compare(draft, found)
+        saved = iter(store.save(project, [draft for draft, _ in new]))
+    return [duplicates.get(uid) or next(saved) for uid in uids]
 
 
 class _Line:

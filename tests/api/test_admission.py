@@ -23,7 +23,7 @@ def room(monkeypatch):
 def test_a_large_request_without_room_gets_503_and_stores_nothing(api, room, monkeypatch, pack):
     monkeypatch.setattr(admission, "PATIENCE_SECONDS", 0)
     body = pack(json.dumps(diverse(id="large")).encode() + b" " * LARGE)
-    with room.taken(REQUEST_BYTES):
+    with room.taken(1, REQUEST_BYTES):
         refused = api.post(body)
         api.send(diverse(id="small"))
     assert (refused.status_code, refused["Retry-After"]) == (503, "2")
@@ -36,11 +36,11 @@ def test_those_who_wait_enter_in_order_and_one_too_many_is_turned_away(room, mon
     entered = []
 
     def enter(size):
-        with room.taken(size):
+        with room.taken(1, size):
             entered.append(size)
 
     threads = [threading.Thread(target=enter, args=[size]) for size in (REQUEST_BYTES, LARGE)]
-    with room.taken(LARGE):
+    with room.taken(1, LARGE):
         for count, thread in enumerate(threads, 1):
             thread.start()
             eventually(lambda count=count: len(room._line) == count)
@@ -50,3 +50,39 @@ def test_those_who_wait_enter_in_order_and_one_too_many_is_turned_away(room, mon
     for thread in threads:
         thread.join()
     assert entered == [REQUEST_BYTES, LARGE]
+
+
+def line_up(room, entered, *requests):
+    """Start the requests in order, each once the one before it waits."""
+
+    def enter(project, size):
+        with room.taken(project, size):
+            entered.append(project)
+
+    threads = [threading.Thread(target=enter, args=request) for request in requests]
+    for count, thread in enumerate(threads, 1):
+        thread.start()
+        eventually(lambda count=count: len(room._line) == count)
+    return threads
+
+
+def test_a_project_with_slow_requests_leaves_a_place_for_another(room):
+    entered = []
+    with room.taken(1, LARGE), room.taken(1, LARGE):
+        threads = line_up(room, entered, *[(1, LARGE)] * 6)
+        with pytest.raises(Busy), room.taken(1, LARGE):
+            pass
+        with room.taken(2, LARGE):
+            assert entered == []
+    for thread in threads:
+        thread.join()
+    assert entered == [1] * 6
+
+
+def test_projects_take_turns(room):
+    entered = []
+    with room.taken(1, REQUEST_BYTES):
+        threads = line_up(room, entered, *[(n, REQUEST_BYTES) for n in (1, 1, 1, 2, 2, 3)])
+    for thread in threads:
+        thread.join()
+    assert entered == [1, 2, 3, 1, 2, 1]

@@ -1,0 +1,83 @@
+"""A request that comes again, because its sender gave up on the first try."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+
+from dashboard import comparers
+from dashboard.batches import grades as stored_grades
+from dashboard.ingest import grades, group_commit, in_progress, pipeline
+from dashboard.ingest.items import Item
+from tests.support.server import eventually
+
+MANY = group_commit.SMALL_RECORDS + 1
+
+
+def records(ids):
+    return [{"id": n, "phase_responses": [f"first {n}", f"second {n}"]} for n in ids]
+
+
+@pytest.fixture
+def compared(monkeypatch):
+    """The first answer of each batch that was compared."""
+    seen, compare = [], comparers.compare
+    monkeypatch.setattr(comparers, "compare", lambda a: seen.append(a.texts[0]) or compare(a))
+    return seen
+
+
+def overlapping(monkeypatch, module, name, first, second):
+    """Start `second` while `first` is held up in a function, and return the results of both."""
+    function, entered, go_on = getattr(module, name), threading.Event(), threading.Event()
+
+    def slow(*arguments):
+        if not entered.is_set():
+            entered.set()
+            go_on.wait(20)
+        return function(*arguments)
+
+    def run(action):
+        try:
+            return [outcome.status for outcome in action()]
+        finally:
+            connection.close()
+
+    monkeypatch.setattr(module, name, slow)
+    with ThreadPoolExecutor(2) as pool:
+        earlier = pool.submit(run, first)
+        assert entered.wait(20)
+        later = pool.submit(run, second)
+        eventually(lambda: later.done() or len(in_progress._requests) == 2)
+        go_on.set()
+    return earlier.result(), later.result()
+
+
+def test_only_what_is_new_is_compared_again(api, compared):
+    first = api.send(*records(range(MANY)))
+    compared.clear()
+    changed = {"id": 0, "phase_responses": ["other", "answers"]}
+    results = api.post([changed, *records(range(1, MANY + 1))]).json()["results"]
+    assert [r["status"] for r in results] == ["rejected", *["duplicate"] * (MANY - 1), "created"]
+    assert results[1:-1] == [result | {"status": "duplicate"} for result in first[1:]]
+    assert compared == ["other", f"first {MANY}"]
+
+
+def test_a_retry_waits_for_its_first_try_and_repeats_none_of_its_work(
+    transactional_db, project, compared, monkeypatch
+):
+    def send(count):
+        return lambda: pipeline.ingest(project, [Item(each) for each in records(range(count))])
+
+    statuses = overlapping(monkeypatch, comparers, "compare", send(2 * MANY), send(MANY))
+    assert statuses == (["created"] * 2 * MANY, ["duplicate"] * MANY)
+    assert len(compared) == 2 * MANY
+
+
+def test_a_slow_grade_does_not_replace_a_newer_one(transactional_db, project, api, monkeypatch):
+    def grade(correct):
+        return lambda: grades.ingest(project, [Item({"source_id": 1, "correct": [correct] * 2})])
+
+    api.send(*records([1]))
+    overlapping(monkeypatch, stored_grades, "apply", grade(False), grade(True))
+    assert api.get("batches")["results"][0]["grade"] == "all_right"
