@@ -53,7 +53,7 @@ class Endpoint:
         if not (self._secret.isascii() and self._secret.isprintable()):
             raise ValueError("the token or key holds a character that cannot be sent in a header")
         # A query may hold a key.
-        self.address = self._url.partition("?")[0]
+        self.address, _, self._query = self._url.partition("?")
         direct = _is_loopback(urlsplit(self._url).hostname or "")
         proxies = urllib.request.ProxyHandler({} if direct else None)
         self._opener = urllib.request.build_opener(proxies, _NoRedirects)
@@ -74,22 +74,30 @@ class Endpoint:
 
     def explain(self, reply: Reply) -> str:
         """Return the status and the server's own reason, on one line."""
+        return f"{self.status_of(reply)}: {self.reason_in(reply)}".removesuffix(": ")
+
+    def status_of(self, reply: Reply) -> str:
+        return f"HTTP {reply.status} from {self.address}"
+
+    def reason_in(self, reply: Reply) -> str:
+        """Return the server's own words, which may quote what it was sent."""
         payload = reply.json()
         reason = payload.get("error") or payload.get("message") or payload.get("detail")
         if isinstance(reason, dict):
             reason = reason.get("message") or reason
         if 300 <= reply.status < 400:
-            reason = f"redirected to {reply.headers.get('Location')}, which is not followed"
+            target = reply.headers.get("Location", "").partition("?")[0]
+            reason = f"redirected to {target}, which is not followed"
         elif not reason and reply.body.lstrip().startswith(b"<"):
             reason = "a web page came back; check the address"
-        text = self._one_line(str(reason or reply.body.decode("utf-8", "replace")))
-        return f"HTTP {reply.status} from {self.address}: {text}".removesuffix(": ")
+        return self._one_line(str(reason or reply.body.decode("utf-8", "replace")))
 
     def conceal(self, text: str) -> str:
         # Local servers take placeholders such as "EMPTY", which an answer may well contain.
         return text.replace(self._secret, "[secret]") if len(self._secret) >= 8 else text
 
     def _one_line(self, text: str) -> str:
+        text = text.replace(f"?{self._query}", "") if self._query else text
         return " ".join(self.conceal(text).split())[:500]
 
     def _open(self, request: urllib.request.Request, timeout: float) -> Any:

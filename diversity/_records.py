@@ -25,6 +25,8 @@ DEFAULT_DOMAIN = "_default"
 # The tag of a harness that may stop asking once its answers agree.
 STOPPED_EARLY = "stopped_early"
 REDACTION_MARKERS = ("__REDACTED__", "FILTERED")
+# The objects in which a Decision Log entry has a record's fields.
+DECISION_PARTS = ("context", "choice")
 
 
 def new_identity() -> Record:
@@ -58,6 +60,10 @@ def snapshot(result: object) -> Record:
         if record.get(key) in (None, ""):
             record[key] = value
     return record
+
+
+def is_decision(record: Record) -> bool:
+    return isinstance(record.get("choice"), dict)
 
 
 def phases_of(record: Record) -> list[Record] | None:

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from diversity._default_secrets import is_for_openai_key
 from diversity._forms.values import as_list, first
 from diversity._http import Endpoint, Reply, Unreachable
 from diversity.usage import note_usage
@@ -20,6 +21,9 @@ __all__ = ["ChatError", "ChatModel", "Student"]
 logger = logging.getLogger(__name__)
 
 _LONGEST_WAIT = 60.0
+_KEY_WITHHELD = (
+    "OPENAI_API_KEY is not for this host; name its key with api_key_env or --api-key-env"
+)
 # The field's name in quotes. With a colon and a number after it, the request is only echoed.
 _SEED_REFUSED = re.compile(rb"""["'`]seed\\?["'`](?!: ?-?\d)""")
 # Some servers leave the reasoning in the answer; unclosed, it used up all the tokens. This takes
@@ -28,7 +32,14 @@ _REASONING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 
 
 class ChatError(Exception):
-    """The endpoint gave no answer. The message says why, and never holds the key."""
+    """The endpoint gave no answer. The message says why, and never holds the key.
+
+    The message may end with the endpoint's own words, which can quote a prompt. `cause` has none.
+    """
+
+    def __init__(self, cause: str = "", quote: str = "") -> None:
+        super().__init__(f"{cause}: {quote}" if quote else cause)
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -53,7 +64,8 @@ class ChatModel:
     """Call it as `(student_id, prompt, seed)` to get that student's answer, or a ChatError.
 
     `base_url` usually ends in `/v1`. The key, if any, is read from the environment variable that
-    `api_key_env` names. `timeout` is in seconds for each attempt. Safe to share between threads.
+    `api_key_env` names. Without one, OPENAI_API_KEY goes to OpenAI and to the host in
+    OPENAI_BASE_URL only. `timeout` is in seconds for each attempt. Safe to share between threads.
     Each call's tokens and finish reason reach the record through `note_usage`.
     """
 
@@ -62,7 +74,7 @@ class ChatModel:
         base_url: str,
         students: Mapping[str, Student],
         *,
-        api_key_env: str = "OPENAI_API_KEY",
+        api_key_env: str | None = None,
         max_tokens: int | None = None,
         timeout: float = 120.0,
         retries: int = 2,
@@ -73,7 +85,11 @@ class ChatModel:
             raise ValueError(f"retries must be 0 or more, not {retries}")
         if max_tokens is not None and max_tokens < 1:
             raise ValueError(f"max_tokens must be at least 1, not {max_tokens}")
-        self._endpoint = Endpoint(base_url, "/chat/completions", os.environ.get(api_key_env))
+        key = os.environ.get("OPENAI_API_KEY" if api_key_env is None else api_key_env)
+        self._withholds_key = bool(key) and api_key_env is None and not is_for_openai_key(base_url)
+        self._endpoint = Endpoint(
+            base_url, "/chat/completions", None if self._withholds_key else key
+        )
         self._students = dict(students)
         self._max_tokens = max_tokens
         self._timeout = timeout
@@ -151,18 +167,24 @@ class ChatModel:
             message = choice["message"]
             text = _REASONING.sub("", _text(message.get("content")))
         except (LookupError, TypeError, AttributeError):
-            raise ChatError(self._endpoint.explain(reply)) from None
+            raise self._failure(reply) from None
         note_usage(reply.json().get("usage"), choice.get("finish_reason"))
         if choice.get("error"):
             cause = _error_inside(reply).get("message") or choice["error"]
-            raise ChatError(self._endpoint.conceal(f"the answer broke off: {cause}"))
+            raise ChatError("the answer broke off", self._endpoint.conceal(str(cause)))
         if text.strip():
             return self._endpoint.conceal(text)
         if message.get("refusal"):
-            raise ChatError(self._endpoint.conceal(f"the model refused: {message['refusal']}"))
+            raise ChatError("the model refused", self._endpoint.conceal(str(message["refusal"])))
         if choice.get("finish_reason") == "length":
             raise ChatError("the tokens ran out before the answer began; raise max_tokens")
         raise ChatError("the model gave an empty answer")
+
+    def _failure(self, reply: Reply) -> ChatError:
+        cause = self._endpoint.status_of(reply)
+        if self._withholds_key and reply.status in (401, 403):
+            cause += f" ({_KEY_WITHHELD})"
+        return ChatError(cause, self._endpoint.reason_in(reply))
 
 
 def _may_pass(reply: Reply) -> bool:

@@ -13,10 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, cast
 
+from diversity._default_secrets import dashboard_token
 from diversity._forms.values import is_missing_number
 from diversity._http import Endpoint
-from diversity._privacy import redacted, without_text
+from diversity._labels import is_number
+from diversity._privacy import without_text
 from diversity._records import Record, json_line, plain, snapshot
+from diversity._redaction import redacted
 from diversity._sender import Sender
 from diversity._spool import GRADES, Spool
 
@@ -59,7 +62,7 @@ class Reporter:
         max_spool_bytes: int = 256 * 2**20,
     ) -> None:
         url = (url or os.environ.get("DIVERSITY_URL", "")).strip()
-        token = (token or os.environ.get("DIVERSITY_TOKEN", "")).strip()
+        token = (token or _default_token(url)).strip()
         self.spool_dir = Path(
             os.path.expanduser(spool_dir or _default_spool(url, token))
         ).absolute()
@@ -192,7 +195,19 @@ def _listed(values: Iterable[object] | None) -> list[object] | None:
         return None
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise TypeError("correct and reward must be lists, with one entry for each response")
-    return [None if is_missing_number(value) else value for value in map(plain, values)]
+    listed = [None if is_missing_number(value) else value for value in map(plain, values)]
+    # Text here would get past both privacy options.
+    if not all(value is None or is_number(value) for value in listed):
+        raise TypeError("correct and reward can hold only true, false, numbers and None")
+    return listed
+
+
+def _default_token(url: str) -> str:
+    try:
+        return dashboard_token(url)
+    except ValueError as error:
+        logger.error("%s, or pass a token.", error)
+        return ""
 
 
 def _endpoints(url: str, token: str, spool_dir: Path) -> tuple[Endpoint, Endpoint] | None:

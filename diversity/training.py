@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from diversity._batch import RecordSink
+from diversity._credentials import credential_hider
 from diversity._records import DEFAULT_DOMAIN, Record, plain
+from diversity._redaction import redacted
 
 __all__ = ["report_rollouts"]
 
@@ -29,6 +31,8 @@ def report_rollouts(
     completions are texts or lists of messages. A rollout's reward is a number, or a row with one
     for each reward function, which is summed by `weights`; NaN and None mean that a function did
     not apply. Tensors and arrays are read like lists.
+
+    A model's tools can print the trainer's credentials, so those become `<REDACTED>`.
     """
     totals = [_total(row, plain(weights)) for row in plain(rewards)]
     columns = {"prompts": prompts, "rewards": totals, "expected": expected}
@@ -40,6 +44,7 @@ def report_rollouts(
             f"{len(completions)} completions do not make groups of {group_size}; "
             "gather the rollouts of all processes first"
         )
+    hide = credential_hider()
     for start in range(0, len(completions), group_size):
         record: Record = {"run": run, "step": step, "domain": domain, "prompt": prompts[start]}
         record["phase_responses"] = [
@@ -49,7 +54,7 @@ def report_rollouts(
         ]
         if expected is not None:
             record["expected"] = expected[start]
-        reporter.report(record)
+        reporter.report(redacted(plain(record), hide))
 
 
 def _total(row: Any, weights: list[float] | None) -> float | None:

@@ -53,7 +53,7 @@ class Judge:
         try:
             is_same = self._asker.is_same(asked)
         except ChatError as error:
-            logger.warning("The judge failed, so meaning decides for a minute: %s", error)
+            logger.warning("The judge failed, so meaning decides for a minute: %s", error.cause)
             _note(day, problem=FAILED, paused_until=timezone.now() + PAUSE)
             raise NoRuling from error
         if is_same is None:

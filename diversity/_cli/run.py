@@ -10,6 +10,7 @@ from typing import BinaryIO, get_args
 
 from diversity._cli.plan import read_students, read_tasks
 from diversity._cli.summary import print_summary, progress
+from diversity._default_secrets import dashboard_token
 from diversity._forms.usage import is_cut_off
 from diversity._http import Endpoint
 from diversity._privacy import without_text
@@ -38,7 +39,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--max-tokens", type=int, metavar="N", help="the longest answer; default: the server's")
     add("--timeout", type=float, default=120, metavar="SECONDS", help="for each call" + _DEFAULT)
     add("--retries", type=int, default=2, metavar="N", help="after a passing fault" + _DEFAULT)
-    add("--api-key-env", metavar="NAME", help="the key's variable (default OPENAI_API_KEY)")
+    add(
+        "--api-key-env",
+        metavar="NAME",
+        help="the key's variable (default OPENAI_API_KEY, for OpenAI and OPENAI_BASE_URL only)",
+    )
     add = parser.add_argument_group("fan-out").add_argument
     add(
         "--mode",
@@ -65,7 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("records").add_argument
     add("--url", help="the dashboard (default DIVERSITY_URL); the token is DIVERSITY_TOKEN")
     add("--spool-dir", metavar="DIR", help="where unsent records wait")
-    add("--no-text", action="store_true", help="leave prompts and answers out of the records")
+    add("--no-text", action="store_true", help="record and print no prompts or answers")
     add("--tag", action="append", default=[], metavar="KEY:VALUE", help="may be repeated")
     add("--output", metavar="FILE", help="also append the records to this JSON Lines file")
     add("--decision-log", metavar="FILE", help="append each decision to this file")
@@ -109,7 +114,8 @@ def _run(arguments: argparse.Namespace) -> int:
         destinations = _Destinations(reporter, file, arguments.no_text)
 
         def on_outcome(outcome: Outcome) -> None:
-            print(f"[{next(finished)}/{len(tasks)}] {progress(outcome)}", file=sys.stderr)
+            line = progress(outcome, with_text=not arguments.no_text)
+            print(f"[{next(finished)}/{len(tasks)}] {line}", file=sys.stderr)
             if destinations.file_error:
                 raise destinations.file_error
 
@@ -154,7 +160,7 @@ def _model(arguments: argparse.Namespace) -> ChatModel:
     return ChatModel(
         arguments.endpoint,
         read_students(arguments),
-        api_key_env=arguments.api_key_env or "OPENAI_API_KEY",
+        api_key_env=arguments.api_key_env or None,
         max_tokens=arguments.max_tokens,
         timeout=arguments.timeout,
         retries=arguments.retries,
@@ -166,7 +172,7 @@ def _reporter(arguments: argparse.Namespace) -> Reporter | None:
     if not url:
         return None
     _check_address("--url" if arguments.url else "DIVERSITY_URL", url)
-    if not os.environ.get("DIVERSITY_TOKEN", "").strip():
+    if not dashboard_token(url):
         raise ValueError("DIVERSITY_TOKEN is not set; `diversity-dashboard create_token` makes one")
     return Reporter(url, spool_dir=arguments.spool_dir)
 

@@ -14,13 +14,15 @@ def _answered(record: Record) -> int:
     return int(record["phase_errors"].count(None))
 
 
-def progress(outcome: Outcome) -> str:
-    batches = ", then ".join(map(_describe, outcome.records))
+def progress(outcome: Outcome, *, with_text: bool) -> str:
+    batches = ", then ".join(_describe(record, with_text) for record in outcome.records)
+    if not with_text:
+        return batches
     promoted = printable(outcome.final["response"], 40) or "no answer"
     return f"{printable(outcome.task.prompt, 40)} | {batches} | {promoted}"
 
 
-def _describe(record: Record) -> str:
+def _describe(record: Record, with_text: bool) -> str:
     answered = _answered(record)
     text = f"Vendi {record['vendi_score']:.2f} of {answered}" if answered >= 2 else "unmeasured"
     if has_collapsed(record):
@@ -28,7 +30,9 @@ def _describe(record: Record) -> str:
     if record["tags"].get(STOPPED_EARLY) is True:
         text += " stopped early"
     if errors := [error for error in record["phase_errors"] if error]:
-        text += f" ({len(errors)} failed: {printable(errors[0], 200)})"
+        # An error is its type, its cause and then the endpoint's words, which may quote the prompt.
+        error = errors[0] if with_text else ": ".join(errors[0].split(": ")[:2])
+        text += f" ({len(errors)} failed: {printable(error, 200)})"
     return f"{record['mode']} {text}"
 
 

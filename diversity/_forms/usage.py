@@ -13,6 +13,7 @@ _OUTPUT = (
 # Anthropic counts cached input apart, and Gemini thinking. OpenAI's totals include both.
 _MORE_INPUT = ("cache_creation_input_tokens", "cache_read_input_tokens")
 _MORE_OUTPUT = ("thoughtsTokenCount", "thoughts_token_count")
+FIELDS = (*_INPUT, *_OUTPUT, *_MORE_INPUT, *_MORE_OUTPUT, "cost")
 # How providers say that a response ran out of tokens.
 _CUT_OFF_REASONS = frozenset(
     {"length", "max_tokens", "max_output_tokens", "max_length", "model_length", "token_limit"}

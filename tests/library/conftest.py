@@ -6,7 +6,7 @@ from tests.library.servers import ChatStub, DashboardStub
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, tmp_path):
     """Keep the developer's dashboard, key and spool out of every test."""
-    for name in ("DIVERSITY_URL", "DIVERSITY_TOKEN", "OPENAI_API_KEY"):
+    for name in ("DIVERSITY_URL", "DIVERSITY_TOKEN", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     for name in ("XDG_STATE_HOME", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(tmp_path / "state"))

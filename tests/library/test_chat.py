@@ -173,6 +173,7 @@ def test_a_silent_server_times_out(chat):
 
 def test_an_echoed_key_reaches_no_record(chat, monkeypatch, reported):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", chat.url)
     chat.script = [(401, {"error": {"message": f"Bad key {KEY}"}}), completion(f"It is {KEY}")]
     model = ChatModel(chat.url, {"a": Student("big"), "b": Student("small")})
     run_task(
@@ -186,6 +187,7 @@ def test_an_echoed_key_reaches_no_record(chat, monkeypatch, reported):
 
 def test_a_key_that_cannot_be_sent_is_refused_without_being_shown(chat, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\nmore")
+    monkeypatch.setenv("OPENAI_BASE_URL", chat.url)
     with pytest.raises(ValueError, match="cannot be sent") as refusal:
         ask(chat)
     assert KEY not in str(refusal.value)

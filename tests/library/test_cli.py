@@ -192,3 +192,38 @@ def test_run_refuses_a_bad_pin_or_stop_before_any_call(cli, chat, task, options,
     status, _, err = cli(f"run t.json --endpoint {chat.url} --model m {options}", t_json=[task])
     assert (status, chat.requests) == (2, [])
     assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("option", "sent"), [("", None), ("--api-key-env OPENAI_API_KEY", "Bearer k")]
+)
+def test_run_sends_another_host_only_a_key_that_is_named(cli, chat, monkeypatch, option, sent):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    cli(f"run tasks --endpoint {chat.url} --model m {option}", tasks=[TASK])
+    assert {request.headers["Authorization"] for request in chat.requests} == {sent}
+
+
+def test_run_keeps_one_dashboards_token_from_another(cli, chat, dashboard, monkeypatch):
+    monkeypatch.setenv("DIVERSITY_URL", dashboard.url)
+    monkeypatch.setenv("DIVERSITY_TOKEN", "token")
+    status, _, err = cli(
+        f"run tasks --endpoint {chat.url} --model m --url {chat.url}", tasks=[TASK]
+    )
+    assert (status, chat.requests) == (2, [])
+    assert "belongs to the dashboard in DIVERSITY_URL" in err
+
+
+def test_run_without_text_prints_and_writes_none(cli, chat, offline, monkeypatch, tmp_path):
+    monkeypatch.setenv("DIVERSITY_TOKEN", "token")
+    chat.script = [(422, {"detail": "cannot read: zebra"})]
+    task = {"prompt": "zebra", "context_blocks": {"zebra": "zebra"}, "expected": "zebra"}
+    _, out, err = cli(
+        f"run tasks --endpoint {chat.url} --model m --no-text --url {offline.url} --pin zebra "
+        "--spool-dir spool --decision-log log --output out",
+        tasks=[task],
+    )
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and path.name != "tasks"]
+    written = "".join(path.read_text() for path in files)
+    assert written.count("vendi_score") == 6
+    assert "1 failed: ChatError: HTTP 422" in err
+    assert "zebra" not in out + err + written

@@ -1,7 +1,9 @@
 import json
+import re
 
 import pytest
 
+from dashboard.ingest import shapes
 from diversity.director import run_task
 from diversity.reporter import Reporter
 from tests.support.api_objects import chat, claude
@@ -121,3 +123,91 @@ def test_a_failing_hook_sends_the_record_without_text(spooled, caplog, hook):
     assert sent["students"] == ["a", "b"]
     assert "SECRET" not in json.dumps(sent) + caplog.text
     assert "redact hook failed" in caplog.text
+
+
+# Every name that a record, a phase or a Decision Log entry is known to have.
+FIELDS = [
+    *("id", "timestamp", "domain", "difficulty", "mode", "drop_rate", "tags", "students"),
+    *("vendi_score", "collapsed", "diversity_threshold", "selected_student", "selected_index"),
+    *("status", "type", "agent", "batch_id", "rerun_of", "selected_by", "repeated_slices"),
+    *("failed_students", "isolated_phases", "run", "task_id", "step", "round", "trace_id"),
+    *("student", "model", "finish_reason", "seed", "latency_ms", "usage", "reward", "correct"),
+    *("context_blocks", "pinned", "system_prompt", "reasoning", "answer", "expected", "SECRET"),
+]
+NAMES = {"id", "domain", "difficulty", "selected_student", "student", "model", "batch_id"}
+OPTIONS = [{"include_text": False}, {"redact": hide}]
+
+
+def planted(field):
+    """Text in one field, in each form and at each place where the manual calls it no label."""
+    values = ["SECRET " * 40, {"a": {"SECRET": 1}}, [["a SECRET"]]]
+    values += [] if field in NAMES else ["a SECRET"]
+    for value in values:
+        if not (field == "tags" and isinstance(value, list)):
+            yield {"phase_responses": ["x", "y"], field: value}
+        yield {"vendi_score": 2, "choice": {field: value}, "context": {field: value}}
+        yield {"phase_responses": [{"response": "x", field: value}, "y"]}
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_no_field_lets_text_through_by_its_name(dashboard, spool, caplog, options):
+    records = [record for field in FIELDS for record in planted(field)]
+    with Reporter(dashboard.url, "token", spool, **options) as reporter:
+        for record in records:
+            reporter.report(record)
+    assert len(dashboard.received) == len(records)
+    assert [record for record in dashboard.received if "SECRET" in json.dumps(record)] == []
+    assert "SECRET" not in caplog.text
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("field", ["status", "type", "agent", "mode", "timestamp", "selected_by"])
+def test_one_word_is_text_too(spooled, options, field):
+    assert "SECRET" not in json.dumps(spooled({"vendi_score": 2, field: "SECRET"}, **options))
+
+
+@pytest.mark.parametrize(
+    "moment", ["2026-06-28T01:00:00.5Z", "Sun, 28 Jun 2026 01:00 GMT", "June 1st 2026 3 pm", 1.7e9]
+)
+def test_labels_leave_as_people_write_them(spooled, moment):
+    labels = {"id": "task 1", "timestamp": moment, "domain": "tax law", "mode": "Shared"}
+    labels |= {"vendi_score": "2,5", "collapsed": "False", "drop_rate": "50%", "step": "7"}
+    labels |= {"students": ["Ada L", "b"], "tags": {"release": "v 12", "n": 1}}
+    assert spooled(labels, include_text=False) == labels
+
+
+def test_without_text_a_single_attempt_is_still_skipped_and_not_rejected(spooled):
+    assert shapes.read(spooled({"status": "failed on SECRET"}, include_text=False)) is None
+
+
+def test_keys_that_become_equal_lose_no_value(spooled):
+    scores = {"ada@example.com": 1, "bo@example.com": 2, "[address]": 3}
+    record = {"vendi_score": 2, "scores": scores}
+    sent = spooled(record, redact=lambda text: re.sub(r"\S+@\S+", "[address]", text))
+    assert sent["scores"] == {"[address] (1)": 1, "[address] (2)": 2, "[address]": 3}
+
+
+def test_a_hook_that_hides_everything_leaves_a_record_that_can_be_read(spooled):
+    phase = {"response": "x", "correct": True, "usage": {"promptTokenCount": 7}}
+    sent = spooled({"phase_responses": {"a": phase}, "mine": 1}, redact=lambda text: "domain")
+    assert sent["phase_responses"] == {"a": phase | {"response": "domain"}}
+    assert "domain" not in sent
+
+
+@pytest.mark.parametrize("text", ["Number:\n078-05-1120", json.dumps({"a": "\t078-05-1120"})])
+def test_the_escapes_of_a_structured_answer_hide_nothing_from_the_hook(spooled, text):
+    record = {"phase_responses": [{"note": text}]}
+    sent = spooled(record, redact=lambda text: re.sub(r"\b\d{3}-\d\d-\d{4}\b", "#", text))
+    answer = json.loads(sent["phase_responses"][0]["response"])
+    assert answer == {"note": text.replace("078-05-1120", "#")}
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_a_grade_carries_no_text(spool, caplog, options):
+    with Reporter(spool_dir=spool, **options) as reporter:
+        reporter.grade("a", correct=["SECRET"])
+        reporter.grade("a", reward=[{"SECRET": 1}])
+        reporter.grade("a", correct=[True], expected={"SECRET": "SECRET"})
+    (path,) = (spool / "grades").iterdir()
+    assert "SECRET" not in path.read_text() + caplog.text
+    assert "only true, false, numbers" in caplog.text

@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -41,3 +42,42 @@ def test_rollouts_that_do_not_line_up_are_refused(reported, rewards, options, ca
     with pytest.raises(ValueError, match=cause):
         report_rollouts(reported, [*"ppp"], [*"abc"], rewards, **options, **WHERE)
     assert reported == []
+
+
+# Each is made up, and built from parts so that no scanner takes it for a real one.
+@pytest.mark.parametrize(
+    "credential",
+    [
+        "correct horse",
+        "correct horse battery",
+        *(prefix + "aB3" * 12 for prefix in ("hf_", "api_org_", "sk-ant-", "ghp_", "github_pat_")),
+        "AKIA" + "A7" * 8,
+        "AIza" + "a-B_3" * 7,
+        "xoxb-" + "12-ab" * 3,
+        "-----BEGIN RSA " + "PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----",
+        "-----BEGIN " + "PRIVATE KEY-----\nabc",
+    ],
+)
+def test_credentials_are_hidden_in_prompts_completions_and_tool_calls(
+    reported, monkeypatch, credential
+):
+    monkeypatch.setenv("db_password", "correct horse")
+    monkeypatch.setenv("MY_SECRET_2", "correct horse battery")
+
+    def rollouts(text):
+        call = {"function": {"name": "sh", "arguments": json.dumps({"run": f"echo\n{text}"})}}
+        turns = [{"role": "tool", "content": text}, {"role": "assistant", "tool_calls": [call]}]
+        return [f"Use {text}"] * 2, [f"It is {text}", turns]
+
+    report_rollouts(reported, *rollouts(credential), [0, 0], group_size=2, **WHERE)
+    prompts, completions = rollouts("<REDACTED>")
+    assert reported[0]["prompt"] == prompts[0]
+    assert [phase["response"] for phase in reported[0]["phase_responses"]] == completions
+
+
+def test_what_only_resembles_a_credential_stays(reported, monkeypatch):
+    monkeypatch.setenv("TOKENIZERS_CACHE", "somewhere")
+    monkeypatch.setenv("USE_TOKEN", "true")
+    text = "It is true: somewhere, a task-with-a-very-long-hyphenated-name uses sk-learn."
+    report_rollouts(reported, ["p"], [text], [0], group_size=1, **WHERE)
+    assert reported[0]["phase_responses"][0]["response"] == text

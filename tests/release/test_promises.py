@@ -19,6 +19,12 @@ SENT_FIELDS = (
     *("vendi_score", "collapsed", "selected_index", "prompt", "phase_responses", "extra"),
 )
 
+# Changed on purpose, each with a step in the changelog.
+CHANGED = {
+    # The default key no longer goes to any host, while a key that is named does.
+    "diversity.chat.ChatModel": {"keyword: api_key_env='OPENAI_API_KEY'"},
+}
+
 
 @pytest.fixture(params=sorted(RELEASED.iterdir()), ids=lambda folder: folder.name)
 def release(request):
@@ -45,7 +51,9 @@ def test_this_version_has_been_kept():
 def test_no_public_name_is_lost(release):
     now = public_names()
     lost = {
-        name: sorted(set(parts) - set(now[name])) if name in now else ["all of it"]
+        name: sorted(set(parts) - set(now[name]) - CHANGED.get(name, set()))
+        if name in now
+        else ["all of it"]
         for name, parts in read(release / "names.json").items()
     }
     assert {name: parts for name, parts in lost.items() if parts} == {}
