@@ -3,20 +3,21 @@
 import gzip
 import json
 import logging
+import time
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from diversity._http import Endpoint, Reply
-from diversity._spool import PENDING, REJECTED, UNAUTHORIZED, Spool, size_of
+from diversity._http import Endpoint, Reply, Unreachable
+from diversity._pace import TARGET_SECONDS, Pace
+from diversity._spool import PENDING, REJECTED, UNAUTHORIZED, Spool
+from diversity._spool_folders import send_command
 
 logger = logging.getLogger("diversity.reporter")
 
-_REQUEST_RECORDS = 500
-_REQUEST_BYTES = 4 * 2**20
 _TIMEOUT = 30.0
+_MOST_DOUBLINGS = 4
 _HEADERS = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
-_STRIKES_TO_GO_ALONE = 3
 _LONGEST_RETRY_AFTER = 300.0
 
 
@@ -35,12 +36,15 @@ class Courier:
     rejects = REJECTED
     noun = "record"
     statuses: tuple[str, ...] = ("created", "duplicate", "skipped", "rejected")
+    least_weight = 0
 
     def __init__(self, spool: Spool, endpoint: Endpoint) -> None:
         self.delivered = 0
         self.kept_aside = 0
         self._spool = spool
         self._endpoint = endpoint
+        self._pace = Pace(self.least_weight)
+        # How often a record, sent alone, has crashed the server or taken too long.
         self._strikes: Counter[str] = Counter()
 
     def deliver(self) -> None:
@@ -50,10 +54,10 @@ class Courier:
         self._strikes.clear()
 
     def _requests(self) -> Iterator[list[str]]:
-        """Group the records. Those that keep crashing the server go last and one at a time."""
+        """Group the records. Those with strikes go last and one at a time, to hold up no other."""
         names = self._spool.pending()
-        suspects = [name for name in names if self._strikes[name] >= _STRIKES_TO_GO_ALONE]
-        yield from in_requests(sorted(set(names).difference(suspects)))
+        suspects = [name for name in names if self._strikes[name]]
+        yield from self._pace.requests(sorted(set(names).difference(suspects)))
         yield from ([name] for name in sorted(suspects, key=self._strikes.__getitem__))
 
     def _load(self, names: list[str]) -> list[tuple[str, bytes]]:
@@ -74,12 +78,24 @@ class Courier:
             return
         names = [name for name, _ in records]
         body = gzip.compress(b"".join(line for _, line in records), compresslevel=3)
-        reply = self._endpoint.post(body, _HEADERS, _TIMEOUT)
+        # A single record cannot be made smaller, so it gets more time.
+        timeout = _TIMEOUT * 2 ** min(self._strikes[names[0]], _MOST_DOUBLINGS)
+        began = time.monotonic()
+        try:
+            reply = self._endpoint.post(body, _HEADERS, timeout)
+        except Unreachable:
+            self._note_failure(names, began, has_crashed=False)
+            raise
         if (results := _results(reply, len(records), self.statuses)) is not None:
+            self._pace.answered(names, time.monotonic() - began)
             for name, result in zip(names, results, strict=True):
                 self._settle(name, result)
+                del self._strikes[name]
+        elif reply.status in (401, 403):
+            self._token_refused(names, reply)
         elif reply.status not in (400, 413, 422):
-            self._not_taken(names, reply)
+            self._note_failure(names, began, has_crashed=reply.status == 500)
+            raise TryLater(self._endpoint.explain(reply), reply.retry_after())
         elif len(records) > 1:
             half = len(records) // 2
             self._send(records[:half])
@@ -87,13 +103,12 @@ class Courier:
         else:
             self._reject(names[0], self._endpoint.explain(reply))
 
-    def _not_taken(self, names: list[str], reply: Reply) -> None:
-        if reply.status in (401, 403):
-            self._shelve_for_a_better_token(names, reply)
-            return
-        if reply.status == 500:
+    def _note_failure(self, names: list[str], began: float, *, has_crashed: bool) -> None:
+        """Any failure may be a timeout: proxies have their own, and many ways to end a request."""
+        if len(names) > 1:
+            self._pace.failed(names)
+        elif has_crashed or time.monotonic() - began > TARGET_SECONDS:
             self._strikes.update(names)
-        raise TryLater(self._endpoint.explain(reply), reply.retry_after())
 
     def _settle(self, name: str, result: dict[str, Any]) -> None:
         if result["status"] == "rejected":
@@ -109,29 +124,19 @@ class Courier:
         self.kept_aside += 1
         self._spool.set_aside(name, self.shelf, self.rejects)
 
-    def _shelve_for_a_better_token(self, names: list[str], reply: Reply) -> None:
+    def _token_refused(self, names: list[str], reply: Reply) -> None:
         logger.error(
-            "The token was refused (%s). %d record(s) are kept for the next reporter on %s",
+            "The token was refused (%s). %d record(s) are kept. %s",
             self._endpoint.explain(reply),
             len(names),
-            self._spool.folder,
+            self._after_mending(),
         )
         self.kept_aside += len(names)
         for name in names:
             self._spool.set_aside(name, PENDING, UNAUTHORIZED)
 
-
-def in_requests(names: list[str]) -> Iterator[list[str]]:
-    """Cut the files into requests of a size that the server takes, keeping their order."""
-    request: list[str] = []
-    size = 0
-    for name in names:
-        if request and (len(request) == _REQUEST_RECORDS or size + size_of(name) > _REQUEST_BYTES):
-            yield request
-            request, size = [], 0
-        request.append(name)
-        size += size_of(name)
-    yield request
+    def _after_mending(self) -> str:
+        return f"Correct DIVERSITY_TOKEN, and run: {send_command(self._spool.folder)}"
 
 
 def _is_one_record(line: bytes) -> bool:

@@ -6,9 +6,10 @@ import math
 import time
 from typing import Any
 
-from diversity._delivery import Courier, TryLater, in_requests
+from diversity._delivery import Courier, TryLater
 from diversity._http import Endpoint, Reply
-from diversity._spool import GRADES, PENDING, REJECTED_GRADES, UNAUTHORIZED, Spool, age_of
+from diversity._pace import MOST_BYTES, MOST_RECORDS
+from diversity._spool import GRADES, PENDING, REJECTED_GRADES, UNAUTHORIZED, Spool, spooled_at
 
 logger = logging.getLogger("diversity.reporter")
 
@@ -24,6 +25,8 @@ class GradeCourier(Courier):
     rejects = REJECTED_GRADES
     noun = "grade"
     statuses = ("updated", "rejected")
+    # A grade is short, but the dashboard has to read its whole batch.
+    least_weight = MOST_BYTES // MOST_RECORDS
 
     def __init__(self, spool: Spool, endpoint: Endpoint) -> None:
         super().__init__(spool, endpoint)
@@ -48,7 +51,7 @@ class GradeCourier(Courier):
             return
         self._unknown.clear()
         try:
-            for request in in_requests(self._ready(names)):
+            for request in self._pace.requests(self._ready(names)):
                 self._send(self._load(request))
         except _Refused as problem:
             self._put_off_at.update(dict.fromkeys(names, self._began))
@@ -93,7 +96,10 @@ class GradeCourier(Courier):
 
     def _settle(self, name: str, result: dict[str, Any]) -> None:
         batch_id = self._batch_ids[name]
-        is_early = "has no batch" in str(result.get("error")) and age_of(name) < _WAIT_FOR_A_BATCH
+        is_early = (
+            "has no batch" in str(result.get("error"))
+            and time.time() - spooled_at(name) < _WAIT_FOR_A_BATCH
+        )
         if not is_early and batch_id not in self._unknown:
             super()._settle(name, result)
             return
@@ -103,13 +109,9 @@ class GradeCourier(Courier):
         self._unknown.add(batch_id)
         self._put_off_at[name] = self._began
 
-    def _not_taken(self, names: list[str], reply: Reply) -> None:
+    def _token_refused(self, names: list[str], reply: Reply) -> None:
         reason = self._endpoint.explain(reply)
-        if reply.status in (404, 405):
-            raise _Refused(f"grades need a dashboard of release 1.1 or later ({reason})")
-        if reply.status in (401, 403):
-            raise _Refused(f"the token was refused ({reason})")
-        raise TryLater(reason, reply.retry_after())
+        raise _Refused(f"the token was refused ({reason}). {self._after_mending()}")
 
     def _warn(self, problem: str) -> None:
         if problem != self._last_problem:

@@ -20,7 +20,6 @@ logger = logging.getLogger("diversity.reporter")
 PENDING = "pending"
 REJECTED = "rejected"
 UNAUTHORIZED = "unauthorized"
-# Grades have shelves of their own: release 1.0 sends whatever is pending as a batch.
 GRADES = "grades"
 REJECTED_GRADES = "rejected-grades"
 
@@ -111,10 +110,7 @@ class Spool:
             yield ours
 
     def _names(self, shelf: str) -> list[str]:
-        try:
-            return [name for name in os.listdir(self.folder / shelf) if _NAME.fullmatch(name)]
-        except OSError:
-            return []
+        return names_in(self.folder / shelf)
 
     def _files(self, *shelves: str) -> list[tuple[str, str]]:
         return sorted((name, shelf) for shelf in shelves for name in self._names(shelf))
@@ -172,13 +168,19 @@ class Spool:
         logger.error("Dropped %d record(s): %s", count, reason)
 
 
+def names_in(shelf: Path) -> list[str]:
+    try:
+        return [name for name in os.listdir(shelf) if _NAME.fullmatch(name)]
+    except OSError:
+        return []
+
+
 def size_of(name: str) -> int:
     return int(name.removesuffix(".json").rpartition("-")[2])
 
 
-def age_of(name: str) -> float:
-    """Return the seconds since a file was spooled."""
-    return time.time() - int(name.partition("-")[0]) / 10**9
+def spooled_at(name: str) -> float:
+    return int(name.partition("-")[0]) / 10**9
 
 
 def _disk_cost(size: int) -> int:

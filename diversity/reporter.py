@@ -1,14 +1,12 @@
 """Send run records to the dashboard without slowing the harness or losing them."""
 
 import atexit
-import hashlib
 import logging
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, cast
@@ -22,6 +20,7 @@ from diversity._records import Record, json_line, plain, snapshot
 from diversity._redaction import redacted
 from diversity._sender import Sender
 from diversity._spool import GRADES, Spool
+from diversity._spool_folders import Unsent, default_spool, in_use, send_command, stranded_beside
 
 __all__ = ["Reporter", "Status"]
 
@@ -35,12 +34,16 @@ _open_reporters: set["Reporter"] = set()
 
 @dataclass(frozen=True)
 class Status:
-    """What this reporter did in this process, and how many records and grades wait in its spool."""
+    """What this reporter did in this process, and how many records and grades wait in its spool.
+
+    `stranded` counts those that wait for another address or token, and that nobody is sending.
+    """
 
     delivered: int
     kept_aside: int
     dropped: int
     waiting: int
+    stranded: int = 0
 
 
 class Reporter:
@@ -63,9 +66,8 @@ class Reporter:
     ) -> None:
         url = (url or os.environ.get("DIVERSITY_URL", "")).strip()
         token = (token or _default_token(url)).strip()
-        self.spool_dir = Path(
-            os.path.expanduser(spool_dir or _default_spool(url, token))
-        ).absolute()
+        self.spool_dir = Path(os.path.expanduser(spool_dir or default_spool(url, token))).absolute()
+        self._has_default_spool = not spool_dir
         self._include_text = include_text
         self._redact = redact
         self._max_spool_bytes = max_spool_bytes
@@ -75,6 +77,7 @@ class Reporter:
         self._spool.recover()
         _open_reporters.add(self)
         self._running_sender()
+        self._tell_of_stranded()
 
     def report(self, record: object) -> str | int | None:
         """Queue a dict or a dataclass, adding an id and a time if it has none. Never raises.
@@ -129,6 +132,7 @@ class Reporter:
         _open_reporters.discard(self)
         if self._sender is not None:
             self._sender.stop()
+        self._in_use.close()
         return drained
 
     def status(self) -> Status:
@@ -138,6 +142,7 @@ class Reporter:
             kept_aside=sum(courier.kept_aside for courier in couriers),
             dropped=self._spool.dropped,
             waiting=len(self._spool.waiting()),
+            stranded=sum(map(len, self._stranded())),
         )
 
     def __enter__(self) -> Self:
@@ -151,6 +156,21 @@ class Reporter:
         self._spool = Spool(self.spool_dir, self._max_spool_bytes)
         self._starting = threading.RLock()
         self._sender: Sender | None = None
+        self._in_use = ExitStack()
+
+    def _stranded(self) -> list[Unsent]:
+        is_concerned = self._has_default_spool and self._endpoints is not None
+        return stranded_beside(self.spool_dir) if is_concerned else []
+
+    def _tell_of_stranded(self) -> None:
+        for unsent in self._stranded():
+            logger.warning(
+                "%s wait that were reported with another address or token, the last at %s. "
+                "If they belong to the project of DIVERSITY_URL and DIVERSITY_TOKEN, run: %s",
+                unsent,
+                unsent.last_reported(),
+                send_command(unsent.folder),
+            )
 
     @contextmanager
     def _queueing(self, noun: str) -> Iterator[None]:
@@ -169,6 +189,10 @@ class Reporter:
                     self._sender = Sender(self._spool, *self._endpoints)
                 except RuntimeError as error:  # No thread can start, as during shutdown.
                     logger.warning("Records wait in %s: %s", self.spool_dir, error)
+                    return None
+                if self._has_default_spool:
+                    with suppress(OSError):  # The spool says so when it cannot be written.
+                        self._in_use.enter_context(in_use(self.spool_dir))
             return self._sender
 
     def _drain(self, timeout: float, *, patient: bool) -> bool:
@@ -221,16 +245,6 @@ def _endpoints(url: str, token: str, spool_dir: Path) -> tuple[Endpoint, Endpoin
     except ValueError as error:
         logger.error("Check DIVERSITY_URL and DIVERSITY_TOKEN: %s. Spool: %s", error, spool_dir)
         return None
-
-
-def _default_spool(url: str, token: str) -> Path:
-    """One folder for each address and token, so no record lands in another project."""
-    destination = hashlib.sha256(ascii((url.rstrip("/"), token)).encode()).hexdigest()[:16]
-    variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_STATE_HOME"
-    state = os.environ.get(variable) or os.path.expanduser("~/.local/state")
-    if state.startswith("~"):  # A container's user may have no home.
-        state = tempfile.gettempdir()
-    return Path(state, "diversity", "spool", destination)
 
 
 @atexit.register

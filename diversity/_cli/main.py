@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from diversity._cli import run, score
+from diversity._cli import run, score, send
 from diversity._cli.terminal import printable
 
 
@@ -22,9 +22,10 @@ def build_parser() -> argparse.ArgumentParser:
         prog="python -m diversity",
         description="Measure how different the answers of LLM students are.",
     )
-    commands = parser.add_subparsers(required=True, metavar="{score,run}")
+    commands = parser.add_subparsers(required=True, metavar="{score,run,send}")
     score.configure(commands.add_parser("score", help="score a set of answers"))
     run.configure(commands.add_parser("run", help="put tasks to students at a chat endpoint"))
+    send.configure(commands.add_parser("send", help="send what waits in a reporter's spool"))
     return parser
 
 

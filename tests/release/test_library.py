@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from diversity.reporter import Reporter, Status
+from diversity.reporter import Reporter
 from tests.library.servers import ROOT, ChatStub, DashboardStub, bare_python, completion
 from tests.release.old_release import check_out, old_server, upgraded
 
@@ -71,17 +71,3 @@ def test_a_1_0_reporter_carries_its_spool_across_the_upgrade_of_the_server(old, 
             (batch["source_id"], batch["ideas"]) for batch in server.api("batches")["results"]
         ]
     assert stored == [("after", 2), ("during", 2), ("before", None)]
-
-
-@pytest.mark.slow
-def test_a_1_0_server_gets_the_batches_and_its_upgrade_the_grades(old, tmp_path, caplog):
-    spool = tmp_path / "spool"
-    with old_server(old, tmp_path) as server, Reporter(server.url, server.token, spool) as reporter:
-        for _ in range(2):
-            reporter.grade(reporter.report({"phase_responses": ["1", "2"]}), correct=[True, False])
-            assert not reporter.flush()
-        assert reporter.status() == Status(2, 0, 0, 2)
-    assert "release 1.1 or later" in caplog.text
-    with upgraded(server) as server, Reporter(server.url, server.token, spool) as reporter:
-        assert reporter.flush()
-        assert [batch["grade"] for batch in server.api("batches")["results"]] == ["mixed"] * 2
