@@ -22,6 +22,8 @@ from dashboard.settings import DATA_DIR, DATABASES  # noqa: E402
 DATABASES["default"]["TEST"] = {
     "NAME": f"test_{os.getpid()}" if os.environ["DATABASE_URL"] else str(DATA_DIR / "test.sqlite3")
 }
+# A test's threads may end without giving their connections back. Real servers keep the pool.
+DATABASES["default"]["OPTIONS"].pop("pool", None)
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Otherwise each test's client would list every static file before its first request.
 WHITENOISE_AUTOREFRESH = True

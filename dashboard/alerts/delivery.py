@@ -20,6 +20,7 @@ from dashboard.alerts import grouping, message_text
 from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.channels.base import Failure, Gone, Refused
 from dashboard.alerts.models import Channel, Ledger, Message
+from dashboard.common.db import release_connection
 from dashboard.work import queue
 from dashboard.work.models import Job
 
@@ -29,7 +30,6 @@ GIVE_UP_AFTER = timedelta(hours=24)
 LONGEST_BACK_OFF_SECONDS = 300
 # After a message to people, what follows waits this long so as to go out together.
 GATHERING_SECONDS = 3
-# Each holds a connection to the database.
 MOST_SENDERS = 40
 
 _senders: dict[int, threading.Thread] = {}
@@ -71,6 +71,7 @@ def drain(channel_id: int) -> None:
 
 
 def attempt(channel: Channel, message: message_text.MessageText) -> Attempt:
+    release_connection()
     try:
         return Attempt(TRANSPORTS[channel.kind].send(channel, message))
     except Failure as failure:

@@ -32,8 +32,14 @@ def is_sqlite() -> bool:
 @contextmanager
 def write_transaction() -> Iterator[None]:
     """Open a transaction that writes. Do no scoring and no network call inside it."""
+    if not is_sqlite():
+        with transaction.atomic():
+            # Without a limit, one stuck writer would hold every thread of every process.
+            query(f"SET LOCAL lock_timeout = '{DATABASE_WAIT_SECONDS}s'")
+            yield
+        return
     # Inside a transaction SQLite's lock is already ours, and waiting for another would deadlock.
-    if not is_sqlite() or connection.in_atomic_block:
+    if connection.in_atomic_block:
         with transaction.atomic():
             yield
         return
@@ -57,6 +63,15 @@ def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def read_in_parts(rows: models.QuerySet[Any, T], ids: Iterable[int], size: int) -> Iterator[T]:
+    """Yield the rows with these ids, in order of id, with only `size` of them in memory.
+
+    On PostgreSQL, `iterator()` fetches every row at once, since a pooler keeps no cursor open.
+    """
+    for part in chunked(sorted(set(ids)), size):
+        yield from rows.filter(pk__in=part).order_by("pk")
 
 
 def query(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:

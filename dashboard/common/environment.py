@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import sqlite3
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,6 +20,8 @@ from django.core.exceptions import ImproperlyConfigured
 from dashboard.common.limits import DATABASE_WAIT_SECONDS
 
 SQLITE_FILE = "dashboard.sqlite3"
+# The first with RETURNING.
+OLDEST_SQLITE = (3, 35)
 SQLITE_PRAGMAS = (
     "journal_mode=WAL",
     # An acknowledged record must survive a power cut, not only a crash.
@@ -29,6 +32,16 @@ SQLITE_PRAGMAS = (
     "wal_autocheckpoint=8000",
     "journal_size_limit=67108864",
 )
+POSTGRESQL_POOL = {
+    # A process has more threads than the 20 connections that PgBouncer allows by default.
+    "max_size": 16,
+    # What one process no longer needs, another may be waiting for.
+    "min_size": 0,
+    "max_idle": 2,
+    "timeout": 5,
+    # Its pauses between attempts double, and would outlast a restart of PostgreSQL by minutes.
+    "reconnect_timeout": 2,
+}
 
 
 def text(name: str, default: str = "") -> str:
@@ -107,6 +120,12 @@ def trusted_proxy() -> str:
 def database(folder: Path) -> dict[str, Any]:
     if url := text("DATABASE_URL"):
         return _postgresql(url)
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise ImproperlyConfigured(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and the dashboard needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later. Use a Python with a newer SQLite, "
+            "such as one from uv or conda, or set DATABASE_URL to use PostgreSQL."
+        )
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": folder / SQLITE_FILE,
@@ -133,12 +152,17 @@ def _postgresql(url: str) -> dict[str, Any]:
         raise malformed from None
     if not config.get("NAME"):
         raise malformed
-    if find_spec("psycopg") is None:
+    if not (find_spec("psycopg") and find_spec("psycopg_pool")):
         raise ImproperlyConfigured("DATABASE_URL is set, but the postgres extra is not installed.")
-    # Without a limit, one stuck writer would hold every thread of every process.
-    waits = {"connect_timeout": 5, "options": f"-c lock_timeout={DATABASE_WAIT_SECONDS}s"}
-    options = waits | config.get("OPTIONS", {})
-    return {**config, "OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+    # Behind a pooler, each transaction may run in another session. So nothing is kept in one:
+    # no setting, cursor or lock, and Django prepares no statements.
+    return {
+        **config,
+        "OPTIONS": {"connect_timeout": 5, **config.get("OPTIONS", {}), "pool": POSTGRESQL_POOL},
+        "CONN_MAX_AGE": 0,
+        "CONN_HEALTH_CHECKS": True,
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+    }
 
 
 def _create_once(path: Path, content: str) -> None:

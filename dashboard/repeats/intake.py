@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from dashboard.batches import responses, search, store
 from dashboard.batches.models import Batch, Content
-from dashboard.common.db import UNAVAILABLE, insert_rows
+from dashboard.common.db import UNAVAILABLE, insert_rows, read_in_parts
 from dashboard.projects.models import Project
 from dashboard.repeats import minhash, shares, texts
 from dashboard.repeats.minhash import SIGNATURE_BYTES
@@ -102,10 +102,10 @@ def _try_to_store(
 
 def _read(batch_ids: list[int]) -> tuple[list[_Read], list[int]]:
     """Return as many batches as fit in a step, and the ids that this deals with."""
-    contents = Content.objects.filter(pk__in=batch_ids, fingerprints=None).order_by("pk")
+    contents = Content.objects.filter(fingerprints=None)
     columns = ("pk", *_place_columns("batch"), "batch__ideas", "prompt", "phase_responses")
     batches, count, characters = [], 0, 0
-    rows = contents.values_list(*columns, "finals").iterator(20)
+    rows = read_in_parts(contents.values_list(*columns, "finals"), batch_ids, 20)
     for *place, ideas, prompt, phases, finals in rows:
         answers = responses.read(phases).answers
         found: list[Text | None] = [None] * len(phases)

@@ -23,6 +23,7 @@ _SETUP_LOCK = 0x64_69_76_65
 
 def prepare() -> None:
     try:
+        _try_to_connect()
         with setup_lock():
             _migrate()
     except DatabaseError as error:
@@ -48,11 +49,17 @@ def setup_lock() -> Iterator[None]:
         return
     with transaction.atomic():
         query("SET LOCAL lock_timeout = 0")  # Another process's migration may take long.
-        query("SELECT pg_advisory_lock(%s)", [_SETUP_LOCK])
-    try:
+        query("SELECT pg_advisory_xact_lock(%s)", [_SETUP_LOCK])
         yield
-    finally:
-        query("SELECT pg_advisory_unlock(%s)", [_SETUP_LOCK])
+
+
+def _try_to_connect() -> None:
+    """Go past PostgreSQL's pool, which would only say that no connection came in time."""
+    if not is_sqlite():
+        import psycopg
+
+        with connection.wrap_database_errors:
+            psycopg.connect(**connection.get_connection_params()).close()
 
 
 def _migrate() -> None:

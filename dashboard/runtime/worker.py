@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from django.db import connection
 from django.utils.module_loading import import_string
 
-from dashboard.common.db import UNAVAILABLE
+from dashboard.common.db import UNAVAILABLE, release_connection
 from dashboard.common.logs import describe
 from dashboard.projects import heartbeats
 
@@ -83,5 +83,6 @@ class Worker:
                     heartbeats.beat(job.name, error)
                     reported = error
                     beat_due = time.monotonic() + heartbeats.BEAT_INTERVAL.total_seconds()
+            release_connection()
             self._stopping.wait(pause)
         connection.close()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dashboard.batches import responses
 from dashboard.batches.cursors import Cursor
 from dashboard.batches.models import Batch, Content
-from dashboard.common.db import chunked
+from dashboard.common.db import chunked, read_in_parts
 from dashboard.projects.models import Project
 from dashboard.repeats import phrases, texts
 from dashboard.repeats.models import NOTHING
@@ -200,8 +200,8 @@ def _answers(places: Iterable[tuple[Row, int]]) -> Iterator[tuple[tuple[int, int
     positions = defaultdict(list)
     for row, position in places:
         positions[row.batch].append(position)
-    contents = Content.objects.filter(pk__in=list(positions)).order_by("pk")
-    for pk, prompt, phases in contents.values_list("pk", "prompt", "phase_responses").iterator(20):
+    contents = Content.objects.values_list("pk", "prompt", "phase_responses")
+    for pk, prompt, phases in read_in_parts(contents, positions, 20):
         for position in positions[pk]:
             for answer in responses.read(phases[position : position + 1]).answers.values():
                 yield (pk, position), phrases.Sample(pk, prompt, texts.prose(answer).strip())

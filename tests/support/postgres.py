@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.server import free_port, new_postgresql_database
+from tests.support.server import eventually, free_port, new_postgresql_database
 
 SETTINGS = """
 listen_addresses = '127.0.0.1'
@@ -76,3 +77,27 @@ class Cluster:
         done = subprocess.run(command, user=self.user, cwd="/", capture_output=True, text=True)
         assert not (check and done.returncode), done.stdout + done.stderr
         return done
+
+
+@contextmanager
+def pgbouncer(program, cluster, mode):
+    """Run PgBouncer with its defaults before the cluster, and yield its port."""
+    port, folder = free_port(), cluster.folder.parent
+    (folder / "users.txt").write_text('"postgres" ""\n')
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={cluster.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        f"auth_type = trust\nauth_file = users.txt\npool_mode = {mode}\n"
+    )
+
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    command = [program, "--quiet", "pgbouncer.ini"]
+    with subprocess.Popen(command, user=cluster.user, cwd=folder) as process:
+        try:
+            eventually(is_listening, what="PgBouncer to listen")
+            yield port
+        finally:
+            process.kill()

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from dashboard.batches import rollups, step_totals
+from dashboard.batches.models import Batch
 from dashboard.batches.total_models import Rollup, StepTotals
-from dashboard.common.db import insert_rows
+from dashboard.common.db import insert_rows, read_in_parts
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
 
@@ -56,8 +57,13 @@ def _steps_agree(project: Project) -> bool:
 def _recount_steps(project: Project) -> step_totals.Changes:
     in_runs = project.batches.filter(Q(run__isnull=False) | Q(step__isnull=False))
     changes = step_totals.Changes()
-    changes.note(in_runs.only("project_id", *step_totals.BATCH_FIELDS).iterator())
+    changes.note(_each(in_runs, *step_totals.BATCH_FIELDS))
     return changes
+
+
+def _each(batches: QuerySet[Batch], *fields: str) -> Iterator[Batch]:
+    ids = batches.values_list("pk", flat=True)
+    return read_in_parts(Batch.objects.only("project_id", *fields), ids, 2_000)
 
 
 def _days(project: Project) -> list[int]:
@@ -83,9 +89,7 @@ def _recount(project: Project, day: int) -> dict[rollups.Key, rollups.Counts]:
         timestamp__gte=from_seconds(day), timestamp__lt=from_seconds(day + DAY)
     )
     changes = rollups.Changes()
-    changes.add(
-        batches.only("project_id", *rollups.BATCH_FIELDS, *step_totals.BATCH_FIELDS).iterator()
-    )
+    changes.add(_each(batches, *rollups.BATCH_FIELDS, *step_totals.BATCH_FIELDS))
     return dict(changes.rows())
 
 
