@@ -53,7 +53,7 @@ def _roles(project: Project) -> dict[User, str]:
 
 class IdentityInline(admin.TabularInline):  # type: ignore[type-arg]
     model = Identity
-    fields = readonly_fields = ("issuer", "subject")
+    fields = readonly_fields = ("issuer", "subject", "is_confirmed")
     verbose_name_plural = "single sign-on"
     max_num = 0
 

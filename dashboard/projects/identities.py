@@ -13,8 +13,8 @@ from django.db import IntegrityError
 from django.http import HttpRequest
 
 from dashboard.common.db import write_transaction
-from dashboard.projects import invitations
-from dashboard.projects.models import Invitation
+from dashboard.projects import changes, invitations, vouching
+from dashboard.projects.models import Identity, Invitation
 
 BACKEND = "dashboard.projects.identities.SignOnBackend"
 _USERNAME_CHARACTERS = 150
@@ -41,10 +41,14 @@ class SignOnBackend(ModelBackend):
 
 def account_for(issuer: str, subject: str, claims: Mapping[str, Any]) -> User:
     """An address matters only the first time. After that, the provider's own id does."""
-    known = User.objects.filter(identities__issuer=issuer, identities__subject=subject)
     try:
         with write_transaction():
-            user = known.first() or _admit(issuer, subject, _verified_address(claims))
+            known = Identity.objects.filter(issuer=issuer, subject=subject).first()
+            if known and not known.is_confirmed:
+                _confirm(known, claims)
+            user = (
+                known.user if known else _admit(issuer, subject, _verified_address(issuer, claims))
+            )
             if not user.is_active:
                 raise Refused("Your account is switched off. An administrator can switch it on.")
     except (IntegrityError, invitations.Unusable):
@@ -52,18 +56,21 @@ def account_for(issuer: str, subject: str, claims: Mapping[str, Any]) -> User:
     return user
 
 
-def is_verified(claims: Mapping[str, Any]) -> bool:
-    # Some providers send the value as text, and Microsoft Entra ID has a claim of its own.
-    verified = claims.get("email_verified", claims.get("xms_edov"))
-    return verified is True or verified == "true"
+def _confirm(identity: Identity, claims: Mapping[str, Any]) -> None:
+    """The address must be the account's own: a personal account can add one at Gmail."""
+    if _verified_address(identity.issuer, claims) != identity.user.email.lower():
+        raise Refused(
+            "Your account here has another address than the provider gives. "
+            "Ask an administrator to check that it is yours, and to set the address."
+        )
+    identity.is_confirmed = True
+    identity.save(update_fields=["is_confirmed"])
 
 
-def _verified_address(claims: Mapping[str, Any]) -> str:
-    address = claims.get("email")
-    if not address or not isinstance(address, str):
-        raise Refused("The provider did not give your email address, which a first sign-in needs.")
-    if not is_verified(claims):
-        raise Refused(f"The provider does not say that {address} is verified. Verify it there.")
+def _verified_address(issuer: str, claims: Mapping[str, Any]) -> str:
+    if objection := vouching.objection(issuer, claims):
+        raise Refused(objection)
+    address: str = claims["email"]
     # Outside ASCII, two addresses can differ and yet be equal but for case.
     if address.isascii() and len(address) <= _USERNAME_CHARACTERS:
         with suppress(ValidationError):
@@ -85,6 +92,8 @@ def _admit(issuer: str, subject: str, address: str) -> User:
         )
     user = users[0] if users else _create(address, invited.exists())
     user.identities.create(issuer=issuer, subject=subject)
+    if users:
+        changes.record(user, None, "members", f"Joined {user} to {address} at {issuer}.")
     for invitation in invited:
         invitations.accept(invitation, user)
     return user

@@ -28,6 +28,8 @@ class Project(models.Model):
         DONE = 0
         DUE = 1
         RUNNING = 2
+        # Only the write-ahead log may, since the texts were never in the search index.
+        LOG_DUE = 3
 
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
@@ -179,6 +181,8 @@ class Identity(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identities")
     issuer = models.TextField()
     subject = models.TextField()
+    # False for a tie that may rest on an address for which the provider does not vouch.
+    is_confirmed = models.BooleanField("confirmed", default=True)
 
     class Meta:
         verbose_name_plural = "identities"

@@ -12,8 +12,9 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from requests import RequestException
 
+from dashboard.projects import vouching
 from dashboard.projects.environment import Provider
-from dashboard.projects.identities import ProviderFailure, Refused, StaleAnswer, is_verified
+from dashboard.projects.identities import ProviderFailure, Refused, StaleAnswer
 
 TIMEOUT_SECONDS = 10
 
@@ -34,8 +35,10 @@ def finish(request: HttpRequest) -> tuple[str, str, Mapping[str, Any]]:
         if not signed:
             raise ProviderFailure("It sent no ID token.")
         # A provider may keep the address or its state out of the ID token.
-        is_enough = signed.get("email") and is_verified(signed)
-        if not is_enough and "userinfo_endpoint" in client.server_metadata:
+        if (
+            vouching.objection(signed["iss"], signed)
+            and "userinfo_endpoint" in client.server_metadata
+        ):
             claims = client.userinfo(token=token)
     return signed["iss"], signed["sub"], claims
 

@@ -4,18 +4,24 @@ import secrets
 import subprocess
 import sys
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.test import Client
 
-from dashboard.projects import environment, identities
+from dashboard.projects import environment, identities, vouching
+from dashboard.projects.models import Change, Identity
 from dashboard.runtime import first_start
 from tests.pages.support import words
 from tests.support.accounts import PASSWORD, OpenIdProvider, new_account, username_of
 from tests.support.server import ROOT, free_port
 
 ADA = "ada@example.com"
+GOOGLE = "https://accounts.google.com"
+PERSONAL = {"email": ADA, "email_verified": True}
+WORKSPACE = PERSONAL | {"hd": "example.com"}
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +96,8 @@ def test_stated_addresses_and_whole_domains_enter_but_see_no_project(
         {"email_verified": False},
         {"email_verified": "false"},
         {"email_verified": False, "xms_edov": True},
+        {"email_verified": True, "xms_edov": "0"},
+        {"xms_edov": False},
         {"nothing": "said"},
         {"userinfo": {"email_verified": False}},
     ],
@@ -109,12 +117,64 @@ def test_an_unverified_address_gets_no_account_old_or_new(sign_on, allow, claims
         {"email_verified": True},
         {"email_verified": "true"},
         {"xms_edov": True},
+        {"xms_edov": "1"},
         {"userinfo": {"email_verified": True}},
     ],
 )
 def test_a_verified_address_finds_its_account(sign_on, claims):
     User.objects.create_user("ada", "Ada@example.com")
     assert who(sign_on(**claims)) == "ada"
+
+
+def test_a_personal_google_account_with_a_work_address_gets_no_account(
+    sign_on, allow, provider, monkeypatch
+):
+    monkeypatch.setattr(vouching, "GOOGLE", [provider.issuer])
+    allow("example.com")
+    User.objects.create_superuser("boss", ADA)
+    for email in (ADA, "new@example.com"):
+        answer = sign_on(email)
+        assert (who(answer), "personal Google account" in words(answer)) == ("", True)
+    assert (User.objects.count(), Identity.objects.count()) == (1, 0)
+    assert who(sign_on(**WORKSPACE)) == "boss"
+    assert Change.objects.get().text == f"Joined boss to {ADA} at {provider.issuer}."
+
+
+@pytest.mark.parametrize("issuer", [GOOGLE, "accounts.google.com"])
+@pytest.mark.parametrize(
+    ("claims", "vouches"),
+    [
+        (WORKSPACE, True),
+        (PERSONAL | {"email": "Ada@Gmail.com"}, True),
+        (PERSONAL, False),
+        (PERSONAL | {"hd": ""}, False),
+        (PERSONAL | {"email": "ada@notgmail.com"}, False),
+        (WORKSPACE | {"email_verified": False}, False),
+    ],
+)
+def test_google_vouches_for_gmail_and_workspace_only(issuer, claims, vouches):
+    assert (vouching.objection(issuer, claims) is None) is vouches
+
+
+def test_an_upgrade_signs_out_those_from_google_until_it_vouches_for_them(provider):
+    ada, bo = User.objects.create_superuser("ada", ADA), User.objects.create_user("bo")
+    ada.identities.create(issuer=GOOGLE, subject="1")
+    bo.identities.create(issuer=provider.issuer, subject="2")
+    clients = Client(), Client(), Client()
+    clients[0].force_login(ada, identities.BACKEND)
+    clients[1].force_login(ada, "django.contrib.auth.backends.ModelBackend")
+    clients[2].force_login(bo, identities.BACKEND)
+
+    migration = import_module("dashboard.projects.migrations.0003_confirmed_identities")
+    migration.doubt_google(apps, None)
+
+    assert list(map(username_of, clients)) == ["", "ada", "bo"]
+    assert identities.account_for(provider.issuer, "2", {}) == bo
+    for claims in (PERSONAL, PERSONAL | {"email": "eve@gmail.com"}):
+        with pytest.raises(identities.Refused):
+            identities.account_for(GOOGLE, "1", claims)
+    assert identities.account_for(GOOGLE, "1", WORKSPACE) == ada
+    assert identities.account_for(GOOGLE, "1", WORKSPACE | {"email": "new@example.com"}) == ada
 
 
 def test_an_account_stays_with_its_person_when_addresses_change_hands(sign_on):
