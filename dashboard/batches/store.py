@@ -10,6 +10,7 @@ from dashboard.batches import facts, labels, lookup, rollups, search
 from dashboard.batches.drafts import Draft
 from dashboard.batches.models import Batch, Content, Domain, Pruned
 from dashboard.batches.records import Repeat
+from dashboard.batches.signals import texts_removed
 from dashboard.batches.upkeep import scrubbing, steps
 from dashboard.common.db import chunked, placeholders, query
 from dashboard.common.errors import BadValue
@@ -140,6 +141,7 @@ def delete(project: Project, batch_ids: Collection[int], *, keep_totals: bool = 
         with project.writing():
             batches = list(project.batches.filter(pk__in=part))
             _clear(project, batches)
+            texts_removed.send(Batch, project=project, batches=batches)
             scrubbing.request(project)
             queue.remove(Job.ALERTS, project, part)
             project.batches.filter(pk__in=part).delete()
@@ -163,6 +165,9 @@ def drop_texts(project: Project, batch_ids: Collection[int]) -> None:
             revise(project, list(pending.values_list("pk", flat=True)), _give_up_meaning)
             _delete_content(project, list(batches.values_list("pk", flat=True)))
             batches.update(excerpt="")
+            texts_removed.send(
+                Batch, project=project, batches=batches.only("import_id", "trace_id", "project")
+            )
             scrubbing.request(project)
 
 

@@ -2,10 +2,14 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, Q
 
+from dashboard.batches.models import Batch
+from dashboard.batches.upkeep import scrubbing
 from dashboard.projects.models import Project
 from dashboard.traces.models import Inbox, Link, Span, Trace
 
@@ -30,7 +34,33 @@ def expire_next() -> bool:
     for project_id, trace_ids in projects.items():
         with Project.locked(project_id):
             _expire(project_id, trace_ids, now)
+    # A problem may quote a span.
+    noted_before = datetime.fromtimestamp(now - remembered_seconds(), UTC)
+    stale = Inbox.objects.filter(problem_at__lt=noted_before)
+    for project_id in list(stale.values_list("pk", flat=True)):
+        with Project.locked(project_id):
+            stale.filter(pk=project_id).update(problem="", problem_at=None)
+            scrubbing.request_for_log(project_id)
     return len(rows) == TRACES_A_STEP
+
+
+def expire_with_batches(project: Project, batches: Iterable[Batch], **_: object) -> None:
+    """Drop the texts of the batches' whole traces, since other calls may quote the answers."""
+    if not (trace_ids := {batch.trace_id for batch in batches if batch.trace_id}):
+        return
+    now, links = time.time(), Link.objects.filter(project=project)
+    linked = links.filter(key__in=links.filter(trace_id__in=trace_ids).values("key"))
+    # A trace that is still arriving needs its texts for other batches.
+    traces = Trace.objects.filter(
+        Q(trace_id__in=trace_ids) | Q(trace_id__in=linked.values("trace_id")),
+        project=project,
+        settle_at=None,
+        has_texts=True,
+    )
+    due = list(traces.values_list("trace_id", flat=True))
+    traces.update(expire_at=now)
+    _expire(project.pk, due, now)
+    Inbox.objects.filter(pk=project.pk).update(problem="", problem_at=None)
 
 
 def _expire(project_id: int, trace_ids: list[str], now: float) -> None:

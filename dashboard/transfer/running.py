@@ -15,7 +15,7 @@ from dashboard.batches.upkeep.domains import forget_unused
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
-from dashboard.transfer import importing
+from dashboard.transfer import importing, quotes
 from dashboard.transfer.importing import Entries, Rejection, Tally, printable
 from dashboard.transfer.models import Import, RejectedRecord
 from dashboard.transfer.reading import Reading, listed
@@ -78,6 +78,8 @@ class Run:
             domains.update(found.values())
             self.progress("Undoing", min(gone / total, 1))
         forget_unused(self.job.project, domains)
+        with self.job.project.writing():
+            quotes.forget(self.job.project, [self.job.pk])
         return gone
 
     def save(self, *rejections: Rejection, **changes: object) -> None:

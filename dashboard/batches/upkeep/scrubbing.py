@@ -1,7 +1,8 @@
 """Clears the last traces of deleted texts from SQLite's files.
 
 `secure_delete` zeroes the rows themselves. Their words stay in the search index until it is
-merged into one piece, and old pages stay in the write-ahead log until it is cut.
+merged into one piece, and old pages stay in the write-ahead log until it is cut. And where
+SQLite has moved a row, a copy can stay in the unused part of a page until the file is rebuilt.
 """
 
 from dashboard.batches import search
@@ -13,12 +14,21 @@ PAGES_A_STEP = 200
 # In SQLite 3.40 each whole merge adds a level to the index, two bytes in its structure record,
 # and at 2,000 levels the index cannot be read. So it is built afresh at about half of that.
 LARGEST_STRUCTURE_BYTES = 2_000
+# Other writes wait for the whole of a rebuild, which takes under a second up to this size.
+LARGEST_REBUILT_BYTES = 32 << 20
 
 
 def request(project: Project) -> None:
     """Note that texts were deleted. The caller holds the project."""
     if is_sqlite():
         Project.objects.filter(pk=project.pk).update(scrub=Project.Scrub.DUE)
+
+
+def request_for_log(project_id: int) -> None:
+    """Note that texts were deleted which no search could find, so the index is left alone."""
+    if is_sqlite():
+        project = Project.objects.filter(pk=project_id).exclude(scrub=Project.Scrub.DUE)
+        project.update(scrub=Project.Scrub.LOG_DUE)
 
 
 def advance() -> bool:
@@ -32,9 +42,10 @@ def advance() -> bool:
             if due.update(scrub=Project.Scrub.RUNNING):
                 _start()
                 return True
+            Project.objects.filter(scrub=Project.Scrub.LOG_DUE).update(scrub=Project.Scrub.RUNNING)
             if _merge(PAGES_A_STEP):
                 return True
-        if not _cut_log():
+        if not _clear_files():
             return False
     with write_transaction():
         (running if is_sqlite() else Project.objects).update(scrub=Project.Scrub.DONE)
@@ -56,6 +67,17 @@ def _merge(pages: int) -> bool:
     query("INSERT INTO batches_search (batches_search, rank) VALUES ('merge', %s)", [pages])
     after: int = query("SELECT total_changes()")[0][0]
     return after - before >= 2
+
+
+def _clear_files() -> bool:
+    # While a reader holds the log, each rebuild would only add the whole database to it.
+    if not _cut_log():
+        return False
+    pages = query("PRAGMA page_count")[0][0] - query("PRAGMA freelist_count")[0][0]
+    if pages * query("PRAGMA page_size")[0][0] > LARGEST_REBUILT_BYTES:
+        return True
+    query("VACUUM")
+    return _cut_log()
 
 
 def _cut_log() -> bool:

@@ -8,12 +8,14 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from dashboard.batches.upkeep import scrubbing
 from dashboard.common.db import UNAVAILABLE, write_transaction
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
+from dashboard.transfer import quotes
 from dashboard.transfer.browser import checking, uploads
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.models import Import, RejectedRecord, Slice
+from dashboard.transfer.models import Import, Slice
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.running import Interrupted, Run
 from dashboard.work import queue
@@ -21,7 +23,6 @@ from dashboard.work.models import Job
 
 JOB = "imports"
 ABANDONED_AFTER = timedelta(hours=6)
-DETAILS_KEPT = timedelta(days=7)
 State = Import.State
 
 logger = logging.getLogger(__name__)
@@ -101,11 +102,6 @@ def tidy_next() -> bool:
         some = list(spent.slices.values_list("pk", flat=True)[:4])
         with write_transaction():
             Slice.objects.filter(pk__in=some).delete()
+            scrubbing.request_for_log(spent.project_id)
         return True
-    # The causes quote the files. The rest of a summary stays, so that the import can be undone.
-    has_causes = Exists(RejectedRecord.objects.filter(upload=OuterRef("pk")))
-    old = finished.filter(has_causes, touched_at__lt=now - DETAILS_KEPT).first()
-    if old:
-        with write_transaction():
-            old.rejections.all().delete()
-    return bool(old)
+    return quotes.expire_next()

@@ -20,5 +20,7 @@ def small_steps(monkeypatch):
     monkeypatch.setattr(retention, "BATCHES_A_STEP", 3)
     if is_sqlite():
         # The log cannot be cut inside the transaction that most tests run in.
-        cut = scrubbing._cut_log
-        monkeypatch.setattr(scrubbing, "_cut_log", lambda: connection.in_atomic_block or cut())
+        clear = scrubbing._clear_files
+        monkeypatch.setattr(
+            scrubbing, "_clear_files", lambda: connection.in_atomic_block or clear()
+        )

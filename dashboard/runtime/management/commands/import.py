@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from dashboard.batches.records import Origin
+from dashboard.batches.upkeep import scrubbing
 from dashboard.common.db import write_transaction
 from dashboard.common.errors import BadValue
 from dashboard.common.links import absolute_url
@@ -135,6 +136,7 @@ class Command(ProjectCommand):
             ours.filter(state=Import.State.IMPORTING).update(state=state)
             if not dates:
                 ours.delete()
+                scrubbing.request_for_log(job.project_id)
         if dates and not self.as_json:
             first, last = (f"{moment:%Y-%m-%d %H:%M}" for moment in dates)
             when = f"dated {first}" if first == last else f"dated {first} to {last}"
