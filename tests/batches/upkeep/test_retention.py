@@ -1,4 +1,5 @@
 import hashlib
+import random
 from datetime import timedelta
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from django.utils import timezone
 from dashboard.batches import search, store
 from dashboard.batches.models import Batch, BatchLabel, Content
 from dashboard.batches.upkeep import audit, retention, scrubbing
-from dashboard.common.db import is_sqlite, query
+from dashboard.common.db import chunked, is_sqlite, query
 from dashboard.projects.models import Project
 from tests.batches.upkeep.conftest import PAGE, settle
 from tests.support.queries import count_queries
@@ -178,6 +179,19 @@ def test_no_word_of_a_removed_text_stays_in_the_files(sqlite_only, api, project,
     assert words_in_files(range(300)) == set(range(5, 300, 3))
     assert len(api.get("batches", q=word(5))["results"]) == 1
     query("INSERT INTO batches_search (batches_search) VALUES ('delete-all')")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_no_copy_stays_where_sqlite_has_moved_a_row(sqlite_only, api, project):
+    chance = random.Random(3)
+    texts = [word(n) + " x" * chance.randrange(200) for n in range(1200)]
+    api.send(*({"id": n, "phase_responses": [text, "b"]} for n, text in enumerate(texts)))
+    ids = list(Batch.objects.order_by("pk").values_list("pk", flat=True))
+    gone = chance.sample(range(1200), 900)
+    for some in chunked(gone, 25):
+        store.drop_texts(project, [ids[n] for n in some])
+    settle()
+    assert words_in_files(range(1200)) == set(range(1200)) - set(gone)
 
 
 def test_the_space_of_dropped_texts_is_used_again(sqlite_only, api, project, monkeypatch):
