@@ -97,7 +97,7 @@ class GradeCourier(Courier):
     def _settle(self, name: str, result: dict[str, Any]) -> None:
         batch_id = self._batch_ids[name]
         is_early = (
-            "has no batch" in str(result.get("error"))
+            result.get("code") == "unknown_batch"
             and time.time() - spooled_at(name) < _WAIT_FOR_A_BATCH
         )
         if not is_early and batch_id not in self._unknown:

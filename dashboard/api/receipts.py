@@ -12,7 +12,7 @@ from dashboard.api.http import read_body
 from dashboard.api.schema import Answer, VerdictName
 from dashboard.batches.store import Outcome, Status
 from dashboard.common import limits
-from dashboard.common.errors import TooLarge, Unreadable
+from dashboard.common.errors import Code, TooLarge, Unreadable
 from dashboard.common.links import absolute_url
 from dashboard.ingest.decoding import decode, read_chunks
 from dashboard.ingest.items import Item, Malformed
@@ -34,6 +34,7 @@ class Result(Answer):
     id: str | UnsetType = UNSET
     verdict: VerdictName | UnsetType = UNSET
     url: str | UnsetType = UNSET
+    code: Code | UnsetType = UNSET
     field: str | UnsetType | None = UNSET
     error: str | UnsetType = UNSET
     reason: str | UnsetType = UNSET
@@ -75,7 +76,8 @@ def results_of(request: HttpRequest, project: Project, outcomes: Sequence[Outcom
 
 def _result(index: int, outcome: Outcome, pages: str) -> Result:
     if outcome.status is Status.REJECTED:
-        return Result(index, outcome.status, field=outcome.field, error=outcome.reason)
+        code = outcome.code or UNSET
+        return Result(index, outcome.status, code=code, field=outcome.field, error=outcome.reason)
     if outcome.status is Status.SKIPPED:
         return Result(index, outcome.status, reason=outcome.reason)
     return Result(index, outcome.status, outcome.uid, outcome.verdict, f"{pages}{outcome.uid}/")

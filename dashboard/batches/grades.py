@@ -7,7 +7,7 @@ from typing import Any
 from dashboard.batches import facts, lookup, rework
 from dashboard.batches.store import Outcome, Status
 from dashboard.common.db import chunked
-from dashboard.common.errors import BadValue
+from dashboard.common.errors import BadValue, Code
 from dashboard.projects.models import Project
 
 STEP = 100
@@ -49,9 +49,8 @@ def _try(
     for index, grade in grades:
         try:
             if grade.uid not in copies:
-                raise BadValue(
-                    grade.named_by, f"the project has no batch with this {grade.named_by}"
-                )
+                cause = f"the project has no batch with this {grade.named_by}"
+                raise BadValue(grade.named_by, cause, Code.UNKNOWN_BATCH)
             each = copies[grade.uid]
             _check(each, grade)
         except BadValue as error:
@@ -71,7 +70,8 @@ def _check(each: rework.Rework, grade: LateGrade) -> None:
             raise BadValue(name, f"the batch has {size} responses but {name} has {len(values)}")
     if grade.expected and not (each.content and each.batch.has_responses):
         cause = "came without responses" if each.content else "has lost its texts to retention"
-        raise BadValue("expected", f"the batch {cause}, so send correct in place of expected")
+        advice = f"the batch {cause}, so send correct in place of expected"
+        raise BadValue("expected", advice, Code.NO_RESPONSES)
     if grade.taken_back and each.content is None:
         raise BadValue("grade", "the batch has lost its texts to retention, so its grades stay")
 

@@ -13,7 +13,7 @@ from dashboard.batches.records import Repeat
 from dashboard.batches.signals import texts_removed
 from dashboard.batches.upkeep import scrubbing, steps
 from dashboard.common.db import chunked, placeholders, query
-from dashboard.common.errors import BadValue
+from dashboard.common.errors import BadValue, Code
 from dashboard.common.limits import DOMAINS_A_PROJECT
 from dashboard.common.rows import insert_objects
 from dashboard.projects.models import Project
@@ -49,10 +49,11 @@ class Outcome:
     # Why a record was skipped or rejected.
     reason: str = ""
     field: str | None = None
+    code: Code | None = None
 
     @classmethod
     def rejected(cls, error: BadValue) -> "Outcome":
-        return cls(Status.REJECTED, reason=str(error), field=error.field)
+        return cls(Status.REJECTED, reason=str(error), field=error.field, code=error.code)
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,7 +225,7 @@ def _decide(
                 return Outcome(Status.DUPLICATE, batch.uid, batch.verdict), True
         elif draft.repeat is Repeat.COMPARE:
             conflict = "conflict: a batch with this id and other content is already stored"
-            return Outcome.rejected(BadValue("id", conflict)), False
+            return Outcome.rejected(BadValue("id", conflict, Code.CONFLICT)), False
     return Outcome(Status.DUPLICATE, batch.uid, stored.verdict), False
 
 
@@ -256,9 +257,8 @@ def _find_domains(project: Project, names: Collection[str]) -> dict[str, int]:
 
 def _new_domain(project: Project, name: str) -> int:
     if project.domains.count() >= DOMAINS_A_PROJECT:
-        raise BadValue(
-            "domain", f"the project has reached its limit of {DOMAINS_A_PROJECT:,} domains"
-        )
+        cause = f"the project has reached its limit of {DOMAINS_A_PROJECT:,} domains"
+        raise BadValue("domain", cause, Code.TOO_MANY_DOMAINS)
     return Domain.objects.create(project=project, name=name).pk
 
 

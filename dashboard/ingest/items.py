@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dashboard.common.errors import BadValue
+from dashboard.common.errors import BadValue, Code
 
 
 @dataclass(slots=True)
@@ -20,4 +20,4 @@ class Malformed(BadValue):
     """The bytes at this place are not a value at all."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(None, message)
+        super().__init__(None, message, Code.MALFORMED)

@@ -90,8 +90,8 @@ class DashboardStub(Stub):
                 self.grades.append(grade)
                 results.append({"index": index, "status": "updated"})
             else:
-                error = "the project has no batch with this source_id"
-                results.append({"index": index, "status": "rejected", "error": error})
+                reason = {"code": "unknown_batch", "error": "any words"}
+                results.append({"index": index, "status": "rejected", **reason})
         return 207, {"results": results}
 
     def _store(self, request):

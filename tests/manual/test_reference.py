@@ -3,6 +3,7 @@
 from dataclasses import fields
 
 from dashboard.alerts.conditions import CONDITIONS
+from dashboard.common.errors import Code
 from dashboard.ingest.fields import KNOWN
 from dashboard.stats.filters import Filters
 from tests.manual.text import named_in_tables
@@ -19,3 +20,7 @@ def test_every_field_of_a_batch_is_listed():
 
 def test_every_kind_of_rule_is_listed():
     assert named_in_tables("alerts", "Rules") == set(CONDITIONS)
+
+
+def test_every_code_of_a_rejection_is_listed():
+    assert named_in_tables("records", "Why a record is rejected") == set(Code)
