@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from dashboard.alerts import outbox, watches
-from dashboard.alerts.models import Action, Alert, Message
+from dashboard.alerts import decision, outbox, watches
+from dashboard.alerts.models import Action, Alert
 
 NOTE_CHARACTERS = 2_000
 LONGEST_MUTE_MINUTES = 30 * 24 * 60
@@ -26,8 +26,9 @@ def acknowledge(alert: Alert, actor: str, note: str = "") -> None:
             add_note(alert, actor, note)
             return
         _record(alert, Action.Kind.ACKNOWLEDGED, actor, note, now)
-        alert.acknowledged_at, alert.review_at = now, None
+        alert.acknowledged_at = alert.review_at = now
         alert.save()
+        outbox.reconcile(alert.project, now)
 
 
 def resolve(alert: Alert, actor: str, note: str = "") -> None:
@@ -42,13 +43,13 @@ def resolve(alert: Alert, actor: str, note: str = "") -> None:
 
 def close(alert: Alert, resolution: str, now: datetime) -> None:
     """Resolve an alert that its rule has not. The caller holds the project."""
-    alert.resolved_at, alert.review_at = max(now, alert.opened_at), None
+    alert.resolved_at, alert.review_at = max(now, alert.opened_at), now
     alert.resolution = resolution
     alert.save()
     if alert.watch:
-        state = watches.state_of(alert.watch).afresh(ended_at=now.timestamp())
-        watches.store([(alert.watch, state)])
-    outbox.post(alert.project, [Message(alert=alert, kind=Message.Kind.RESOLVED)], now)
+        condition, state = alert.watch.rule.condition, watches.state_of(alert.watch)
+        watches.store([(alert.watch, decision.closed(condition, state, now.timestamp()))])
+    outbox.reconcile(alert.project, now)
 
 
 def mute(alert: Alert, actor: str, minutes: int, note: str = "") -> None:
@@ -59,8 +60,7 @@ def mute(alert: Alert, actor: str, minutes: int, note: str = "") -> None:
         if watch := alert.watch:
             watch.muted_until = until
             watch.save(update_fields=["muted_until"])
-            watch.alerts.filter(resolved_at=None).update(review_at=now)
-            outbox.post(alert.project, outbox.review_due(alert.project, now), now)
+            outbox.review(alert.project)
 
 
 @contextmanager

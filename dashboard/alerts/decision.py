@@ -12,6 +12,8 @@ from dashboard.alerts.conditions.base import REMEMBERED, Condition, Evidence, Ma
 MEANING_GRACE_SECONDS = 30
 # A rule that fires again this soon has met the same problem, and then waits as long to resolve.
 QUIET_MINUTES = 15
+# So many batches that a rule has not seen are worth reading the domain's stored ones again.
+WORTH_LEARNING = 50
 
 
 class Change(Enum):
@@ -33,23 +35,28 @@ class State(NamedTuple):
     # When the last alert resolved.
     ended_at: float | None = None
     is_recurring: bool = False
+    # How many stored batches have come or changed that the rule has not learnt from.
+    unlearnt: int = WORTH_LEARNING
 
     @classmethod
     def from_json(cls, stored: Sequence[Any]) -> "State":
         is_firing, (marks, memory), *rest = stored
-        return cls(is_firing, Evidence(tuple(map(Mark._make, marks)), memory), *rest)
+        return cls(is_firing, Evidence(tuple(Mark(*mark) for mark in marks), memory), *rest)
 
     def afresh(self, memory: Sequence[Any] = (), ended_at: float | None = None) -> "State":
         """Return the state after an alert: no batch so far can raise another."""
         marks = self.evidence.marks
         spent = marks[-1].batch if marks else self.spent
-        return State(False, Evidence((), memory), spent, self.clock, ended_at=ended_at)
+        evidence = Evidence((), memory)
+        return State(False, evidence, spent, self.clock, ended_at=ended_at, unlearnt=self.unlearnt)
 
     def would_recur(self, now: float) -> bool:
         return self.ended_at is not None and now - self.ended_at <= QUIET_MINUTES * 60
 
-    def firing(self, now: float) -> "State":
-        return self._replace(is_firing=True, is_recurring=self.would_recur(now), clock=now)
+    def firing(self, condition: Condition, now: float) -> "State":
+        # A rise takes evidence to begin and evidence to end, so it cannot flap.
+        is_recurring = self.would_recur(now) and not condition.is_rise(self.evidence)
+        return self._replace(is_firing=True, is_recurring=is_recurring, clock=now)
 
 
 class Decision(NamedTuple):
@@ -76,7 +83,7 @@ def decide(
         if not condition.is_breached(evidence, now):
             return Decision(state)
         bad = [m.batch for m in condition.suspects(evidence, now) if condition.is_bad(m, evidence)]
-        return Decision(state.firing(now), Change.OPEN, tuple(bad))
+        return Decision(state.firing(condition, now), Change.OPEN, tuple(bad))
     # Time alone, in which a window runs empty, does not take a recovery back.
     was_recovered = state.recovering_since is not None and observation is None
     stays_recovered = was_recovered and not condition.is_breached(evidence, now)
@@ -85,7 +92,7 @@ def decide(
     else:
         state = state._replace(recovering_since=state.recovering_since or now)
         if now >= _resolving_time(state):
-            memory = condition.memory_after_recovery(evidence.memory)
+            memory = condition.memory_after_recovery(evidence)
             return Decision(state.afresh(memory, now), Change.RESOLVE)
     return Decision(state, Change.JOIN if joining else Change.NONE, joining)
 
@@ -96,7 +103,7 @@ def cleared(condition: Condition, state: State, now: float) -> Decision:
     A recurring alert still waits, or grades that trail their batches would make it flap.
     """
     now, marks = max(now, state.clock), state.evidence.marks
-    memory = condition.memory_after_recovery(state.evidence.memory)
+    memory = condition.memory_after_recovery(state.evidence)
     after = state._replace(clock=now).afresh(memory, now)
     if not state.is_recurring:
         return Decision(after, Change.RESOLVE)
@@ -104,10 +111,26 @@ def cleared(condition: Condition, state: State, now: float) -> Decision:
     return Decision(after._replace(is_firing=True, is_recurring=True, recovering_since=since))
 
 
-def opened_late(state: State, now: float, batches: Iterable[int], is_over: bool) -> Decision:
+def taught(
+    condition: Condition, state: State, lessons: Sequence[Observation], now: float
+) -> Decision:
+    """Take in what is usual. The latest batches may then turn out to be a rise."""
+    marks = filter(None, map(condition.mark, lessons[-condition.lessons :]))
+    evidence = state.evidence._replace(memory=condition.learn(state.evidence, marks))
+    return decide(condition, state._replace(evidence=evidence, unlearnt=0), now)
+
+
+def closed(condition: Condition, state: State, now: float) -> State:
+    """Return the state after an alert that was resolved for the rule, and not by it."""
+    return state.afresh(condition.memory_after_closing(state.evidence), now)
+
+
+def opened_late(
+    condition: Condition, state: State, now: float, batches: Iterable[int], is_over: bool
+) -> Decision:
     """Open an alert for an episode that was found only afterwards."""
     now = max(now, state.clock)
-    state = state.firing(now)._replace(recovering_since=now if is_over else None)
+    state = state.firing(condition, now)._replace(recovering_since=now if is_over else None)
     return Decision(state, Change.OPEN, tuple(batches))
 
 
@@ -159,15 +182,15 @@ def _note(
     is_newest = not marks or batch > marks[-1].batch
     place = len(marks) if is_newest else bisect_left(marks, (batch,))
     old = None if is_newest or marks[place].batch != batch else marks[place]
-    value = condition.value(observation)
-    new = None if value is None else Mark(batch, observation.at, value)
+    new = condition.mark(observation)
     if batch <= state.spent or new == old:
         return None
     marks = marks[:place] + ((new,) if new else ()) + marks[place + bool(old) :]
-    spent = state.spent
+    spent, memory = state.spent, state.evidence.memory
     if len(marks) > REMEMBERED:
+        memory = condition.forget(memory, marks[0], state.is_firing)
         spent, marks = marks[0].batch, marks[1:]
-    memory = condition.remember(Evidence(marks, state.evidence.memory), old, new, state.is_firing)
+    memory = condition.remember(Evidence(marks, memory), old, new, state.is_firing)
     evidence = Evidence(marks, memory)
     awaited = state.awaits_meaning_until
     if observation.awaits_meaning and condition.depends_on_meaning:

@@ -13,21 +13,22 @@ from typing import Any, NamedTuple
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import connection
-from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from dashboard.alerts import grouping, message_text
+from dashboard.alerts import grouping, message_text, outbox
 from dashboard.alerts.channels import TRANSPORTS
-from dashboard.alerts.channels.base import Failure, Gone, Refused
-from dashboard.alerts.models import Channel, Ledger, Message
+from dashboard.alerts.channels.base import Failure, Gone, Refused, Unanswered
+from dashboard.alerts.models import Channel, Message, Notice
 from dashboard.common.db import release_connection
 from dashboard.work import queue
 from dashboard.work.models import Job
 
 logger = logging.getLogger(__name__)
 
-GIVE_UP_AFTER = timedelta(hours=24)
 LONGEST_BACK_OFF_SECONDS = 300
+# Someone has to mend a receiver that refuses, so there is no hurry.
+FIRST_BACK_OFF_AFTER_A_REFUSAL_SECONDS = 30
+LONGEST_REST_SECONDS = 24 * 3600
 # After a message to people, what follows waits this long so as to go out together.
 GATHERING_SECONDS = 3
 MOST_SENDERS = 40
@@ -83,15 +84,10 @@ def attempt(channel: Channel, message: message_text.MessageText) -> Attempt:
         return Attempt(text, Failure(text))
 
 
-def back_off(attempts: int) -> timedelta:
+def back_off(attempts: int, first_seconds: float = 1) -> timedelta:
     """Double the wait each time, with jitter."""
-    seconds = min(2 ** min(attempts - 1, 20), LONGEST_BACK_OFF_SECONDS)
+    seconds = min(first_seconds * 2 ** min(attempts - 1, 20), LONGEST_BACK_OFF_SECONDS)
     return timedelta(seconds=seconds * random.uniform(0.75, 1.25))
-
-
-def switch_off(channel: Channel, outcome: Attempt) -> None:
-    Channel.objects.filter(pk=channel.pk).update(is_disabled=True)
-    _give_up(channel, grouping.pending(channel), outcome.text)
 
 
 def _run(channel_id: int) -> None:
@@ -106,43 +102,59 @@ def _run(channel_id: int) -> None:
 def _send_next(channel: Channel, claim: queue.Claim) -> None:
     """Make at most one attempt, and give the channel up unless the next may follow at once."""
     is_resting = channel.rests_until is not None and channel.rests_until > timezone.now()
-    messages = [] if channel.is_paused or is_resting else grouping.take(channel)
+    messages = grouping.take(channel) if channel.is_on and not is_resting else []
     outcome = attempt(channel, message_text.for_messages(messages, channel)) if messages else None
     with channel.project.writing():
         now, wait, target = timezone.now(), timedelta(), channel.target
-        channel.refresh_from_db(fields=["target", "is_paused", "rests_until"])
+        channel.refresh_from_db(fields=["target", "is_paused", "is_disabled", "rests_until"])
         # What the old address answered says nothing of a new one.
         if outcome and channel.target == target:
             wait = _record(channel, messages, outcome, now)
         next_time = max(now + wait, channel.rests_until or now)
-        if next_time > now:
-            claim.release(until=next_time)
-        elif channel.is_paused or not grouping.pending(channel).exists():
+        if not (channel.is_on and grouping.pending(channel).exists()):
             claim.finish()
+        elif next_time > now:
+            claim.release(until=next_time)
 
 
 def _record(channel: Channel, sent: list[Message], outcome: Attempt, now: datetime) -> timedelta:
     """Write down an attempt, and return the back-off that it calls for."""
-    failure, first = outcome.failure, sent[0]
-    channel.rests_until = now + _rest(channel, failure)
-    results = outcome.as_last_result(now)
-    Channel.objects.filter(pk=channel.pk).update(rests_until=channel.rests_until, **results)
-    rows = channel.messages.filter(pk__in=[message.pk for message in sent])
-    rows.update(attempts=F("attempts") + 1, last_attempt_at=now, last_result=outcome.text)
+    failure, project = outcome.failure, channel.project
+    channel.rests_until, channel.is_disabled = (
+        now + _rest(channel, failure),
+        isinstance(failure, Gone),
+    )
+    Channel.objects.filter(pk=channel.pk).update(
+        rests_until=channel.rests_until,
+        is_disabled=channel.is_disabled,
+        **outcome.as_last_result(now),
+    )
+    is_refused = isinstance(failure, Refused)
+    outbox.count_failures(project, sum(is_refused and not each.is_refused for each in sent))
+    for message in sent:
+        message.attempts += 1
+        message.last_attempt_at, message.last_result = now, outcome.text
+        message.is_refused |= is_refused
+        message.may_have_arrived |= isinstance(failure, Unanswered)
+    written = ["attempts", "last_attempt_at", "last_result", "is_refused", "may_have_arrived"]
+    Message.objects.bulk_update(sent, written, batch_size=100)
     if failure is None:
-        rows.update(state=Message.State.SENT)
-    elif isinstance(failure, Gone):
-        switch_off(channel, outcome)
-    elif isinstance(failure, Refused):
-        _give_up(channel, rows, outcome.text)
-    else:
-        # A first attempt that comes late, as after a long stop of the worker, still gets retries.
-        if first.attempts >= 5 and first.created_at < now - GIVE_UP_AFTER:
-            stale = grouping.pending(channel).filter(created_at__lt=now - GIVE_UP_AFTER)
-            _give_up(channel, stale, f"Not delivered within a day. {outcome.text}")
-        if not grouping.has_news(channel):
-            return back_off(first.attempts + 1)
-    return timedelta()
+        _note_arrival(channel, sent, now)
+    theirs = project.alerts.filter(pk__in=[message.alert_id for message in sent])
+    outbox.review(project, None if channel.is_disabled else theirs)
+    if failure is None or grouping.has_news(channel):
+        return timedelta()
+    return back_off(sent[0].attempts, FIRST_BACK_OFF_AFTER_A_REFUSAL_SECONDS if is_refused else 1)
+
+
+def _note_arrival(channel: Channel, sent: list[Message], now: datetime) -> None:
+    channel.messages.filter(pk__in=[each.pk for each in sent]).update(state=Message.State.SENT)
+    Notice.objects.bulk_create(
+        [Notice(alert_id=each.alert_id, channel=channel, kind=each.kind, at=now) for each in sent],
+        update_conflicts=True,
+        unique_fields=["alert", "channel"],
+        update_fields=["kind", "at"],
+    )
 
 
 def _rest(channel: Channel, failure: Failure | None) -> timedelta:
@@ -154,11 +166,4 @@ def _rest(channel: Channel, failure: Failure | None) -> timedelta:
         )
     # In this order, because every comparison with NaN is false.
     seconds = max(transport.spacing_seconds, failure.retry_after)
-    return timedelta(seconds=min(seconds, GIVE_UP_AFTER.total_seconds()))
-
-
-def _give_up(channel: Channel, messages: QuerySet[Message], reason: str) -> None:
-    if count := messages.update(state=Message.State.FAILED, last_result=reason):
-        ledger = Ledger.objects.filter(project=channel.project_id)
-        ledger.update(failed_deliveries=F("failed_deliveries") + count)
-        logger.warning("Gave up on %d message(s) to channel %d: %s", count, channel.pk, reason)
+    return timedelta(seconds=min(seconds, LONGEST_REST_SECONDS))

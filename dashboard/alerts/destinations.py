@@ -36,7 +36,7 @@ def add(
             secret=transport.new_secret(),
             includes_text=includes_text,
         )
-        outbox.catch_up(project, channel)
+        outbox.review(project)
     return channel
 
 
@@ -51,7 +51,7 @@ def edit(channel: Channel, target: str, name: str, includes_text: bool) -> None:
             label = TRANSPORTS[channel.kind].label(channel.target)[:_LABEL_CHARACTERS]
             if re.fullmatch(rf"{re.escape(label)}( \d+)?", name):  # It was named after its address.
                 name = ""
-            channel.target, channel.moved_at = target, timezone.now()
+            channel.target = target
             channel.is_disabled = channel.is_failing = False
             channel.last_attempt_at, channel.last_result = None, ""
         others = channel.project.channels.exclude(pk=channel.pk)
@@ -59,15 +59,15 @@ def edit(channel: Channel, target: str, name: str, includes_text: bool) -> None:
         channel.includes_text = includes_text
         channel.save()
         if is_moved:
+            _forget_what_it_was_told(channel, "The channel got a new address.")
             _start_again(channel)
 
 
 def pause(channel: Channel) -> None:
-    """Send nothing until it is resumed. That a told alert has resolved is kept until then."""
+    """Send nothing until it is resumed."""
     with channel.project.writing():
         Channel.objects.filter(pk=channel.pk).update(is_paused=True)
-        news = grouping.pending(channel).exclude(kind=Message.Kind.RESOLVED)
-        news.update(state=Message.State.SKIPPED, last_result="The channel was paused.")
+        outbox.review(channel.project)
 
 
 def resume(channel: Channel) -> None:
@@ -87,31 +87,28 @@ def send_test(channel: Channel) -> delivery.Attempt:
             row.update(is_disabled=False)
             _start_again(channel)
         if isinstance(outcome.failure, Gone):
-            delivery.switch_off(channel, outcome)
+            row.update(is_disabled=True)
+            outbox.review(channel.project)
     return outcome
 
 
 def remove(channel: Channel) -> list[Rule]:
-    """Remove a channel and its secrets. Returns the rules that now go to all instead."""
-    project, widened = channel.project, []
+    """Remove a channel and its secrets. Returns the rules that now go nowhere."""
+    project = channel.project
     with project.writing():
         queue.remove(Job.DELIVERY, project, [channel.pk])
-        unsent = grouping.pending(channel)
-        unsent.update(state=Message.State.SKIPPED, last_result="The channel was removed.")
+        _forget_what_it_was_told(channel, "The channel was removed.")
         Channel.objects.filter(pk=channel.pk).update(is_removed=True, target="", secret="")
-        for rule in project.rules.order_by("pk"):
-            if channel.pk in rule.channel_ids:
+        for rule in project.rules.all():
+            if channel.pk in rule.channel_ids and len(rule.channel_ids) > 1:
                 rule.channel_ids.remove(channel.pk)
                 rule.save(update_fields=["channel_ids"])
-                widened += [] if rule.channel_ids else [rule]
-        if widened:
-            outbox.catch_up(project)
-    return widened
+        return [rule for rule in project.rules.order_by("pk") if rule.needs(channel)]
 
 
-def describe_removal(channel: Channel, widened: list[Rule]) -> str:
-    changed = [f"The rule “{rule.name}” named no other, so it goes to all now." for rule in widened]
-    return " ".join([f"Removed the channel “{channel.name}”.", *changed])
+def describe_removal(channel: Channel, stranded: list[Rule]) -> str:
+    left = [f"The rule “{rule.name}” named no other, so it goes nowhere now." for rule in stranded]
+    return " ".join([f"Removed the channel “{channel.name}”.", *left])
 
 
 def _reload(channel: Channel) -> None:
@@ -134,8 +131,13 @@ def _refuse_twin(project: Project, kind: str, target: str) -> None:
         raise ValueError("The project has this channel already, and would be told twice.")
 
 
+def _forget_what_it_was_told(channel: Channel, why: str) -> None:
+    channel.notices.all().delete()
+    grouping.pending(channel).update(state=Message.State.SKIPPED, last_result=why)
+
+
 def _start_again(channel: Channel) -> None:
     Channel.objects.filter(pk=channel.pk).update(rests_until=None)
-    outbox.catch_up(channel.project, channel)
+    outbox.review(channel.project)
     if grouping.pending(channel).exists():
         outbox.wake(channel.project, [channel.pk])

@@ -1,6 +1,5 @@
 """Runs the rules over the batches that are due. Each step is one transaction."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -8,10 +7,10 @@ from datetime import datetime
 from django.db.models import F, Q
 from django.utils import timezone
 
-from dashboard.alerts import actions, outbox, rules
+from dashboard.alerts import actions, news, outbox, rules
 from dashboard.alerts.conditions.base import Observation
-from dashboard.alerts.journal import Journal, News
-from dashboard.alerts.models import Alert, AlertBatch, Ledger, Rule, Watch
+from dashboard.alerts.journal import Journal
+from dashboard.alerts.models import Alert, AlertBatch, Rule, Watch
 from dashboard.alerts.observations import observe
 from dashboard.batches.models import Batch
 from dashboard.projects.models import Project
@@ -53,14 +52,18 @@ def _step(project: Project, as_of: datetime | None) -> bool:
         # New verdicts come first in the queue, and must not move the clock past the batches behind.
         arrivals = (o.at for _, o in taken if o.batch > ledger.newest_batch)
         rejudged_at = next(arrivals, now.timestamp())
-        news = _news(project, taken, ledger)
+        newest = max(ledger.newest_batch, taken[-1][1].batch if taken else 0)
+        by_domain = news.by_domain(project, taken, ledger.newest_batch, newest)
+        if newest > ledger.newest_batch:
+            ledger.newest_batch = newest
+            ledger.save(update_fields=["newest_batch"])
         enabled = project.rules.filter(is_enabled=True).in_bulk()
-        journal = Journal(project, enabled.values(), ledger.newest_batch, now)
+        journal = Journal(project, now)
         # While batches wait, time must not pass them by: that would look like silence.
         until = None if is_behind else now
-        for watch in sorted(_watches(enabled, list(news), until), key=_yields):
-            journal.advance(watch, news[watch.domain], rejudged_at, until)
-        outbox.post(project, journal.write() + outbox.review_due(project, now), now)
+        for watch in _watches(enabled, list(by_domain), until):
+            journal.advance(watch, by_domain[watch.domain], rejudged_at, until)
+        outbox.reconcile(project, now, opened=journal.write())
     return is_behind
 
 
@@ -92,37 +95,17 @@ def _follow_moves(rejudged: list[int], now: datetime) -> None:
             actions.close(alert, "Its batches turned out to belong to another domain", now)
 
 
-def _news(
-    project: Project, taken: list[tuple[int, Observation]], ledger: Ledger
-) -> dict[str, News]:
-    """Sort the batches by the name of their domain, and note the newest in the ledger."""
-    news: dict[str, News] = defaultdict(News)
-    domains = project.domains.filter(pk__in={domain for domain, _ in taken})
-    names = dict(domains.values_list("pk", "name"))
-    for domain, observation in taken:
-        own = news[names[domain]]
-        (own.new if observation.batch > ledger.newest_batch else own.rejudged).append(observation)
-    if taken and taken[-1][1].batch > ledger.newest_batch:
-        ledger.newest_batch = taken[-1][1].batch
-        ledger.save(update_fields=["newest_batch"])
-    return news
-
-
-def _yields(watch: Watch) -> bool:
-    return bool(watch.rule.condition.yields_to)
-
-
 def _watches(
     enabled: dict[int, Rule], domains: list[str], until: datetime | None
 ) -> Iterator[Watch]:
     """Yield the watches with a batch to see or a time to keep, starting those not yet known."""
     wanted = Q(domain__in=domains) | (Q(wake_at__lte=until) if until else Q())
     known = set()
-    for watch in Watch.objects.filter(wanted, rule__in=list(enabled)).order_by("pk"):
+    for watch in list(Watch.objects.filter(wanted, rule__in=list(enabled)).order_by("pk")):
         watch.rule = enabled[watch.rule_id]
         known.add((watch.rule_id, watch.domain))
         yield watch
-    for rule in enabled.values():
-        for domain in domains:
-            if rule.domain in ("", domain) and (rule.pk, domain) not in known:
+    for domain in domains:
+        for rule in rules.in_force(enabled.values(), domain):
+            if (rule.pk, domain) not in known:
                 yield Watch.objects.create(rule=rule, domain=domain)

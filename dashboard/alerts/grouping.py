@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 
 from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.models import Channel, Message
+from dashboard.projects.models import Project
 
 LARGEST_GROUP = 1_000
 
@@ -55,30 +56,30 @@ def has_news(channel: Channel) -> bool:
 
 
 def take(channel: Channel) -> list[Message]:
-    """Return the messages that go out next, as one. None may be left once the stale are dropped."""
-    lines = _lines(channel)
-    if not lines:
-        return []
-    first = min(lines, key=lambda line: line.turn).head
-    waiting = pending(channel).select_related("alert")
-    if first.group:
-        return list(waiting.filter(group=first.group))
-    may_gather = TRANSPORTS[channel.kind].gathers and first.last_attempt_at is None
-    others = [line.head.pk for line in lines if may_gather and _can_join(line.head, first)]
-    messages = _drop_stale(
-        channel, list(waiting.filter(pk__in=[first.pk, *others[:LARGEST_GROUP]]))
-    )
-    if may_gather and messages:
-        # Written before the first attempt, so that a retry or another worker sends the same.
-        with channel.project.writing():
-            waiting.filter(pk__in=[each.pk for each in messages]).update(group=messages[0].uid)
-        return list(waiting.filter(group=messages[0].uid))
+    """Return the messages that go out next, as one, as they stood before this attempt.
+
+    Their group is written first, so that a retry or another worker sends the same.
+    """
+    with Project.locked(channel.project_id):
+        lines = _lines(channel)
+        if not lines:
+            return []
+        first = min(lines, key=lambda line: line.turn).head
+        waiting = pending(channel).select_related("alert")
+        if not first.group:
+            may_gather = TRANSPORTS[channel.kind].gathers and first.last_attempt_at is None
+            others = [line.head.pk for line in lines if may_gather and _can_join(line.head, first)]
+            waiting.filter(pk__in=[first.pk, *others[:LARGEST_GROUP]]).update(group=first.uid)
+        group = waiting.filter(group=first.group or first.uid)
+        messages = list(group)
+        group.update(may_have_arrived=True)
     return messages
 
 
 def _lines(channel: Channel) -> list[_Line]:
     lines: dict[Hashable, _Line] = {}
-    for watch, domain, *row in pending(channel).values_list(
+    by_alert = pending(channel).order_by("alert")
+    for watch, domain, *row in by_alert.values_list(
         "alert__watch", "alert__domain", *_Waiting._fields
     ):
         message, problem = _Waiting._make(row), (watch, domain)
@@ -91,24 +92,3 @@ def _lines(channel: Channel) -> list[_Line]:
 
 def _can_join(message: _Waiting, first: _Waiting) -> bool:
     return message.kind == first.kind and not message.group and not message.last_attempt_at
-
-
-def _drop_stale(channel: Channel, messages: list[Message]) -> list[Message]:
-    reasons = {message.pk: _reason_to_skip(channel, message) for message in messages}
-    for reason in set(reasons.values()) - {""}:
-        with channel.project.writing():
-            stale = pending(channel).filter(pk__in=[pk for pk in reasons if reasons[pk] == reason])
-            stale.update(state=Message.State.SKIPPED, last_result=reason)
-    return [message for message in messages if not reasons[message.pk]]
-
-
-def _reason_to_skip(channel: Channel, message: Message) -> str:
-    alert = message.alert
-    others = alert.messages.filter(channel=channel)
-    if message.kind == Message.Kind.RESOLVED and not others.filter(Message.ARRIVED).exists():
-        return "The channel never got the firing message."
-    if message.kind == Message.Kind.REMINDER:
-        is_handled = alert.acknowledged_at or alert.resolved_at or alert.muted_until
-        if is_handled or others.filter(pk__gt=message.pk).exists():
-            return "It was out of date by its turn."
-    return ""

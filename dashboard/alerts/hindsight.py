@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from dashboard.alerts.conditions.base import REMEMBERED, Condition, Observation
 from dashboard.alerts.decision import Change, replay, warmed_up
 from dashboard.alerts.observations import observe
-from dashboard.batches.models import HISTORY_AFTER, Batch
+from dashboard.batches.models import LATE_AFTER, Batch
 
 # These bound the time for which a step holds the project.
 MOST_REPLAYS = 10
@@ -51,7 +51,7 @@ def _around(
     """Return what the rule knew before this batch, and the batches from it on."""
     domain, moment = Batch.objects.values_list("domain", "timestamp").get(pk=pk)
     batches = Batch.objects.filter(domain=domain, pk__lte=newest).exclude(is_quiet=True)
-    batches = batches.filter(received_at__lte=F("timestamp") + HISTORY_AFTER)
+    batches = batches.filter(Q(received_at__lte=F("timestamp") + LATE_AFTER) | Q(pk=pk))
     earlier = batches.filter(timestamp__lte=moment, pk__lt=pk).order_by("-timestamp", "-pk")
     later = batches.filter(timestamp__gte=moment, pk__gte=pk).order_by("timestamp", "pk")
     if condition.window_length:

@@ -7,25 +7,17 @@ from functools import partial
 
 from django.db.models import Count
 
-from dashboard.alerts import decision, hindsight, outbox, watches
+from dashboard.alerts import decision, hindsight, watches
 from dashboard.alerts.conditions.base import Observation
-from dashboard.alerts.decision import Change, Decision, State, replay
-from dashboard.alerts.models import Alert, AlertBatch, Message, Rule, Watch
+from dashboard.alerts.decision import WORTH_LEARNING, Change, Decision, State, replay
+from dashboard.alerts.models import Alert, AlertBatch, Watch
+from dashboard.alerts.news import News
 from dashboard.batches.models import Grade
 from dashboard.projects.models import Project
 
 ALL_RIGHT = "Its batches all turned out right"
 TAKEN_BACK = "Its wrong grades were taken back"
 WAS_OVER = "It was over by the time its batches were scored or graded"
-
-
-@dataclass
-class News:
-    """One domain's batches in a step."""
-
-    new: list[Observation] = field(default_factory=list)
-    # Earlier batches with another verdict or grade.
-    rejudged: list[Observation] = field(default_factory=list)
 
 
 @dataclass
@@ -38,72 +30,108 @@ class _Entry:
 
 
 class Journal:
-    def __init__(
-        self, project: Project, rules: Collection[Rule], newest_batch: int, now: datetime
-    ) -> None:
-        self._project, self._rules, self._newest_batch = project, rules, newest_batch
-        self._now = now
+    def __init__(self, project: Project, now: datetime) -> None:
+        self._project, self._now = project, now
         self._entries: list[_Entry] = []
         self._states: list[tuple[Watch, State]] = []
         # Of the watch that is being advanced.
         self._state = State()
         self._open: _Entry | None = None
+        self._late_arrivals: set[int] = set()
 
     def advance(self, watch: Watch, news: News, rejudged_at: float, until: datetime | None) -> None:
         """Show a watch its batches, and then let time pass up to `until`."""
-        condition = watch.rule.condition
+        condition, stored = watch.rule.condition, self._begin(watch)
+        marked = {mark.batch for mark in stored.evidence.marks} if news.history else set()
         # A new threshold judges old batches anew; that is not news.
         stale = (self._now - condition.news_for).timestamp()
-        late = self._not_yielded(watch, [each for each in news.rejudged if each.at >= stale])
-        counted = [each for each in news.new if condition.value(each) is not None]
-        new = self._not_yielded(watch, counted)
-        stored = self._begin(watch, next((each.batch for each in late + new), None))
+        rejudged = [each for each in news.rejudged if each.at >= stale]
+        rejudged += [each for each in news.history if each.batch in marked]
+        new = [each for each in news.new if condition.value(each) is not None]
+        self._late_arrivals = {each.batch for each in new + rejudged if each.is_late}
+        if condition.lessons:
+            self._learn(watch, news, rejudged + new, rejudged_at)
 
-        self._replay(watch, [(rejudged_at, each) for each in late])
-        if news.rejudged and self._open and _why_cleared(self._open):
+        self._replay(watch, [(rejudged_at, each) for each in rejudged])
+        if (news.rejudged or news.history) and self._open and _why_cleared(self._open):
             self._follow(watch, decision.cleared(condition, self._state, rejudged_at))
         self._replay(watch, [(each.at, each) for each in new])
-        if late and condition.depends_on_meaning:
-            reported = partial(self._reported, [watch.rule, *self._ahead_of(watch.rule)])
-            for episode in hindsight.missed(condition, late, self._newest_batch, reported):
-                self._add_missed(watch, episode, until.timestamp() if until else rejudged_at)
+        if rejudged and condition.depends_on_meaning:
+            self._look_back(
+                watch, rejudged, news.newest, until.timestamp() if until else rejudged_at
+            )
         if until:
             self._replay(watch, [(until.timestamp(), None)])
         if self._state != stored:
             self._states.append((watch, self._state))
 
-    def write(self) -> list[Message]:
-        """Write it all, and return what the channels are to be told, in order."""
+    def write(self) -> set[int]:
+        """Write it all, and return the ids of the alerts that are new."""
         watches.store(self._states)
-        messages = []
-        new = [entry for entry in self._entries if entry.alert.pk is None]
-        for entry in self._entries:
+        # Nobody needs to hear of trouble that had come and gone before its batches arrived.
+        entries = [
+            e for e in self._entries if e.alert.pk or not (e.alert.is_late and e.alert.resolved_at)
+        ]
+        new = [entry.alert for entry in entries if entry.alert.pk is None]
+        for entry in entries:
             alert = entry.alert
             entry.joining = _unknown(entry)
             alert.batch_count += len(entry.joining)
             alert.summary = _summary(alert, entry.state)
+            if alert.pk is None or alert.resolved_at:
+                alert.review_at = self._now
             if alert.pk:
                 alert.save()
-            else:
-                messages += outbox.review(alert, self._now)
-            if alert.resolved_at and entry.state:
-                messages.append(Message(alert=alert, kind=Message.Kind.RESOLVED))
-        Alert.objects.bulk_create([entry.alert for entry in new])
+        Alert.objects.bulk_create(new)
         AlertBatch.objects.bulk_create(
             AlertBatch(alert_id=entry.alert.pk, batch_id=batch)
-            for entry in self._entries
+            for entry in entries
             for batch in sorted(entry.joining)
         )
-        return messages
+        return {alert.pk for alert in new}
 
-    def _begin(self, watch: Watch, first_batch: int | None) -> State | None:
+    def _begin(self, watch: Watch) -> State:
         """Take up the watch's state and its open alert. Returns the state as it is stored."""
-        state = self._state = watches.state_of(watch, first_batch)
+        state = self._state = watches.state_of(watch)
         alert = watch.alerts.filter(resolved_at=None).first() if state.is_firing else None
         self._open = self._enter(alert, state) if alert else None
         if state.is_firing and alert is None:  # It has been deleted.
             self._state = state.afresh()
-        return state if watch.state else State()
+        return state
+
+    def _learn(self, watch: Watch, news: News, coming: list[Observation], now: float) -> None:
+        """Learn what is usual from the stored batches, if enough have passed the rule by."""
+        condition, state = watch.rule.condition, self._state
+        # The rule is about to see these for itself.
+        seen = {each.batch for each in coming if each.batch > state.spent}
+        unseen = len(news.new) + len(news.rejudged) + len(news.history) - len(seen)
+        unseen -= sum(condition.value(each) is None for each in news.new)
+        state = self._state = state._replace(unlearnt=min(state.unlearnt + unseen, WORTH_LEARNING))
+        bad = {each.batch for each in coming if condition.value(each)}
+        may_be_first = bool(bad) and not condition.is_usual(state.evidence)
+        if (
+            state.is_firing
+            or not coming
+            or state.unlearnt < (1 if may_be_first else WORTH_LEARNING)
+        ):
+            return
+        seen |= {mark.batch for mark in state.evidence.marks}
+        if may_be_first and condition.without_learning:
+            seen |= bad  # They are for `_look_back`.
+        lessons = [each for each in news.stored if each.batch not in seen]
+        self._follow(watch, decision.taught(condition, state, lessons, now))
+
+    def _look_back(
+        self, watch: Watch, rejudged: list[Observation], newest: int, now: float
+    ) -> None:
+        """Tell of the episodes that were over by the time their scores or grades came."""
+        condition = watch.rule.condition
+        plain = condition.without_learning
+        if plain is None or condition.is_usual(self._state.evidence):
+            return
+        for episode in hindsight.missed(plain, rejudged, newest, partial(self._reported, watch)):
+            if not condition.is_usual(self._state.evidence):
+                self._add_missed(watch, episode, now)
 
     def _replay(self, watch: Watch, events: Iterable[tuple[float, Observation | None]]) -> None:
         for each in replay(watch.rule.condition, self._state, events):
@@ -114,9 +142,10 @@ class Journal:
         if decided.change is Change.OPEN:
             cause = cause or watch.rule.condition.cause(state.evidence, state.clock)
             self._open = self._enter(self._opened(watch, state, cause), state)
+            self._open.alert.is_late = max(decided.batches, default=0) in self._late_arrivals
         if self._open and decided.change is Change.RESOLVE:
             alert = self._open.alert
-            alert.resolved_at, alert.review_at = watches.moment(state.clock), None
+            alert.resolved_at = watches.moment(state.clock)
             alert.resolution, self._open = _resolution(self._open), None
         elif self._open:
             self._open.state = state
@@ -127,10 +156,11 @@ class Journal:
         if entry:
             entry.joining.update(episode.batches)
             return
-        opened = decision.opened_late(self._state, now, episode.batches, episode.is_over)
+        condition = watch.rule.condition
+        opened = decision.opened_late(condition, self._state, now, episode.batches, episode.is_over)
         self._follow(watch, opened, episode.cause)
         self._entries[-1].was_over = episode.is_over
-        self._follow(watch, decision.decide(watch.rule.condition, self._state, now))
+        self._follow(watch, decision.decide(condition, self._state, now))
 
     def _just_resolved(self, watch: Watch, episode: hindsight.Episode, now: float) -> _Entry | None:
         """Scores come in parts, and a part that is older than the last alert's end is no news."""
@@ -143,30 +173,14 @@ class Journal:
             return None
         return entry or self._enter(alert, None)
 
-    def _ahead_of(self, rule: Rule) -> list[Rule]:
-        """Return the rules that this one yields to. Each tells at least the same channels."""
-        kinds = rule.condition.yields_to
-        return [
-            other for other in self._rules if other.kind in kinds and other.reaches_all_of(rule)
-        ]
-
-    def _not_yielded(self, watch: Watch, observations: list[Observation]) -> list[Observation]:
-        ahead = self._ahead_of(watch.rule)
-        if not ahead:
-            return observations
-        condition = watch.rule.condition
-        taken = self._reported(ahead, [o.batch for o in observations if condition.value(o)])
-        return [each for each in observations if each.batch not in taken]
-
-    def _reported(self, rules: list[Rule], batches: Collection[int]) -> set[int]:
-        """Return those of the batches that are in an alert of these rules."""
+    def _reported(self, watch: Watch, batches: Collection[int]) -> set[int]:
+        """Return those of the batches that are in an alert of this watch."""
         if not batches:
             return set()
-        stored = AlertBatch.objects.filter(batch__in=batches, alert__watch__rule__in=rules)
+        stored = AlertBatch.objects.filter(batch__in=batches, alert__watch=watch)
         found = set(stored.values_list("batch", flat=True))
-        ids = {rule.pk for rule in rules}
         for entry in self._entries:
-            if entry.alert.watch and entry.alert.watch.rule_id in ids:
+            if entry.alert.watch_id == watch.pk:
                 found |= entry.joining.intersection(batches)
         return found
 
@@ -185,6 +199,7 @@ class Journal:
             domain=watch.domain,
             cause=cause,
             is_recurring=state.is_recurring,
+            is_rise=rule.condition.is_rise(state.evidence),
             opened_at=watches.moment(state.clock),
         )
 
@@ -218,13 +233,16 @@ def _resolution(entry: _Entry) -> str:
     if reason := _why_cleared(entry):
         return reason
     if entry.alert.is_recurring:
-        return f"Recovered: the domain has been quiet for {decision.QUIET_MINUTES} minutes"
-    return WAS_OVER if entry.was_over else f"Recovered: {entry.alert.condition.recovers_when}"
+        return f"Recovered: the domain has stayed healthy for {decision.QUIET_MINUTES} minutes"
+    recovery = entry.alert.condition.recovery((entry.state or State()).evidence)
+    return WAS_OVER if entry.was_over else f"Recovered: {recovery}"
 
 
 def _summary(alert: Alert, state: State | None) -> str:
+    condition, evidence = alert.condition, (state or State()).evidence
     if alert.resolved_at or state is None or state.recovering_since is not None:
-        summary = alert.condition.final_summary(alert.cause, alert.batch_count)
+        summary = condition.final_summary(evidence, alert.cause, alert.batch_count)
     else:
-        summary = alert.condition.summary(state.evidence, state.clock, alert.batch_count)
-    return f"{summary} (recurring)" if alert.is_recurring else summary
+        summary = condition.summary(evidence, state.clock, alert.batch_count)
+    remarks = {"recurring": alert.is_recurring, "arrived late": alert.is_late}
+    return summary + "".join(f" ({remark})" for remark, holds in remarks.items() if holds)

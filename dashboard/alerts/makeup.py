@@ -62,7 +62,8 @@ def of(alerts: Collection[Alert], count: int) -> Makeup:
 def day_before(alert: Alert, first_at: datetime | None) -> str:
     """Say how usual the trouble was in the domain, so that a reader can tell news from noise."""
     domain = alert.project.domains.filter(name=alert.domain).first()
-    if domain is None or first_at is None:
+    # The cause of a rise has said so already.
+    if domain is None or first_at is None or alert.is_rise:
         return ""
     before = totals.total(alert.project, first_at - timedelta(days=1), first_at, domain.pk)
     how_often = alert.condition.how_often(before)

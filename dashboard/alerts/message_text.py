@@ -101,8 +101,10 @@ def _story(message: Message, batches: makeup.Makeup) -> str:
     if alert.is_recurring:
         story += (
             f" It came back within {QUIET_MINUTES} minutes, "
-            "so it stays open until the domain has been quiet for as long."
+            "so it stays open until the domain has recovered and stayed healthy for as long."
         )
+    if alert.is_late:
+        story += f" This alert is late: its batches arrived only at {_time(alert.opened_at)}."
     return story
 
 

@@ -32,7 +32,7 @@ class Rule(models.Model):
     domain = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
     remind_minutes = models.PositiveIntegerField(null=True, blank=True)
     is_enabled = models.BooleanField(default=True)
-    # Empty means every channel, later ones too.
+    # Empty means every channel, later ones too. So the last stays here when it is removed.
     channel_ids = ExactJSONField(default=list, blank=True)
 
     def __str__(self) -> str:
@@ -49,10 +49,8 @@ class Rule(models.Model):
     def reaches(self, channel: "Channel") -> bool:
         return not self.channel_ids or channel.pk in self.channel_ids
 
-    def reaches_all_of(self, other: "Rule") -> bool:
-        if not self.channel_ids:
-            return True
-        return bool(other.channel_ids) and set(other.channel_ids) <= set(self.channel_ids)
+    def needs(self, channel: "Channel") -> bool:
+        return list(self.channel_ids) == [channel.pk]
 
 
 class Watch(models.Model):
@@ -92,15 +90,18 @@ class Alert(models.Model):
     cause = models.TextField()
     summary = models.TextField()
     batch_count = models.BigIntegerField(default=0)
-    # It opened soon after the one before it. Null in an alert of release 1.0.
-    is_recurring = models.BooleanField(null=True)
+    # It opened soon after the one before it.
+    is_recurring = models.BooleanField(default=False)
+    # Such batches are usual in the domain, and they became more frequent.
+    is_rise = models.BooleanField(default=False)
+    # The batch that opened it arrived long after its own time.
+    is_late = models.BooleanField(default=False)
 
     opened_at = models.DateTimeField()
     acknowledged_at = models.DateTimeField(null=True)
     resolved_at = models.DateTimeField(null=True)
     resolution = models.TextField(blank=True)
-    # When the channels were last told, and when to consider telling them next.
-    announced_at = models.DateTimeField(null=True)
+    # When the outbox is next to look whether the channels know all that they should.
     review_at = models.DateTimeField(null=True)
 
     objects = AlertQuerySet.as_manager()
@@ -120,7 +121,6 @@ class Alert(models.Model):
                 condition=models.Q(resolved_at=None),
                 name="alert_open",
             ),
-            # Reminders, and mutes that run out.
             models.Index(
                 fields=["review_at"],
                 condition=models.Q(review_at__isnull=False),
@@ -138,6 +138,12 @@ class Alert(models.Model):
     @property
     def condition(self) -> Condition:
         return CONDITIONS[self.kind].from_stored(self.parameters)
+
+    @property
+    def metric(self) -> str:
+        """The measure that its chart draws."""
+        is_of_collapses = self.is_rise and self.condition.metric == "vendi"
+        return "rate" if is_of_collapses else self.condition.metric
 
     @property
     def muted_until(self) -> datetime | None:
@@ -184,8 +190,6 @@ class Channel(models.Model):
     target = models.TextField()
     secret = models.CharField(max_length=100, blank=True)
     includes_text = models.BooleanField(default=False)
-    # What was sent before this went to another address.
-    moved_at = models.DateTimeField(null=True)
     is_paused = models.BooleanField(default=False)
     # A removed channel keeps only its name, for the timelines of old alerts.
     is_removed = models.BooleanField(default=False)
@@ -199,9 +203,14 @@ class Channel(models.Model):
     rests_until = models.DateTimeField(null=True)
 
     objects = ChannelManager()
+    with_removed = models.Manager["Channel"]()
 
     def __str__(self) -> str:
-        return self.name
+        return f"{self.name} (removed)" if self.is_removed else self.name
+
+    @property
+    def is_on(self) -> bool:
+        return not (self.is_paused or self.is_disabled)
 
     @property
     def state(self) -> str:
@@ -213,7 +222,7 @@ class Channel(models.Model):
 
 
 class Message(models.Model):
-    """What one channel is told of one alert. `grouping` decides what goes when, and with what."""
+    """A message about one alert to one channel. At most one is pending for each such pair."""
 
     class Kind(models.TextChoices):
         FIRING = "firing"
@@ -223,14 +232,9 @@ class Message(models.Model):
     class State(models.TextChoices):
         PENDING = "pending"
         SENT = "sent"
+        # It was no longer needed, after attempts that failed or before any.
         FAILED = "failed"
         SKIPPED = "skipped"
-
-    # It was sent to the address that its channel has now.
-    ARRIVED = models.Q(state=State.SENT) & (
-        models.Q(channel__moved_at=None)
-        | models.Q(last_attempt_at__gt=models.F("channel__moved_at"))
-    )
 
     # The same on every attempt, so that a receiver can drop a repeat.
     uid = models.CharField(max_length=40)
@@ -248,6 +252,9 @@ class Message(models.Model):
     attempts = models.IntegerField(default=0)
     last_attempt_at = models.DateTimeField(null=True)
     last_result = models.TextField(blank=True)
+    is_refused = models.BooleanField(default=False)
+    # An attempt is under way, or one ended without an answer.
+    may_have_arrived = models.BooleanField(default=False)
 
     class Meta:
         indexes = [
@@ -258,3 +265,13 @@ class Message(models.Model):
                 name="message_pending",
             )
         ]
+
+
+class Notice(models.Model):
+    """The last thing that a channel, at its present address, was told of an alert."""
+
+    pk = models.CompositePrimaryKey("alert", "channel")
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="+", db_index=False)
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="notices")
+    kind = models.CharField(max_length=20, choices=Message.Kind)
+    at = models.DateTimeField()

@@ -22,10 +22,10 @@ def observe(
     """Yield each batch's domain id and its observation."""
     pending = Batch.Meaning.PENDING.value if settings.MEANING_ENABLED else None
     columns = ("vendi_score", "size", "failed", "meaning_state", "tags", time, "domain_id")
-    rows = list(batches.values_list("pk", "verdict", "grade", *columns, _REPEAT_SHARE))
+    rows = list(batches.values_list("pk", "verdict", "grade", *columns, _REPEAT_SHARE, "timestamp"))
     doubtful = (Grade.MIXED.value, Grade.ALL_WRONG.value)
     wrong = _wrong_agreements([row[0] for row in rows if row[1] in AGREED and row[2] in doubtful])
-    for pk, verdict, grade, score, size, failed, meaning, tags, moment, domain, share in rows:
+    for pk, verdict, grade, score, size, failed, meaning, tags, moment, domain, share, own in rows:
         observation = Observation(
             batch=pk,
             at=moment.timestamp(),
@@ -37,6 +37,7 @@ def observe(
             agrees_wrongly=pk in wrong,
             stopped_early=stopped_early(tags),
             repeat_share=share,
+            delay=(moment - own).total_seconds(),
         )
         yield domain, observation
 

@@ -1,83 +1,64 @@
-"""Decides what the channels are told, and queues it in the transaction of the change itself."""
+"""Compares what each channel has been told with what is true, and queues what is missing.
 
-from collections.abc import Collection, Sequence
-from datetime import datetime
-from itertools import product
+Whatever changes an alert, a rule or a channel calls `reconcile` in its own transaction, and so does
+each attempt to send. Mutes, pauses and mended channels need nothing more.
+"""
 
-from django.db.models import Q
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.alerts.message_text import new_uid
-from dashboard.alerts.models import Alert, Channel, Message
+from dashboard.alerts.models import Alert, Channel, Ledger, Message, Notice
 from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Job
 
-
-def review(alert: Alert, now: datetime) -> list[Message]:
-    """Return any message that is due, as yet for no channel. Set when to look again, unsaved."""
-    alert.review_at = None
-    if alert.acknowledged_at or alert.watch is None:
-        return []
-    muted_until, interval = alert.watch.muted_until, alert.watch.rule.reminder_interval
-    messages = []
-    if muted_until and muted_until > now:
-        alert.review_at = muted_until
-    else:
-        if alert.announced_at is None or (interval and now >= alert.announced_at + interval):
-            kind = Message.Kind.REMINDER if alert.announced_at else Message.Kind.FIRING
-            alert.announced_at, messages = now, [Message(alert=alert, kind=kind)]
-        alert.review_at = alert.announced_at + interval if interval else None
-    if alert.resolved_at:
-        alert.review_at = None
-    return messages
+# A short outage of a receiver should not hide a short alert.
+NEWS_AFTER_THE_END = timedelta(hours=1)
 
 
-def review_due(project: Project, now: datetime) -> list[Message]:
-    """Review the alerts whose reminder has come or whose mute has run out."""
-    messages = []
-    due = project.alerts.open().filter(review_at__lte=now).select_related("watch__rule")
-    for alert in due.order_by("opened_at"):
-        # A channel may have come during the mute, or the rule may name others now.
-        messages += review(alert, now) or _told_again(alert, now)
-        alert.save(update_fields=["announced_at", "review_at"])
-    return messages
-
-
-def catch_up(project: Project, channel: Channel | None = None) -> None:
-    """Tell a channel, or each, of the open alerts that it has not heard of."""
-    now = timezone.now()
-    alerts = project.alerts.open().select_related("watch__rule").defer("watch__state")
-    messages = [each for alert in alerts.order_by("pk") for each in _told_again(alert, now)]
-    post(project, messages, now, channel)
-
-
-def post(
-    project: Project, messages: Sequence[Message], now: datetime, only: Channel | None = None
+def reconcile(
+    project: Project, now: datetime | None = None, *, opened: Collection[int] = ()
 ) -> None:
-    """Queue a copy of each message for each channel that is to have it."""
-    working = project.channels.filter(is_disabled=False, **({"pk": only.pk} if only else {}))
-    channels = list(working) if messages else []
-    if not channels:
+    """Review the alerts whose `review_at` has come. `opened` names those that are new just now."""
+    now = now or timezone.now()
+    due = project.alerts.filter(review_at__lte=now)
+    alerts = list(due.select_related("watch__rule").defer("watch__state").order_by("pk"))
+    if not alerts:
         return
-    earlier = Message.objects.filter(alert__in={message.alert.pk for message in messages})
-    pairs = earlier.values_list("alert_id", "channel_id").distinct()
-    addressed = set(pairs)
-    told = set(pairs.filter(Message.ARRIVED | Q(state=Message.State.PENDING)))
-    copies = []
-    for message, channel in product(messages, channels):
-        alert, pair = message.alert, (message.alert.pk, channel.pk)
-        if message.kind == Message.Kind.RESOLVED:
-            is_wanted = pair in addressed
-        else:
-            is_repeat = message.kind == Message.Kind.FIRING and pair in told
-            is_wanted = _listens(channel, alert) and not is_repeat
-        if is_wanted:
-            addressed.add(pair)
-            copies.append(_copy(message, channel, now))
-    Message.objects.bulk_create(copies)
-    queue.add(Job.DELIVERY, project, {copy.channel_id for copy in copies})
-    wake(project, {copy.channel_id for copy in copies if copy.kind == Message.Kind.FIRING})
+    channels = list(project.channels.order_by("pk"))
+    told = {(n.alert_id, n.channel_id): n for n in Notice.objects.filter(alert__in=due)}
+    waiting = {(m.alert_id, m.channel_id): m for m in _pending().filter(alert__in=due)}
+    missing, needless = [], []
+    for alert in alerts:
+        times = [alert.watch.muted_until] if alert.watch and not alert.resolved_at else []
+        for channel in channels:
+            notice, message = told.get((alert.pk, channel.pk)), waiting.get((alert.pk, channel.pk))
+            kind = _kind_due(alert, channel, notice, message, now, is_new=alert.pk in opened)
+            if message and message.kind != kind:
+                needless.append(message)
+                message = None
+            if kind and message is None:
+                missing.append(message := _message(alert, channel, kind, now))
+            times += [_reminder_time(alert, notice), _last_chance(alert, message)]
+        alert.review_at = min((time for time in times if time and time > now), default=None)
+    due.update(review_at=None)
+    Alert.objects.bulk_update([a for a in alerts if a.review_at], ["review_at"], batch_size=200)
+    _withdraw(project, needless)
+    Message.objects.bulk_create(missing)
+    wake(project, {message.channel_id for message in missing})
+
+
+def review(project: Project, alerts: QuerySet[Alert] | None = None) -> None:
+    """Reconcile these alerts now, or all of which a channel may yet have to hear."""
+    if alerts is None:
+        waiting = _pending().filter(channel__project=project).values("alert")
+        alerts = project.alerts.filter(Q(resolved_at=None) | Q(pk__in=waiting))
+    alerts.update(review_at=(now := timezone.now()))
+    reconcile(project, now)
 
 
 def wake(project: Project, channel_ids: Collection[int]) -> None:
@@ -87,25 +68,82 @@ def wake(project: Project, channel_ids: Collection[int]) -> None:
     due.update(due_at=timezone.now())
 
 
-def _told_again(alert: Alert, now: datetime) -> list[Message]:
-    """`post` gives it only to the channels that have not had it."""
-    muted_until = alert.watch.muted_until if alert.watch else None
-    is_muted = muted_until is not None and muted_until > now
-    is_due = alert.announced_at is not None and not is_muted
-    return [Message(alert=alert, kind=Message.Kind.FIRING)] if is_due else []
+def count_failures(project: Project, count: int) -> None:
+    if count:
+        ledger = Ledger.objects.filter(project=project)
+        ledger.update(failed_deliveries=F("failed_deliveries") + count)
 
 
-def _listens(channel: Channel, alert: Alert) -> bool:
-    return not channel.is_paused and alert.watch is not None and alert.watch.rule.reaches(channel)
+def _kind_due(
+    alert: Alert,
+    channel: Channel,
+    notice: Notice | None,
+    waiting: Message | None,
+    now: datetime,
+    *,
+    is_new: bool,
+) -> str | None:
+    """Return the kind of message that this channel lacks, if any."""
+    if notice and alert.resolved_at:
+        return None if notice.kind == Message.Kind.RESOLVED else Message.Kind.RESOLVED
+    if notice:
+        reminder_time = _reminder_time(alert, notice)
+        is_due = reminder_time and reminder_time <= now and _is_listening(channel, alert, now)
+        return Message.Kind.REMINDER if is_due else None
+    # It may have opened an incident, which only this message and then its end can close.
+    if waiting and waiting.may_have_arrived:
+        return Message.Kind.FIRING
+    if alert.resolved_at and not is_new:
+        last_chance = _last_chance(alert, waiting)
+        if not last_chance or last_chance <= now:
+            return None
+    return Message.Kind.FIRING if _is_listening(channel, alert, now) else None
 
 
-def _copy(message: Message, channel: Channel, now: datetime) -> Message:
+def _is_listening(channel: Channel, alert: Alert, now: datetime) -> bool:
+    watch = alert.watch
+    if watch is None or (watch.muted_until and watch.muted_until > now):
+        return False
+    return watch.rule.reaches(channel) and channel.is_on
+
+
+def _reminder_time(alert: Alert, notice: Notice | None) -> datetime | None:
+    interval = alert.watch.rule.reminder_interval if alert.watch else None
+    is_handled = alert.acknowledged_at or alert.resolved_at
+    return notice.at + interval if notice and interval and not is_handled else None
+
+
+def _last_chance(alert: Alert, message: Message | None) -> datetime | None:
+    """Return until when a channel is still told that an alert fired, though it is over."""
+    if (
+        alert.resolved_at
+        and message
+        and message.kind == Message.Kind.FIRING
+        and not message.is_refused
+    ):
+        return max(alert.resolved_at, message.created_at) + NEWS_AFTER_THE_END
+    return None
+
+
+def _pending() -> QuerySet[Message]:
+    return Message.objects.filter(state=Message.State.PENDING)
+
+
+def _message(alert: Alert, channel: Channel, kind: str, now: datetime) -> Message:
     return Message(
         uid=new_uid(),
         channel=channel,
-        alert=message.alert,
-        kind=message.kind,
+        alert=alert,
+        kind=kind,
         created_at=now,
-        summary=message.alert.summary,
-        batch_count=message.alert.batch_count,
+        summary=alert.summary,
+        batch_count=alert.batch_count,
     )
+
+
+def _withdraw(project: Project, messages: list[Message]) -> None:
+    for message in messages:
+        message.state = Message.State.FAILED if message.attempts else Message.State.SKIPPED
+    Message.objects.bulk_update(messages, ["state"], batch_size=200)
+    # A refusal was counted when it came.
+    count_failures(project, sum(bool(each.attempts) and not each.is_refused for each in messages))

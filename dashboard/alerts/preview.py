@@ -11,7 +11,6 @@ from dashboard.alerts.observations import observe
 from dashboard.alerts.watches import moment
 from dashboard.batches.models import Batch
 from dashboard.projects.models import Project
-from dashboard.stats.totals import scope_of
 
 LENGTH = timedelta(days=30)
 # So that a preview costs the same in a project of any size.
@@ -39,7 +38,9 @@ class Preview:
 
 def run(project: Project, condition: Condition, domain: str, now: datetime) -> Preview:
     """Replay batches at their own times, so that imported history shows what the rule would do."""
-    batches = Batch.objects.filter(domain=scope_of(project, domain)) if domain else project.batches
+    batches = project.batches.all()
+    if domain:
+        batches = Batch.objects.filter(domain=project.domains.filter(name=domain).first())
     recent = batches.filter(timestamp__range=(now - LENGTH, now)).order_by("-timestamp", "-pk")
     found = list(observe(recent[:MOST_BATCHES], "timestamp"))[::-1]
     by_domain: dict[int, list[Observation]] = defaultdict(list)

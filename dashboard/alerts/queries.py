@@ -1,11 +1,12 @@
 """What pages, the API and metrics read about alerts."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from django.db.models import F, Q
 
-from dashboard.alerts.models import Alert, AlertBatch, Channel, Ledger
+from dashboard.alerts.models import Alert, AlertBatch, Channel, Ledger, Rule
 from dashboard.batches.cursors import Cursor
 from dashboard.batches.models import Batch
 from dashboard.projects.models import Project
@@ -25,6 +26,7 @@ class Status(NamedTuple):
     alerts: list[Alert]
     more: int
     failing_channels: list[Channel]
+    are_all_channels_paused: bool
 
 
 def open_alert_count(project: Project) -> int:
@@ -32,7 +34,7 @@ def open_alert_count(project: Project) -> int:
 
 
 def failed_delivery_count(project: Project) -> int:
-    """Return how many messages have ever been given up on. It never falls."""
+    """Return how many messages were ever refused or never arrived. It never falls."""
     counts = Ledger.objects.filter(project=project).values_list("failed_deliveries", flat=True)
     return counts.first() or 0
 
@@ -42,9 +44,34 @@ def status(project: Project) -> Status:
     ordered = project.alerts.open().with_mutes().order_by(unhandled_first, "-opened_at", "-pk")
     alerts = list(ordered[:_ON_EVERY_PAGE])
     more = open_alert_count(project) - len(alerts) if len(alerts) == _ON_EVERY_PAGE else 0
-    return Status(
-        alerts, more, list(project.channels.filter(is_failing=True, is_paused=False).order_by("pk"))
-    )
+    channels = list(project.channels.order_by("pk"))
+    failing = [each for each in channels if each.is_failing and not each.is_paused]
+    return Status(alerts, more, failing, bool(channels) and all(c.is_paused for c in channels))
+
+
+def goes_nowhere(rule: Rule) -> bool:
+    """Whether the rule names only channels that have been removed."""
+    return bool(rule.channel_ids) and not Channel.objects.filter(pk__in=rule.channel_ids).exists()
+
+
+def warnings_about(rule: Rule) -> list[str]:
+    """Say why a rule that is switched on may never be heard of."""
+    found = []
+    if goes_nowhere(rule):
+        found.append("Its only channel was removed, so its alerts go nowhere.")
+    elif rule.channel_ids and not Channel.objects.filter(pk__in=rule.channel_ids, is_paused=False):
+        found.append("Its channels are paused, so its alerts go nowhere.")
+    return found + [text for text in [unknown_domain(rule.project, rule.domain)] if text]
+
+
+def unknown_domain(project: Project, domain: str) -> str:
+    """Say so if no batch has had this domain, and suggest one that is spelt alike."""
+    if not domain or project.domains.filter(name=domain).exists():
+        return ""
+    names = {name.casefold(): name for name in project.domains.values_list("name", flat=True)}
+    alike = get_close_matches(domain.casefold(), names, 1)
+    hint = f" Did you mean “{names[alike[0]]}”?" if alike else ""
+    return f"No batch has had the domain “{domain}”, so the rule sees none.{hint}"
 
 
 def page(

@@ -1,13 +1,13 @@
 """Creates, changes and deletes rules, keeping their watches and alerts in step."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from dashboard.alerts import actions, watches
+from dashboard.alerts import actions, outbox, watches
 from dashboard.alerts.conditions import CONDITIONS
 from dashboard.alerts.conditions.base import Evidence
 from dashboard.alerts.decision import State
@@ -18,7 +18,7 @@ from dashboard.projects.models import Project
 RULES_A_PROJECT = 100
 # A new rule for every domain does not wait for batches from those that were retired before it.
 ACTIVE_WITHIN = timedelta(days=1)
-DEFAULT_KINDS = ("count", "wrong")
+DEFAULT_KINDS = ("count", "wrong", "converged")
 
 
 def new(project: Project, kind: str) -> Rule:
@@ -43,6 +43,13 @@ def rules_of(project: Project) -> list[Rule]:
     return list(project.rules.order_by("pk"))
 
 
+def in_force(rules: Collection[Rule], domain: str) -> list[Rule]:
+    """A rule for one domain stands in for the rules of its kind that are for every domain."""
+    own = [rule for rule in rules if rule.is_enabled and rule.domain == domain]
+    kinds = {rule.kind for rule in own}
+    return own + [r for r in rules if r.is_enabled and not r.domain and r.kind not in kinds]
+
+
 def save(rule: Rule, actor: str, now: datetime | None = None) -> None:
     """Store a rule. If it will now decide differently, it resolves its alerts and starts afresh."""
     now = now or timezone.now()
@@ -52,21 +59,21 @@ def save(rule: Rule, actor: str, now: datetime | None = None) -> None:
         is_same = before is not None and _decisive(before) == _decisive(rule)
         if before and not is_same:
             _resolve_alerts(rule, actor, "changed" if rule.is_enabled else "switched off")
-        # One that was chosen in the form may have been removed since.
-        chosen = rule.project.channels.filter(pk__in=rule.channel_ids).order_by("pk")
-        rule.channel_ids = list(chosen.values_list("pk", flat=True))
         rule.save()
         if is_same:
-            alerts = rule.project.alerts.open().filter(watch__rule=rule)
-            alerts.update(rule_name=rule.name, review_at=now)
+            rule.project.alerts.open().filter(watch__rule=rule).update(rule_name=rule.name)
         else:
             _restart(rule, now)
+            _share_out_domains(rule.project, rule.kind, now)
+        outbox.review(rule.project)
 
 
 def delete(rule: Rule, actor: str) -> None:
     with rule.project.writing():
         _resolve_alerts(rule, actor, "deleted")
         rule.delete()
+        _share_out_domains(rule.project, rule.kind, timezone.now())
+        outbox.review(rule.project)
 
 
 def _decisive(rule: Rule) -> tuple[object, ...]:
@@ -82,10 +89,23 @@ def _restart(rule: Rule, now: datetime) -> None:
     if rule.domain:
         rule.watches.exclude(domain=rule.domain).delete()
     rule.watches.update(state=[], wake_at=None)
-    if rule.is_enabled and (memory := rule.condition.first_memory(now.timestamp())):
-        state = State(evidence=Evidence((), memory))
-        for domain in _expected_domains(rule, now):
-            watches.store([(Watch.objects.get_or_create(rule=rule, domain=domain)[0], state)])
+
+
+def _share_out_domains(project: Project, kind: str, now: datetime) -> None:
+    """Leave each domain with the rules of this kind that are in force there, and no others."""
+    rules = list(project.rules.filter(kind=kind, is_enabled=True).order_by("pk"))
+    for narrow in (rule for rule in rules if rule.domain):
+        wider = Watch.objects.filter(rule__in=rules, rule__domain="", domain=narrow.domain)
+        for alert in project.alerts.open().filter(watch__in=wider):
+            actions.close(alert, f"The rule “{narrow.name}” watches the domain now", now)
+        wider.delete()
+    for rule in rules:
+        if memory := rule.condition.first_memory(now.timestamp()):
+            for domain in _expected_domains(rule, now):
+                if rule in in_force(rules, domain):
+                    watch = Watch.objects.get_or_create(rule=rule, domain=domain)[0]
+                    if not watch.state:
+                        watches.store([(watch, State(evidence=Evidence((), memory)))])
 
 
 def _expected_domains(rule: Rule, now: datetime) -> Iterable[str]:

@@ -175,7 +175,7 @@ def _described(alert: models.Alert, pages: str) -> Alert:
         alert,
         rule=alert.rule_name,
         batches=alert.batch_count,
-        recurring=bool(alert.is_recurring),
+        recurring=alert.is_recurring,
         url=url,
     )
 

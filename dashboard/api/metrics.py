@@ -70,7 +70,10 @@ class _Collector:
         }
         for name, (about, value) in gauges.items():
             yield self._family(name, "gauge", about, [("", {}, value)])
-        about, failed = "Alert messages given up on.", failed_delivery_count(self.project)
+        about, failed = (
+            "Alert messages that were refused or never arrived.",
+            failed_delivery_count(self.project),
+        )
         yield self._family("failed_deliveries", "counter", about, [("_total", {}, failed)])
 
     def _queues(self) -> Iterator["Metric"]:

@@ -46,7 +46,10 @@ def identify(
     drafts = []
     for part in chunked(arrivals, SCORED_TOGETHER):
         domains = _domains(project, list({record.domain for record, _ in part}))
-        read = [responses.read(record.phases or []) for record, _ in part]
+        read = [
+            responses.read(record.phases or [], domains.get(record.domain, _NEW_DOMAIN).marker)
+            for record, _ in part
+        ]
         scored = _score([found.answers for found in read])
         # Each step is taken for the whole part, which keeps its code in the processor's cache.
         batches = [_labelled(record, arrival) for record, arrival in part]
@@ -75,7 +78,7 @@ def _score(batches: Sequence[dict[int, str]]) -> list[Scores | None]:
 
 def _fill(batch: Batch, record: RunRecord, found: Responses, scores: Scores | None) -> None:
     # Identity is that of release 1.0, which scored whole responses and had only the score to go by.
-    whole = _with_reasoning(record) if found.has_reasoning and _leaves_us_a_say(record) else found
+    whole = _with_reasoning(record) if found.is_trimmed and _leaves_us_a_say(record) else found
     content = _measure(
         batch, record, whole, scores if whole is found else _score([whole.answers])[0]
     )

@@ -27,10 +27,10 @@ def note(batch: Batch, content: Content, read: Responses) -> None:
     batch.sent_task_id, batch.run, batch.step = own.get("task_id"), own.get("run"), own.get("step")
     expected = content.late_expected or own.get("expected")
     rows = [sent.of_response(phase) for phase in content.phase_responses]
-    if not (expected or late or read.only_reasoning or any(rows)):
+    if not (expected or late or read.cut_off or any(rows)):
         batch.facts = batch.grade = None
         return
-    for position in read.only_reasoning:
+    for position in read.cut_off:
         rows[position]["cut_off"] = True
     # Only running it can show that a program is right.
     if expected and batch.compared_by != "code":
@@ -82,7 +82,7 @@ def carry_over(old: Batch, new: Batch) -> None:
         for name, late in (old.late_grades or {}).items()
     } or None
     if new.late_grades or new.content.late_expected:
-        note(new, new.content, responses.read(new.content.phase_responses))
+        note(new, new.content, responses.read(new.content.phase_responses, new.domain.marker))
 
 
 def _seats(batch: Batch) -> list[tuple[str, int]]:

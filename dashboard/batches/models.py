@@ -11,7 +11,8 @@ from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.comparers.base import Overrule
 from dashboard.projects.models import Project
 
-HISTORY_AFTER = timedelta(hours=1)
+# How long after its own time a batch has to arrive to be late, and to be too old for any alert.
+LATE_AFTER, HISTORY_AFTER = timedelta(hours=1), timedelta(days=1)
 # Starts the id of a task that is known only by its prompt.
 PROMPT_TASK = "prompt-"
 # What pages and filters call the run of batches that have a step and no run.

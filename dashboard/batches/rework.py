@@ -13,7 +13,8 @@ class Rework:
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self.content = batch, canonical.content_of(batch)
-        self.responses = responses.read(self.content.phase_responses if self.content else [])
+        phases = self.content.phase_responses if self.content else []
+        self.responses = responses.read(phases, batch.domain.marker)
         # Whether a new verdict is kept from the alert rules.
         self.is_quiet = False
         self._before, self._texts_before = _state(batch), _findings(self.content)
@@ -25,7 +26,7 @@ class Rework:
             return
         if batch.is_score_ours is None:
             _infer_what_was_sent(batch)
-            if self.responses.has_reasoning:
+            if self.responses.is_trimmed:
                 batch.forget_meaning()
         failed = batch.failed
         matrices = [scoring.wording_matrix(answers)] if len(answers) > 1 else []

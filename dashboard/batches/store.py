@@ -129,7 +129,8 @@ def revise(
             if "meaning_state" in changed:
                 requeued.append(batch)
         changes.write(project.pk)
-        queue_alerts(project, [] if quiet else rejudged)
+        # A rate leaves a batch out until its meaning is scored, whatever verdict that gives.
+        queue_alerts(project, [] if quiet else rejudged + requeued)
         _queue_meaning(project, requeued)
         settled = [batch.pk for batch in requeued if batch.meaning_state != Batch.Meaning.PENDING]
         queue.remove(Job.MEANING, project, settled)
@@ -301,7 +302,7 @@ def _content_of(batch: Batch) -> Content:
 
 
 def queue_alerts(project: Project, batches: Sequence[Batch]) -> None:
-    news = [batch.pk for batch in batches if not (batch.is_history or batch.is_quiet)]
+    news = [batch.pk for batch in batches if not batch.is_quiet]
     queue.add(Job.ALERTS, project, news)
 
 

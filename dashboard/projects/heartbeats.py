@@ -29,6 +29,10 @@ def last_beat() -> datetime | None:
     return latest
 
 
+def is_running() -> bool:
+    return bool(_recent())
+
+
 def failing_count() -> int:
     return len(_failing(_recent()))
 

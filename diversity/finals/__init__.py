@@ -26,6 +26,16 @@ def final_answer(text: str, prompt: str = "", marker: str = "") -> str | None:
     return final.value.shown if final else None
 
 
+def states_final_answer(text: str, marker: str = "") -> bool:
+    """Whether a text marks its final answer, or is nothing else. Broken-off working does not."""
+    final = read_final(text, question_of(""), marker)
+    if final is None or len(text.split()) == 1:
+        return final is not None
+    # Words that run to the very end may be the start of a sentence about the answer.
+    breaks_off = final.value.kind is Kind.LABEL and text.lower().endswith(final.value.shown.lower())
+    return final.source is not Source.PLAIN and not breaks_off
+
+
 def same_answer(a: str, b: str, prompt: str = "") -> bool:
     """Whether two final answers are known to be equal, however they are written."""
     question = question_of(prompt)

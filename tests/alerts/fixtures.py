@@ -47,6 +47,12 @@ def only_rule(project):
 
 
 @pytest.fixture
+def each_collapse(only_rule):
+    """A rule that fires on every collapse, however usual they are."""
+    return only_rule("count", unless_usual=False, unless_wrong=False)
+
+
+@pytest.fixture
 def listen(settings):
     """Start an HTTP receiver, which channels may reach."""
     settings.WEBHOOK_ALLOW = Allowed(networks=(ip_network("127.0.0.1"),))

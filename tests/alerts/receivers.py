@@ -1,5 +1,6 @@
 """Real HTTP and SMTP receivers on loopback."""
 
+import asyncio
 import json
 import select
 import socket
@@ -105,7 +106,7 @@ class Mailbox:
 
     def __init__(self, *answers, **options):
         self.answers, self.mails, self.recipients = list(answers), [], []
-        self.port = free_port()
+        self.port, self.seconds_to_accept = free_port(), 0
         self.controller = Controller(self, "127.0.0.1", self.port, ready_timeout=60, **options)
 
     def __enter__(self):
@@ -124,4 +125,5 @@ class Mailbox:
     async def handle_DATA(self, _server, _session, envelope):
         self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
         self.recipients.append(envelope.rcpt_tos)
+        await asyncio.sleep(self.seconds_to_accept)
         return self.answers.pop(0) if self.answers else "250 OK"

@@ -122,7 +122,7 @@ def test_a_mail_keeps_its_id_when_the_server_says_later(feed, mailbox, deliver, 
 @pytest.mark.parametrize(
     ("to", "state", "result"),
     [
-        ("nobody@example.com", "failed", "The mail server answered 550."),
+        ("nobody@example.com", "pending", "The mail server answered 550."),
         (
             "nobody@example.com, ops@example.com",
             "sent",
@@ -167,7 +167,7 @@ def test_any_mail_of_djangos_goes_to_the_same_server(mailbox, settings):
 
 
 def test_a_mail_server_that_never_greets_is_cut_off(project, settings, monkeypatch):
-    monkeypatch.setattr(deadline, "ATTEMPT_SECONDS", 0.3)
+    monkeypatch.setattr(deadline, "STEP_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         settings.MAIL_SERVER = MailServer("smtp", *silent.getsockname(), "alerts@example.com")
         outcome = destinations.send_test(destinations.add(project, "email", "ops@example.com"))
@@ -286,3 +286,13 @@ def test_a_bare_pagerduty_key_means_its_own_endpoint_and_other_text_gets_advice(
     assert read(f" {ROUTING_KEY}\n").startswith("https://events.pagerduty.com/v2/enqueue?")
     with pytest.raises(ValueError, match="32-character integration key"):
         read("https://hooks.test/v2/enqueue")
+
+
+def test_discord_gets_a_link_to_a_host_without_a_dot_as_text(feed, hook, deliver, settings):
+    settings.BASE_URL = "http://gpu-box:8000"
+    receiver = hook(kind="discord")
+    (alert,) = feed(collapsed())
+    deliver()
+    (embed,) = receiver.requests[0].json["embeds"]
+    assert "url" not in embed
+    assert embed["description"].endswith(f" http://gpu-box:8000/p/default/alerts/{alert['id']}/")

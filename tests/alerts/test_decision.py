@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from dashboard.alerts.conditions.base import REMEMBERED, Observation
 from dashboard.alerts.conditions.baseline import Baseline
+from dashboard.alerts.conditions.converged import Converged
 from dashboard.alerts.conditions.count import Count
 from dashboard.alerts.conditions.failures import Failures
 from dashboard.alerts.conditions.share import Share
@@ -20,11 +21,13 @@ START = 1_800_000_000
 streams = st.text("XXc...uf", max_size=120)
 gaps = st.sampled_from([1, 7, 45, 400])
 counts = st.builds(
-    lambda k, extra, r, c: Count(k, k + extra, r, c),
+    lambda k, extra, r, c: Count(k, k + extra, r, False, c),
     *(st.integers(1, 4), st.integers(0, 6), st.integers(1, 5), st.booleans()),
 )
 conditions = st.one_of(
     counts,
+    st.just(Count()),
+    st.just(Converged()),
     st.builds(Share, st.just(30), st.integers(1, 9), st.integers(1, 9), st.just(10), st.booleans()),
     st.builds(Failures, st.just(30), st.integers(1, 9), st.integers(1, 9), st.just(10)),
     st.builds(Silence, st.integers(1, 5), st.integers(1, 3)),

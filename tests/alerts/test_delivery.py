@@ -1,7 +1,6 @@
 import socket
 import time
 from contextlib import suppress
-from datetime import timedelta
 from email.utils import formatdate
 from threading import Thread
 
@@ -128,15 +127,15 @@ def test_the_back_off_doubles_up_to_five_minutes_with_jitter():
         assert 0.75 * middle <= min(waits) <= max(waits) <= 1.25 * middle
 
 
-def test_a_refused_message_is_given_up_and_its_resolved_is_not_sent(project, feed, hook, deliver):
+def test_a_refused_message_about_an_alert_that_is_over_is_dropped(project, feed, hook, deliver):
     receiver = hook(400)
     feed(collapsed(), *HEALTHY)
     deliver()
-    assert states() == ["failed", "skipped"]
+    assert states() == ["failed"]
     assert [c.last_result for c in queries.status(project).failing_channels] == [
         "Answered 400 Bad Request."
     ]
-    feed(collapsed())
+    feed(collapsed(domain="another"))
     deliver()
     assert receiver.types == ["firing", "firing"]
     assert queries.status(project).failing_channels == []
@@ -151,23 +150,85 @@ def test_a_channel_that_is_gone_is_off_until_a_test_succeeds(feed, hook, deliver
     deliver()
     feed(collapsed(domain="c"))
     deliver()
-    assert (len(receiver.requests), states()) == (1, ["failed", "failed"])
+    assert (len(receiver.requests), "pending" in states()) == (1, False)
     for _ in range(2):
         assert destinations.send_test(receiver.channel).failure is None
         deliver()
     assert states()[2:] == ["sent"] * 3
 
 
-def test_a_message_is_given_up_after_a_day_of_trying(project, feed, hook, deliver, skip_time):
-    hook(*[500] * 20)
+def test_an_open_alert_is_never_given_up(feed, hook, deliver, skip_time):
+    receiver = hook(*[500] * 5)
     feed(collapsed())
-    for _ in range(8):
+    for _ in range(6):
         deliver()
-        assert states() == ["pending"]
-        skip_time(hours=3)
+        skip_time(days=1)
+    assert (receiver.types, states()) == (["firing"] * 6, ["sent"])
+
+
+@pytest.mark.parametrize(("status", "heard"), [(500, []), (504, ["firing", "resolved"])])
+def test_an_alert_that_is_long_over_is_told_only_to_whoever_may_have_heard_of_it(
+    project, feed, hook, deliver, skip_time, status, heard
+):
+    receiver = hook(status)
+    feed(collapsed(), *HEALTHY)
     deliver()
-    assert Message.objects.get().last_result.startswith("Not delivered within a day.")
-    assert queries.failed_delivery_count(project) == 1
+    skip_time(minutes=61)
+    deliver()
+    assert receiver.types[1:] == heard
+    assert queries.failed_delivery_count(project) == (not heard)
+
+
+@pytest.mark.parametrize("status", [401, 404])
+def test_a_refused_alert_arrives_once_the_channel_takes_another(feed, hook, deliver, status):
+    receiver = hook(status)
+    feed(collapsed(domain="refused"))
+    deliver()
+    feed(collapsed(domain="next"))
+    deliver()
+    assert [each.json["data"]["domain"] for each in receiver.requests[1:]] == ["next", "refused"]
+    assert Channel.objects.get().state == "working"
+
+
+def test_a_refused_alert_is_offered_again_by_itself(project, feed, hook, deliver, skip_time):
+    receiver = hook(404, 404)
+    feed(collapsed())
+    for seconds, attempts in ((0, 1), (20, 1), (20, 2), (80, 3)):
+        skip_time(seconds=seconds)
+        deliver()
+        assert len(receiver.requests) == attempts
+    assert (states(), queries.failed_delivery_count(project)) == (["sent"], 1)
+
+
+@pytest.mark.parametrize("status", [400, 410])
+def test_an_incident_is_closed_once_its_channel_works_again(feed, hook, deliver, skip_time, status):
+    receiver = hook(202, status, kind="pagerduty")
+    for records in ([collapsed()], HEALTHY):
+        feed(*records)
+        deliver()
+        skip_time(days=3)
+    destinations.send_test(receiver.channel)
+    deliver()
+    opened, *_, closed = (each.json for each in receiver.requests)
+    assert (closed["event_action"], closed["dedup_key"]) == ("resolve", opened["dedup_key"])
+    assert (len(receiver.requests), states()) == (5, ["sent", "sent"])
+
+
+def test_a_mail_server_that_is_slow_to_accept_gets_one_copy(feed, mailbox, deliver, monkeypatch):
+    monkeypatch.setattr(deadline, "STEP_SECONDS", 0.5)
+    box = mailbox()
+    box.seconds_to_accept = 1
+    feed(collapsed())
+    deliver()
+    assert (len(box.mails), states()) == (1, ["sent"])
+
+
+def test_a_chat_that_is_slow_to_answer_gets_one_copy(feed, hook, deliver, monkeypatch):
+    monkeypatch.setattr(deadline, "STEP_SECONDS", 0.5)
+    receiver = hook(lambda handler: time.sleep(1) or handler.reply(200), kind="slack")
+    feed(collapsed())
+    deliver()
+    assert (len(receiver.requests), states()) == (1, ["sent"])
 
 
 def test_a_receiver_that_is_down_is_tried_again(project, feed, listen, deliver):
@@ -185,7 +246,7 @@ def test_a_receiver_that_trickles_its_answer_is_cut_off(feed, hook, deliver, mon
             while not receiver.closing.wait(0.05):
                 handler.wfile.write(b"H")
 
-    monkeypatch.setattr(deadline, "ATTEMPT_SECONDS", 0.3)
+    monkeypatch.setattr(deadline, "STEP_SECONDS", 0.3)
     receiver = hook(trickle)
     feed(collapsed())
     deliver()
@@ -215,9 +276,11 @@ def test_an_alert_is_not_stored_without_its_messages(api, project, hook, monkeyp
     assert (Alert.objects.count(), Message.objects.count()) == (1, 1)
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_a_mute_holds_until_its_time_also_for_later_alerts(feed, hook, deliver, skip_time):
     receiver = hook()
     feed(collapsed())
+    deliver()
     actions.mute(Alert.objects.get(), "tests", 60)
     feed(collapsed(), *HEALTHY, collapsed(), *HEALTHY, collapsed())
     skip_time(minutes=59)
@@ -229,6 +292,7 @@ def test_a_mute_holds_until_its_time_also_for_later_alerts(feed, hook, deliver, 
     assert receiver.types == ["firing", "resolved", "firing"]
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_a_mute_covers_one_domain_and_ending_it_announces_what_is_open(feed, hook, deliver):
     feed(collapsed(domain="a"), *[diverse(domain="a")] * 3)
     receiver, first = hook(), Alert.objects.get()
@@ -265,8 +329,10 @@ def test_reminders_do_not_pile_up_behind_a_dead_receiver(
     receiver = hook()
     only_rule("count", remind_minutes=1)
     feed(collapsed())
-    for minutes in range(2, 12, 2):
-        engine.evaluate(project, timezone.now() + timedelta(minutes=minutes))
+    deliver()
+    for _ in range(5):
+        skip_time(minutes=2)
+        engine.evaluate(project)
     deliver()
     assert receiver.types == ["firing", "reminder"]
 
@@ -274,6 +340,7 @@ def test_reminders_do_not_pile_up_behind_a_dead_receiver(
 def test_deleting_a_rule_tells_the_channels_that_its_alert_is_over(project, feed, hook, deliver):
     receiver = hook()
     feed(collapsed())
+    deliver()
     rules.delete(project.rules.get(kind="count"), "tests")
     deliver()
     assert receiver.types == ["firing", "resolved"]

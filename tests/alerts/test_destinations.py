@@ -22,6 +22,7 @@ def test_a_rule_tells_its_channels_and_each_that_was_told_hears_the_end(
     first, second, never = hook(), hook(), hook()
     route(project, first)
     feed(collapsed())
+    deliver()
     route(project, second)
     deliver()
     feed(*HEALTHY)
@@ -41,6 +42,7 @@ def test_a_channel_added_during_an_alert_is_told_once_but_not_in_a_mute(
 ):
     early = hook()
     feed(collapsed(), collapsed(domain="muted"))
+    deliver()
     actions.mute(Alert.objects.get(domain="muted"), "tests", 60)
     late = hook()
     deliver()

@@ -40,6 +40,7 @@ def test_the_reference_run_opens_one_alert_with_its_18_collapsed_batches(api, fe
     assert brief(feed()) == [("coding", "open", 18)]
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_later_collapses_join_and_three_measured_batches_in_a_row_resolve(feed):
     assert brief(feed(collapsed(), diverse(), diverse(), collapsed())) == [("_default", "open", 2)]
     assert brief(feed(diverse(), converged(), unmeasured())) == [("_default", "open", 2)]
@@ -64,6 +65,7 @@ def test_a_bare_score_alerts_when_collapsed(feed):
     assert brief(feed(record)) == [("_default", "open", 1)]
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_history_neither_opens_joins_nor_resolves(feed):
     assert feed(diverse(), collapsed(timestamp=ago(days=7))) == []
     old = [collapsed(timestamp=ago(hours=2)), *(diverse(timestamp=ago(days=n)) for n in (1, 2, 3))]
@@ -85,6 +87,49 @@ def test_the_default_rule_does_not_come_back_once_deleted(project, feed):
 def test_a_rule_for_one_domain_ignores_the_others(feed, only_rule):
     only_rule("count", domain="b")
     assert brief(feed(collapsed(domain="a"), collapsed(domain="b"))) == [("b", "open", 1)]
+
+
+def test_a_rule_for_one_domain_stands_in_for_the_wider_one_there(project, feed, hook, deliver):
+    chosen, other = hook(), hook()
+    feed(collapsed(domain="before"))
+    deliver()
+    for domain in ("before", "after"):
+        narrow = rules.new(project, "count")
+        narrow.name, narrow.domain, narrow.channel_ids = "Narrow", domain, [chosen.channel.pk]
+        rules.save(narrow, "tests")
+    alerts = feed(collapsed(domain="after"), collapsed(domain="elsewhere"))
+    deliver()
+    assert [(each["domain"], each["rule"], each["state"]) for each in alerts] == [
+        ("before", "Diversity collapse", "resolved"),
+        ("after", "Narrow", "open"),
+        ("elsewhere", "Diversity collapse", "open"),
+    ]
+    assert {each.json["data"]["domain"] for each in other.requests} == {"before", "elsewhere"}
+    rules.delete(narrow, "tests")
+    assert feed(*[collapsed(domain="after")] * 5)[-1]["rule"] == "Diversity collapse"
+
+
+def test_a_collapse_that_waited_in_a_spool_alerts_and_says_that_it_is_late(feed, mailbox, deliver):
+    box = mailbox()
+    backlog = [collapsed(timestamp=ago(minutes=130)), collapsed(timestamp=ago(minutes=120))]
+    (alert,) = feed(diverse(timestamp=ago(hours=3)), *backlog)
+    deliver()
+    assert alert["summary"] == "2 batches collapsed (arrived late)"
+    assert "This alert is late" in box.mails[0].get_content()
+
+
+@pytest.mark.parametrize(
+    ("before", "hours", "after"),
+    [([], 25, []), ([0], 2, []), ([1.5], 2, []), ([], 2, [0]), ([], 2, [1.9, 1.8, 1.7])],
+)
+@pytest.mark.parametrize("is_one_request", [True, False])
+def test_a_late_collapse_alerts_nobody_if_it_is_old_or_overtaken(
+    feed, before, hours, after, is_one_request
+):
+    earlier, later = ([diverse(timestamp=ago(hours=h)) for h in part] for part in (before, after))
+    if not is_one_request:
+        earlier = feed(*earlier)
+    assert feed(*earlier, collapsed(timestamp=ago(hours=hours)), *later) == []
 
 
 def test_batches_found_converged_later_raise_one_alert_and_count_once(project, feed, only_rule):
@@ -184,6 +229,7 @@ def test_a_new_baseline_rule_learns_from_imported_history(feed, only_rule):
     assert alert["batches"] == 25
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_changing_a_condition_resolves_its_alert_and_renaming_does_not(project, feed):
     feed(collapsed())
     rule = rules.rules_of(project)[0]
@@ -211,6 +257,7 @@ def test_an_idle_worker_only_reads_and_refreshes_no_page(feed):
     assert {query["sql"].lstrip("(").split()[0] for query in queries} == {"SELECT"}
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_neither_batches_nor_alerts_cost_a_query_each(api, project, feed):
     feed(diverse())
     counts = []

@@ -22,6 +22,7 @@ def found_converged(project, start, stop):
     store.revise(project, ids, lambda batch: setattr(batch, "verdict", "converged"))
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_a_noisy_domain_gives_two_alerts_and_four_messages(feed, hook, deliver, skip_time):
     receiver, draw = hook(), random.Random(1).random
     scores = [1.0 if draw() < 0.1 else 3.0 for _ in range(2_000)] + [3.0] * 3
@@ -36,6 +37,7 @@ def test_a_noisy_domain_gives_two_alerts_and_four_messages(feed, hook, deliver, 
     assert "recurring" in receiver.requests[2].json["data"]["summary"]
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_a_recurring_alert_stays_open_until_a_quarter_of_an_hour_is_quiet(feed, skip_time):
     feed(collapsed(), *HEALTHY)
     for _ in range(2):
@@ -61,7 +63,7 @@ def test_an_episode_that_was_over_before_its_scores_came_is_told_once(
     project, feed, only_rule, hook, deliver, healthy_since
 ):
     receiver = hook()
-    only_rule("count", at_least=2, of_last=3, converged_too=True)
+    only_rule("count", at_least=2, of_last=3, converged_too=True, unless_usual=False)
     feed(*[diverse()] * (6 + healthy_since))
     for start in (4, 2, 0):  # Scores come newest first.
         found_converged(project, start, start + 2)
@@ -100,7 +102,7 @@ def test_a_share_found_late_is_of_its_whole_window(
 
 
 def test_scores_that_come_after_a_resolve_by_hand_raise_no_other_alert(project, feed, only_rule):
-    only_rule("count", converged_too=True)
+    only_rule("count", converged_too=True, unless_usual=False)
     feed(diverse(), diverse(), collapsed())
     actions.resolve(Alert.objects.get(), "tests")
     found_converged(project, 0, 2)

@@ -1,6 +1,8 @@
 """Rules and right or wrong answers."""
 
-from dashboard.alerts import rules
+import pytest
+
+from dashboard.alerts import actions, rules
 from dashboard.alerts.conditions.failures import Failures
 from dashboard.alerts.models import Alert
 from dashboard.alerts.observations import observe
@@ -59,17 +61,44 @@ def test_a_senders_flag_on_different_wrong_answers_is_no_wrong_agreement(feed, o
     assert feed(saying(1, 2, 3, expected="18", collapsed=True)) == []
 
 
-def test_a_collapsed_wrong_batch_raises_one_alert_whenever_its_grade_comes(api, feed):
-    feed(copies(26, expected="18"), copies(26, id="late"), *[diverse()] * 3)
+def test_a_batch_that_is_collapsed_and_wrong_raises_one_alert(feed):
+    assert brief(feed(copies(26, expected="18"))) == [(WRONG, "open", 1)]
+
+
+def test_wrong_answers_are_announced_though_collapse_is_muted(feed, hook, deliver):
+    receiver = hook()
+    feed(collapsed())
+    deliver()
+    actions.mute(Alert.objects.get(), "tests", 60)
+    feed(copies(26, expected="18"))
+    deliver()
+    assert [each.json["data"]["rule"] for each in receiver.requests] == [COLLAPSE, WRONG]
+
+
+def test_an_announced_collapse_that_is_graded_wrong_is_announced_as_wrong(api, feed):
+    feed(copies(26, id="late"))
     grade(api, "late", expected="18")
-    assert brief(feed()) == [(COLLAPSE, "resolved", 2)]
+    assert brief(feed()) == [(COLLAPSE, "open", 1), (WRONG, "open", 1)]
 
 
-def test_it_raises_both_where_the_collapse_rule_does_not_tell_everyone(project, feed, hook):
-    rule = rules.rules_of(project)[0]
-    rule.channel_ids = [hook().channel.pk]
-    rules.save(rule, "tests")
-    assert brief(feed(copies(26, expected="18"))) == [(COLLAPSE, "open", 1), (WRONG, "open", 1)]
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("To solve this, let us first list the 12 apples and so the", "unmeasured"),
+        ("We add them, so the answer is the sum of the first", "unmeasured"),
+        ("The answer is 26. To see why, note that", "collapsed"),
+        ("B", "collapsed"),
+    ],
+)
+def test_answers_that_ran_out_of_tokens_count_only_if_they_had_answered(
+    api, feed, member, text, verdict
+):
+    phases = [{"student": name, "response": text, "finish_reason": "length"} for name in "abc"]
+    (result,) = api.send({"phase_responses": phases})
+    assert (result["verdict"], len(feed())) == (verdict, verdict == "collapsed")
+    assert ("3 of 3 answers were cut off" in member.get(result["url"]).text) == (
+        verdict == "unmeasured"
+    )
 
 
 def test_an_alert_resolves_when_its_last_batch_turns_out_right_hours_later(api, feed, skip_time):
@@ -88,6 +117,7 @@ def test_a_corrected_grade_resolves_a_wrong_agreement(api, feed):
     assert brief(feed()) == [(WRONG, "resolved", 1)]
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_grades_that_trail_their_batches_do_not_make_alerts_flap(api, feed, skip_time):
     for n in range(5):
         feed(copies(18, id=n))
@@ -101,6 +131,7 @@ def test_grades_that_trail_their_batches_do_not_make_alerts_flap(api, feed, skip
     }
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_a_recurring_alert_resolves_at_once_when_its_grades_come_hours_later(api, feed, skip_time):
     feed(collapsed(), *[diverse()] * 3, copies(18, id=1))
     skip_time(hours=5)

@@ -76,6 +76,7 @@ def test_a_group_stays_the_same_through_a_crash_and_a_retry(feed, mailbox, deliv
     assert {message.state for message in Message.objects.all()} == {"sent"}
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_a_new_alert_goes_before_a_backlog_and_each_domain_keeps_its_order(feed, hook, deliver):
     receiver = hook()
     feed(*episode("a"), *episode("b"), collapsed(domain="b"))
@@ -100,6 +101,7 @@ def test_a_new_alert_waits_for_a_rate_limit_but_not_for_anothers_retry(
     assert told(receiver).count(("firing", "real")) == tries
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_a_message_says_how_usual_it_was_in_the_domain(api, feed, mailbox, deliver):
     box = mailbox()
     api.send(*[collapsed(timestamp=ago(hours=hours)) for hours in (2, 25)])
@@ -109,6 +111,7 @@ def test_a_message_says_how_usual_it_was_in_the_domain(api, feed, mailbox, deliv
     assert "In the day before, 1 of 2 batches collapsed." in box.mails[0].get_content()
 
 
+@pytest.mark.usefixtures("each_collapse")
 def test_a_message_says_how_many_how_compared_whether_wrong_and_since_when(
     feed, hook, mailbox, deliver
 ):

@@ -1,6 +1,6 @@
-"""How soon alerts arrive, what the rules cost, and how well the baseline rule does.
+"""How soon alerts arrive, what the rules cost, and how well those that learn do.
 
-python -m tests.benchmarks.alerts [latency] [noise] [cost] [baseline]
+python -m tests.benchmarks.alerts [latency] [noise] [cost] [baseline] [changes]
 """
 
 import json
@@ -158,9 +158,35 @@ def baseline(runs=50, length=10_000, falls=1_000):
         )
 
 
+def changes(trials=1_000):
+    """A month of steady traffic under the three default rules, and a rate that triples."""
+    from dashboard.alerts.conditions.count import Count
+    from tests.alerts.traffic import KINDS, alerts_at, batches_to_tell
+
+    seeds = iter(range(10**9))
+    for a_day, months in ((50, 200), (500, 40), (5_000, 12)):
+        for rate in (0.01, 0.1, 0.3):
+            further = 0
+            for kind in [*KINDS] * months:
+                fired = alerts_at(kind(), [rate] * 30 * a_day, next(seeds))
+                further += len(fired) - bool(fired and kind().without_learning)
+            print(f"{a_day:,} a day at {rate:.0%}: {further / months:.2f} further alerts a month")
+    for steady in (300, 1_000, 5_000):
+        kinds = ([*KINDS] * trials)[:trials]
+        waits = [batches_to_tell(kind(), next(seeds), steady) or 301 for kind in kinds]
+        told = sum(wait <= 150 for wait in waits) / trials
+        print(f"Tripled after {steady:,}: {told:.1%} told within 150, median {median(waits):g}")
+    for steady in (1_000, 10_000):
+        rates = [0.01] * steady + [0.03] * 3_000
+        fired = [alerts_at(Count(), rates, next(seeds)) for _ in range(trials // 10)]
+        waits = [next((n - steady for n in each if n > steady), 3_001) for each in fired]
+        told = sum(wait <= 3_000 for wait in waits) / len(waits)
+        print(f"1% to 3% after {steady:,}: {told:.0%} told within 3,000, median {median(waits):g}")
+
+
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
-    parts = {part.__name__: part for part in (latency, noise, cost, baseline)}
+    parts = {part.__name__: part for part in (latency, noise, cost, baseline, changes)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -19,8 +19,12 @@ class Failure(Exception):
         self.retry_after = retry_after
 
 
+class Unanswered(Failure):
+    """A message went out, and nobody knows whether the receiver took it."""
+
+
 class Refused(Failure):
-    """Sending this message again would not help."""
+    """The receiver will not take this message until someone mends something."""
 
 
 class Gone(Refused):

@@ -6,7 +6,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from dashboard.alerts.channels.base import fit
-from dashboard.alerts.channels.posting import Answer, Poster, exchange
+from dashboard.alerts.channels.exchange import Answer
+from dashboard.alerts.channels.posting import Poster
 from dashboard.alerts.message_text import MessageText
 from dashboard.alerts.models import Channel
 from dashboard.common.db import to_json
@@ -22,11 +23,11 @@ class Discord(Poster):
     gone_statuses = (404, 410)
 
     def send(self, channel: Channel, message: MessageText) -> str:
+        link = fit(f"{message.link_text}: {message.url}", 400, str)
         # The parts' limits add up to less than the 6,000 characters of a whole embed.
         embed = {
-            "title": message.link_text,
-            "url": message.url,
-            "description": fit(message.body, 3_800, _escape),
+            # Discord refuses a whole message whose `url` has a host without a dot.
+            "description": f"{fit(message.body, 3_500, _escape)}\n\n{link}",
             "color": _COLOURS.get(message.kind, _RED),
             "fields": [
                 {"name": name.capitalize(), "value": fit(text, 1_024, _escape)}
@@ -39,10 +40,10 @@ class Discord(Poster):
             "allowed_mentions": {"parse": []},
         }
         url = _waiting(channel.target)
-        answer = exchange(url, to_json(payload).encode())
+        answer = self.answer_to(url, to_json(payload).encode())
         if _field(answer, "code") == _FORUM_NEEDS_A_THREAD:
             as_post = {**payload, "thread_name": fit(message.title, 100, str)}
-            answer = exchange(url, to_json(as_post).encode())
+            answer = self.answer_to(url, to_json(as_post).encode())
         return self.outcome(answer)
 
     def retry_after(self, answer: Answer) -> float:

@@ -16,6 +16,8 @@ from dashboard.alerts.models import Channel
 from dashboard.common.values import shown
 
 RECIPIENTS = 20
+# A server that is slow to accept a mail has often delivered it (RFC 5321, 4.5.3.2.6).
+PATIENCE_SECONDS = 600
 
 
 class Email(Transport):
@@ -37,7 +39,7 @@ class Email(Transport):
         return target
 
     def send(self, channel: Channel, message: MessageText) -> str:
-        backend = MailBackend()
+        backend = MailBackend() if message.kind == "test" else MailBackend(PATIENCE_SECONDS)
         texts = [f"{name.capitalize()}:\n{text}" for name, text in message.texts.items()]
         sender = backend.server.sender
         mail = EmailMessage(

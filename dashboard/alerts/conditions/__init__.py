@@ -9,6 +9,7 @@ CONDITIONS: dict[str, type[Condition]] = {
     for kind in (
         "count",
         "wrong",
+        "converged",
         "share",
         "baseline",
         "repeat",

@@ -1,12 +1,12 @@
 """What a kind of rule must say. All of it is pure; times are epoch seconds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from typing import Any, ClassVar, NamedTuple, Self
 
-from dashboard.batches.models import HISTORY_AFTER, Grade
+from dashboard.batches.models import LATE_AFTER, Grade
 from dashboard.stats.totals import Totals
 
 # How many of a domain's latest batches a rule remembers one by one.
@@ -29,10 +29,16 @@ class Observation(NamedTuple):
     stopped_early: bool = False
     # The share of recent responses that one of its answers takes; None until that is known.
     repeat_share: float | None = None
+    # The seconds from the batch's own time to `at`.
+    delay: float = 0
 
     @property
     def is_right(self) -> bool:
         return self.grade == Grade.ALL_RIGHT
+
+    @property
+    def is_late(self) -> bool:
+        return self.delay > LATE_AFTER.total_seconds()
 
 
 class Mark(NamedTuple):
@@ -41,6 +47,8 @@ class Mark(NamedTuple):
     batch: int
     at: float
     value: float
+    # False where the value may yet change in a way that would bias a rate.
+    is_in_rate: bool = True
 
 
 # Whatever else a kind carries from batch to batch. It must survive being stored as JSON.
@@ -70,12 +78,8 @@ class Condition(ABC):
     purpose: ClassVar[str]
     # The measure that an alert's chart draws.
     metric: ClassVar[str] = "vendi"
-    # How many earlier batches of a domain to learn from, on meeting it.
-    warm_up: ClassVar[int] = 0
     # For how long after a batch's arrival a new verdict or grade can raise an alert.
-    news_for: ClassVar[timedelta] = HISTORY_AFTER
-    # A batch in an alert of one of these kinds raises none of this kind as well.
-    yields_to: ClassVar[tuple[str, ...]] = ()
+    news_for: ClassVar[timedelta] = LATE_AFTER
     # Whether only a grade can make a batch bad.
     needs_grades: ClassVar[bool] = False
 
@@ -107,11 +111,24 @@ class Condition(ABC):
     @abstractmethod
     def recovers_when(self) -> str: ...
 
+    def mark(self, observation: Observation) -> Mark | None:
+        if (value := self.value(observation)) is None:
+            return None
+        is_in_rate = not self.lessons or self.is_in_rate(observation)
+        return Mark(observation.batch, observation.at, value, is_in_rate)
+
+    def is_in_rate(self, observation: Observation) -> bool:
+        return not (observation.awaits_meaning and self.depends_on_meaning)
+
+    def recovery(self, evidence: Evidence) -> str:
+        """Say what has happened, for an alert that recovers."""
+        return self.recovers_when
+
     def summary(self, evidence: Evidence, now: float, batches: int) -> str:
         """Say how bad it is, for an open alert with this many batches."""
         return self.cause(evidence, now)
 
-    def final_summary(self, cause: str, batches: int) -> str:
+    def final_summary(self, evidence: Evidence, cause: str, batches: int) -> str:
         """Say how bad it was, for an alert that has recovered."""
         return cause
 
@@ -145,7 +162,36 @@ class Condition(ABC):
         """Return the memory of a rule that was saved just now."""
         return ()
 
-    def memory_after_recovery(self, memory: Memory) -> Memory:
+    def forget(self, memory: Memory, mark: Mark, is_firing: bool) -> Memory:
+        """Return the memory once this mark has made room for a newer one."""
+        return memory
+
+    @property
+    def lessons(self) -> int:
+        """From how many of a domain's stored batches the kind learns what is usual."""
+        return 0
+
+    def learn(self, evidence: Evidence, marks: Iterable[Mark]) -> Memory:
+        """Return the memory, given the marks of those batches, oldest first."""
+        return evidence.memory
+
+    @property
+    def without_learning(self) -> "Condition | None":
+        """What the kind comes to in a domain that has had no bad batch. None if it never fires."""
+        return self
+
+    def is_usual(self, evidence: Evidence) -> bool:
+        """Whether bad batches are known here, so that only a rise in them is news."""
+        return False
+
+    def is_rise(self, evidence: Evidence) -> bool:
+        return False
+
+    def memory_after_recovery(self, evidence: Evidence) -> Memory:
+        return ()
+
+    def memory_after_closing(self, evidence: Evidence) -> Memory:
+        """Return the memory once someone has resolved the alert."""
         return ()
 
     def deadline(self, evidence: Evidence) -> float | None:

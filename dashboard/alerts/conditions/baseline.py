@@ -1,5 +1,6 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from math import sqrt
 
 from dashboard.alerts.conditions import base
@@ -18,7 +19,6 @@ class Baseline(base.Condition):
     title = "Falling diversity"
     purpose = "Diversity fell against the domain's own baseline, even with no batch collapsed."
     metric = "normalised"
-    warm_up = 500
 
     percent: float = parameter(12.0, "Fall of more than (%)", high=99)
     window: int = parameter(25, "Over the last", 5, hint="Measured batches.")
@@ -43,13 +43,19 @@ class Baseline(base.Condition):
         # The baseline stands still during an alert, or it would sink to meet the fall.
         if is_firing or old or len(marks) <= self.window or marks[-1] != new:
             return evidence.memory
-        count, mean, variance = evidence.memory or (0, 0.0, 0.0)
-        count = min(count + 1, self.length)
-        gap = marks[-self.window - 1].value - mean
-        return count, mean + gap / count, (1 - 1 / count) * (variance + gap * gap / count)
+        return self._with(evidence.memory, marks[-self.window - 1])
 
-    def memory_after_recovery(self, memory: Memory) -> Memory:
-        return memory
+    @property
+    def lessons(self) -> int:
+        return 500
+
+    def learn(self, evidence: Evidence, marks: Iterable[Mark]) -> Memory:
+        if evidence.memory and evidence.memory[0] >= FEWEST_IN_BASELINE:
+            return evidence.memory
+        return reduce(self._with, marks, ())
+
+    def memory_after_recovery(self, evidence: Evidence) -> Memory:
+        return evidence.memory
 
     def is_breached(self, evidence: Evidence, now: float) -> bool:
         count, mean, variance = evidence.memory or (0, 0.0, 0.0)
@@ -92,6 +98,11 @@ class Baseline(base.Condition):
         if self.recover_percent >= self.percent:
             return {"recover_percent": f"Choose less than {self.percent:g}%, or alerts will flap."}
         return {}
+
+    def _with(self, memory: Memory, mark: Mark) -> Memory:
+        count, mean, variance = memory or (0, 0.0, 0.0)
+        count, gap = min(count + 1, self.length), mark.value - mean
+        return count, mean + gap / count, (1 - 1 / count) * (variance + gap * gap / count)
 
     def _recent(self, evidence: Evidence) -> float:
         latest = evidence.marks[-self.window :]

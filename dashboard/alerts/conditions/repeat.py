@@ -44,7 +44,7 @@ class Repeat(Condition):
         share = f"{shares[-1]:.0%}" if shares else f"over {self.percent:g}%"
         return f"One answer took {share} of the recent responses"
 
-    def final_summary(self, cause: str, batches: int) -> str:
+    def final_summary(self, evidence: Evidence, cause: str, batches: int) -> str:
         return f"{batches_text(batches)} gave a repeated answer"
 
     @property

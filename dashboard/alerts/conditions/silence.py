@@ -29,8 +29,8 @@ class Silence(base.Condition):
     def first_memory(self, now: float) -> Memory:
         return now, 0
 
-    def memory_after_recovery(self, memory: Memory) -> Memory:
-        return memory
+    def memory_after_recovery(self, evidence: Evidence) -> Memory:
+        return evidence.memory
 
     def deadline(self, evidence: Evidence) -> float | None:
         return float(evidence.memory[0] + self.minutes * 60) if evidence.memory else None

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from dashboard.alerts.conditions.base import Observation, batches_text, parameter
-from dashboard.alerts.conditions.latest import AmongLatest
+from dashboard.alerts.conditions.latest import AmongLatest, usual_switch
 from dashboard.stats.totals import Totals
 
 
@@ -12,13 +12,13 @@ class Wrong(AmongLatest):
     purpose = "Students agreed on a wrong answer, however they worded it. This needs grades."
     # Grading often runs hours after the answers, and the grade is the news.
     news_for = timedelta(days=1)
-    yields_to = ("count", "share")
     needs_grades = True
     metric = "wrong"
 
     at_least: int = parameter(1, "Wrong agreements")
     of_last: int = parameter(1, "Among the last", hint="Graded batches.")
     recover_after: int = parameter(3, "Resolve after", hint="Graded batches in a row without one.")
+    unless_usual: bool = usual_switch()
 
     def value(self, observation: Observation) -> float | None:
         if observation.grade is None or (observation.agrees_wrongly and observation.stopped_early):
@@ -37,13 +37,13 @@ class Wrong(AmongLatest):
         return "agreed on a wrong answer"
 
     @property
-    def fires_when(self) -> str:
+    def breach(self) -> str:
         if self.of_last == 1:
             return "students agree on a wrong answer"
         return f"{self.at_least} of the last {self.of_last} graded batches agree on a wrong answer"
 
     @property
-    def recovers_when(self) -> str:
+    def healthy_run(self) -> str:
         if self.recover_after == 1:
             return "a graded batch has no wrong agreement"
         return f"{self.recover_after} graded batches in a row have no wrong agreement"

@@ -47,6 +47,8 @@ class Measure:
             return totals.mean_meaning_normalised if meaning else totals.mean_normalised
         if self.metric == "wrong":
             return totals.agreed_wrong / graded if (graded := totals.count("graded")) else None
+        if self.metric == "converged":
+            return totals.converged_share
         if totals.collapsed_share is None:
             return None
         return totals.collapsed_share + ((totals.converged_share or 0) if meaning else 0)
@@ -75,7 +77,7 @@ class Measure:
 
     @property
     def is_a_rate(self) -> bool:
-        return self.metric in ("rate", "wrong")
+        return self.metric in ("rate", "wrong", "converged")
 
     def spell(self, totals: Totals) -> str:
         if (value := self.of(totals)) is None:
@@ -93,6 +95,8 @@ class Measure:
             return "Mean number of ideas (distinct answers)"
         if self.metric == "wrong":
             return "Rate of wrong agreement"
+        if self.metric == "converged":
+            return "Rate of convergence"
         name = "Vendi score" if self.metric == "vendi" else "normalised diversity"
         return f"Mean {name}{' by meaning' if self.by == 'meaning' else ''}"
 

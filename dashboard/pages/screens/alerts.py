@@ -33,7 +33,7 @@ from diversity.vendi import DEFAULT_THRESHOLD
 
 ALERTS_A_PAGE = 50
 BATCHES_A_PAGE = 20
-TIMELINE_ENTRIES = 50
+TIMELINE_MESSAGES = 50
 STATES = {"all": "All", "open": "Open", "resolved": "Resolved"}
 MUTES = {30: "30 minutes", 60: "1 hour", 240: "4 hours", 1440: "1 day", 10_080: "1 week"}
 _TRAIT_TITLES = {"task_id": "Task"}
@@ -83,6 +83,7 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         "day_before": makeup.day_before(alert, found.first_at),
         "domain_batches": _batches_meanwhile(project, alert, found.first_at),
         "quiet_minutes": QUIET_MINUTES,
+        "goes_nowhere": alert.watch and queries.goes_nowhere(alert.watch.rule),
         "batches": batches[:BATCHES_A_PAGE],
         "next": batches[BATCHES_A_PAGE - 1].pk if len(batches) > BATCHES_A_PAGE else None,
         "is_first_page": before is None,
@@ -147,15 +148,17 @@ def _traits(request: HttpRequest, project: Project, alert: Alert) -> dict[str, A
 
 
 def _timeline(alert: Alert) -> dict[str, Any]:
-    """Return the latest entries, newest first, each as (time, what it is, its row)."""
-    done = list(alert.actions.order_by("-pk")[: TIMELINE_ENTRIES + 1])
-    sent = alert.messages.select_related("channel").order_by("-pk")[: TIMELINE_ENTRIES + 1]
-    entries: list[tuple[datetime, str, object]] = [(m.created_at, "message", m) for m in sent]
+    """Return what people did and the latest messages, newest first, as (time, kind, row)."""
+    done = list(alert.actions.order_by("-pk"))
+    sent = list(alert.messages.select_related("channel").order_by("-pk")[: TIMELINE_MESSAGES + 1])
+    entries: list[tuple[datetime, str, object]] = [
+        (message.created_at, "message", message) for message in sent[:TIMELINE_MESSAGES]
+    ]
     entries += [(action.at, "action", action) for action in done]
     if alert.resolved_at and not any(action.kind == Action.Kind.RESOLVED for action in done):
         entries.append((alert.resolved_at, "recovered", alert))
     entries.sort(key=lambda entry: entry[0], reverse=True)
-    return {"timeline": entries[:TIMELINE_ENTRIES], "is_cut": len(entries) > TIMELINE_ENTRIES}
+    return {"timeline": entries, "is_cut": len(sent) > TIMELINE_MESSAGES}
 
 
 def _chart(
@@ -175,7 +178,7 @@ def _chart(
         since, until = zoom.since, zoom.until
     window = Window.covering(since, until, zone)
     scope = totals.scope_of(project, alert.domain)
-    links, measure = ActivityLinks(request, project), Measure(alert.condition.metric)
+    links, measure = ActivityLinks(request, project), Measure(alert.metric)
     series = totals.series(project, window, [scope])[scope]
     figure = Timeline(window, links, measure).trend(series, alert.domain, DEFAULT_THRESHOLD)
     if alert.opened_at < window.until and end >= window.since:

@@ -179,7 +179,7 @@ def _render(request: HttpRequest, project: Project, **overrides: Any) -> HttpRes
     waiting = dict(pending.values_list("channel").annotate(Count("pk")))
     later = queue.waiting(Job.DELIVERY, project).filter(due_at__gt=timezone.now())
     next_tries = dict(later.values_list("subject", "due_at"))
-    in_force = [rule for rule in rules.rules_of(project) if rule.is_enabled]
+    every = rules.rules_of(project)
     rows = [
         {
             "channel": channel,
@@ -187,7 +187,8 @@ def _render(request: HttpRequest, project: Project, **overrides: Any) -> HttpRes
             "label": TRANSPORTS[channel.kind].label(channel.target),
             "waiting": waiting.get(channel.pk, 0),
             "next_try": next_tries.get(channel.pk),
-            "is_unused": not any(rule.reaches(channel) for rule in in_force),
+            "is_unused": not any(rule.reaches(channel) for rule in every if rule.is_enabled),
+            "needed_by": [rule for rule in every if rule.needs(channel)],
         }
         for channel in project.channels.order_by("pk")
     ]

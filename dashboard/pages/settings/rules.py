@@ -7,6 +7,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -14,7 +15,7 @@ from django.utils import timezone
 from django.utils.text import get_text_list
 from django.views.decorators.http import require_POST
 
-from dashboard.alerts import preview, rules
+from dashboard.alerts import preview, queries, rules
 from dashboard.alerts.conditions import CONDITIONS
 from dashboard.alerts.conditions.base import LONGEST_MINUTES, Condition, minutes_text
 from dashboard.alerts.models import Channel, Rule
@@ -56,7 +57,10 @@ class RoutingForm(forms.Form):
 
     def __init__(self, rule: Rule, data: QueryDict | None) -> None:
         super().__init__(data, initial={"channels": rule.channel_ids})
-        self.fields["channels"].queryset = rule.project.channels.order_by("pk")  # type: ignore[attr-defined]
+        # A removed channel that the rule still names stays ticked, or saving would widen the rule.
+        offered = Q(is_removed=False) | Q(pk__in=rule.channel_ids)
+        channels = Channel.with_removed.filter(offered, project=rule.project).order_by("pk")
+        self.fields["channels"].queryset = channels  # type: ignore[attr-defined]
 
 
 class ConditionForm(forms.Form):
@@ -87,11 +91,17 @@ def _form_field(parameter: Field[Any]) -> forms.Field:
 
 @member_page
 def rules_page(request: HttpRequest, project: Project) -> HttpResponse:
-    channels = list(project.channels.order_by("pk"))
+    channels, every = list(project.channels.order_by("pk")), rules.rules_of(project)
     context = {
         "rules": [
-            (rule, _reminder(rule), rule.channel_ids and _destination(rule, channels))
-            for rule in rules.rules_of(project)
+            (
+                rule,
+                _reminder(rule),
+                rule.channel_ids and _destination(rule, channels),
+                queries.warnings_about(rule) if rule.is_enabled else [],
+                _stand_ins(rule, every),
+            )
+            for rule in every
         ],
         "kinds": [(kind, each.title, each.purpose) for kind, each in CONDITIONS.items()],
         "has_channels": bool(channels),
@@ -132,6 +142,7 @@ def preview_rule(request: HttpRequest, project: Project, kind: str) -> HttpRespo
         found = preview.run(project, form.condition(), scope.cleaned_data["domain"], timezone.now())
         context |= {
             "condition": form.condition(),
+            "warning": queries.unknown_domain(project, scope.cleaned_data["domain"]),
             "preview": found,
             "episodes": found.episodes[:PREVIEW_EPISODES],
             "strips": _strips(found),
@@ -180,6 +191,14 @@ def _describe_change(rule: Rule, routing: RoutingForm, *edited: forms.BaseForm) 
     return changed and f"Changed the rule “{rule.name}”. {changed}"
 
 
+def _stand_ins(rule: Rule, every: list[Rule]) -> str:
+    """Name the domains in which a narrower rule takes this one's place."""
+    named = sorted({each.domain for each in every if each.domain})
+    is_wide = rule.is_enabled and not rule.domain
+    taken = [name for name in named if is_wide and rule not in rules.in_force(every, name)]
+    return str(get_text_list([f"“{name}”" for name in taken], "and"))
+
+
 def _reminder(rule: Rule) -> str:
     return minutes_text(rule.remind_minutes).removeprefix("1 ") if rule.remind_minutes else ""
 
@@ -187,7 +206,8 @@ def _reminder(rule: Rule) -> str:
 def _destination(rule: Rule, channels: list[Channel]) -> str:
     if not rule.channel_ids:
         return "every channel"
-    return str(get_text_list([f"“{each.name}”" for each in channels if rule.reaches(each)], "and"))
+    names = [f"“{each.name}”" for each in channels if rule.reaches(each) and not each.is_removed]
+    return str(get_text_list(names, "and")) or "no channel"
 
 
 def _strips(found: preview.Preview) -> list[tuple[str, int, list[tuple[float, float]]]]:

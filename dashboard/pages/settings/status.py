@@ -23,6 +23,7 @@ def status_page(request: HttpRequest, project: Project) -> HttpResponse:
         "rows": waiting,
         "is_behind": bool(waiting) and waiting[0][1].age_seconds > BEHIND_SECONDS,
         "has_other_projects": len(projects) > 1,
+        "is_running": heartbeats.is_running(),
         "last_beat": heartbeats.last_beat(),
     }
     return render_page(request, project, "settings/status.html", context)

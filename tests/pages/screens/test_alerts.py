@@ -16,10 +16,11 @@ from dashboard.alerts.conditions import CONDITIONS
 from dashboard.alerts.models import Alert, Channel, Rule
 from dashboard.batches import drafts, store
 from dashboard.ingest import shapes
+from dashboard.pages.screens import alerts as alerts_screen
 from dashboard.projects.models import Project
 from dashboard.repeats import intake
 from tests.conftest import signed_in
-from tests.support.records import HOSTILE, ago, collapsed, diverse, unmeasured
+from tests.support.records import HOSTILE, ago, collapsed, converged, diverse, unmeasured
 
 HOME = "/p/default"
 RULES, CHANNELS = f"{HOME}/settings/rules", f"{HOME}/settings/channels"
@@ -96,7 +97,7 @@ def test_a_member_handles_an_alert_and_the_timeline_tells_it(member, feed, hook,
     response = member.post(f"{path}act/", {"action": "resolve"}, follow=True)
     story = (
         "Resolved by member .* Muted by member until .* Acknowledged by member "
-        f"{re.escape(HOSTILE)} .* Firing message to .* Gave up "
+        f"{re.escape(HOSTILE)} .* Firing message to .* Never arrived "
         "Answered 400 Bad Request. .*Opened. A batch collapsed."
     )
     assert re.search(story, words(response))
@@ -116,7 +117,7 @@ def test_only_owners_change_rules_and_channels(
     changes = [f"{RULES}/{end}/" for end in ("new/count", rule.pk, f"{rule.pk}/delete")]
     changes += [f"{CHANNELS}/{receiver.channel.pk}/{end}/" for end in ("test", "pause", "remove")]
     assert {member.post(path).status_code for path in [*changes, f"{CHANNELS}/add/"]} == {403}
-    assert "Fires when a batch is collapsed, leaving out" in words(member.get(f"{RULES}/"))
+    assert "Leaves out batches that are all right, and wrong" in words(member.get(f"{RULES}/"))
     stranger = signed_in(django_user_model.objects.create_user("stranger"))
     pages = [alert_path, f"{alert_path}act/", f"{RULES}/preview/count/", f"{CHANNELS}/", *changes]
     assert {stranger.post(path).status_code for path in pages} == {404}
@@ -144,6 +145,7 @@ def test_each_kind_of_rule_is_added_edited_and_deleted(project, owner, kind):
     assert [rule.name for rule in rules.rules_of(project)] == [
         "Diversity collapse",
         "Wrong agreement",
+        "Rising convergence",
     ]
 
 
@@ -166,10 +168,10 @@ def test_a_rule_that_cannot_work_is_refused_and_not_previewed(owner, kind, chang
 def test_the_preview_replays_30_days_of_history_and_raises_nothing(owner, feed):
     records = [collapsed(timestamp=ago(days=days)) for days in (40, 20, 3)]
     feed(*records, *(diverse(timestamp=ago(days=days)) for days in (19, 18, 17)))
-    seen = words(owner.get(f"{RULES}/preview/count/", rule_form("count")))
+    seen = words(owner.get(f"{RULES}/preview/count/", rule_form("count", unless_usual=False)))
     assert "would have fired 2 times in the last 30 days, over 5 batches" in seen
     elsewhere = owner.get(f"{RULES}/preview/count/", rule_form("count", domain="other"))
-    assert "no batch from the last 30 days" in words(elsewhere)
+    assert "No batch has had the domain “other”" in words(elsewhere)
     assert feed() == []
 
 
@@ -187,7 +189,8 @@ def test_the_preview_names_the_very_times_at_which_the_worker_fires(project, own
     rule = Rule(project=project, name="Mine", kind=kind)
     rules.save(rule, "tests", start)
     wrong = {"phase_responses": ["7"] * 3, "expected": "8"}
-    records = [diverse()] * 90 + [wrong] * 25 + [unmeasured()] * 25 + [diverse()] * 90
+    records = [diverse()] * 90 + [wrong] * 25 + [unmeasured()] * 25 + [collapsed()] * 3
+    records += [converged()] * 9 + [diverse()] * 90
     arrivals = [start + timedelta(minutes=n + 100 * (n > 200)) for n in range(len(records))]
     store.save(
         project, list(map(partial(drafts.draft, project), map(shapes.read, records), arrivals))
@@ -277,8 +280,63 @@ def test_a_rule_is_sent_to_chosen_channels_of_its_own_project(project, owner, ot
     assert "Select a valid choice" in words(refused)
     saved = owner.post(f"{RULES}/new/share/", rule_form("share", channels=[chosen.pk]), follow=True)
     assert f"Goes to “{chosen.name}”." in words(saved)
+
+
+def test_a_rule_whose_only_channel_is_removed_goes_nowhere_and_pages_say_so(
+    project, owner, feed, hook, deliver
+):
+    chosen, other = hook().channel, hook()
+    form = rule_form("count", domain="coding", channels=[chosen.pk])
+    owner.post(f"{RULES}/new/count/", form)
+    (alert,) = feed(collapsed(domain="coding"))
+    assert "“Mine” names no other, so it will go nowhere." in owner.get(f"{CHANNELS}/").text
     removed = owner.post(f"{CHANNELS}/{chosen.pk}/remove/", follow=True)
-    assert "The rule “Mine” named no other, so it goes to all now." in words(removed)
+    assert "The rule “Mine” named no other, so it goes nowhere now." in words(removed)
+    assert "only channel was removed" in words(owner.get(alert["url"]))
+
+    path = f"{RULES}/{project.rules.get(name='Mine').pk}/"
+    assert f"{chosen.name} (removed)" in words(owner.get(path))
+    assert "its alerts go nowhere" in words(owner.post(path, form, follow=True))
+    deliver()
+    assert other.types == []
+    owner.post(path, form | {"channels": []})
+    deliver()
+    assert other.types == ["firing"]
+
+
+def test_a_rule_for_a_domain_that_nobody_sends_is_warned_of(owner, feed):
+    feed(diverse(domain="d2"))
+    form, warning = rule_form("count", domain="D2"), "sees none. Did you mean “d2”?"
+    assert warning in words(owner.get(f"{RULES}/preview/count/", form))
+    assert warning in words(owner.post(f"{RULES}/new/count/", form, follow=True))
+    feed(diverse(domain="D2"))
+    listed = words(owner.get(f"{RULES}/"))
+    assert (warning in listed, "In “D2”, a rule for that domain stands in" in listed) == (
+        False,
+        True,
+    )
+
+
+def test_every_page_warns_once_every_channel_is_paused(owner, hook):
+    for channel in [hook().channel, hook().channel]:
+        assert "Every channel is paused" not in words(owner.get(f"{HOME}/"))
+        owner.post(f"{CHANNELS}/{channel.pk}/pause/")
+    assert "Every channel is paused" in words(owner.get(f"{HOME}/"))
+
+
+def test_reminders_do_not_push_notes_off_the_timeline(
+    member, feed, only_rule, hook, deliver, skip_time, monkeypatch
+):
+    monkeypatch.setattr(alerts_screen, "TIMELINE_MESSAGES", 3)
+    only_rule("count", remind_minutes=1)
+    hook()
+    (alert,) = feed(collapsed())
+    member.post(f"{alert['url']}act/", {"action": "note", "note": "It is the cache"})
+    for _ in range(5):
+        skip_time(minutes=2)
+        deliver()
+    seen = words(member.get(alert["url"]))
+    assert ("It is the cache" in seen, seen.count("Reminder message")) == (True, 3)
 
 
 def test_a_channel_is_edited_and_paused_without_showing_its_address(project, owner, hook, listen):

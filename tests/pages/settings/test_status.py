@@ -1,5 +1,6 @@
 from dashboard.alerts import engine
 from dashboard.batches.upkeep import reindexing
+from dashboard.projects import heartbeats
 from dashboard.work import queue
 from dashboard.work.models import Job
 from tests.pages.support import words
@@ -16,11 +17,14 @@ def gauges(api, name):
 
 def test_each_queue_shows_its_length_and_age(api, other_api, member, project, settings, skip_time):
     settings.MEANING_ENABLED = True
+    heartbeats.beat("alerts")
     assert "No work is waiting." in words(member.get(PAGE))
     api.send(diverse(), diverse(timestamp=ago(days=9)))
     other_api.send(diverse())
     engine.evaluate(project)
     skip_time(minutes=5)
+    assert "Background work The worker is not running." in words(member.get(PAGE))
+    heartbeats.beat("alerts")
 
     lengths, ages = gauges(api, "queue_length"), gauges(api, "queue_age_seconds")
     assert (lengths["meaning"], lengths["search"], lengths["alerts"]) == (2, 2, 0)
