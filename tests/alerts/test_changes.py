@@ -161,7 +161,6 @@ def test_a_day_of_real_graded_answers_gives_one_alert_and_a_rise_another(project
     assert brief(feed(*records)) == [(WRONG, "resolved")]
     batches = project.batches.order_by("pk").values_list("verdict", "grade")
     wrong = [r for r, b in zip(records, batches, strict=True) if b == ("converged", "all_wrong")]
-    draw = random.Random(1)
     others = [record for record in records if record not in wrong]
-    later = [draw.choice(wrong if draw.random() < 0.2 else others) for _ in range(100)]
+    later = [wrong[n % len(wrong)] if n % 5 == 4 else others[n] for n in range(100)]
     assert brief(feed(*later))[1:] == [(WRONG, "open")]

@@ -1,4 +1,4 @@
-"""Runs release 1.0.0 itself, from the repository's history."""
+"""Runs an earlier release itself, from the repository's history."""
 
 import io
 import subprocess
@@ -9,13 +9,13 @@ import pytest
 
 from tests.support.server import ROOT, Server
 
-COMMIT = "c172133"
+COMMITS = {"1.0.0": "c172133", "1.1.0": "65cafe6"}
 
 
-def check_out(folder):
-    archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True)
+def check_out(folder, release="1.0.0"):
+    archive = subprocess.run(["git", "archive", COMMITS[release]], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this clone's history lacks release 1.0.0, commit {COMMIT}")
+        pytest.skip(f"this clone's history lacks release {release}, commit {COMMITS[release]}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     return folder

@@ -1,4 +1,4 @@
-"""Rules, channels and open alerts that release 1.0.0 stored, under today's code."""
+"""Rules, channels and open alerts that earlier releases stored, under today's code."""
 
 import pytest
 from standardwebhooks import Webhook
@@ -56,11 +56,11 @@ def test_old_rules_channels_and_alerts_go_on_and_the_webhook_keeps_its_form(tmp_
             alerts = [(a["domain"], a["state"], a["batches"]) for a in new.api("alerts")["results"]]
             listed = new.manage("shell", "-v0", "-c", RULES).splitlines()
 
-    assert alerts == [("right", "open", 1), ("plain", "open", 1), ("_default", "resolved", 2)]
+    assert alerts == [("wrong", "open", 1), ("plain", "open", 1), ("_default", "resolved", 2)]
     assert listed == [
-        "default count share baseline failures silence",
-        "new count+ wrong+",
-        "unused count",
+        "default count+ share baseline failures silence wrong+ converged+",
+        "new count+ wrong+ converged+",
+        "unused count+ wrong+ converged+",
     ]
     by_old, resolved, by_new, _ = (
         Webhook(secret).verify(r.body, r.headers) for r in receiver.requests
@@ -68,3 +68,44 @@ def test_old_rules_channels_and_alerts_go_on_and_the_webhook_keeps_its_form(tmp_
     assert shape(by_new) == shape(by_old)
     assert (resolved["type"], resolved["data"]["id"]) == ("alert.resolved", by_old["data"]["id"])
     assert list(resolved["data"]) == list(by_old["data"])
+
+
+EDIT = """
+from dashboard.alerts import rules
+edited = Project.objects.create(slug="edited", name="edited")
+collapse, wrong = rules.rules_of(edited)
+collapse.remind_minutes = 60
+rules.save(collapse, "tests")
+rules.delete(wrong, "tests")
+"""
+SWITCHES = """
+for rule in Rule.objects.order_by("project", "pk"):
+    print(rule.project.slug, rule.kind, bool(rule.condition.lessons))
+"""
+
+
+def test_what_1_1_failed_to_deliver_arrives_and_only_unedited_rules_change(tmp_path):
+    source = check_out(tmp_path / "release", "1.1.0")
+    with Receiver(200, 404, 404) as receiver:
+        with old_server(source, tmp_path, DIVERSITY_WEBHOOK_ALLOW="127.0.0.1") as old:
+            old.manage("add_channel", "webhook", receiver.url)
+            old.manage("shell", "-c", EDIT)
+            posts = [[SAME], [diverse()] * 3, [{**SAME, "domain": "refused"}]]
+            for count, records in enumerate(posts, 1):
+                old.api("batches", records)
+                eventually(lambda count=count: len(receiver.requests) == count, 60)
+        with upgraded(old) as new:
+            eventually(lambda: len(receiver.requests) == 5, 60)
+            # The first domain has had a collapse, so another is no news.
+            new.api("batches", [SAME, {**SAME, "domain": "first"}])
+            eventually(lambda: len(receiver.requests) == 6, 60)
+            listed = new.manage("shell", "-v0", "-c", SWITCHES).splitlines()
+
+    told = [(r.json["type"], r.json["data"]["domain"]) for r in receiver.requests[3:]]
+    assert told == [
+        ("alert.firing", "refused"),
+        ("alert.resolved", "_default"),
+        ("alert.firing", "first"),
+    ]
+    renewed = [f"default {kind} True" for kind in ("count", "wrong", "converged")]
+    assert listed == [*renewed, "edited count False"]

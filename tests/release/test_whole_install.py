@@ -19,6 +19,9 @@ from tests.support.server import eventually
 # Release 1.0's queues. The work in them moves to `work_due`.
 MOVED_TABLES = {"batches_due", "meaning_sweep"}
 MOVED_COLUMNS = {"alerts_channel": {"retry_at", "leased_until"}, "transfer_upload": {"claim"}}
+# Default rules take their new form, and what channels were told moves to `alerts_notice`.
+MOVED_COLUMNS["alerts_rule"] = {"parameters"}
+MOVED_COLUMNS["alerts_alert"] = {"parameters", "announced_at", "review_at"}
 # Django's list of models, of which one has a new name.
 MOVED_COLUMNS["django_content_type"] = {"model"}
 # Runs a command, and kills its own process just before the step that the first argument names.
