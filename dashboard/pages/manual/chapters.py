@@ -16,6 +16,13 @@ from markdown_it.token import Token
 from dashboard.pages.reading import programs
 from dashboard.pages.reading.patience import Patience
 
+_RENAMED = {
+    "README": "./",
+    "../README": "start",
+    "CHANGELOG": "changelog",
+    "../CHANGELOG": "changelog",
+}
+
 
 @dataclass(frozen=True)
 class Chapter:
@@ -81,7 +88,7 @@ def _relink(tokens: list[Token]) -> None:
             if link.scheme or not link.path:
                 continue
             name = link.path.removeprefix("docs/").removesuffix(".md")
-            name = {"README": "./", "../README": "start"}.get(name, name)
+            name = _RENAMED.get(name, name)
             if name == "./" or re.fullmatch(r"[\w-]+(\.png)?", name):
                 token.attrSet("href", link._replace(path=name).geturl())
             else:  # A file of the checkout, which an install does not have.

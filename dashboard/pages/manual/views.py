@@ -10,7 +10,12 @@ from django.urls import path
 from django.views.decorators.http import require_safe
 
 DOCS: Path = settings.MANUAL_ROOT / "docs"
-READMES: dict[str, Path] = {"": DOCS / "README.md", "start": settings.MANUAL_ROOT / "README.md"}
+# The pages whose files have names of their own.
+NAMED: dict[str, Path] = {
+    "": DOCS / "README.md",
+    "start": settings.MANUAL_ROOT / "README.md",
+    "changelog": settings.MANUAL_ROOT / "CHANGELOG.md",
+}
 
 
 @require_safe
@@ -18,7 +23,7 @@ def page(request: HttpRequest, name: str = "") -> HttpResponse:
     # Imported here, so that a server whose manual is never opened does not load the parser.
     from dashboard.pages.manual import chapters
 
-    chapter = chapters.read(READMES.get(name) or _existing(DOCS / f"{name}.md"))
+    chapter = chapters.read(NAMED.get(name) or _existing(DOCS / f"{name}.md"))
     context = {"name": name, "chapter": chapter, "contents": _contents()}
     return render(request, "manual.html", context)
 
@@ -36,7 +41,7 @@ def _existing(file: Path) -> Path:
 
 def _contents() -> list[tuple[str, str]]:
     """The name and title of each page, as the tables of the front page list them."""
-    rows = [line for line in READMES[""].read_text("utf-8").splitlines() if line.startswith("|")]
+    rows = [line for line in NAMED[""].read_text("utf-8").splitlines() if line.startswith("|")]
     links = re.findall(r"\[([^]]+)\]\(([\w-]+)\.md\)", "".join(rows))
     return [("", "The manual"), ("start", "Getting started"), *((n, title) for title, n in links)]
 
