@@ -1,5 +1,6 @@
 """Grades that come after their batch. They are outside its identity, so they make no conflict."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,41 +27,49 @@ class LateGrade:
     taken_back: Collection[int] = ()
 
 
+# Grades by their place in the request.
+Numbered = dict[int, LateGrade]
+
+
 def apply(project: Project, grades: Sequence[LateGrade]) -> list[Outcome]:
     """Store the grades in order, so that a later one replaces an earlier one."""
+    by_batch: dict[str, Numbered] = defaultdict(dict)
+    for index, grade in enumerate(grades):
+        by_batch[grade.uid][index] = grade
     outcomes: dict[int, Outcome] = {}
-    for part in chunked(enumerate(grades), STEP):
-        waiting = part
+    for waiting in chunked(by_batch, STEP):
         while waiting:
-            redo = _try(project, waiting, outcomes)
-            waiting = [(index, grade) for index, grade in waiting if grade.uid in redo]
+            waiting = _try(project, {uid: by_batch[uid] for uid in waiting}, outcomes)
     return [outcomes[index] for index in range(len(grades))]
 
 
 def _try(
-    project: Project, grades: list[tuple[int, LateGrade]], outcomes: dict[int, Outcome]
-) -> set[str]:
+    project: Project, by_batch: dict[str, Numbered], outcomes: dict[int, Outcome]
+) -> list[str]:
     """Note each grade's outcome. Returns the batches that a worker changed meanwhile."""
-    found = lookup.by_uids(project, {grade.uid for _, grade in grades})
-    copies = {
-        each.batch.uid: each for each in rework.begin(project, [b.pk for b in found.values()])
-    }
-    graded = set()
-    for index, grade in grades:
-        try:
-            if grade.uid not in copies:
-                cause = f"the project has no batch with this {grade.named_by}"
-                raise BadValue(grade.named_by, cause, Code.UNKNOWN_BATCH)
-            each = copies[grade.uid]
-            _check(each, grade)
-        except BadValue as error:
-            outcomes[index] = Outcome.rejected(error)
-        else:
-            _note(each, grade)
-            graded.add(each)
-            outcomes[index] = Outcome(Status.UPDATED, grade.uid, each.batch.verdict)
+    ids = [batch.pk for batch in lookup.by_uids(project, by_batch).values()]
+    copies = {each.batch.uid: each for each in rework.begin(project, ids)}
+    graded = []
+    for uid, grades in by_batch.items():
+        each, accepted = copies.get(uid), []
+        for index, grade in grades.items():
+            try:
+                if each is None:
+                    cause = f"the project has no batch with this {grade.named_by}"
+                    raise BadValue(grade.named_by, cause, Code.UNKNOWN_BATCH)
+                _check(each, grade)
+            except BadValue as error:
+                outcomes[index] = Outcome.rejected(error)
+            else:
+                accepted.append(grade)
+                outcomes[index] = Outcome(Status.UPDATED, uid, each.batch.verdict)
+        if each and accepted:
+            _note(each, accepted)
+            graded.append(each)
+        if each:
+            each.finish()
     overtaken = rework.commit(project, graded)
-    return {each.batch.uid for each in graded if each.batch.pk in overtaken}
+    return [each.batch.uid for each in graded if each.batch.pk in overtaken]
 
 
 def _check(each: rework.Rework, grade: LateGrade) -> None:
@@ -76,8 +85,22 @@ def _check(each: rework.Rework, grade: LateGrade) -> None:
         raise BadValue("grade", "the batch has lost its texts to retention, so its grades stay")
 
 
-def _note(each: rework.Rework, grade: LateGrade) -> None:
-    batch, late = each.batch, dict(each.batch.late_grades or {})
+def _note(each: rework.Rework, grades: list[LateGrade]) -> None:
+    batch, expected = each.batch, None
+    for grade in grades:
+        batch.late_grades = _overlaid(batch.late_grades, grade)
+        expected = grade.expected or expected
+    has_facts = batch.is_score_ours is not None
+    needs_texts = expected or not has_facts or any(grade.taken_back for grade in grades)
+    if needs_texts and each.content:
+        each.content.late_expected = expected or each.content.late_expected
+        facts.note(batch, each.content, each.responses)
+    else:
+        facts.apply_late_grades(batch)
+
+
+def _overlaid(earlier: dict[str, Any] | None, grade: LateGrade) -> dict[str, Any] | None:
+    late = dict(earlier or {})
     for name, values in (("correct", grade.correct), ("reward", grade.reward)):
         if values and any(value is not None for value in values):
             late[name] = facts.overlaid(late.get(name), values)
@@ -85,9 +108,4 @@ def _note(each: rework.Rework, grade: LateGrade) -> None:
         left = [None if at in grade.taken_back else c for at, c in enumerate(late.pop("correct"))]
         if any(correct is not None for correct in left):
             late["correct"] = left
-    batch.late_grades = late or None
-    if each.content is None:
-        facts.apply_late_grades(batch)
-        return
-    each.content.late_expected = grade.expected or each.content.late_expected
-    facts.note(batch, each.content, each.responses)
+    return late or None

@@ -1,9 +1,11 @@
 """Works on stored batches outside any transaction, since comparing may take long."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 
-from dashboard.batches import canonical, responses, store, verdicts
+from dashboard.batches import responses, store, verdicts
 from dashboard.batches.models import Batch, Content
+from dashboard.batches.responses import Responses
 from dashboard.comparers import scoring
 from dashboard.projects.models import Project
 
@@ -12,12 +14,30 @@ class Rework:
     """A copy of a batch. It is stored only if nobody else has changed the batch meanwhile."""
 
     def __init__(self, batch: Batch) -> None:
-        self.batch, self.content = batch, canonical.content_of(batch)
-        phases = self.content.phase_responses if self.content else []
-        self.responses = responses.read(phases, batch.domain.marker)
+        self.batch = batch
         # Whether a new verdict is kept from the alert rules.
         self.is_quiet = False
-        self._before, self._texts_before = _state(batch), _findings(self.content)
+        self._before = _state(batch)
+        self._findings_before: dict[str, object] = {}
+        self._new_findings: dict[str, object] = {}
+
+    @cached_property
+    def content(self) -> Content | None:
+        content = Content.objects.filter(pk=self.batch.pk).first()
+        self._findings_before = _findings(content)
+        return content
+
+    @cached_property
+    def responses(self) -> Responses:
+        phases = self.content.phase_responses if self.content else []
+        return responses.read(phases, self.batch.domain.marker)
+
+    def finish(self) -> None:
+        """Let go of the texts, and keep only what `commit` stores."""
+        vars(self).pop("responses", None)
+        content = vars(self).pop("content", None)
+        if content and _findings(content) != self._findings_before:
+            self._new_findings = _findings(content)
 
     def measure(self) -> None:
         """Score the wording again, as ingest would today."""
@@ -51,13 +71,14 @@ class Rework:
             return False
         for name in store.REVISABLE:
             setattr(stored, name, getattr(self.batch, name))
-        if _findings(self.content) != self._texts_before:
-            Content.objects.filter(pk=stored.pk).update(**_findings(self.content))
+        self.finish()
+        if self._new_findings:
+            Content.objects.filter(pk=stored.pk).update(**self._new_findings)
         return True
 
 
 def begin(project: Project, batch_ids: Sequence[int]) -> Iterator[Rework]:
-    """Yield the batches in this order, reading one's texts at a time."""
+    """Yield the batches in this order. Each one's texts are read when they are first needed."""
     batches = Batch.objects.filter(pk__in=batch_ids).select_related("domain").in_bulk()
     project.refresh_from_db()
     for pk in batch_ids:

@@ -14,14 +14,8 @@ from django.utils import timezone
 
 from dashboard.batches import words
 from dashboard.batches.models import Batch, Content
-from dashboard.common.db import (
-    UNAVAILABLE,
-    insert_rows,
-    is_sqlite,
-    query,
-    read_in_parts,
-    write_transaction,
-)
+from dashboard.batches.upkeep import steps
+from dashboard.common.db import UNAVAILABLE, insert_rows, is_sqlite, query, write_transaction
 from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Due, Job
@@ -51,7 +45,7 @@ def holding(*alternatives: Collection[str]) -> RawSQL:
 def texts(batch_ids: Iterable[int]) -> Iterator[tuple[int, str]]:
     """Yield the id and the searchable text of each batch that has one, in order of id."""
     contents = Content.objects.values_list("pk", "prompt", "response", "phase_responses")
-    for pk, prompt, response, phases in read_in_parts(contents, batch_ids, 20):
+    for pk, prompt, response, phases in steps.read(contents, batch_ids):
         yield pk, " ".join([prompt, response or "", *(phase["response"] or "" for phase in phases)])
 
 

@@ -8,6 +8,7 @@ from dashboard.batches import grades, identity, sent
 from dashboard.batches.grades import LateGrade
 from dashboard.batches.store import Outcome
 from dashboard.common.errors import BadValue
+from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import is_absent, read_boolean, read_label, shown
 from dashboard.ingest.cleaning import clean, finite, split
 from dashboard.ingest.fields import read_id
@@ -28,6 +29,8 @@ def ingest(project: Project, items: Sequence[Item]) -> list[Outcome]:
 def _by_position(read: Callable[[Any], Any], values: object) -> list[Any]:
     if not isinstance(values, list):
         raise ValueError(f"{shown(values)} is not a list with a value for each response")
+    if len(values) > STUDENTS_A_BATCH:
+        raise ValueError(f"{len(values):,} values is past the limit of {STUDENTS_A_BATCH} students")
     return [None if is_absent(value) else read(value) for value in values]
 
 

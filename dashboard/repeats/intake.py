@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 
 from dashboard.batches import responses, search, store
 from dashboard.batches.models import Batch, Content
-from dashboard.common.db import UNAVAILABLE, insert_rows, read_in_parts
+from dashboard.batches.upkeep import steps
+from dashboard.common.db import UNAVAILABLE, insert_rows
 from dashboard.projects.models import Project
 from dashboard.repeats import minhash, shares, texts
 from dashboard.repeats.minhash import SIGNATURE_BYTES
@@ -105,7 +106,7 @@ def _read(batch_ids: list[int]) -> tuple[list[_Read], list[int]]:
     contents = Content.objects.filter(fingerprints=None)
     columns = ("pk", *_place_columns("batch"), "batch__ideas", "prompt", "phase_responses")
     batches, count, characters = [], 0, 0
-    rows = read_in_parts(contents.values_list(*columns, "finals"), batch_ids, 20)
+    rows = steps.read(contents.values_list(*columns, "finals"), batch_ids)
     for *place, ideas, prompt, phases, finals in rows:
         answers = responses.read(phases).answers
         found: list[Text | None] = [None] * len(phases)

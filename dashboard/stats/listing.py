@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from dashboard.batches import identity, labels, lookup
 from dashboard.batches.models import Batch, BatchLabel, Content, Domain, Label
-from dashboard.common.db import chunked, placeholders
+from dashboard.batches.upkeep import steps
+from dashboard.common.db import placeholders
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import COUNTED_BATCHES
 from dashboard.common.rows import M, attach, select_objects
@@ -50,7 +51,7 @@ def everything(project: Project, filters: Filters) -> Iterator[Batch]:
 
 
 def with_texts(project: Project, ids: Iterable[int]) -> Iterator[Batch]:
-    for part in chunked(ids, 20):
+    for part in steps.by_weight(ids):
         batches, contents = load(project, part), _by_id(Content, part, "batch_id")
         for batch in batches:
             attach(batch, content=contents.get(batch.pk))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from dashboard.batches import responses
 from dashboard.batches.cursors import Cursor
 from dashboard.batches.models import Batch, Content
-from dashboard.common.db import chunked, read_in_parts
+from dashboard.batches.upkeep import steps
+from dashboard.common.db import chunked
 from dashboard.projects.models import Project
 from dashboard.repeats import phrases, texts
 from dashboard.repeats.models import NOTHING
@@ -201,7 +202,7 @@ def _answers(places: Iterable[tuple[Row, int]]) -> Iterator[tuple[tuple[int, int
     for row, position in places:
         positions[row.batch].append(position)
     contents = Content.objects.values_list("pk", "prompt", "phase_responses")
-    for pk, prompt, phases in read_in_parts(contents, positions, 20):
+    for pk, prompt, phases in steps.read(contents, positions):
         for position in positions[pk]:
             for answer in responses.read(phases[position : position + 1]).answers.values():
                 yield (pk, position), phrases.Sample(pk, prompt, texts.prose(answer).strip())

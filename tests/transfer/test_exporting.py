@@ -115,7 +115,8 @@ def test_an_export_needs_a_token_or_a_member(client, member, other):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_paused_export_holds_no_transaction_and_copes_with_deletions(api, project):
+def test_a_paused_export_holds_no_transaction_and_copes_with_deletions(api, project, monkeypatch):
+    monkeypatch.setattr("dashboard.batches.upkeep.steps.BATCHES", 20)
     api.send(*(diverse(id=n, prompt="x" * 20_000) for n in range(60)))
     chunks = exporting.export(listing.everything(project, Filters()), "jsonl")
     first = next(chunks)

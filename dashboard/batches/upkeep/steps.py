@@ -1,16 +1,21 @@
-"""Cuts a deletion into steps short enough that other writers hardly wait."""
+"""Cuts work on stored batches into steps, so that little is in memory and no writer waits long."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
+from django.db.models import QuerySet
 from django.db.models.functions import Length
 
 from dashboard.batches.models import Content
 from dashboard.common.db import chunked
 
+T = TypeVar("T")
+
 BATCHES = 500
 # SQLite's index must be told every word to forget, so deleting takes as long as indexing did.
 CHARACTERS = 2_000_000
 _WEIGHED_TOGETHER = 25
+_TEXTS = ("prompt", "response", "phase_responses", "extra", "late_expected")
 
 
 def by_weight(batch_ids: Iterable[int]) -> Iterator[list[int]]:
@@ -18,8 +23,8 @@ def by_weight(batch_ids: Iterable[int]) -> Iterator[list[int]]:
     part: list[int] = []
     weight = 0
     for some in chunked(batch_ids, _WEIGHED_TOGETHER):
-        contents = Content.objects.filter(pk__in=some)
-        weights = dict(contents.values_list("pk", Length("phase_responses") + Length("prompt")))
+        rows = Content.objects.filter(pk__in=some).values_list("pk", *map(Length, _TEXTS))
+        weights = {pk: sum(filter(None, lengths)) for pk, *lengths in rows}
         for pk in some:
             part.append(pk)
             weight += weights.get(pk, 0)
@@ -28,6 +33,12 @@ def by_weight(batch_ids: Iterable[int]) -> Iterator[list[int]]:
                 part, weight = [], 0
     if part:
         yield part
+
+
+def read(rows: QuerySet[Content, T], batch_ids: Iterable[int]) -> Iterator[T]:
+    """Yield these batches' rows in order of id, with one step's texts in memory at a time."""
+    for part in by_weight(sorted(batch_ids)):
+        yield from rows.filter(pk__in=part).order_by("pk")
 
 
 def first(batch_ids: Iterable[int]) -> list[int]:
