@@ -15,6 +15,8 @@ __all__ = ["group_by_structure"]
 
 _LONGEST_SHOWN = 80
 _NEARLY_ALL = 0.9
+# Parsed JSON can take forty times its length in memory, so more than this is left unread.
+_MOST_VALUES = 1_000_000
 
 
 class _Calls(list[dict[str, Any]]):
@@ -32,7 +34,8 @@ def group_by_structure(
     """
     needed = fewest_to_read(len(texts), force)
     marked = [position for position, text in enumerate(texts) if may_hold_json(text)]
-    if len(marked) < needed:
+    most_values = sum(texts[position].count(mark) for position in marked for mark in ",:[{")
+    if len(marked) < needed or most_values > _MOST_VALUES:
         return None
     try:
         found = {position: _read(texts[position], fields, force) for position in marked}

@@ -1,6 +1,5 @@
 """Reading alerts, and acknowledging, resolving and muting them."""
 
-import json
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -15,10 +14,12 @@ from dashboard.api import paging
 from dashboard.api.http import JSON, Route, read_body
 from dashboard.api.schema import Answer, about, among
 from dashboard.batches.cursors import Cursor
+from dashboard.common import json_size
 from dashboard.common.errors import BadValue, Unreadable
 from dashboard.common.links import absolute_url
 from dashboard.common.parameters import one, one_of
 from dashboard.common.values import is_absent, read_integer, read_label, read_text, shown, storable
+from dashboard.ingest.decoding import text_of
 from dashboard.projects.models import Project
 
 T = TypeVar("T")
@@ -143,7 +144,7 @@ def _find(project: Project, id: str) -> models.Alert:
 def _fields(request: HttpRequest, *known: str) -> dict[str, object]:
     body = read_body(request)
     try:
-        sent = json.loads(body) if body.strip() else {}
+        sent = json_size.loads("".join(text_of(body))) if body.strip() else {}
     except (ValueError, RecursionError):
         sent = None
     if not isinstance(sent, dict):

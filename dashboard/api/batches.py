@@ -14,10 +14,12 @@ from dashboard.api.receipts import STATUSES, Answered, read_items, results_of
 from dashboard.api.schema import Answer, VerdictName, about, among
 from dashboard.batches import canonical, lookup, models, sent
 from dashboard.batches.records import MODES
+from dashboard.batches.store import Outcome
 from dashboard.common.links import absolute_url
 from dashboard.common.parameters import one
 from dashboard.common.values import storable
 from dashboard.ingest import pipeline
+from dashboard.ingest.items import in_parts
 from dashboard.projects.models import Project
 from dashboard.stats import listing, sorting
 from dashboard.stats.filters import Filters
@@ -135,10 +137,11 @@ def send(request: HttpRequest, project: Project) -> Receipt:
     """
     items = read_items(request)
     key = storable(request.headers.get("Idempotency-Key", "").strip())
-    if key:
-        for index, item in enumerate(items):
+    outcomes: list[Outcome] = []
+    for part in in_parts(items):
+        for index, item in enumerate(part, len(outcomes)) if key else ():
             item.place = f"request {key} {index}"
-    outcomes = pipeline.ingest(project, items)
+        outcomes += pipeline.ingest(project, part)
     results = results_of(request, project, outcomes)
     return Receipt(error=UNSET, results=results, **pipeline.tally(outcomes)).explained("record")
 

@@ -10,6 +10,7 @@ from dashboard.api.receipts import STATUSES, Answered, read_items, results_of
 from dashboard.api.schema import about
 from dashboard.batches.store import Status
 from dashboard.ingest import grades
+from dashboard.ingest.items import in_parts
 from dashboard.projects.models import Project
 
 
@@ -29,7 +30,8 @@ class GradesReceipt(Answered, kw_only=True):
 
 def send_grades(request: HttpRequest, project: Project) -> GradesReceipt:
     """Grade stored batches. A later grade replaces an earlier one."""
-    outcomes = grades.ingest(project, read_items(request))
+    parts = in_parts(read_items(request))
+    outcomes = [outcome for part in parts for outcome in grades.ingest(project, part)]
     updated = sum(outcome.status is Status.UPDATED for outcome in outcomes)
     results = results_of(request, project, outcomes)
     receipt = GradesReceipt(

@@ -76,7 +76,7 @@ def url_patterns(routes: Iterable[Route]) -> list[URLPattern]:
     return [re_path(f"^{regex}/?$", _view(methods)) for regex, methods in paths.items()]
 
 
-def read_body(request: HttpRequest) -> bytes:
+def read_body(request: HttpRequest, limit: int = REQUEST_BYTES) -> bytes:
     """Return the body, inflated if it is gzip. Raises TooLarge, Unreadable or Busy.
 
     A large one waits for room first, and holds it until the request has its answer.
@@ -86,20 +86,21 @@ def read_body(request: HttpRequest) -> bytes:
         raise Unreadable(f"the Content-Encoding {shown(encoding)} is not supported; use gzip")
     sent = request.META.get("CONTENT_LENGTH") or ""
     size = int(sent) if sent.isdecimal() else 0
-    if size > REQUEST_BYTES:
-        raise body_too_large()
+    if size > limit:
+        raise body_too_large(limit)
     held: ExitStack = request.held  # type: ignore[attr-defined]
     project_id = request.token.project_id  # type: ignore[attr-defined]
     start = request.read(len(GZIP_MAGIC))
     if "gzip" not in encoding and start != GZIP_MAGIC:
         held.enter_context(admission.room.taken(project_id, size))
-        return start + request.read(REQUEST_BYTES)
+        return start + request.read(limit)
     if size > _LARGEST_TO_MEASURE:
-        held.enter_context(admission.room.taken(project_id, REQUEST_BYTES))
-    packed = start + request.read(REQUEST_BYTES)
+        held.enter_context(admission.room.taken(project_id, limit))
+    packed = start + request.read(limit)
     if size <= _LARGEST_TO_MEASURE:
-        held.enter_context(admission.room.taken(project_id, sum(map(len, inflated(packed)))))
-    return b"".join(inflated(packed))
+        size = sum(map(len, inflated(packed, limit)))
+        held.enter_context(admission.room.taken(project_id, size))
+    return b"".join(inflated(packed, limit))
 
 
 def _view(methods: dict[str, Route]) -> Callable[..., Any]:

@@ -1,8 +1,6 @@
 """What the routes that take many records share: reading them, and answering for each."""
 
-import io
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 from django.http import HttpRequest
@@ -14,8 +12,8 @@ from dashboard.batches.store import Outcome, Status
 from dashboard.common import limits
 from dashboard.common.errors import Code, TooLarge, Unreadable
 from dashboard.common.links import absolute_url
-from dashboard.ingest.decoding import decode, read_chunks
-from dashboard.ingest.items import Item, Malformed
+from dashboard.ingest.decoding import text_of
+from dashboard.ingest.items import Item, Malformed, Oversized
 from dashboard.ingest.json_values import read_json
 from dashboard.projects.models import Project
 
@@ -56,17 +54,28 @@ class Answered(Answer, kw_only=True):
         return self
 
 
-def read_items(request: HttpRequest) -> list[Item]:
+def read_items(request: HttpRequest) -> Iterator[Item]:
+    """Check the whole body first, and then parse it again as needed, so as not to hold it all."""
     body = read_body(request)
-    found = read_json(decode(read_chunks(io.BytesIO(body))))
-    items = list(islice(found, limits.RECORDS_A_REQUEST + 1))
-    if items and all(isinstance(item.error, Malformed) for item in items):
-        raise Unreadable(f"the body cannot be read: {items[0].error}")
-    if len(items) > limits.RECORDS_A_REQUEST:
+    _check(body)
+    return read_json(text_of(body))
+
+
+def _check(body: bytes) -> None:
+    count, faults = 0, []
+    for count, item in enumerate(read_json(text_of(body)), 1):
+        if isinstance(item.error, Oversized):
+            raise TooLarge(f"record {count:,}: {item.error}")
+        if isinstance(item.error, Malformed):
+            faults.append(str(item.error))
+        if count > limits.RECORDS_A_REQUEST:
+            break
+    if faults and len(faults) == count:
+        raise Unreadable(f"the body cannot be read: {faults[0]}")
+    if count > limits.RECORDS_A_REQUEST:
         raise TooLarge(f"the request is past the limit of {limits.RECORDS_A_REQUEST:,} records")
-    if not items and b"[" not in body:
+    if not count and b"[" not in body:
         raise Unreadable("the body is empty; send JSON objects, arrays or JSON Lines")
-    return items
 
 
 def results_of(request: HttpRequest, project: Project, outcomes: Sequence[Outcome]) -> list[Result]:

@@ -9,11 +9,13 @@ from msgspec import Meta
 
 from dashboard.api.http import JSON, Route, read_body
 from dashboard.common.errors import TooLarge, Unreadable
+from dashboard.common.limits import TRACES_REQUEST_BYTES
 from dashboard.common.values import storable
 from dashboard.projects.models import Project
 from dashboard.traces import inbox
 from dashboard.traces.otlp.raw import RawSpan
 
+PATH = "/v1/traces"
 # The google.rpc.Code for each HTTP status.
 _CODES = {400: 3, 401: 16, 403: 7, 404: 5, 405: 12, 413: 8, 500: 13, 503: 14}
 _UNKNOWN = 2
@@ -33,7 +35,7 @@ def export(request: HttpRequest, project: Project) -> HttpResponse:
     """Take OpenTelemetry spans, in which batches are found once their trace is quiet."""
     encoding = _encoding(request)
     try:
-        receipt = inbox.receive(project, encoding.read(read_body(request)))
+        receipt = inbox.receive(project, encoding.read(read_body(request, TRACES_REQUEST_BYTES)))
     except (Unreadable, TooLarge) as error:
         with project.writing():
             inbox.note(project, storable(f"refused a request: {error}"))
@@ -82,7 +84,7 @@ _PROTOBUF = {"application/x-protobuf": Annotated[str, Meta(extra_json_schema={"f
 ROUTES = [
     Route(
         "POST",
-        "/v1/traces",
+        PATH,
         export,
         scope="ingest",
         fail=status_failure,

@@ -13,6 +13,7 @@ from typing import Any
 from dashboard.batches import canonical, responses, sent
 from dashboard.batches.models import Batch, Content, Grade
 from dashboard.batches.responses import Responses
+from dashboard.common import json_size
 from diversity.finals import is_correct
 from diversity.structure import group_by_structure
 
@@ -128,7 +129,7 @@ def _as_object(right: str | dict[str, Any]) -> dict[str, Any] | None:
     if isinstance(right, dict):
         return right
     with suppress(ValueError, RecursionError):
-        return json.loads(right) if right.lstrip().startswith("{") else None
+        return json_size.loads(right) if right.lstrip().startswith("{") else None
     return None
 
 

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
@@ -62,6 +62,22 @@ def release_connection() -> None:
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def chunked_by_size(
+    items: Iterable[T], size_of: Callable[[T], int], size: int
+) -> Iterator[list[T]]:
+    """Yield lists that each end with the item that brings them to this size."""
+    chunk: list[T] = []
+    total = 0
+    for item in items:
+        chunk.append(item)
+        total += size_of(item)
+        if total >= size:
+            yield chunk
+            chunk, total = [], 0
+    if chunk:
         yield chunk
 
 

@@ -1,7 +1,13 @@
 """Every limit on input, by name."""
 
 REQUEST_BYTES = 32 * 1024 * 1024
+# Spans carry images, and an exporter drops what is refused. Python's sends up to 64 MiB at once.
+TRACES_REQUEST_BYTES = 128 * 1024 * 1024
 RECORDS_A_REQUEST = 10_000
+# The keys and values of a record, a row or a span. Parsed, each takes up to a hundred bytes.
+VALUES_A_RECORD = 3_000_000
+# How many values in a row of a file may be something else than a record.
+NON_RECORDS_IN_A_ROW = 10_000
 STUDENTS_A_BATCH = 256
 NESTING_LEVELS = 64
 LABEL_CHARACTERS = 200
@@ -13,9 +19,7 @@ TRACES_A_BATCH = 1_000
 MESSAGES_A_SPAN = 10_000
 OTLP_FIELDS = 100_000
 OTLP_VALUES = 1_000_000
-JSON_OBJECTS = 1_500_000
-JSON_LISTS = 500_000
-JSON_VALUES = 3_000_000
+OTLP_JSON_VALUES = 6_000_000
 RESULTS_A_PAGE = 1_000
 BUCKETS_A_TREND = 20_000
 SEARCH_WORDS = 64

@@ -6,7 +6,7 @@ from typing import Any
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import LABEL_CHARACTERS, NESTING_LEVELS
 from dashboard.common.values import is_absent, storable
-from diversity._forms.values import Fields, field_name, finite
+from diversity._forms.values import Fields, field_name, finite, unless_equal
 
 __all__ = ["Fields", "clean", "field_name", "finite", "names_in", "split", "too_deep"]
 
@@ -48,5 +48,6 @@ def _clean(value: Any, level: int, field: str) -> Any:
     if level > NESTING_LEVELS:
         raise too_deep(field[:LABEL_CHARACTERS])
     if isinstance(value, list):
-        return [_clean(item, level + 1, field) for item in value]
-    return {storable(key): _clean(item, level + 1, field) for key, item in value.items()}
+        return unless_equal(value, [_clean(item, level + 1, field) for item in value])
+    members = {storable(key): _clean(item, level + 1, field) for key, item in value.items()}
+    return unless_equal(value, members)

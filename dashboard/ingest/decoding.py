@@ -10,7 +10,6 @@ from itertools import chain
 from typing import Protocol
 
 from dashboard.common.errors import TooLarge, Unreadable
-from dashboard.common.limits import REQUEST_BYTES
 
 CHUNK_BYTES = 1 << 18
 GZIP_MAGIC = b"\x1f\x8b"
@@ -30,18 +29,22 @@ def read_chunks(stream: Readable) -> Iterator[bytes]:
         raise Unreadable(f"the gzip data is damaged: {error}") from None
 
 
-def inflated(body: bytes) -> Iterator[bytes]:
+def inflated(body: bytes, limit: int) -> Iterator[bytes]:
     """Decompress a request's body, stopping as soon as it passes the limit."""
     size = 0
     for chunk in read_chunks(gzip.GzipFile(fileobj=io.BytesIO(body))):
         size += len(chunk)
-        if size > REQUEST_BYTES:
-            raise body_too_large()
+        if size > limit:
+            raise body_too_large(limit)
         yield chunk
 
 
-def body_too_large() -> TooLarge:
-    return TooLarge(f"the body is past the limit of {REQUEST_BYTES >> 20} MiB after decompression")
+def body_too_large(limit: int) -> TooLarge:
+    return TooLarge(f"the body is past the limit of {limit >> 20} MiB after decompression")
+
+
+def text_of(body: bytes) -> Iterator[str]:
+    return decode(read_chunks(io.BytesIO(body)))
 
 
 def decode(chunks: Iterable[bytes]) -> Iterator[str]:

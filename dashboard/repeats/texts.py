@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import orjson
 
+from dashboard.common import json_size
+from dashboard.common.limits import VALUES_A_RECORD
 from dashboard.repeats.models import NOTHING
 from diversity._forms.media import PLACEHOLDER
 from diversity.finals import final_answer
@@ -65,7 +67,7 @@ def read(answer: str, final: str | None) -> Text | None:
 def prose(answer: str) -> str:
     """Return the answer, or of JSON only the sentences, since its keys and labels always recur."""
     start = _JSON.match(answer)
-    if start is None:
+    if start is None or json_size.most_values(answer) > VALUES_A_RECORD:
         return answer
     try:
         value = orjson.loads(answer[start.end() :].rstrip().removesuffix("```"))

@@ -8,6 +8,7 @@ import socket
 import sys
 import threading
 import time
+from copy import copy
 from typing import Any, cast
 
 from django.conf import settings
@@ -17,13 +18,14 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 from waitress.task import ErrorTask, WSGITask
 from waitress.utilities import RequestEntityTooLarge
 
-from dashboard.api import admission
+from dashboard.api import admission, traces
 from dashboard.common.db import to_json
-from dashboard.common.limits import REQUEST_BYTES
+from dashboard.common.limits import REQUEST_BYTES, TRACES_REQUEST_BYTES
 from dashboard.ingest.decoding import body_too_large
 
 logger = logging.getLogger(__name__)
@@ -35,6 +37,8 @@ IDLE_SECONDS = 60
 SHUTDOWN_SECONDS = 20
 # A shutdown does not wait for an upload that has been silent for this long.
 STALLED_SECONDS = 5
+# Room for the framing of a chunked body; `read_body` applies the exact limit.
+FRAMING_BYTES = 2 << 20
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -126,8 +130,7 @@ def _options() -> dict[str, Any]:
         "channel_timeout": IDLE_SECONDS,
         "cleanup_interval": 10,
         "recv_bytes": 1 << 18,
-        # Room for the framing of a chunked body; `read_body` applies the exact limit.
-        "max_request_body_size": REQUEST_BYTES + (2 << 20),
+        "max_request_body_size": REQUEST_BYTES + FRAMING_BYTES,
     }
     if settings.TRUSTED_PROXY:
         options["trusted_proxy"] = settings.TRUSTED_PROXY
@@ -158,9 +161,10 @@ class _JsonErrorTask(ErrorTask):
     """Gives what waitress refuses by itself the same form as the API's own errors."""
 
     def execute(self) -> None:
-        error = cast(Any, self.request).error
+        request = cast(Any, self.request)
+        error, limit = request.error, request.adj.max_request_body_size - FRAMING_BYTES
         too_large = isinstance(error, RequestEntityTooLarge)
-        message = str(body_too_large()) if too_large else f"{error.reason}: {error.body}"
+        message = str(body_too_large(limit)) if too_large else f"{error.reason}: {error.body}"
         body = to_json({"error": message}).encode(errors="replace")
         self.status = f"{error.code} {error.reason}"
         self.response_headers = [("Content-Type", "application/json")]
@@ -169,6 +173,17 @@ class _JsonErrorTask(ErrorTask):
         self.write(body)
 
 
+class _Parser(HTTPRequestParser):
+    """Lets a larger body through to the route for traces, and to no other."""
+
+    def parse_header(self, header_plus: bytes) -> None:
+        super().parse_header(header_plus)
+        if cast(Any, self).path.rstrip("/").endswith(traces.PATH):
+            self.adj = copy(self.adj)
+            self.adj.max_request_body_size = TRACES_REQUEST_BYTES + FRAMING_BYTES
+
+
 class _Channel(HTTPChannel):
+    parser_class = _Parser
     task_class = _Task
     error_task_class = _JsonErrorTask

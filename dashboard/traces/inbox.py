@@ -14,7 +14,6 @@ from django.db.models import F, Max
 from django.utils import timezone
 
 from dashboard.common.db import chunked, insert_rows, query, to_json
-from dashboard.common.errors import TooLarge
 from dashboard.common.limits import NESTING_LEVELS, SPANS_A_TRACE
 from dashboard.projects.models import Project
 from dashboard.traces.facts import Facts, Texts
@@ -28,6 +27,7 @@ from dashboard.work.models import Job
 # A trace that is never quiet is still looked at after this many quiet times.
 PATIENCE = 5
 IDS_A_QUERY = 500
+TEXT_BYTES_A_TRANSACTION = 16 << 20
 _DEFAULTS = {
     type(blank): {field.name: getattr(blank, field.name) for field in fields(blank)}
     for blank in (Facts(), Texts())
@@ -49,12 +49,16 @@ class Receipt:
 def receive(project: Project, sent: Iterable[RawSpan | ValueError]) -> Receipt:
     """Store the usable spans durably. A span that is already stored changes nothing."""
     readings: dict[Address, Reading] = {}
-    errors = []
+    errors, size = [], 0
     for number, span in enumerate(sent, 1):
         if isinstance(reading := _read(span), Reading):
             readings.setdefault((reading.trace_id, reading.span_id), reading)
+            size += reading.facts.text_bytes
         else:
             errors.append(f"span {number}: {reading}")
+        if size >= TEXT_BYTES_A_TRANSACTION:
+            _store(project, readings, "")
+            readings, size = {}, 0
     more = f" (and {len(errors) - 1:,} more)" if len(errors) > 1 else ""
     receipt = Receipt(len(errors), f"rejected {errors[0]}{more}" if errors else "")
     if readings or errors:
@@ -114,8 +118,6 @@ def trim(project: Project, traces: Mapping[str, Mapping[str, Facts]], before: fl
 def _read(span: RawSpan | ValueError) -> Reading | ValueError:
     try:
         return read_span(span) if isinstance(span, RawSpan) else span
-    except TooLarge:
-        raise
     except RecursionError:
         return ValueError(f"nesting is past the limit of {NESTING_LEVELS} levels")
     except ValueError as error:

@@ -3,8 +3,8 @@
 Batches are always worked out afresh from all the spans, so the order of arrival cannot matter.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -14,7 +14,7 @@ from dashboard.batches import lookup
 from dashboard.batches.drafts import Draft, draft
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch
-from dashboard.common.db import chunked
+from dashboard.common.db import chunked, chunked_by_size
 from dashboard.common.limits import REQUEST_BYTES, TRACES_A_BATCH
 from dashboard.projects.models import Project
 from dashboard.traces import advice, inbox, records
@@ -23,6 +23,9 @@ from dashboard.traces.grouping import Address, Call, batch_id_of, groups_of
 from dashboard.traces.models import Link
 from dashboard.traces.students import students_of
 from dashboard.traces.tasks import task_of
+
+# One trace may hold any amount of text, so its batches are worked out a few at a time.
+TEXT_BYTES_A_PLAN = 16 << 20
 
 
 @dataclass
@@ -48,6 +51,10 @@ class Group:
         )
 
     @property
+    def text_bytes(self) -> int:
+        return sum(call.facts.text_bytes for call in self.calls)
+
+    @property
     def could_be_batch(self) -> bool:
         return sum(max(call.facts.choices, 1) for call in self.calls) > 1
 
@@ -59,31 +66,37 @@ class Plan:
     # The calls that are the only one with their task in their trace.
     lone_calls: list[Call]
     problem: str = ""
+    # Whether the traces have no other groups left to be planned.
+    is_last: bool = True
 
 
-def plan(project: Project, trace_ids: Collection[str]) -> Plan:
+def plans(project: Project, trace_ids: Collection[str]) -> Iterator[Plan]:
     traces = inbox.load_facts(project, trace_ids)
     calls: dict[str, list[Call]] = defaultdict(list)
     for trace_id, spans in traces.items():
         for key, found in groups_of(trace_id, spans).items():
             calls[key] += found
     lone = [found[0] for found in calls.values() if len(found) == 1 and found[0].is_placed_by_task]
-    groups, known = _changed_groups(project, traces, calls)
-    _attach_batches(project, groups, known)
-    texts = _texts(project, groups)
+    parts, known = _changed_groups(project, traces, calls)
     arrivals = inbox.last_arrivals(project, trace_ids)
-    result = Plan(traces, groups, lone)
-    if advice.litellm_lost_calls(traces.values()):
-        result.problem = advice.LITELLM
-    for group in groups:
+    problem = advice.LITELLM if advice.litellm_lost_calls(traces.values()) else ""
+    while parts:
+        plan = Plan(traces, parts.popleft(), lone, problem, is_last=not parts)
+        _attach_batches(project, plan.groups, known)
+        _draft_all(project, plan, arrivals)
+        yield plan
+
+
+def _draft_all(project: Project, plan: Plan, arrivals: Mapping[str, float]) -> None:
+    texts = _texts(project, plan.groups)
+    for group in plan.groups:
         if group.could_be_batch and not group.is_final:
             try:
                 _draft(project, group, texts, arrivals)
             except ValueError as error:
                 group.is_final = True
                 trace_id = group.calls[0].address[0]
-                result.problem = f"a batch in trace {trace_id} was not stored in full: {error}"
-    return result
+                plan.problem = f"a batch in trace {trace_id} was not stored in full: {error}"
 
 
 def find_batches(project: Project, keys: Iterable[str]) -> dict[str, Batch]:
@@ -94,8 +107,8 @@ def find_batches(project: Project, keys: Iterable[str]) -> dict[str, Batch]:
 
 def _changed_groups(
     project: Project, traces: Mapping[str, Mapping[str, Facts]], calls: dict[str, list[Call]]
-) -> tuple[list[Group], set[Address]]:
-    """Return the groups that these traces touch or used to, and every span that is known."""
+) -> tuple[deque[list[Group]], set[Address]]:
+    """Return, in parts, the groups that these traces touch or used to, and every known span."""
     links = Link.objects.filter(project=project)
     recorded = dict(links.filter(trace_id__in=traces).values_list("key", "signature"))
     keys = sorted(calls.keys() | recorded.keys())
@@ -111,12 +124,14 @@ def _changed_groups(
                 calls[key] += found
     groups = [Group(k, sorted(calls[k], key=lambda c: c.order), recorded.get(k)) for k in keys]
     known = {(trace_id, s) for trace_id, spans in {**traces, **others}.items() for s in spans}
-    return [
+    changed = [
         group
         for group in groups
         if batch_id_of(group.key)
         or (group.signature != group.recorded if group.recorded else group.could_be_batch)
-    ], known
+    ]
+    parts = chunked_by_size(changed, lambda group: group.text_bytes, TEXT_BYTES_A_PLAN)
+    return deque(parts if changed else [[]]), known
 
 
 def _attach_batches(project: Project, groups: list[Group], known: set[Address]) -> None:
@@ -147,7 +162,7 @@ def _texts(project: Project, groups: list[Group]) -> dict[Address, Texts]:
 
 
 def _past_limit(group: Group) -> str:
-    if sum(call.facts.text_bytes for call in group.calls) > REQUEST_BYTES:
+    if group.text_bytes > REQUEST_BYTES:
         return f"its texts are past the limit of {REQUEST_BYTES >> 20} MiB"
     if len({call.address[0] for call in group.calls}) > TRACES_A_BATCH:
         return f"it is past the limit of {TRACES_A_BATCH:,} traces"

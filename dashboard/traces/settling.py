@@ -64,8 +64,10 @@ def _settle_some(project: Project, claim: queue.Claim) -> None:
 def _settle_or_split(project: Project, seen: Seen) -> None:
     """Halve a step that fails until the trace at fault is alone, so that it holds up no other."""
     try:
-        turn = Inbox.objects.get(pk=project.pk).turn
-        _write(project, seen, planning.plan(project, seen), turn)
+        first_turn = Inbox.objects.get(pk=project.pk).turn
+        for turn, plan in enumerate(planning.plans(project, seen), first_turn):
+            if not _write(project, seen, plan, turn):
+                return
     except UNAVAILABLE:
         raise
     except (Project.DoesNotExist, Inbox.DoesNotExist):
@@ -82,24 +84,29 @@ def _settle_or_split(project: Project, seen: Seen) -> None:
             _mark_settled(project, seen, settings.SPAN_KEEP_SECONDS)
 
 
-def _write(project: Project, seen: Seen, plan: Plan, turn: int) -> None:
+def _write(project: Project, seen: Seen, plan: Plan, turn: int) -> bool:
+    """Returns False if the plan is out of date, and so was dropped."""
     with project.writing():
         if not Inbox.objects.filter(pk=project.pk, turn=turn).update(turn=F("turn") + 1):
-            return
+            return False
         changing = [g for g in plan.groups if not g.is_final and (g.draft or g.stored)]
         if _were_changed_by_others(project, changing):
-            return
+            return False
         _write_batches(project, changing, plan.problem)
         _write_links(project, plan.groups)
-        advice.note_lone_calls(project, plan.lone_calls)
-        inbox.trim(project, plan.traces, before=time.time() - expiry.remembered_seconds())
-        with_calls = {
-            t for t, spans in plan.traces.items() if any(s.is_call for s in spans.values())
-        }
-        keep = settings.SPAN_KEEP_SECONDS
-        _mark_settled(project, {t: seen[t] for t in with_calls}, keep)
-        others = {t: seen[t] for t in seen.keys() - with_calls}
-        _mark_settled(project, others, min(keep, expiry.WITHOUT_CALLS_SECONDS))
+        if plan.is_last:
+            _finish(project, seen, plan)
+    return True
+
+
+def _finish(project: Project, seen: Seen, plan: Plan) -> None:
+    advice.note_lone_calls(project, plan.lone_calls)
+    inbox.trim(project, plan.traces, before=time.time() - expiry.remembered_seconds())
+    with_calls = {t for t, spans in plan.traces.items() if any(s.is_call for s in spans.values())}
+    keep = settings.SPAN_KEEP_SECONDS
+    _mark_settled(project, {t: seen[t] for t in with_calls}, keep)
+    others = {t: seen[t] for t in seen.keys() - with_calls}
+    _mark_settled(project, others, min(keep, expiry.WITHOUT_CALLS_SECONDS))
 
 
 def _were_changed_by_others(project: Project, groups: Sequence[Group]) -> bool:

@@ -30,13 +30,15 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class ToolCall:
     id: str
     name: str
+    # As they were given. Parsed, those of many calls could take much memory.
     arguments: object
 
     @property
     def text(self) -> str:
-        arguments = {} if self.arguments is None else self.arguments
+        arguments = _parsed(self.arguments)
         name = json.dumps(self.name, ensure_ascii=False)
-        text = f'{{"name": {name}, "arguments": {as_json(arguments)}}}'
+        spelt = as_json({} if arguments is None else arguments)
+        text = f'{{"name": {name}, "arguments": {spelt}}}'
         # Parsing the arguments may have turned an escape into half a character.
         return _SURROGATE.sub("\ufffd", text)
 
@@ -214,7 +216,7 @@ def _tool_call(part: Fields) -> ToolCall:
     call = _inner_call(part)
     identifier = first(part, "call_id", "toolCallId", "id") or call.get("id")
     name = word(call, "name", "toolName", "type")
-    return ToolCall(as_text(identifier), name, _parsed(first(call, *_ARGUMENTS)))
+    return ToolCall(as_text(identifier), name, first(call, *_ARGUMENTS))
 
 
 def _parsed(arguments: object) -> object:

@@ -58,10 +58,15 @@ def as_json(value: object) -> str:
 def finite(value: Any) -> Any:
     """Replace NaN and infinities, which JSON cannot hold, with null."""
     if isinstance(value, dict):
-        return {key: finite(item) for key, item in value.items()}
+        return unless_equal(value, {key: finite(item) for key, item in value.items()})
     if isinstance(value, list):
-        return [finite(item) for item in value]
+        return unless_equal(value, [finite(item) for item in value])
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def unless_equal(original: Any, copy: Any) -> Any:
+    """Drop a copy in which nothing changed, since long lists such as logprobs take much memory."""
+    return original if copy == original else copy
 
 
 @lru_cache(maxsize=1024)

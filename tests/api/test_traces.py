@@ -11,7 +11,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from dashboard.projects import tokens
-from dashboard.traces.models import Span
+from dashboard.traces.models import Inbox, Span
 from tests.traces.fixtures import JSON, PROTOBUF
 from tests.traces.spans import (
     TRACE,
@@ -73,7 +73,7 @@ def test_json_is_read_however_it_is_spelt(otlp, name):
 @pytest.mark.parametrize(
     ("body", "media_type", "cause"),
     [
-        (b'{"resourceSpans": [', JSON, "not OTLP JSON: Expecting value"),
+        (b'{"resourceSpans": [', JSON, "not valid JSON at line 1: Expecting value"),
         (b'{"resourceSpans": 3}', JSON, "resourceSpans is 3, not a list"),
         (b"[]", JSON, "should be an object"),
         (b"[" * 100_000, JSON, "64 levels"),
@@ -137,16 +137,36 @@ def test_brackets_and_commas_in_texts_count_towards_no_limit(otlp):
     assert otlp.answers() == [[A, B]]
 
 
+def test_a_resource_may_come_after_its_spans(otlp):
+    group = request([call(A, B)], service="late")["resourceSpans"][0]
+    otlp.post({"resourceSpans": [dict(reversed(group.items()))]})
+    assert [batch["domain"] for batch in otlp.batches()] == ["late"]
+
+
+def test_a_span_with_too_many_values_in_its_messages_costs_no_other(otlp):
+    heavy = span({"gen_ai.output.messages": "[" + "[]," * 1_500_001 + "[]]"})
+    partial = otlp.post(request([call(A), heavy, call(B)])).json()["partialSuccess"]
+    assert "past the limit of 3,000,000 keys and values" in partial["errorMessage"]
+    assert otlp.answers() == [[A, B]]
+
+
+def test_much_text_in_one_trace_is_stored_and_settled_in_steps(otlp, monkeypatch):
+    monkeypatch.setattr("dashboard.traces.inbox.TEXT_BYTES_A_TRANSACTION", 1)
+    monkeypatch.setattr("dashboard.traces.planning.TEXT_BYTES_A_PLAN", 1)
+    spans = [call(answer, task=f"Task {n}") for answer in (A, B) for n in range(3)]
+    assert otlp.answers(*spans) == [[A, B]] * 3
+    assert Inbox.objects.values_list("spans", "batches", "calls_in_batches").get() == (6, 3, 6)
+
+
 PAST_A_LIMIT = {
     "10,000 spans": lambda: (around([b""] * 10_001), PROTOBUF),
     "limit of 10,000 spans": lambda: (request([{}] * 10_001), JSON),
     "envelope around the spans": lambda: (b"\n\0" * 100_001, PROTOBUF),
     "a span of over 1 MiB": lambda: (around([b"\x6a\0" * 600_000]), PROTOBUF),
     "1,000,000 attributes": lambda: (around([b"\x4a\0" * 500_001] * 2), PROTOBUF),
-    "1,500,000 objects": lambda: (b"{}" * 1_500_001, JSON),
-    "500,000 lists": lambda: (b"[]" * 500_001, JSON),
-    "3,000,000 values": lambda: (b"[" + b"1," * 3_000_001 + b"1]", JSON),
-    "32 MiB": lambda: (gzip.compress(bytes(2**25 + 1), 1), PROTOBUF),
+    "request is past the limit of 6,000,000 keys": lambda: (b"[]" * 6_000_001, JSON),
+    "limit of 3,000,000 keys": lambda: (b'{"x":[' + b"1," * 3_000_001 + b"1]}", JSON),
+    "128 MiB": lambda: (gzip.compress(bytes(2**24), 1) * 9, PROTOBUF),
 }
 
 

@@ -124,8 +124,8 @@ def limit_cases():
         yield f"{count:,} LLM calls", 200, as_protobuf(calls), PROTOBUF
     yield "1 million attributes", 200, around([b"\x4a\0" * 100] * 10_000), PROTOBUF
     yield "2 million JSON objects", 413, b'{"x":[' + b'{"a":"bc"},' * 1_999_990 + b"{}]}", JSON
-    yield "1.5 million JSON objects", 200, b'{"x":[' + b'{"a":"bc"},' * 1_499_990 + b"{}]}", JSON
-    yield "500,000 JSON lists", 200, b'{"x":[' + b"[1]," * 499_990 + b"1]}", JSON
+    yield "1 million JSON objects", 200, b'{"x":[' + b'{"a":"bc"},' * 999_990 + b"{}]}", JSON
+    yield "1.5 million JSON lists", 200, b'{"x":[' + b"[1]," * 1_499_990 + b"1]}", JSON
     yield "3 million JSON strings", 200, b'{"x":[' + b'"abcdefg",' * 2_999_990 + b"1]}", JSON
     labelled = [span({f"llm.{n}": "x" for n in range(55)}) for _ in range(10_000)]
     yield "550,000 JSON attributes", 200, json.dumps(request(labelled)).encode(), JSON

@@ -186,18 +186,18 @@ def test_a_batch_past_the_limit_of_students_says_so_and_stays_as_it_was(otlp):
 
 @pytest.mark.parametrize("rival_settles", [False, True])
 def test_a_span_that_comes_while_a_worker_is_scoring_is_not_lost(otlp, monkeypatch, rival_settles):
-    plan = planning.plan
+    plans = planning.plans
 
     def interrupted(*arguments):
-        monkeypatch.setattr(planning, "plan", plan)
-        stale = plan(*arguments)
+        monkeypatch.setattr(planning, "plans", plans)
+        stale = list(plans(*arguments))
         otlp.send(call(C, at=1))
         if rival_settles:
             otlp.clock.ahead += 7
             assert settling.settle_next()
         return stale
 
-    monkeypatch.setattr(planning, "plan", interrupted)
+    monkeypatch.setattr(planning, "plans", interrupted)
     otlp.batches(call(A), call(B))
     assert otlp.answers() == [[A, B, C]]
     assert Inbox.objects.values_list("batches", "calls_in_batches").get() == (1, 3)

@@ -1,5 +1,7 @@
 """The real server, with the real SDK, exporter, `openai` client and instrumentors."""
 
+import base64
+import json
 import os
 import random
 import subprocess
@@ -7,10 +9,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from tests.support.server import ROOT, Server, eventually
 from tests.traces.chat_server import ANSWERS
-from tests.traces.spans import A, B, C, D, call, new_trace, request
+from tests.traces.spans import A, B, C, D, call, new_trace, request, said
 
 
 @pytest.fixture
@@ -35,6 +40,30 @@ def settled_batches(server):
 
 def answers(batch):
     return sorted(phase["response"] for phase in batch["phase_responses"])
+
+
+def test_twelve_calls_with_an_image_each_arrive_in_one_export(server):
+    content = base64.b64encode(random.Random(1).randbytes(3_000_000)).decode()
+    image = {"type": "blob", "modality": "image", "mime_type": "image/png", "content": content}
+    provider, headers = TracerProvider(), {"Authorization": f"Bearer {server.token}"}
+    exporter = OTLPSpanExporter(f"{server.url}/v1/traces", headers=headers, timeout=60)
+    provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=60_000))
+    tracer = provider.get_tracer("harness")
+    for _ in range(3):
+        with tracer.start_as_current_span("fan-out"):
+            for answer in ANSWERS:
+                attributes = {
+                    "gen_ai.operation.name": "chat",
+                    "diversity.domain": "harness",
+                    "gen_ai.input.messages": json.dumps([said("user", "What is it?", image)]),
+                    "gen_ai.output.messages": json.dumps([said("assistant", answer)]),
+                }
+                tracer.start_span("chat", attributes=attributes).end()
+    provider.shutdown()
+    assert [answers(batch) for batch in settled_batches(server)] == [sorted(ANSWERS)] * 3
+    for path, size, limit in (("/v1/traces/", 131, 128), ("/api/v1/batches", 35, 32)):
+        refusal = server.request("POST", path, headers={"Content-Length": str(size << 20)})
+        assert (refusal.status, f"limit of {limit} MiB" in refusal.json()["error"]) == (413, True)
 
 
 @pytest.mark.parametrize("instrumentor", ["openinference", "genai"])

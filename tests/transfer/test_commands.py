@@ -12,9 +12,10 @@ from dashboard.projects.models import Project
 from dashboard.runtime.management.commands.export import FILTERS
 from dashboard.stats.filters import Filters
 from dashboard.work.models import Due, Job
+from tests.support.packed_files import workbook
 from tests.support.records import collapsed, diverse
 from tests.support.server import Server, eventually
-from tests.transfer.conftest import decision, json_lines, workbook
+from tests.transfer.conftest import decision, json_lines
 
 
 def test_import_names_rejections_by_file_and_line_and_exits_1(db, tmp_path, capsys):

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from dashboard.common.errors import TooLarge
 from dashboard.common.values import is_absent, shown
 from dashboard.traces.conventions.values import bounded, parsed
 from dashboard.traces.otlp.raw import Attributes
@@ -15,8 +14,6 @@ def messages(attributes: Attributes, name: str) -> list[Message]:
         return []
     try:
         return [_message(parsed(entry)) for entry in bounded(parsed(value))]
-    except TooLarge:
-        raise
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 

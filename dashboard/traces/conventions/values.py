@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any
 
+from dashboard.common import json_size
+from dashboard.common.errors import TooLarge
 from dashboard.common.limits import MESSAGES_A_SPAN, OTLP_FIELDS
-from dashboard.traces.otlp import big_json
 from diversity._forms.values import as_list
 
 _PYTHON_TOKEN = re.compile(
@@ -19,9 +20,10 @@ def parsed(value: object) -> Any:
     """Return a structured value, whether it came as one or as a JSON string."""
     if not isinstance(value, str):
         return value
-    big_json.check_size(value)
     try:
-        return big_json.decoder().decode(value)
+        return json_size.loads(value)
+    except TooLarge:
+        raise
     except (ValueError, RecursionError):
         raise ValueError("it is not JSON; a limit on attribute length may have cut it") from None
 

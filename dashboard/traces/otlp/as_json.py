@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from dashboard.common import json_size
 from dashboard.common.db import to_json
 from dashboard.common.errors import TooLarge, Unreadable
-from dashboard.common.limits import NESTING_LEVELS
+from dashboard.common.limits import OTLP_JSON_VALUES
 from dashboard.common.values import is_absent, read_integer, shown
-from dashboard.ingest.decoding import decode
-from dashboard.traces.otlp import big_json, raw
-from dashboard.traces.otlp.raw import Attributes, RawSpan
+from dashboard.ingest.decoding import text_of
+from dashboard.ingest.items import Oversized
+from dashboard.ingest.json_text import JsonText
+from dashboard.traces.otlp import raw
+from dashboard.traces.otlp.raw import Allowance, Attributes, RawSpan
 
 MEDIA_TYPE = "application/json"
-_VALUE_START = re.compile(r"[^\s\ufeff]")
 _SCALARS = ("stringValue", "intValue", "doubleValue", "boolValue", "bytesValue")
 # Writers that keep protobuf's field names spell the keys this way.
 _SNAKE_CASE = {
@@ -28,9 +30,11 @@ _SNAKE_CASE = {
 
 def read(body: bytes) -> Iterator[RawSpan | ValueError]:
     """Yield each span, or what is wrong with it. Raises Unreadable or TooLarge for the whole."""
-    text = "".join(decode([body]))
-    big_json.check_size(text)
-    for span, resource in raw.within_span_limit(_envelope(text)):
+    if len(body) > OTLP_JSON_VALUES and json_size.exceeds(OTLP_JSON_VALUES, text_of(body)):
+        raise TooLarge(json_size.too_many_values("the request", OTLP_JSON_VALUES))
+    # A first walk checks the whole, and finds each resource, which may come after its spans.
+    resources = raw.within_span_limit(resource for _, resource in _Envelope(body).spans())
+    for (span, _), resource in zip(_Envelope(body).spans(), resources, strict=True):
         try:
             yield _span(span, resource)
         except ValueError as error:
@@ -47,38 +51,53 @@ def failure(code: int, message: str) -> bytes:
     return to_json({"code": code, "message": message, "error": message}).encode(errors="replace")
 
 
-def _envelope(text: str) -> Iterator[tuple[object, Attributes]]:
-    count = raw.Allowance("the envelope around the spans")
-    try:
-        for request in count.each(_requests(text)):
-            for group in count.each(_list(request, "resourceSpans")):
-                resource = _attributes(_list(_get(group, "resource") or {}, "attributes"))
-                for scope in count.each(_list(group, "scopeSpans")):
-                    yield from ((span, resource) for span in _list(scope, "spans"))
-    except RecursionError:
-        raise Unreadable(f"nesting is past the limit of {NESTING_LEVELS} levels") from None
-    except TooLarge:
-        raise
-    except ValueError as error:
-        raise Unreadable(f"the body is not OTLP JSON: {error}") from None
+class _Envelope:
+    """Walks what is around the spans, so that only one of them is parsed at a time."""
 
+    def __init__(self, body: bytes) -> None:
+        self._text = JsonText(text_of(body))
+        self._count = Allowance("the envelope around the spans")
 
-def _requests(text: str) -> Iterator[object]:
-    """Yield the requests in a row, since a collector's file exporter writes one a line."""
-    decoder, position = big_json.decoder(_compact), 0
-    while start := _VALUE_START.search(text, position):
-        request, position = decoder.raw_decode(text, start.start())
-        yield request
+    def spans(self) -> Iterator[tuple[object, Attributes]]:
+        try:
+            # A collector's file exporter writes one request a line.
+            while self._text.peek():
+                for _ in self._list_in_object("resourceSpans"):
+                    yield from self._group()
+        except (TooLarge, Oversized) as error:
+            raise TooLarge(str(error)) from None
+        except ValueError as error:
+            raise Unreadable(f"the body is not OTLP JSON: {error}") from None
 
+    def _group(self) -> Iterator[tuple[object, Attributes]]:
+        resource: Attributes = {}
+        for name in self._members("scopeSpans", "resource"):
+            if name == "resource":
+                resource |= _attributes(_list(self._text.value() or {}, "attributes"))
+            else:
+                for _ in self._elements(name):
+                    for _ in self._list_in_object("spans"):
+                        yield self._text.value(), resource
 
-def _compact(fields: dict[str, Any]) -> object:
-    """Hold a plain attribute as a pair, which takes a fifth of the memory of its two objects."""
-    key, value = fields.get("key"), fields.get("value")
-    if isinstance(key, str) and isinstance(value, dict) and len(value) == 1:
-        ((kind, scalar),) = value.items()
-        if kind in _SCALARS and not isinstance(scalar, dict | list | tuple):
-            return key, scalar
-    return fields
+    def _list_in_object(self, name: str) -> Iterator[None]:
+        for _ in self._members(name):
+            yield from self._elements(name)
+
+    def _members(self, *wanted: str) -> Iterator[str]:
+        self._count.spend(1)
+        if self._text.peek() != "{":
+            raise ValueError(f"{shown(self._text.value())} should be an object with {wanted[0]}")
+        for key in self._count.each(self._text.members()):
+            if name := next((n for n in wanted if key in (n, _SNAKE_CASE.get(n))), None):
+                yield name
+            else:
+                self._text.value()
+
+    def _elements(self, name: str) -> Iterator[None]:
+        if self._text.peek() == "[":
+            yield from self._text.elements()
+        elif (value := self._text.value()) is not None:
+            raise ValueError(f"{name} is {shown(value)}, not a list")
 
 
 def _span(span: object, resource: Attributes) -> RawSpan:
@@ -102,16 +121,12 @@ def _span(span: object, resource: Attributes) -> RawSpan:
 
 
 def _attributes(pairs: list[Any]) -> Attributes:
-    return dict(_pair(pair, 1) for pair in pairs if _key(pair).startswith(raw.WANTED))
-
-
-def _key(pair: Any) -> str:
-    return pair[0] if isinstance(pair, tuple) else _text(pair, "key")
+    return dict(_pair(pair, 1) for pair in pairs if _text(pair, "key").startswith(raw.WANTED))
 
 
 def _pair(pair: Any, level: int) -> tuple[str, Any]:
     raw.check_level(level)
-    return pair if isinstance(pair, tuple) else (_key(pair), _value(_get(pair, "value"), level))
+    return _text(pair, "key"), _value(_get(pair, "value"), level)
 
 
 def _value(value: object, level: int) -> Any:
@@ -120,7 +135,7 @@ def _value(value: object, level: int) -> Any:
         return None
     for kind in _SCALARS:
         if (scalar := _get(value, kind)) is not None:
-            if isinstance(scalar, dict | list | tuple):
+            if isinstance(scalar, dict | list):
                 raise ValueError(f"{kind} is {shown(scalar)}")
             return scalar
     if (array := _get(value, "arrayValue")) is not None:

@@ -1,7 +1,8 @@
 """OTLP as protobuf.
 
-The envelope is walked here and only single spans go to the library. So the limits hold before
-memory is spent, and a damaged span does not cost the others.
+The envelope is walked here and only single spans go to the library. The library has no limit
+on fields or memory, and a few megabytes of empty spans would take it a gigabyte. So the limits hold
+before memory is spent, and a damaged span does not cost the others.
 """
 
 import base64
@@ -19,7 +20,7 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from dashboard.common.errors import TooLarge, Unreadable
-from dashboard.common.limits import OTLP_VALUES
+from dashboard.common.limits import OTLP_VALUES, REQUEST_BYTES
 from dashboard.traces.otlp import raw
 from dashboard.traces.otlp.raw import Allowance, Attributes, RawSpan
 
@@ -79,6 +80,8 @@ def _envelope(body: memoryview, values: Allowance) -> Iterator[tuple[memoryview,
 
 def _parse(kind: type[M], data: memoryview) -> M:
     name = kind.__name__.lower()
+    if len(data) > REQUEST_BYTES:
+        raise ValueError(f"the {name} is past the limit of {REQUEST_BYTES >> 20} MiB")
     if len(data) > _TRUSTED_BYTES:
         _count_fields(kind.DESCRIPTOR, data, Allowance(f"a {name} of over 1 MiB"), 0)
     try:

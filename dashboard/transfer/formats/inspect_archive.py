@@ -1,13 +1,12 @@
 """An `.eval` log: a zip archive with a header, and a JSON file for each sample and epoch."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from typing import IO
 
-from dashboard.common import limits
-from dashboard.common.errors import Unreadable
-from dashboard.ingest.items import Malformed
+from dashboard.common import json_size, limits
+from dashboard.common.errors import TooLarge, Unreadable
+from dashboard.ingest.items import Malformed, Oversized
 from dashboard.transfer.formats import archives
 from dashboard.transfer.rows import Row, Table
 
@@ -48,7 +47,9 @@ def _unpacked(member: IO[bytes], size: int) -> bytes:
 
 def _row(number: int, name: str, data: bytes) -> Row:
     try:
-        return Row(number, json.loads(data))
+        return Row(number, json_size.loads(data.decode("utf-8-sig")))
+    except TooLarge:
+        return Row(number, error=Oversized(json_size.too_many_values(name)))
     except (ValueError, RecursionError) as error:
         return Row(number, error=Malformed(f"{name} is not valid JSON: {error}"))
 

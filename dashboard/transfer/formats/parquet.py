@@ -1,18 +1,22 @@
-"""Parquet, which needs the `parquet` extra."""
+"""Parquet, which needs the `parquet` extra.
+
+A value that repeats is packed once, so a few kilobytes may unpack to gigabytes. The library has no
+limit of its own, so each read is first made small enough.
+"""
 
 import base64
-import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import date
 from typing import IO, Any
 
-from dashboard.common import limits
-from dashboard.common.errors import Unreadable
+from dashboard.common import json_size, limits
+from dashboard.common.errors import TooLarge, Unreadable
 from dashboard.transfer.formats.archives import refuse_past
 from dashboard.transfer.rows import Row, Table
 
 ROWS_AT_ONCE = 64
+_BYTES_A_PARSED_VALUE = 100
 
 
 def matches(stream: IO[bytes]) -> bool:
@@ -20,45 +24,132 @@ def matches(stream: IO[bytes]) -> bool:
 
 
 def read(stream: IO[bytes], named: Collection[str]) -> Table:
-    try:
-        from pyarrow import parquet
-    except ImportError:
-        raise Unreadable('Parquet needs an extra: pip install ".[parquet]"') from None
     with _damage_named():
-        file = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-    refuse_past(limits.UNPACKED_BYTES, sum(group.total_byte_size for group in groups), "the file")
-    if file.metadata.num_rows > limits.PACKED_ROWS:
-        raise Unreadable(f"the file is past the limit of {limits.PACKED_ROWS:,} rows")
+        file = _opened(stream)
+        _check_declared_sizes(file.metadata)
+        _check_shared_texts(stream, file.metadata)
     return Table("Parquet", _rows(file), length=file.metadata.num_rows)
+
+
+def _opened(stream: IO[bytes], **options: Any) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False, **options)
+
+
+def _check_declared_sizes(metadata: Any) -> None:
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    refuse_past(limits.UNPACKED_BYTES, sum(group.total_byte_size for group in groups), "the file")
+    if metadata.num_rows > limits.PACKED_ROWS:
+        raise Unreadable(f"the file is past the limit of {limits.PACKED_ROWS:,} rows")
+    for group in groups:
+        values = sum(column.num_values for column in _columns(group))
+        if values > limits.VALUES_A_RECORD * group.num_rows:
+            raise Unreadable(json_size.too_many_values("a row"))
+
+
+def _check_shared_texts(stream: IO[bytes], metadata: Any) -> None:
+    """Add up the texts that rows share, by reading only their places in a column's dictionary."""
+    size = 0
+    for number in range(metadata.num_row_groups):
+        for column in filter(_may_unpack_to_much, _columns(metadata.row_group(number))):
+            path, rows = column.path_in_schema, metadata.row_group(number).num_rows
+            file = _opened(
+                stream, metadata=metadata, read_dictionary=[path], arrow_extensions_enabled=False
+            )
+            at_once = max(limits.VALUES_A_RECORD * rows // column.num_values, 1)
+            for part in file.iter_batches(at_once, [number], [path], use_threads=False):
+                texts = part.column(0)
+                size += (unpacked := _unpacked_size(texts))
+                refuse_past(limits.UNPACKED_BYTES, size, "the file")
+                if unpacked > limits.UNPACKED_PART_BYTES:
+                    starts = range(0, len(texts), ROWS_AT_ONCE)
+                    most = max(_unpacked_size(texts.slice(at, ROWS_AT_ONCE)) for at in starts)
+                    refuse_past(limits.UNPACKED_PART_BYTES, most, f"a part of the column {path}")
+
+
+def _may_unpack_to_much(column: Any) -> bool:
+    # Read as a dictionary, the whole column is in memory. A larger one is read a row at a time.
+    size = column.total_uncompressed_size
+    is_shared = column.has_dictionary_page and "DELTA" not in "".join(column.encodings)
+    is_text = column.physical_type == "BYTE_ARRAY"
+    return is_text and is_shared and size <= limits.UNPACKED_PART_BYTES < size * column.num_values
 
 
 def _rows(file: Any) -> Iterator[Row]:
     # Hugging Face's datasets, and so TRL, keep lists of messages as JSON text.
     json_columns = [each.name for each in file.schema_arrow if "json" in str(each.type)]
-    number = size = 0
     with _damage_named():
-        for part in file.iter_batches(ROWS_AT_ONCE, use_threads=False):
-            # A value that repeats is packed once, so only the rows themselves tell their size.
-            size += part.nbytes
-            refuse_past(limits.UNPACKED_PART_BYTES, part.nbytes, f"the part from row {number + 1}")
+        found = (values for part in _checked_parts(file) for values in part.to_pylist())
+        for number, values in enumerate(found, 1):
+            values |= {name: _parsed(values[name]) for name in json_columns}
+            yield Row(number, _plain(values))
+
+
+def _checked_parts(file: Any) -> Iterator[Any]:
+    """Hold rows back until enough of them have shown that the file is within the limits."""
+    held: list[Any] = []
+    passed = rows = size = held_size = 0
+    for part in _parts(file):
+        held.append(part)
+        rows += len(part)
+        held_size += sum(map(_unpacked_size, part.columns))
+        refuse_past(limits.UNPACKED_PART_BYTES, held_size, f"the part from row {passed + 1}")
+        if rows - passed >= ROWS_AT_ONCE:
+            size += held_size
             # Half of what the rows so far promise, since the first may be the longest.
-            likely = size * file.metadata.num_rows // max(2 * (number + len(part)), 1)
+            likely = size * file.metadata.num_rows // (2 * rows)
             refuse_past(limits.UNPACKED_BYTES, max(size, likely), "by its first rows, the file")
-            for values in part.to_pylist():
-                number += 1
-                values |= {name: _parsed(values[name]) for name in json_columns}
-                yield Row(number, _plain(values))
+            yield from held
+            held, passed, held_size = [], rows, 0
+    yield from held
+
+
+def _parts(file: Any) -> Iterator[Any]:
+    for number in range(file.metadata.num_row_groups):
+        group = file.metadata.row_group(number)
+        most = sum(column.num_values * _most_for_a_value(column) for column in _columns(group))
+        fitting = limits.UNPACKED_PART_BYTES * group.num_rows // max(most, 1)
+        # A power of two, so that parts add up to ROWS_AT_ONCE.
+        at_once = 1 << min(max(fitting, 1), ROWS_AT_ONCE).bit_length() - 1
+        yield from file.iter_batches(at_once, [number], use_threads=False)
+
+
+def _most_for_a_value(column: Any) -> int:
+    """However a text is packed, it is no longer than its whole column."""
+    is_text = column.physical_type.endswith("BYTE_ARRAY")
+    return _BYTES_A_PARSED_VALUE + (column.total_uncompressed_size if is_text else 0)
+
+
+def _columns(group: Any) -> list[Any]:
+    return [group.column(number) for number in range(group.num_columns)]
+
+
+def _unpacked_size(array: Any) -> int:
+    from pyarrow import compute, types
+
+    if types.is_dictionary(array.type):
+        lengths = compute.binary_length(array.dictionary).take(array.indices)
+        return int(compute.sum(lengths).as_py() or 0)
+    if types.is_struct(array.type):
+        return sum(map(_unpacked_size, array.flatten()))
+    if types.is_nested(array.type) and not types.is_map(array.type):
+        return _unpacked_size(array.flatten())
+    return int(array.nbytes)
 
 
 @contextmanager
 def _damage_named() -> Iterator[None]:
-    from pyarrow import ArrowException
-
+    try:
+        from pyarrow import ArrowException
+    except ImportError:
+        raise Unreadable('Parquet needs an extra: pip install ".[parquet]"') from None
     try:
         yield
     except Unreadable:
         raise
+    except TooLarge as error:
+        raise Unreadable(str(error)) from None
     except (ArrowException, OSError, ValueError, OverflowError) as error:
         raise Unreadable(f"the Parquet file is cut off or damaged: {error}") from None
 
@@ -66,7 +157,7 @@ def _damage_named() -> Iterator[None]:
 def _parsed(value: Any) -> Any:
     if isinstance(value, list):
         return [_parsed(item) for item in value]
-    return json.loads(value) if isinstance(value, str) else value
+    return json_size.loads(value) if isinstance(value, str) else value
 
 
 def _plain(value: Any) -> Any:

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import IO
 
 from dashboard.common.errors import Unreadable
+from dashboard.common.limits import NON_RECORDS_IN_A_ROW
 from dashboard.ingest.decoding import GZIP_MAGIC, Readable, decode, read_chunks
 from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
@@ -78,8 +79,14 @@ class _Text:
 
     def json_rows(self) -> Iterator[Row]:
         """Report a record that the fault cut in two as that fault, not as bad JSON."""
-        broken = None
+        broken, strays = None, 0
         for item in read_json(self.chunks()):
+            strays = 0 if item.error or isinstance(item.value, dict) else strays + 1
+            if strays > NON_RECORDS_IN_A_ROW:
+                raise Unreadable(
+                    f"the file is past the limit of {NON_RECORDS_IN_A_ROW:,} values in a row "
+                    "that are not objects"
+                )
             if broken:
                 yield broken
             row = Row(item.line, item.value, item.error)

@@ -1,6 +1,7 @@
 """An `.xlsx` workbook. Its cells are turned into the text that a CSV file would hold."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import reduce
 from typing import IO, Any
@@ -49,6 +50,7 @@ def read(stream: IO[bytes], named: Collection[str]) -> Table:
 
 
 def _table(sheet: Any, header_number: int) -> Table:
+    _check_merged(sheet)
     lines = (line for line in _lines(sheet) if line.number >= header_number)
     table = sheets.table("a workbook", next(lines).cells, lines)
     table.length = sheet.end[0] + 1
@@ -100,6 +102,20 @@ def _check_size(stream: IO[bytes]) -> None:
             f"the workbook spans {cells:,} cells, which is past the limit of "
             f"{limits.WORKBOOK_CELLS:,}; delete the rows and columns beyond the data"
         )
+
+
+def _check_merged(sheet: Any) -> None:
+    """A merged cell is copied to each of its rows."""
+    copies: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for (row, column), (last_row, _) in sheet.merged_cell_ranges or []:
+        copies[row].append((column - sheet.start[1], min(last_row, sheet.end[0]) - row))
+    size = sum(
+        len(_text(values[at])) * count
+        for row, values in enumerate(sheet.iter_rows() if copies else ())
+        for at, count in copies.get(row, ())
+        if 0 <= at < len(values)
+    )
+    archives.refuse_past(limits.WORKBOOK_BYTES, size, "the workbook")
 
 
 def _column_number(letters: bytes) -> int:

@@ -6,7 +6,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from dashboard.common.errors import BadValue
+from dashboard.common import json_size
+from dashboard.common.errors import BadValue, TooLarge
 from dashboard.common.values import shown
 from dashboard.ingest.cleaning import too_deep
 from dashboard.transfer.tables.students import unpacked
@@ -21,7 +22,9 @@ _CUT_SHORT = re.compile(r"""\[['"].*['"]\s+\.\.\.\s+['"].*['"]\]""", re.DOTALL)
 
 def parsed(name: str, text: str) -> Any:
     try:
-        return json.loads(text.strip() or "null", strict=False)
+        return json_size.loads(text.strip() or "null", strict=False)
+    except TooLarge as error:
+        raise BadValue(name, str(error)) from None
     except RecursionError:
         raise too_deep(name) from None
     except ValueError:

@@ -8,6 +8,7 @@ import pytest
 from pyarrow import parquet
 
 from dashboard.common import limits
+from tests.support.packed_files import workbook, zipped
 from tests.support.records import collapsed, diverse
 from tests.transfer.conftest import (
     batches,
@@ -15,11 +16,12 @@ from tests.transfer.conftest import (
     json_lines,
     load,
     stored,
-    workbook,
     written,
-    zipped,
 )
 
+DELTA = "DELTA_BYTE_ARRAY"
+# It has to outlive whatever it has allocated.
+WATCHED_POOL = pyarrow.proxy_memory_pool(pyarrow.default_memory_pool())
 HEADER = ["question", "model", "output", "score"]
 CELLS = [
     ["Add", "a", "1", 0.5],
@@ -118,7 +120,92 @@ def repeated_in_parquet():
     return as_parquet(pyarrow.table({"prompt": positions, "output": texts}))
 
 
+def shared_in_parquet(wrap, **options):
+    texts = pyarrow.DictionaryArray.from_arrays([0] * 64, ["x" * (30 << 20)])
+    data = io.BytesIO()
+    table = pyarrow.table({"output": wrap(texts)})
+    parquet.write_table(table, data, compression="zstd", **options)
+    return data.getvalue()
+
+
+SHARING = {
+    "rows": lambda: shared_in_parquet(lambda texts: texts, store_schema=False),
+    "rows of a dictionary type": lambda: shared_in_parquet(lambda texts: texts),
+    "messages in one row": lambda: shared_in_parquet(
+        lambda texts: pyarrow.ListArray.from_arrays(
+            [0, 64], pyarrow.StructArray.from_arrays([texts], ["content"])
+        ),
+        store_schema=False,
+    ),
+}
+
+
+@pytest.mark.parametrize("make", SHARING.values(), ids=SHARING)
+def test_a_text_that_parquet_shares_is_refused_before_it_is_copied(project, make):
+    data, usual = make(), pyarrow.default_memory_pool()
+    pyarrow.set_memory_pool(WATCHED_POOL)
+    try:
+        loaded = load(project, data)
+    finally:
+        pyarrow.set_memory_pool(usual)
+    assert loaded.counts == {"rejected": 1}
+    assert "unpacks to 1,920 MiB, which is past the limit of 128 MiB" in loaded.rejections[0]
+    assert 30 << 20 < WATCHED_POOL.max_memory() < 300 << 20
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"row_group_size": 7}, {"use_dictionary": False, "column_encoding": {"output": DELTA}}],
+    ids=["shared", "small groups", "by differences"],
+)
+def test_parquet_with_long_texts_is_read_whole(project, monkeypatch, options):
+    monkeypatch.setattr(limits, "UNPACKED_PART_BYTES", 100_000)
+    rows = [{"prompt": f"Q{n // 2}", "output": f"{n} " + "word " * 200} for n in range(150)]
+    data = io.BytesIO()
+    parquet.write_table(pyarrow.Table.from_pylist(rows), data, **options)
+    assert load(project, data.getvalue()).counts == {"created": 75}
+    found = [text for record in stored(project) for text in column(record, "response")]
+    assert sorted(found) == sorted(row["output"] for row in rows)
+
+
+def test_a_parquet_column_of_json_is_read_as_its_values(project):
+    asked = pyarrow.array([json.dumps([{"role": "user", "content": "Add"}])] * 2, pyarrow.json_())
+    load(project, as_parquet(pyarrow.table({"prompt": asked, "output": ["1", "2"]})))
+    assert [record["prompt"] for record in stored(project)] == ["Add"]
+
+
+LISTS = "[]," * (limits.VALUES_A_RECORD // 2) + "[]"
+
+
+@pytest.mark.parametrize("layout", ["{}\n{}\n{}\n", "[{},{},{}]"], ids=["lines", "array"])
+def test_a_record_of_too_many_values_costs_no_other(project, layout):
+    records = json.dumps(diverse()), f'{{"x":[{LISTS}]}}', json.dumps(collapsed())
+    loaded = load(project, layout.format(*records))
+    assert loaded.counts == {"created": 2, "rejected": 1}
+    assert "past the limit of 3,000,000 keys and values" in loaded.rejections[0]
+
+
+def test_a_file_of_anything_but_objects_is_not_read_to_its_end(project):
+    assert "limit of 10,000 values in a row" in load(project, f"[{LISTS}]").rejections[-1]
+
+
 REFUSED = {
+    "one text merged over many rows": (
+        lambda: workbook(
+            [["prompt", "output"], ["x" * 2**20, 0], *([None, n] for n in range(200))],
+            '<mergeCells><mergeCell ref="A2:A202"/></mergeCells>',
+        ),
+        "unpacks to 200 MiB, which is past the limit of 128 MiB",
+    ),
+    "many values in a cell": (lambda: f'phase_responses\n"[{LISTS}]"\n', "3,000,000 keys"),
+    "many values in a sample": (
+        lambda: zipped({"header.json": "{}", "samples/1_epoch_1.json": f"[{LISTS}]"}),
+        "3,000,000 keys",
+    ),
+    "many values in a row": (
+        lambda: as_parquet(pyarrow.table({"x": [[None] * (limits.VALUES_A_RECORD + 1)]})),
+        "3,000,000 keys",
+    ),
     "a far cell": (
         lambda: workbook([HEADER, '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>']),
         "past the limit of 5,000,000",
