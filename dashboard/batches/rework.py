@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from dashboard.batches import responses, store, verdicts
+from dashboard.batches import canonical, responses, store, verdicts
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.responses import Responses
+from dashboard.common.rows import detach
 from dashboard.comparers import scoring
 from dashboard.projects.models import Project
 
@@ -23,7 +24,7 @@ class Rework:
 
     @cached_property
     def content(self) -> Content | None:
-        content = Content.objects.filter(pk=self.batch.pk).first()
+        content = canonical.content_of(self.batch)
         self._findings_before = _findings(content)
         return content
 
@@ -34,6 +35,7 @@ class Rework:
 
     def finish(self) -> None:
         """Let go of the texts, and keep only what `commit` stores."""
+        detach(self.batch, "content")
         vars(self).pop("responses", None)
         content = vars(self).pop("content", None)
         if content and _findings(content) != self._findings_before:

@@ -30,6 +30,11 @@ def attach(instance: models.Model, **related: models.Model | None) -> None:
     instance._state.fields_cache.update(related)
 
 
+def detach(instance: models.Model, relation: str) -> None:
+    """Forget what a relation led to, so that it can leave memory."""
+    instance._state.fields_cache.pop(relation, None)
+
+
 def insert_objects(objects: Sequence[models.Model], suffix: str = "") -> list[tuple[Any, ...]]:
     """Insert instances of one model with `insert_rows`, leaving out an automatic id."""
     if not objects:
