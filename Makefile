@@ -19,8 +19,10 @@ test: $(VENV)/.dev
 test-slow: $(VENV)/.dev
 	$(BIN)/pytest -m slow $(ARGS)
 
+# PLC2701 forbids importing a private name or module of another package, such as `diversity`.
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
+	$(BIN)/ruff check --preview --select PLC2701 dashboard
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	export DIVERSITY_DATA_DIR=$(VENV)/lint-data DATABASE_URL= && $(BIN)/mypy && \

@@ -1,6 +1,6 @@
 import sys
 
-from diversity._cli.main import main
+from diversity.cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from diversity._default_secrets import is_for_openai_key
-from diversity._forms.values import as_list, first
-from diversity._http import Endpoint, Reply, Unreachable
+from diversity.common.http import Endpoint, Reply, Unreachable
+from diversity.common.secrets import is_for_openai_key
+from diversity.formats.values import as_list, first
 from diversity.usage import note_usage
 
 __all__ = ["ChatError", "ChatModel", "Student"]

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, get_args
 
-from diversity._batch import DEFAULT_STUDENTS, Classroom, RecordSink, Task
-from diversity._decision_log import DecisionLog
-from diversity._examiner import Examiner, check_settings
-from diversity._phases import ReasonFn
+from diversity.harness.batch import DEFAULT_STUDENTS, BatchRunner, RecordSink, Task
+from diversity.harness.decision_log import DecisionLog
+from diversity.harness.phases import ReasonFn
+from diversity.harness.sampler import Sampler, check_settings
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
 
@@ -63,13 +63,13 @@ def run_tasks(
     if isinstance(tasks, str):
         raise TypeError("tasks must be a list of tasks, not one string")
     check_settings(diversity_threshold, max_concurrency=max_concurrency)
-    classroom = Classroom(
+    runner = BatchRunner(
         call_model=call_model,
         students=students,
         seeds=seeds,
         drop_rate=drop_rate,
         fresh_slices=fresh_slices,
-        examiner=Examiner(diversity_threshold, select=select, stop_early=stop_early),
+        sampler=Sampler(diversity_threshold, select=select, stop_early=stop_early),
         reporter=reporter,
         decision_log=None if decision_log is None else DecisionLog(decision_log),
     )
@@ -81,7 +81,7 @@ def run_tasks(
             # Nothing is queued ahead, so an interrupt waits only for the tasks under way.
             for task in islice(waiting, max_concurrency - len(running)):
                 context = contextvars.copy_context()
-                started.append(pool.submit(context.run, _run, classroom, task, mode))
+                started.append(pool.submit(context.run, _run, runner, task, mode))
                 running.add(started[-1])
             if not running:
                 return [future.result() for future in started]
@@ -97,14 +97,14 @@ def has_collapsed(record: dict[str, Any]) -> bool:
     return bool(record["collapsed"]) and record["phase_errors"].count(None) >= 2
 
 
-def _run(classroom: Classroom, task: Task, mode: Mode) -> Outcome:
-    classroom = classroom.for_one_task()
+def _run(runner: BatchRunner, task: Task, mode: Mode) -> Outcome:
+    runner = runner.for_one_task()
     if mode == "isolated":
-        return Outcome(task, (classroom.run_isolated(task),))
-    shared = classroom.run_shared(task)
+        return Outcome(task, (runner.run_isolated(task),))
+    shared = runner.run_shared(task)
     if mode == "paired":
         # No `rerun_of`: that marks a batch that was run because another had collapsed.
-        return Outcome(task, (shared, classroom.run_isolated(task)))
+        return Outcome(task, (shared, runner.run_isolated(task)))
     if mode == "auto" and has_collapsed(shared):
-        return Outcome(task, (shared, classroom.run_isolated(task, rerun_of=shared["id"])))
+        return Outcome(task, (shared, runner.run_isolated(task, rerun_of=shared["id"])))
     return Outcome(task, (shared,))

@@ -4,12 +4,12 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from diversity._batch import DEFAULT_STUDENTS, Classroom, RecordSink, Task, task_fields
-from diversity._context import Blocks
-from diversity._decision_log import DecisionLog
-from diversity._examiner import Examiner
-from diversity._phases import ReasonFn, ask_all, plan_shared
-from diversity._records import DEFAULT_DOMAIN
+from diversity.harness.batch import DEFAULT_STUDENTS, BatchRunner, RecordSink, Task, task_fields
+from diversity.harness.context import Blocks
+from diversity.harness.decision_log import DecisionLog
+from diversity.harness.phases import ReasonFn, ask_all, plan_shared
+from diversity.harness.sampler import Sampler
+from diversity.records import DEFAULT_DOMAIN
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
 
@@ -51,18 +51,18 @@ def run_task(
     students = DEFAULT_STUDENTS if phase_students is None else phase_students
     if not isolated_phases:
         return _attempt_once(task, call_model, students or DEFAULT_STUDENTS, phase_seeds)
-    classroom = Classroom(
+    runner = BatchRunner(
         call_model=call_model,
         students=students,
         seeds=phase_seeds,
         drop_rate=phase_drop_rate,
         fresh_slices=fresh_slices,
-        examiner=Examiner(diversity_threshold, select=select, stop_early=stop_early),
+        sampler=Sampler(diversity_threshold, select=select, stop_early=stop_early),
         reporter=reporter,
         decision_log=None if decision_log is None else DecisionLog(decision_log),
         max_concurrency=max_concurrency,
     )
-    return classroom.for_one_task().run_isolated(task)
+    return runner.for_one_task().run_isolated(task)
 
 
 def _attempt_once(

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from diversity._grouping import Ideas
-from diversity._records import why_unusable
-from diversity._wording import tell_apart
-from diversity.code import group_by_code
+from diversity.comparers.base import Ideas
+from diversity.comparers.code.grouping import group_by_code
+from diversity.comparers.near_copies import tell_apart
+from diversity.comparers.structure.grouping import group_by_structure
 from diversity.finals import group_by_final_answer
 from diversity.reasoning import split_reasoning
-from diversity.structure import group_by_structure
+from diversity.records import why_unusable
 from diversity.vendi import pairwise_similarity
 
 __all__ = ["Ideas", "group_answers"]

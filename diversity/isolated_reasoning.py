@@ -5,9 +5,15 @@ Students who share a context tend to give one answer (diversity collapse, arXiv:
 
 from collections.abc import Collection, Sequence
 
-from diversity._context import Blocks, build_isolated_prompt, select_context_blocks
-from diversity._examiner import Examiner, check_settings
-from diversity._phases import AsyncReasonFn, IsolationResult, PhaseResult, ReasonFn, plan_isolated
+from diversity.harness.context import Blocks, build_isolated_prompt, select_context_blocks
+from diversity.harness.phases import (
+    AsyncReasonFn,
+    IsolationResult,
+    PhaseResult,
+    ReasonFn,
+    plan_isolated,
+)
+from diversity.harness.sampler import Sampler, check_settings
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
 
@@ -47,9 +53,9 @@ def run_isolated_phases(
     on the task. `select` and `stop_early` are explained in `diversity.voting`.
     """
     check_settings(diversity_threshold, ngram_size, max_concurrency)
-    examiner = Examiner(diversity_threshold, ngram_size, select, stop_early).for_one_task()
+    sampler = Sampler(diversity_threshold, ngram_size, select, stop_early).for_one_task()
     plan = plan_isolated(task_prompt, students, base_blocks, seeds, drop_rate, pinned, fresh_slices)
-    return examiner.hear(task_prompt, plan, reason_fn, max_concurrency)
+    return sampler.ask(task_prompt, plan, reason_fn, max_concurrency)
 
 
 async def run_isolated_phases_async(
@@ -72,6 +78,6 @@ async def run_isolated_phases_async(
     if max_concurrency is None:
         max_concurrency = max(1, len(students))
     check_settings(diversity_threshold, ngram_size, max_concurrency)
-    examiner = Examiner(diversity_threshold, ngram_size, select, stop_early).for_one_task()
+    sampler = Sampler(diversity_threshold, ngram_size, select, stop_early).for_one_task()
     plan = plan_isolated(task_prompt, students, base_blocks, seeds, drop_rate, pinned, fresh_slices)
-    return await examiner.hear_async(task_prompt, plan, reason_fn, max_concurrency)
+    return await sampler.ask_async(task_prompt, plan, reason_fn, max_concurrency)

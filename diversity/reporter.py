@@ -11,16 +11,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, cast
 
-from diversity._default_secrets import dashboard_token
-from diversity._forms.values import is_missing_number
-from diversity._http import Endpoint
-from diversity._labels import is_number
-from diversity._privacy import without_text
-from diversity._records import Record, json_line, plain, snapshot
-from diversity._redaction import redacted
-from diversity._sender import Sender
-from diversity._spool import GRADES, Spool
-from diversity._spool_folders import Unsent, default_spool, in_use, send_command, stranded_beside
+from diversity.common.http import Endpoint
+from diversity.common.secrets import dashboard_token
+from diversity.formats.values import is_missing_number
+from diversity.records import Record, json_line, plain, snapshot
+from diversity.reporting.labels import is_number
+from diversity.reporting.privacy import without_text
+from diversity.reporting.redaction import redacted
+from diversity.reporting.sender import Sender
+from diversity.reporting.spool import GRADES, Spool
+from diversity.reporting.spool_folders import (
+    Unsent,
+    default_spool,
+    in_use,
+    send_command,
+    stranded_beside,
+)
 
 __all__ = ["Reporter", "Status"]
 
@@ -136,10 +142,10 @@ class Reporter:
         return drained
 
     def status(self) -> Status:
-        couriers = self._sender.couriers if self._sender else ()
+        uploaders = self._sender.uploaders if self._sender else ()
         return Status(
-            delivered=sum(courier.delivered for courier in couriers),
-            kept_aside=sum(courier.kept_aside for courier in couriers),
+            delivered=sum(uploader.delivered for uploader in uploaders),
+            kept_aside=sum(uploader.kept_aside for uploader in uploaders),
             dropped=self._spool.dropped,
             waiting=len(self._spool.waiting()),
             stranded=sum(map(len, self._stranded())),

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from diversity._batch import RecordSink
-from diversity._credentials import credential_hider
-from diversity._records import DEFAULT_DOMAIN, Record, plain
-from diversity._redaction import redacted
+from diversity.harness.batch import RecordSink
+from diversity.records import DEFAULT_DOMAIN, Record, plain
+from diversity.reporting.credentials import credential_hider
+from diversity.reporting.redaction import redacted
 
 __all__ = ["report_rollouts"]
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from diversity._forms.usage import read_usage
-from diversity._records import plain
+from diversity.formats.usage import read_usage
+from diversity.records import plain
 
 __all__ = ["note_usage"]
 

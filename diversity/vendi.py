@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations, count
 from typing import TypeVar
 
-from diversity._eigenvalues import NEGLIGIBLE, eigenvalues
+from diversity.common.eigenvalues import NEGLIGIBLE, eigenvalues
 
 __all__ = [
     "DEFAULT_THRESHOLD",

@@ -14,8 +14,8 @@ from dashboard.batches import canonical, responses, sent
 from dashboard.batches.models import Batch, Content, Grade
 from dashboard.batches.responses import Responses
 from dashboard.common import json_size
+from diversity.comparers.structure.grouping import group_by_structure
 from diversity.finals import is_correct
-from diversity.structure import group_by_structure
 
 # `unmatched` marks a response that `expected` could show neither right nor wrong.
 NAMES = ("correct", "reward", "input_tokens", "output_tokens", "cost", "cut_off", "unmatched")

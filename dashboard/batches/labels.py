@@ -7,7 +7,7 @@ from functools import lru_cache
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch, BatchLabel, Label
 from dashboard.common.db import chunked, insert_rows, placeholders, query, sql_time
-from diversity._records import STOPPED_EARLY
+from diversity.records import STOPPED_EARLY
 
 STUDENT = "student"
 TAG = "tag"

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Any
 
-from diversity._records import DEFAULT_DOMAIN, REDACTION_MARKERS
+from diversity.records import DEFAULT_DOMAIN, REDACTION_MARKERS
 from diversity.vendi import DEFAULT_THRESHOLD
 
 MODES = ("isolated", "shared")

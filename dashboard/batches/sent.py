@@ -19,8 +19,8 @@ from dashboard.common.values import (
     read_label,
     read_number,
 )
-from diversity._forms.usage import is_cut_off, read_usage
-from diversity._forms.values import field_name
+from diversity.formats.usage import is_cut_off, read_usage
+from diversity.formats.values import field_name
 
 Readers = Mapping[str, Callable[[Any], Any]]
 

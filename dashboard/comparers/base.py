@@ -8,9 +8,9 @@ from itertools import combinations, compress
 from typing import NamedTuple, Self
 
 from dashboard.comparers import linkage, scoring
-from diversity._forms.media import PLACEHOLDER
-from diversity._wording import Pair, tell_apart
-from diversity.finals._batch import CONVERGED_SHARE
+from diversity.comparers.near_copies import Pair, tell_apart
+from diversity.finals.grouping import CONVERGED_SHARE
+from diversity.formats.media import PLACEHOLDER
 from diversity.ideas import Ideas
 
 NEAR_COPY = 0.8

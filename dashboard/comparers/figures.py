@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 
-from diversity._wording import Pair
-from diversity.finals._conclusions import sentences_of
+from diversity.comparers.near_copies import Pair
+from diversity.finals.conclusions import sentences_of
 
 _NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
 # Fewer in the prompt, and it sets no problem that a figure would answer.

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from dashboard.comparers.syntaxes import ALIASES, LEXED, SQL_DIALECTS, WITH_BRACES, guess_language
-from diversity import code
-from diversity.code import Snippet
+from diversity.comparers.code import grouping as code
+from diversity.comparers.code.grouping import Snippet
 from diversity.ideas import Ideas
 
 LONGEST = 20_000

@@ -1,7 +1,7 @@
 """JSON and tool calls with equal values are one idea."""
 
 from dashboard.comparers.base import Answers, Comparer, Comparison
-from diversity.structure import group_by_structure
+from diversity.comparers.structure.grouping import group_by_structure
 
 
 def compare(answers: Answers) -> Comparison | None:

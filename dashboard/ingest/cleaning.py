@@ -6,7 +6,7 @@ from typing import Any
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import LABEL_CHARACTERS, NESTING_LEVELS
 from dashboard.common.values import is_absent, storable
-from diversity._forms.values import Fields, field_name, finite, unless_equal
+from diversity.formats.values import Fields, field_name, finite, unless_equal
 
 __all__ = ["Fields", "clean", "field_name", "finite", "names_in", "split", "too_deep"]
 

@@ -21,7 +21,7 @@ from dashboard.common.values import (
 )
 from dashboard.ingest.cleaning import Fields, finite, split
 from dashboard.ingest.phases import read_phases, read_students
-from diversity._forms.records import promoted_text, tags_of, with_text_prompt
+from diversity.formats.records import promoted_text, tags_of, with_text_prompt
 
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 # A perfect score may come out a rounding error above the number of students.

@@ -15,7 +15,7 @@ from dashboard.common.values import (
     shown,
 )
 from dashboard.ingest.cleaning import finite, split
-from diversity._forms.records import with_text_phases
+from diversity.formats.records import with_text_phases
 
 FIELD = "phase_responses"
 

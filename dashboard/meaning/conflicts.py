@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dashboard.meaning.choices import Choices, differ, read_choices
 from dashboard.meaning.passages import FUNCTION_WORDS, MARKS, ONLY_ENGLISH
-from diversity._sentences import Sentence, reverses, sentences
+from diversity.comparers.sentences import Sentence, reverses, sentences
 
 # What is left of a pair's similarity after an outright conflict.
 OUTRIGHT = 0.4

@@ -12,8 +12,8 @@ import orjson
 from dashboard.common import json_size
 from dashboard.common.limits import VALUES_A_RECORD
 from dashboard.repeats.models import NOTHING
-from diversity._forms.media import PLACEHOLDER
 from diversity.finals import final_answer
+from diversity.formats.media import PLACEHOLDER
 
 # A label has fewer words than this. A text of up to BARE_WORDS may do no more than state one.
 FEWEST_WORDS = 4

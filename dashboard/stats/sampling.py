@@ -19,7 +19,7 @@ from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
 from dashboard.stats.filters import Filters
-from diversity._records import STOPPED_EARLY
+from diversity.records import STOPPED_EARLY
 
 MOST_BATCHES = 10_000
 # In the unit of `read`'s cost, which is about a microsecond.

@@ -12,10 +12,10 @@ from dashboard.traces.conventions import details
 from dashboard.traces.facts import Facts, Texts
 from dashboard.traces.otlp.raw import RawSpan, label
 from dashboard.traces.tasks import addressee_of, task_of
-from diversity._forms.messages import Message
-from diversity._forms.values import as_text
-from diversity._records import REDACTION_MARKERS
+from diversity.formats.messages import Message
+from diversity.formats.values import as_text
 from diversity.reasoning import split_reasoning
+from diversity.records import REDACTION_MARKERS
 
 # How much of the input is kept to look for earlier answers in it.
 CONTEXT_CHARACTERS = 8_000

@@ -10,7 +10,7 @@ from dashboard.batches.records import Phase, Repeat, RunRecord
 from dashboard.ingest import shapes
 from dashboard.traces.facts import Texts
 from dashboard.traces.grouping import Address, Call, batch_id_of
-from diversity._forms.usage import shares
+from diversity.formats.usage import shares
 
 
 def uid_of(key: str) -> str:

@@ -5,12 +5,12 @@ No answer is ever run, and the time taken grows at most in proportion to a text'
 
 import math
 
-from diversity.finals._batch import group_by_final_answer
-from diversity.finals._equality import are_equal
-from diversity.finals._phrases import read_whole
-from diversity.finals._question import Question, question_of
-from diversity.finals._reading import Source, read_final
-from diversity.finals._value import Kind, Value
+from diversity.finals.equality import are_equal
+from diversity.finals.grouping import group_by_final_answer
+from diversity.finals.phrases import read_whole
+from diversity.finals.question import Question, question_of
+from diversity.finals.reading import Source, read_final
+from diversity.finals.value import Kind, Value
 from diversity.reasoning import split_reasoning
 
 __all__ = ["final_answer", "group_by_final_answer", "is_correct", "same_answer"]

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from dashboard.comparers.languages import group_by_code
-from diversity.structure import group_by_structure
+from diversity.comparers.structure.grouping import group_by_structure
 from tests.support.programs import as_json, is_held_out, json_figures, program_figures, read_batches
 
 

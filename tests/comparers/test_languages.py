@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dashboard.comparers.languages import group_by_code
 from dashboard.comparers.syntaxes import ALIASES, LEXED
-from diversity.structure import group_by_structure
+from diversity.comparers.structure.grouping import group_by_structure
 from tests.support.programs import read_batches
 from tests.support.records import reference_file
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dashboard.common.errors import BadValue
 from dashboard.ingest import shapes
-from diversity._records import json_line, snapshot
+from diversity.records import json_line, snapshot
 from tests.support.api_objects import (
     TOOL_CALL,
     chat,

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from diversity._pace import Pace
 from diversity.reporter import Reporter, Status
+from diversity.reporting.uploader import Pace
 from tests.benchmarks.backlog import sql_records
 from tests.library.servers import wait_until
 from tests.support.server import Server
@@ -15,14 +15,14 @@ KB = 1024
 
 @pytest.fixture
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("diversity._sender._POLL", 0.005)
-    monkeypatch.setattr("diversity._grades._RETRY_WHEN_BUSY", 0)
+    monkeypatch.setattr("diversity.reporting.sender._POLL", 0.005)
+    monkeypatch.setattr("diversity.reporting.grade_uploader._RETRY_WHEN_BUSY", 0)
 
 
 @pytest.fixture
 def hurried(monkeypatch, short_pauses):
-    monkeypatch.setattr("diversity._delivery._TIMEOUT", 0.3)
-    monkeypatch.setattr("diversity._delivery.TARGET_SECONDS", 0.25)
+    monkeypatch.setattr("diversity.reporting.uploader._TIMEOUT", 0.3)
+    monkeypatch.setattr("diversity.reporting.uploader.TARGET_SECONDS", 0.25)
 
 
 def spool_up(spool, records):
@@ -119,8 +119,8 @@ def test_two_backlogs_of_sql_drain_while_another_project_is_served(tmp_path, cap
 @pytest.mark.slow
 def test_a_record_gets_through_a_timeout_that_cannot_grow(tmp_path, spool, monkeypatch, caplog):
     """As behind a proxy: comparing this record takes several times as long as anyone waits."""
-    monkeypatch.setattr("diversity._delivery._TIMEOUT", 1.5)
-    monkeypatch.setattr("diversity._delivery._MOST_DOUBLINGS", 0)
+    monkeypatch.setattr("diversity.reporting.uploader._TIMEOUT", 1.5)
+    monkeypatch.setattr("diversity.reporting.uploader._MOST_DOUBLINGS", 0)
     (record,) = sql_records(1, 768, 0)
     queries = record["phase_responses"]
     record["phase_responses"] = ["\n".join(queries[n::64]) for n in range(64)]

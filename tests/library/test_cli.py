@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from diversity._cli.main import main
+from diversity.cli.main import main
 from tests.library.servers import bare_python, completion
 
 ANSWERS = ["café", "thé vert", "thé vert", "xyz"]

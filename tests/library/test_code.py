@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from diversity.code import group_by_code
+from diversity.comparers.code.grouping import group_by_code
 from tests.support.programs import program_figures, read_batches
 from tests.support.records import reference_file
 

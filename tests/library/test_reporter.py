@@ -180,7 +180,7 @@ def test_a_record_that_crashes_the_server_does_not_block_the_rest(dashboard, spo
     def crash_on_zero(request):
         return (500, b"") if request.records[0]["id"] == 0 else dashboard.respond(request)
 
-    monkeypatch.setattr("diversity._sender._POLL", 0.01)
+    monkeypatch.setattr("diversity.reporting.sender._POLL", 0.01)
     dashboard.script = [crash_on_zero] * 99
     reporter = Reporter(dashboard.url, "token", spool)
     report_many(reporter, range(4))

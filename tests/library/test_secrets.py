@@ -2,8 +2,8 @@
 
 import pytest
 
-from diversity._default_secrets import is_for_openai_key
 from diversity.chat import ChatError, ChatModel, Student
+from diversity.common.secrets import is_for_openai_key
 from diversity.reporter import Reporter
 from tests.library.test_chat import KEY
 

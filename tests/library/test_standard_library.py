@@ -33,6 +33,7 @@ def test_the_score_loads_nothing_else_of_the_library():
     code = "import sys, diversity.vendi; print(*sorted(m for m in sys.modules if 'diversity' in m))"
     assert run_code(code).stdout.split() == [
         "diversity",
-        "diversity._eigenvalues",
+        "diversity.common",
+        "diversity.common.eigenvalues",
         "diversity.vendi",
     ]

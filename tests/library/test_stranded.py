@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from diversity._cli.main import main
+from diversity.cli.main import main
 from diversity.reporter import Reporter, Status
 from tests.library.servers import ROOT, DashboardStub, bare_python, run_code
 

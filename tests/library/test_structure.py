@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from diversity.structure import group_by_structure
+from diversity.comparers.structure.grouping import group_by_structure
 from tests.support.programs import json_figures, read_batches
 from tests.support.records import reference_file
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from django.core.management import get_commands, load_command_class
 
 import diversity
-from diversity._cli.main import build_parser
+from diversity.cli.main import build_parser
 from tests.support.routes import all_routes
 from tests.support.server import ROOT
 
@@ -25,9 +25,9 @@ def public_names():
 
 def _python():
     for found in pkgutil.iter_modules(diversity.__path__):
-        if not found.name.startswith("_"):
+        if found.name != "__main__":
             module = import_module(f"diversity.{found.name}")
-            for name in module.__all__:
+            for name in getattr(module, "__all__", ()):
                 yield from _members(f"{module.__name__}.{name}", getattr(module, name))
 
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from diversity._records import json_line, snapshot
+from diversity.records import json_line, snapshot
 from tests.release.old_release import check_out
 from tests.support.api_objects import chat, claude, google, responses_api
 from tests.support.server import ROOT

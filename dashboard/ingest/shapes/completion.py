@@ -6,7 +6,7 @@ from dashboard.batches.records import RunRecord
 from dashboard.ingest.cleaning import Fields, names_in
 from dashboard.ingest.fields import read_record
 from dashboard.ingest.shapes import single_attempt
-from diversity._forms.records import record_of_completion
+from diversity.formats.records import record_of_completion
 
 _BODIES = ("choices", "candidates", "content", "output", "response", "promptfeedback")
 

@@ -13,8 +13,8 @@ from dashboard.batches.models import Batch
 from dashboard.batches.records import Phase
 from dashboard.pages.reading.passages import Passage, final_answer
 from dashboard.pages.reading.patience import Patience
-from diversity._records import REDACTION_MARKERS
 from diversity.reasoning import Parts, split_reasoning
+from diversity.records import REDACTION_MARKERS
 
 VIEWS = {"answers": "Formatted", "typed": "As typed", "diff": "Differences"}
 CHARACTERS_AN_ANSWER = 12_000

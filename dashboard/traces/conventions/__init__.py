@@ -5,9 +5,9 @@ import re
 from dashboard.common.errors import TooLarge
 from dashboard.traces.conventions import genai, indexed, payloads
 from dashboard.traces.otlp.raw import Attributes, RawSpan
-from diversity._forms.messages import Message, extend
-from diversity._forms.values import word
-from diversity._records import REDACTION_MARKERS
+from diversity.formats.messages import Message, extend
+from diversity.formats.values import word
+from diversity.records import REDACTION_MARKERS
 
 _RESPONSES_API = re.compile(r'"object": ?"response"')
 

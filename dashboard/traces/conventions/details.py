@@ -9,9 +9,9 @@ from dashboard.common.values import read_number, storable
 from dashboard.traces.conventions import payloads
 from dashboard.traces.conventions.values import parsed
 from dashboard.traces.otlp.raw import Attributes
-from diversity._forms.messages import Message
-from diversity._forms.usage import read_usage
-from diversity._forms.values import as_list, as_text, first, word
+from diversity.formats.messages import Message
+from diversity.formats.usage import read_usage
+from diversity.formats.values import as_list, as_text, first, word
 
 _USAGE = {
     "input_tokens": (

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from dashboard.traces.conventions.values import parsed, parsed_repr
 from dashboard.traces.otlp.raw import Attributes, RawSpan
-from diversity._forms.responses import is_completion
-from diversity._forms.values import as_text, first
+from diversity.formats.responses import is_completion
+from diversity.formats.values import as_text, first
 
 LITELLM_RAW = "raw_gen_ai_request"
 _VERCEL_METADATA = "ai.telemetry.metadata."

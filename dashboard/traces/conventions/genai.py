@@ -5,8 +5,8 @@ from contextlib import suppress
 from dashboard.common.values import is_absent, shown
 from dashboard.traces.conventions.values import bounded, parsed
 from dashboard.traces.otlp.raw import Attributes
-from diversity._forms.messages import Message, read_message
-from diversity._forms.values import as_text
+from diversity.formats.messages import Message, read_message
+from diversity.formats.values import as_text
 
 
 def messages(attributes: Attributes, name: str) -> list[Message]:

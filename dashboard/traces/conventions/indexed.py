@@ -7,8 +7,8 @@ from typing import Any
 
 from dashboard.traces.conventions.values import bounded, parsed
 from dashboard.traces.otlp.raw import Attributes
-from diversity._forms.messages import Message, read_message
-from diversity._forms.values import as_text, first, word
+from diversity.formats.messages import Message, read_message
+from diversity.formats.values import as_text, first, word
 
 _INDEXED = re.compile(r"(\d{1,9})(?:\.(.*))?", re.ASCII | re.DOTALL)
 

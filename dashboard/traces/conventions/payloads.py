@@ -7,10 +7,10 @@ from typing import Any
 
 from dashboard.traces.conventions.values import bounded, parsed, parsed_repr
 from dashboard.traces.otlp.raw import Attributes, RawSpan
-from diversity._forms.messages import Message, is_message, read_message, read_turns
-from diversity._forms.responses import is_completion, read_choices
-from diversity._forms.values import as_text, first, word
-from diversity._records import REDACTION_MARKERS
+from diversity.formats.messages import Message, is_message, read_message, read_turns
+from diversity.formats.responses import is_completion, read_choices
+from diversity.formats.values import as_text, first, word
+from diversity.records import REDACTION_MARKERS
 
 # An object with one of these wraps an answer. Taken for the answer, it would differ each time.
 _ENVELOPE = frozenset({"id", "usage", "model", "created", "generations", "ResponseMetadata"})

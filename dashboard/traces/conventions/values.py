@@ -7,7 +7,7 @@ from typing import Any
 from dashboard.common import json_size
 from dashboard.common.errors import TooLarge
 from dashboard.common.limits import MESSAGES_A_SPAN, OTLP_FIELDS
-from diversity._forms.values import as_list
+from diversity.formats.values import as_list
 
 _PYTHON_TOKEN = re.compile(
     r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|['"]"""

@@ -1,0 +1,1 @@
+"""What several parts of the library need, and what knows nothing of students or batches."""

@@ -1,0 +1,1 @@
+"""The ways of telling which responses give the same answer."""

@@ -1,0 +1,1 @@
+"""Compares programs. Nothing is ever run."""

@@ -1,0 +1,144 @@
+"""Groups responses that are programs. Nothing is ever run."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+
+from diversity.comparers.base import Ideas, fewest_to_read, verbatim
+from diversity.comparers.code.python_source import (
+    SIGNATURE,
+    UNKNOWN_FUNCTION,
+    is_too_deep,
+    parse_program,
+    signature_in,
+)
+from diversity.comparers.code.python_tree import tree_key
+from diversity.comparers.code.snippets import Snippet, find_snippet, may_hold_code
+
+__all__ = ["OtherLanguages", "Snippet", "group_by_code", "is_too_deep"]
+
+OtherLanguages = Callable[[Sequence[Snippet], str, bool], Sequence[Hashable | None]]
+"""Takes the snippets that are not Python, the prompt and `force`. Returns a key for each, equal
+for equal programs, or None for one that is not a program."""
+
+# `Paris`, `x+3`, `y = sqrt(2)` and `return home` all parse, so code must show more than that.
+_PYTHON_SIGNS = re.compile(
+    r"""(?m)^[ \t]*+(?:(?:async\ )?def\ \w++\ ?\(|class\ \w++[(:]|from\ [\w.]++\ import\ |print\(
+      |import\ [\w.]++(?:\n|\ as\ )
+      |(?:for|while|if|with|except)\b[^\n]{0,200}:[ ]*+(?:$|\#|return\b)
+      |(?:return|yield|assert|raise)\b(?:[^\n]{0,200}?[-+*/%<>=(\[_"]|\ (?:True|False|None|\d)))
+    |\n[ \t]*+return\b|\.[a-z_]\w++\(|\blambda\ [\w, ]{1,40}+:|\[::|,\ [a-z_]{3,30}=\w++\)
+    |\ for\ \w++\ in\ [^\n]{1,200}[\])}]""",
+    re.VERBOSE,
+)
+_SHORT = 2_000
+_BRACED_BLOCK = re.compile(r"\)\s?\{")
+_NOT_IN_OUTLINE = re.compile(
+    rf"""\#[^\n]*+|{SIGNATURE}|\"\"\"(?s:.*?)(?:\"\"\"|\Z)|'''(?s:.*?)(?:'''|\Z)"""
+    r"""|"(?:[^"\\\n]++|\\(?s:.))*+"?|'(?:[^'\\\n]++|\\(?s:.))*+'?|e[-+](?=\d)(?<=\de.)"""
+)
+_ATTRIBUTE = re.compile(r"\.\s*+([a-z_]\w\w++)\s*+\(")
+_NOT_OPERATORS = bytes(set(range(256)) - set(b"-+*/%<>=[{&|^~"))
+
+
+def group_by_code(
+    texts: Sequence[str],
+    prompt: str = "",
+    force: bool = False,
+    other_languages: OtherLanguages | None = None,
+) -> Ideas | None:
+    """Group programs that differ only in layout, comments and local names, or return None.
+
+    Python is compared by its syntax tree. A function's body is read under the last signature in
+    `prompt`. Half of the responses must be code, or with `force` one; each of the others is one
+    idea with its exact copies.
+    """
+    needed = fewest_to_read(len(texts), force)
+    if not force and sum(map(may_hold_code, texts)) < needed:
+        return None
+    found = {text: find_snippet(text, prompt, force) for text in texts}
+    if sum(found[text] is not None for text in texts) < needed:
+        return None
+    snippets = list(dict.fromkeys(filter(None, found.values())))
+    keys = _python_keys(snippets, prompt, force)
+    others = [snippet for snippet in snippets if snippet not in keys]
+    if others and other_languages:
+        keys.update(zip(others, other_languages(others, prompt, force), strict=True))
+    read = [keys.get(found[text]) for text in texts]
+    if len(read) - read.count(None) < needed:
+        return None
+    return Ideas.from_keys("code", [key or verbatim(t) for key, t in zip(read, texts, strict=True)])
+
+
+def _python_keys(
+    snippets: list[Snippet], prompt: str, force: bool
+) -> dict[Snippet | None, Hashable]:
+    """Return the keys of the snippets that are Python, with mistakes or without."""
+    signature = signature_in(prompt)
+    trees: dict[str, ast.Module | None] = {}
+
+    def tree_of(code: str) -> ast.Module | None:
+        if code not in trees:
+            trees[code] = parse_program(code, signature)
+        return trees[code]
+
+    def is_python(snippet: Snippet) -> bool:
+        if snippet.language:
+            return snippet.language == "python"
+        code = snippet.code
+        opens_like_python = code.startswith(("def ", "import ", "from "))
+        if not opens_like_python and _BRACED_BLOCK.search(code):
+            return False
+        completes_prompt = signature is not None and code.lstrip().startswith(("return ", "pass"))
+        if not (force or completes_prompt or _PYTHON_SIGNS.search(code)):
+            return False
+        may_be_other = force or ";" in code or code.endswith("end")
+        is_sure = (opens_like_python or signature is not None) and not may_be_other
+        return is_sure or bool(tree_of(code))
+
+    python = list(filter(is_python, snippets))
+    programs = sorted({snippet.code for snippet in python}, key=lambda code: (len(code), code))
+    is_beyond_doubt = any(_is_a_short_function(code, signature) for code in programs)
+    if not is_beyond_doubt and not any(map(tree_of, programs)):
+        return {}
+    # Parsing is slow, and is needed only for programs whose outlines are the same.
+    outlines = {code: _outline(code) for code in programs}
+    sharing = Counter(outlines.values())
+    keys = {
+        code: _key(tree_of(code), code, prompt) if sharing[outline] > 1 else verbatim(code)
+        for code, outline in outlines.items()
+    }
+    return {snippet: keys[snippet.code] for snippet in python}
+
+
+def _is_a_short_function(code: str, signature: str | None) -> bool:
+    return (
+        len(code) <= _SHORT
+        and "  return " in code
+        and (signature or signature_in(code)) is not None
+        and not is_too_deep(code)
+    )
+
+
+def _outline(code: str) -> Hashable:
+    """Return something quick to find that equal programs share."""
+    code = _NOT_IN_OUTLINE.sub("", code)
+    return code.encode(errors="replace").translate(None, _NOT_OPERATORS), *_ATTRIBUTE.findall(code)
+
+
+def _key(tree: ast.Module | None, code: str, prompt: str) -> Hashable:
+    if tree is None:
+        return verbatim(code)
+    # One response repeats the prompt's imports and another takes them as read.
+    given = set(prompt.splitlines())
+    tree.body = [
+        statement
+        for statement in tree.body
+        if not isinstance(statement, (ast.Import, ast.ImportFrom))
+        or ast.unparse(statement) not in given
+    ]
+    try:
+        return tree_key(tree, UNKNOWN_FUNCTION)
+    except RecursionError:
+        return verbatim(code)

@@ -1,0 +1,173 @@
+"""A Python syntax tree without its docstrings and local names."""
+
+import ast
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from diversity.comparers.code.python_source import restore_backslashes
+
+_READ_LOCALS_BY_NAME = {"eval", "exec", "locals", "vars"}
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
+# What is evaluated first is visited first, to tell a name that is read before it is bound.
+_FIELDS: dict[type, tuple[str, ...]] = {
+    ast.Assign: ("value", "targets"),
+    ast.For: ("iter", "target", "body", "orelse"),
+    ast.Attribute: ("value", "attr"),
+    ast.Subscript: ("value", "slice"),
+}
+_BINDING_FIELDS: dict[type, str] = {
+    ast.ExceptHandler: "name",
+    ast.MatchAs: "name",
+    ast.MatchStar: "name",
+    ast.MatchMapping: "rest",
+}
+
+
+@dataclass(eq=False)
+class _Scope:
+    kind: type
+    parent: "_Scope | None" = None
+    bound: set[str] = field(default_factory=set)
+    kept: set[str] = field(default_factory=set)
+    """Names whose spelling counts."""
+    outer: set[str] = field(default_factory=set)
+    """Names declared `nonlocal`."""
+    has_unknown_parameters: bool = False
+
+    def owner(self, name: str) -> "_Scope | None":
+        """Return the function in which this name is a local that could be renamed."""
+        scope: _Scope | None = self
+        while scope is not None:
+            is_visible = scope is self or scope.kind is not ast.ClassDef
+            if is_visible and name in scope.kept:
+                return None
+            if is_visible and name in scope.bound and name not in scope.outer:
+                return None if scope.kind in (ast.Module, ast.ClassDef) else scope
+            scope = scope.parent
+        return None
+
+
+def tree_key(tree: ast.Module, unknown_function: str) -> Hashable:
+    """Return a key that programs share if they differ only in docstrings and local names.
+
+    The function named `unknown_function` is a body whose parameters we were not told.
+    """
+    walk = _Walk(unknown_function)
+    walk.visit(tree.body, _Scope(ast.Module))
+    if not any(name in _READ_LOCALS_BY_NAME for _, _, name in walk.names):
+        numbers: dict[tuple[_Scope, str], int] = {}
+        for position, scope, name in walk.names:
+            owner = scope.owner(name)
+            if owner and not (name in walk.keywords and (owner, name) in walk.parameters):
+                walk.tokens[position] = numbers.setdefault((owner, name), len(numbers))
+    return tuple(walk.tokens)
+
+
+class _Walk:
+    """Writes a tree as a flat list, and notes where the names are and what binds them."""
+
+    def __init__(self, unknown_function: str) -> None:
+        self.unknown_function = unknown_function
+        self.tokens: list[object] = []
+        self.names: list[tuple[int, _Scope, str]] = []
+        self.keywords: set[str | None] = set()
+        self.parameters: set[tuple[_Scope, str]] = set()
+
+    def name(self, name: str, scope: _Scope, binds: bool) -> None:
+        if binds:
+            scope.bound.add(name)
+        elif scope.has_unknown_parameters and name not in scope.bound:
+            scope.kept.add(name)
+        self.names.append((len(self.tokens), scope, name))
+        self.tokens.append(name)
+
+    def visit(self, node: Any, scope: _Scope) -> None:
+        kind = type(node)
+        if kind is ast.Name:
+            self.name(node.id, scope, type(node.ctx) is not ast.Load)
+        elif kind is list:
+            self.tokens.append(list)
+            for item in node:
+                if not _is_docstring(item):
+                    self.visit(item, scope)
+            self.tokens.append(...)
+        elif kind is ast.Constant:
+            self.tokens.append((type(node.value), restore_backslashes(node.value)))
+        elif not isinstance(node, ast.AST):
+            self.tokens.append((node,))
+        else:
+            self.tokens.append(kind)
+            self.compound(node, scope)
+
+    def compound(self, node: Any, scope: _Scope) -> None:
+        kind = type(node)
+        if kind in (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda):
+            self.function(node, scope)
+        elif kind in _COMPREHENSIONS:
+            self.comprehension(node, scope)
+        elif kind is ast.ClassDef:
+            self.name(node.name, scope, binds=True)
+            self.visit([node.decorator_list, node.bases, node.keywords], scope)
+            self.visit(getattr(node, "type_params", []), scope)
+            self.visit(node.body, _Scope(kind, scope))
+        elif kind is ast.NamedExpr:
+            self.visit(node.value, scope)
+            while scope.kind in _COMPREHENSIONS and scope.parent:
+                scope = scope.parent
+            self.visit(node.target, scope)
+        elif kind is ast.Nonlocal:
+            scope.outer.update(node.names)
+            for name in node.names:
+                self.name(name, scope, binds=False)
+        else:
+            self.note_bindings(node, scope)
+            for name in _FIELDS.get(kind, node._fields):
+                value = getattr(node, name, None)
+                if value and name == _BINDING_FIELDS.get(kind):
+                    self.name(value, scope, binds=True)
+                elif name != "ctx":
+                    self.visit(value, scope)
+
+    def note_bindings(self, node: ast.AST, scope: _Scope) -> None:
+        if isinstance(node, ast.Global):
+            scope.kept.update(node.names)
+        elif isinstance(node, ast.alias):
+            scope.kept.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, ast.keyword):
+            self.keywords.add(node.arg)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            self.name(node.target.id, scope, binds=False)
+
+    def function(self, node: Any, scope: _Scope) -> None:
+        inner = _Scope(ast.FunctionDef, scope)
+        if not isinstance(node, ast.Lambda):
+            inner.has_unknown_parameters = node.name == self.unknown_function
+            self.name(node.name, scope, binds=True)
+            self.visit([node.decorator_list, node.returns, getattr(node, "type_params", [])], scope)
+        given = node.args
+        self.visit([given.defaults, given.kw_defaults], scope)
+        inner.kept.update(parameter.arg for parameter in given.kwonlyargs)
+        for group in given.posonlyargs, given.args, [given.vararg], given.kwonlyargs, [given.kwarg]:
+            self.tokens.append(ast.arguments)
+            for parameter in filter(None, group):
+                self.parameters.add((inner, parameter.arg))
+                self.name(parameter.arg, inner, binds=True)
+                self.visit(parameter.annotation, scope)
+        self.visit(node.body, inner)
+
+    def comprehension(self, node: Any, scope: _Scope) -> None:
+        inner = _Scope(type(node), scope)
+        for position, loop in enumerate(node.generators):
+            self.visit(loop.iter, inner if position else scope)
+            self.visit([loop.target, loop.ifs, loop.is_async], inner)
+        self.visit([node.key, node.value] if isinstance(node, ast.DictComp) else node.elt, inner)
+
+
+def _is_docstring(node: Any) -> bool:
+    """A string alone in a statement is a docstring, or serves as a comment."""
+    return (
+        type(node) is ast.Expr
+        and type(node.value) is ast.Constant
+        and type(node.value.value) is str
+    )

@@ -1,0 +1,110 @@
+"""Tells which near-copies are different answers all the same.
+
+Trigram similarity cannot see one changed word, and long texts over a small alphabet share nearly
+all their trigrams. So each text is read once, and then a pair costs a few set operations.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from diversity.comparers.sentences import Sentence, reverses, sentences
+
+Pair = tuple[int, int]
+
+# A copy holds at least this share of the short pieces taken evenly from the other text.
+_COPIED_SHARE = 0.4
+_PROBES = 32
+_SHORT_PROBE, _PROBE, _LONG_PROBE = 6, 24, 96
+# With more probes than this, one pass over a text beats a search for each.
+_SEARCHES = 200
+# How many sentences a batch may look at over all its pairs, and how many a text always gets.
+_SENTENCE_BUDGET = 200_000
+_FEWEST_SENTENCES = 6
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+
+def differ(first: str, second: str) -> bool:
+    """Whether two texts with nearly the same trigrams are demonstrably different answers."""
+    return bool(tell_apart([first, second], [(0, 1)]))
+
+
+def tell_apart(texts: Sequence[str], pairs: Iterable[Pair]) -> set[Pair]:
+    """Return those of the pairs that are demonstrably different answers.
+
+    A pair is the positions of two texts with nearly the same trigrams. They differ when neither is
+    a copy of the other, or when one sentence is in both but for a negation, a number, a sign or
+    the marks on its letters. Another sign-off, other spacing, a typo or a synonym is no difference.
+    """
+    unequal = [(i, j) for i, j in pairs if texts[i] != texts[j]]
+    if not unequal:
+        return set()
+    read = {text: _Text(text) for text in {texts[at] for pair in unequal for at in pair}}
+    batch = _Batch(list(read.values()), len(unequal))
+    return {(i, j) for i, j in unequal if batch.differ(read[texts[i]], read[texts[j]])}
+
+
+class _Text:
+    def __init__(self, text: str) -> None:
+        self.text = unicodedata.normalize("NFC", text.lower())
+        self.unspaced = "".join(self.text.split())
+        self.sentences = dict.fromkeys(sentences(self.text))
+        self.probes = _probes(self.unspaced)
+
+    @cached_property
+    def has_accents(self) -> bool:
+        return bool(_ACCENT.search(unicodedata.normalize("NFD", self.text)))
+
+
+class _Batch:
+    def __init__(self, texts: list[_Text], pairs: int) -> None:
+        probes = {probe for text in texts for probe in text.probes}
+        self._held = {text: _held_by(text.unspaced, probes) for text in texts}
+        self._holders = Counter(sentence for text in texts for sentence in text.sentences)
+        self._most_sentences = max(_FEWEST_SENTENCES, _SENTENCE_BUDGET // max(pairs, 1))
+        self._contested: dict[_Text, list[Sentence]] = {}
+
+    def differ(self, a: _Text, b: _Text) -> bool:
+        if a.unspaced == b.unspaced:
+            return False
+        if not self._copies(a, b) and not self._copies(b, a):
+            return True
+        # "Cafe" for "café", in a text without any accent, is only a way of typing.
+        count_accents = a.has_accents and b.has_accents
+        return reverses(self._only_in(a, b), self._only_in(b, a), count_accents=count_accents)
+
+    def _only_in(self, text: _Text, other: _Text) -> list[Sentence]:
+        if text not in self._contested:
+            contested = [own for own in text.sentences if self._holders[own] < len(self._held)]
+            rarest = sorted(contested, key=self._holders.__getitem__)[: self._most_sentences]
+            self._contested[text] = [Sentence(own) for own in rarest]
+        return [own for own in self._contested[text] if own.text not in other.sentences]
+
+    def _copies(self, source: _Text, copy: _Text) -> bool:
+        return len(source.probes & self._held[copy]) >= _COPIED_SHARE * len(source.probes)
+
+
+def _probes(text: str) -> set[str]:
+    """Pieces from end to end, long enough that another text would not have them by chance."""
+    if len(text) < 4 * _PROBE:
+        return _pieces(text, _SHORT_PROBE)
+    probes = _pieces(text, _PROBE)
+    # A text of few words, such as "heads" and "tails", repeats even its own pieces.
+    repeated = sum(text.count(probe) > 1 for probe in probes)
+    if repeated > len(probes) / 2 and len(text) >= 4 * _LONG_PROBE:
+        return _pieces(text, _LONG_PROBE)
+    return probes
+
+
+def _pieces(text: str, size: int) -> set[str]:
+    starts = range(0, len(text) - size + 1, len(text) // _PROBES + 1)
+    return {text[start : start + size] for start in starts}
+
+
+def _held_by(text: str, probes: set[str]) -> set[str]:
+    if len(probes) <= _SEARCHES:
+        return {probe for probe in probes if probe in text}
+    sizes = set(map(len, probes))
+    return probes.intersection(text[at : at + size] for size in sizes for at in range(len(text)))

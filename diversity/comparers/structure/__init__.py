@@ -1,0 +1,1 @@
+"""Compares JSON and tool calls."""

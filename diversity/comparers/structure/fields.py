@@ -1,0 +1,164 @@
+"""Decides which fields of a batch's JSON count, and when two values are equal."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from diversity.comparers.structure.field_names import Role, role_of
+from diversity.finals import same_answer
+
+DEEPEST = 40
+_JUDGEMENTS = (Role.ANSWER, Role.JUDGEMENT)
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff0c"
+_PROSE = re.compile(rf"(?: [^\s\d=(){{}}<>+*/_\\]++){{5}}|[{_UNSPACED}]{{14}}")
+_CODE = re.compile(r"[;{:]\n[ \t]++[\w#/]|\);|\w\(\)")
+_FREE_TEXT = re.compile(rf"\S\s++\S++\s++\S|=|[.!。]$|[{_UNSPACED}]{{6}}")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})++|[1-9][0-9]*+)(?:\.[0-9]++)?")
+# The postcode "02134" and the version "1.10" are not numbers.
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{0,30}[1-9])?")
+_MATHS = re.compile(r"[0-9\\½¼¾π√]")
+_MOST_SPELLINGS = 16
+_YES_AND_NO = {"yes": "true", "no": "false"}
+
+
+def set_working_aside(values: list[Any], in_call: bool = False, depth: int = 0) -> None:
+    """Delete the fields of reasoning and confidence from a batch, and spell equal answers alike.
+
+    A field is judged on all the responses, so one terse reason is dropped with the wordy ones.
+    """
+    if depth > DEEPEST:
+        raise RecursionError
+    objects = [value for value in values if isinstance(value, dict)]
+    items = [item for value in values if isinstance(value, list) for item in value]
+    if items:
+        set_working_aside(items, in_call, depth + 1)
+    columns: dict[str, list[Any]] = {}
+    for fields in objects:
+        for name, value in fields.items():
+            columns.setdefault(name, []).append(value)
+    aside = _working_fields(columns, in_call)
+    for fields in objects:
+        for name in aside.intersection(fields):
+            del fields[name]
+    for name, column in columns.items():
+        if name not in aside and role_of(name) in _JUDGEMENTS:
+            _spell_alike(name, objects, column)
+        inner = [value for value in column if isinstance(value, (dict, list))]
+        if inner and name not in aside:
+            set_working_aside(inner, in_call, depth + 1)
+
+
+def _spell_alike(name: str, objects: list[dict[str, Any]], column: list[Any]) -> None:
+    """Write equal maths one way, so that `1/2`, `0.5` and `\\frac{1}{2}` are one answer."""
+    if not any(isinstance(value, str) and _is_unusual_maths(value) for value in column):
+        return
+    spellings = list(dict.fromkeys(str(v) for v in column if isinstance(v, (str, Decimal))))
+    # Every pair is compared, so the spellings must be few and short.
+    if len(spellings) > _MOST_SPELLINGS or max(map(len, spellings)) > 60:
+        return
+    usual: dict[str, str] = {}
+    for spelling in spellings:
+        equals = (other for other in set(usual.values()) if same_answer(other, spelling))
+        usual[spelling] = min(equals, default=spelling)
+    for fields in objects:
+        if isinstance(fields.get(name), (str, Decimal)):
+            spelling = str(fields[name])
+            fields[name] = fields[name] if usual[spelling] == spelling else usual[spelling]
+
+
+def _is_unusual_maths(text: str) -> bool:
+    return bool(_MATHS.search(text)) and not _NUMBER.fullmatch(text)
+
+
+def _working_fields(columns: dict[str, list[Any]], in_call: bool) -> set[str]:
+    roles = {name: role_of(name) for name in columns}
+    has_answer = Role.ANSWER in roles.values()
+    has_judgement = has_answer or any(
+        role is Role.JUDGEMENT
+        or (role is not Role.STATUS and isinstance(columns[name][0], bool) and not in_call)
+        for name, role in roles.items()
+    )
+    working, confidence = set(), set()
+    for name, role in roles.items():
+        column = columns[name]
+        if role is Role.REASONING:
+            # An object of reasoning with no judgement beside it may hold the answer.
+            kinds = (str, list, type(None), dict) if has_judgement else (str, list, type(None))
+            is_working = all(isinstance(value, kinds) for value in column)
+        elif role is Role.REMARK and has_answer:
+            is_working = not any(isinstance(value, (Decimal, bool)) for value in column)
+        elif role is Role.REASON or (role is Role.REMARK and has_judgement and not in_call):
+            is_working = any(map(_FREE_TEXT.search, _strings(column))) or all(
+                value in (None, "") for value in column
+            )
+        else:
+            is_unknown = role is Role.OTHER and has_answer and not in_call
+            is_working = is_unknown and any(map(_PROSE.search, _strings(column)))
+        if is_working:
+            working.add(name)
+        elif role is Role.CONFIDENCE or (role is Role.PROBABILITY and has_judgement):
+            confidence.add(name)
+    # Confidence is the answer where nothing else is.
+    return working | confidence if len(working) + len(confidence) < len(roles) else working
+
+
+def _strings(value: Any) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, (dict, list)):
+            waiting.extend(value.values() if isinstance(value, dict) else value)
+
+
+class Reading:
+    """A JSON value in a form that can be compared, with its prose kept apart."""
+
+    def __init__(self, value: Any, role: Role, in_call: bool) -> None:
+        self.prose: list[str] = []
+        self.plain_values = 0
+        self._in_call = in_call
+        self.outline = self._freeze(value, role, 0)
+
+    def _freeze(self, value: Any, role: Role, depth: int) -> Hashable:
+        if depth > DEEPEST:
+            raise RecursionError
+        if isinstance(value, dict):
+            return frozenset(
+                [
+                    (name, self._freeze(value[name], role_of(name), depth + 1))
+                    for name in sorted(value)
+                ]
+            )
+        if isinstance(value, list):
+            return tuple([self._freeze(item, role, depth + 1) for item in value])
+        if isinstance(value, str):
+            value = unicodedata.normalize("NFC", value.strip())
+            if role is not Role.CODE and _PROSE.search(value) and not _CODE.search(value):
+                self.prose.append(" ".join(value.split()))
+                return ...
+        self.plain_values += 1
+        if isinstance(value, bool):  # To Python, True is 1.
+            return str(value).lower() if role in _JUDGEMENTS else (bool, value)
+        if not isinstance(value, str):
+            return value  # type: ignore[no-any-return]
+        if role in _JUDGEMENTS:
+            return _answer_key(value)
+        if role is Role.CODE or self._in_call:
+            return value
+        if _PLAIN_NUMBER.fullmatch(value):
+            return Decimal(value)
+        return value.casefold() if len(value) > 2 and value.isalpha() else value
+
+
+def _answer_key(text: str) -> Hashable:
+    text = text.removesuffix(".").strip("*$ ")
+    if len(text) <= 3 and text.strip("()").isalpha():
+        text = text.strip("()")
+    if len(text) < 100 and _NUMBER.fullmatch(text):
+        return Decimal(text.replace(",", ""))
+    text = " ".join(text.casefold().split())
+    return _YES_AND_NO.get(text, text)

@@ -1,0 +1,137 @@
+"""Groups the responses of a batch by their final answers, and knows when not to."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from diversity.comparers.base import Ideas
+from diversity.finals.equality import are_equal
+from diversity.finals.phrases import read_whole
+from diversity.finals.question import Question, question_of
+from diversity.finals.reading import Final, Source, read_final
+from diversity.finals.value import Kind, Value
+
+# Where answers are either equal or not, a batch has converged once one idea holds this share.
+CONVERGED_SHARE = 0.9
+_FEWEST_FREE_WORDS = 4
+
+
+def group_by_final_answer(
+    texts: Sequence[str],
+    prompt: str = "",
+    marker: str = "",
+    given: Sequence[str | None] | None = None,
+    force: bool = False,
+) -> Ideas | None:
+    """Group answers by their finals, or return None if finals cannot tell them apart.
+
+    The texts are usable answers without their reasoning. `given` holds the sender's own finals by
+    position, which win over those in the texts, and `marker` is what finals follow in this domain.
+
+    More than half of the responses must have a final, or half must mark finals that differ. Each
+    of the others is then an idea of its own, shared only with its exact copies. With `force`, one
+    final is enough, and labels that are not written alike are taken to differ.
+    """
+    if given is not None and len(given) != len(texts):
+        raise ValueError(f"there are {len(texts)} texts but {len(given)} given answers")
+    question = question_of(prompt)
+    finals = _finals(texts, question, marker, given, force)
+    stated = [final for final in finals if final]
+    if not stated:
+        return None
+    is_marked = any(final.source is not Source.PLAIN for final in stated)
+    groups = _Groups([final.value for final in stated], question, is_marked)
+    is_settled = force or all(final.source is Source.GIVEN for final in stated)
+    if not force and not _are_enough(stated, len(texts), groups):
+        return None
+    if not is_settled and not is_marked and _are_free_words(stated, question):
+        return None
+    if not is_settled and groups.doubts and not (is_marked and groups.differ_anyway(len(texts))):
+        return None
+    keys: list[Hashable] = [
+        groups.number_of[final.value] if final else text.strip()
+        for text, final in zip(texts, finals, strict=True)
+    ]
+    return Ideas.from_keys("answer", keys, [final and final.value.shown for final in finals])
+
+
+def _finals(
+    texts: Sequence[str],
+    question: Question,
+    marker: str,
+    given: Sequence[str | None] | None,
+    force: bool,
+) -> list[Final | None]:
+    """Read each final. Return none at all as soon as it is clear that too few have one."""
+    finals: list[Final | None] = []
+    read: dict[str, Final | None] = {}
+    missing = 0
+    for at, text in enumerate(texts):
+        own = read_whole(given[at] or "", question) if given else None
+        if not own and text not in read:
+            read[text] = read_final(text, question, marker, expects_value=force)
+        finals.append(Final(own, Source.GIVEN) if own else read[text])
+        missing += finals[-1] is None
+        if 2 * missing > len(texts) and not force:
+            return []
+    if not missing or question.options or question.asks_for_quantity:
+        return finals
+    if any(final and final.value.kind is not Kind.LABEL for final in finals):
+        # The others show that the task has a final answer, so a plainer statement will do.
+        return [
+            final or read_final(text, question, expects_value=True)
+            for text, final in zip(texts, finals, strict=True)
+        ]
+    return finals
+
+
+class _Groups:
+    """Values in groups whose members all equal each other: `5` joins `5 km` or `5 m`, not both."""
+
+    def __init__(self, values: list[Value], question: Question, is_marked: bool) -> None:
+        self.number_of: dict[Value, int] = {}
+        self.doubts: set[tuple[int, int]] = set()
+        self.sizes: Counter[int] = Counter()
+        members: list[list[Value]] = []
+        # The most frequent go first, so that the order of the responses matters little.
+        for value, count in Counter(values).most_common():
+            number, doubted = len(members), []
+            for at, group in enumerate(members):
+                equal = are_equal(value, group[0], question, marked=is_marked)
+                if equal and all(are_equal(value, other, question) for other in group[1:]):
+                    number = at
+                    break
+                if equal is None:
+                    doubted.append(at)
+            if number == len(members):
+                members.append([])
+                self.doubts.update((number, at) for at in doubted)
+            members[number].append(value)
+            self.number_of[value] = number
+            self.sizes[number] += count
+
+    def differ_anyway(self, responses: int) -> bool:
+        """Whether the batch is diverse even if each doubtful pair is one idea."""
+        at_most = Counter(self.sizes)
+        for first, second in self.doubts:
+            at_most[first] += self.sizes[second]
+            at_most[second] += self.sizes[first]
+        return max(at_most.values()) < CONVERGED_SHARE * responses
+
+
+def _are_free_words(stated: list[Final], question: Question) -> bool:
+    """Whether these are common words, all different. They may be synonyms, unlike classes."""
+    words = {final.value.shown for final in stated if final.value.kind is Kind.LABEL}
+    if not len(words) == len(stated) >= _FEWEST_FREE_WORDS:
+        return False
+    return any(word.islower() and not question.names(word) for word in words)
+
+
+def _are_enough(stated: list[Final], responses: int, groups: _Groups) -> bool:
+    if len(stated) == responses:
+        return True
+    sure = [final for final in stated if final.source is not Source.PLAIN]
+    if len(groups.sizes) > 1 and 2 * len(sure) >= responses:
+        return True
+    # A label is easily said in a way that we do not read, so its absence shows nothing.
+    firm = [one for one in stated if one.value.kind is not Kind.LABEL or one.source is Source.GIVEN]
+    return 2 * len(firm) > responses

@@ -1,0 +1,157 @@
+"""Reads one number or formula, with its unit."""
+
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+from diversity.finals.formulas import FUNCTIONS, normal_form, size, spelled
+from diversity.finals.numbers import DIGITS, IN_WORDS, SCALES, Number, read_number
+from diversity.finals.units import CURRENCY, Unit, read_unit
+from diversity.finals.value import Kind, Value
+
+MONTH = (
+    r"(?:Jan|Febr?)(?:uary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|(?:Sept?|Nov|Dec)(?:ember)?|Oct(?:ober)?"
+)
+_PRICE = re.compile(rf"(-?) ?({CURRENCY}) ?(.+)")
+# Where the words after a number begin. One letter that touches it is a variable, as in 6t.
+_WORDS_BEGIN = re.compile(
+    rf"(?<=[\d)π])(?: ?(?=[%‰°$€£¥¢₹₽]|(?![α-ωΔΩ])[^\W\x00-\x7f]|μ[a-z])"
+    rf"| ?(?!(?:{FUNCTIONS}|pi)(?![a-z]))(?=[A-Za-z]{{2}})| (?=[A-Za-z](?:$|[/^ ]))"
+    r"|(?<=\d[\d.]\d|[^\d]\d\d)(?=[mgh]$)|(?<=^\d\d)(?=[mgh]$))"
+)
+_SPELLED_NUMBER = re.compile(rf"((?:{IN_WORDS}[ -]?)+) (.+)", re.IGNORECASE)
+_SCALE = re.compile(rf"({'|'.join(sorted(SCALES, key=len, reverse=True))})(?![a-zа-я]) ?", re.I)
+_NOUNS = re.compile(r"(?:st|nd|rd|th)\b|of\b|[A-Za-z]{3}|[^\x00-\x7f]")
+_NOT_NOUNS = re.compile(
+    rf"[\d=+*<>:]|\b(?:{MONTH}|or|not|is|are|was|plus|minus|equals)\b"
+    r"|[A-Z][a-z]+ [A-Z]|(?:\S+ ){6}"
+)
+# These words say as much as the number does.
+_SENSE = re.compile(
+    r"\b(?:(?:north|south)(?:east|west)?|east|west|(?:counter|anti)?clockwise|increase|decrease"
+    r"|profit|loss|factorial|squared|cubed)\b"
+)
+_CLOCK = re.compile(r"(\d\d?)(?::(\d\d))? ?([ap])\.?m\.?|(\d\d?):(\d\d)", re.IGNORECASE)
+_TWO_UNITS = re.compile(r"(\d+ ?[^\W\d]+),? (?:and )?(\d+ ?[^\W\d]+)")
+_DECIMAL = re.compile(r"-?([\d,]*)\.(\d+)(?:$|[eE* x])")
+_ARITHMETIC = re.compile(r"[-+*/:\d\s.()]+")
+_OPERATION = re.compile(r"[\d)] ?[-+*:]|/.*/")
+_TUPLE = re.compile(r"[(\[{][^,]*,.*[)\]}]")
+_GROUPED = re.compile(DIGITS)
+_LOOKS_LIKE_FORMULA = re.compile(rf"[-+*/^√π∞\d!|]|^(?:{FUNCTIONS}|pi)\b|^.$")
+_FEWEST_ROUNDED_DIGITS = 3
+_PLACES_OF_A_FLOAT = 8
+
+
+# Students often give the same answer, and small numbers recur from batch to batch.
+@lru_cache(maxsize=128)
+def read_quantity(text: str, *, allow_nouns: bool = True) -> Value | None:
+    """Return the value of a text in plain notation, if the whole of it is one quantity."""
+    number = read_number(text)
+    if number is not None:
+        return _number(text, number)
+    return _clock(text) or _with_words(text, allow_nouns) or _formula(text) or _two_units(text)
+
+
+def _number(text: str, number: Number) -> Value:
+    decimal = _DECIMAL.match(text)
+    if not decimal:
+        is_endless = pow(10, 64, number.denominator) != 0
+        return Value(Kind.MATHS, text, number, size=float(number), is_endless=is_endless)
+    digits = int(decimal[1].replace(",", "") + decimal[2])
+    slack = 0.5 / digits if len(str(digits)) >= _FEWEST_ROUNDED_DIGITS else 0.0
+    is_endless = len(decimal[2].rstrip("0")) >= _PLACES_OF_A_FLOAT
+    return Value(Kind.MATHS, text, number, (), float(number), None, slack, is_endless)
+
+
+def _formula(text: str) -> Value | None:
+    if not _LOOKS_LIKE_FORMULA.search(text) or _TUPLE.fullmatch(text):
+        return None
+    if _ARITHMETIC.fullmatch(text):
+        if not _OPERATION.search(text) and "(" not in text:
+            return None
+        if _OPERATION.search(text):
+            # Sums are not worked out: in many puzzles the sum itself is the answer.
+            return Value(Kind.MATHS, text, text.replace(" ", ""))
+    form = normal_form(_GROUPED.sub(lambda number: number[0].replace(",", ""), text))
+    if form is None:
+        return None
+    if form.keys() <= {()}:
+        return _number("", form.get((), 0))._replace(shown=text)
+    return Value(Kind.MATHS, text, spelled(form), size=size(form), is_endless=True)
+
+
+def _clock(text: str) -> Value | None:
+    time = _CLOCK.fullmatch(text)
+    if not time:
+        return None
+    hour, minute = int(time[1] or time[4]), time[2] or time[5] or "00"
+    if not time[3]:
+        return Value(Kind.MATHS, text, f"{hour}:{minute}")
+    of_day = hour % 12 + 12 * (time[3] in "pP")
+    also = (f"{hour}:{minute}", f"{of_day}:{minute}")
+    return Value(Kind.MATHS, text, ("o'clock", of_day, minute), also)
+
+
+def _with_words(text: str, allow_nouns: bool) -> Value | None:
+    price = _PRICE.fullmatch(text)
+    head, words = _split(price[1] + price[3] if price else text)
+    if not price and not words:
+        return None
+    number = read_number(head)
+    value = _formula(head) if number is None else _number(head, number)
+    if value is None:
+        return None
+    scale = _SCALE.match(words)
+    if scale and number is not None:
+        value = _number("", number * SCALES.get(scale[1].lower(), 1))
+        head, words = f"{head} {scale[1]}", words[scale.end() :]
+    units = read_unit(price[2].strip(". ")) if price else read_unit(words)
+    if _NOT_NOUNS.search(words.replace("^2", "").replace("^3", "")):
+        return None
+    if words and not units and not (allow_nouns and _NOUNS.match(words) and _is_constant(value)):
+        return None
+    sense = _SENSE.search(words) if not units or "squared" not in words else None
+    if sense:
+        return Value(Kind.MATHS, text, (value.key, units, sense[0]), (value.key,))
+    if not units:
+        return value._replace(shown=head)
+    if price:
+        return _in_units(value, units, f"{price[1]}{price[2]}{head.removeprefix(price[1])}")
+    return _in_units(value, units, text) if _is_constant(value) or len(words) > 1 else None
+
+
+def _is_constant(value: Value) -> bool:
+    return value.size is not None or not any(map(str.isalpha, value.shown))
+
+
+def _split(text: str) -> tuple[str, str]:
+    begin = _WORDS_BEGIN.search(text)
+    if begin:
+        return text[: begin.start()], text[begin.end() :]
+    spelled_out = _SPELLED_NUMBER.fullmatch(text)
+    return (spelled_out[1], spelled_out[2]) if spelled_out else (text, "")
+
+
+def _in_units(value: Value, units: tuple[Unit, ...], shown: str) -> Value:
+    face = value.key
+    if not isinstance(face, int | Fraction):
+        return value._replace(shown=shown, key=(units[0], face), also=(face,), unit=units[0])
+    key, *barer = ((unit.dimension, face * unit.size) for unit in units)
+    as_fraction = [key[1]] if units[0].dimension == "share" else []
+    return value._replace(shown=shown, key=key, also=(face, *barer, *as_fraction), unit=units[0])
+
+
+def _two_units(text: str) -> Value | None:
+    """Read "2 hours 30 minutes"."""
+    both = _TWO_UNITS.fullmatch(text)
+    if not both:
+        return None
+    (large, large_words), (small, small_words) = _split(both[1]), _split(both[2])
+    units = [*read_unit(large_words), *read_unit(small_words)]
+    if len(units) != 2 or units[0].dimension != units[1].dimension:
+        return None
+    amount = int(large) * units[0].size + int(small) * units[1].size
+    also = tuple(amount / unit.size for unit in units)
+    return Value(Kind.MATHS, text, (units[0].dimension, amount), also)

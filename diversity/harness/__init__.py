@@ -1,0 +1,1 @@
+"""How a task is put to its students. Users call `director`, `conductor` and the like."""

@@ -1,0 +1,1 @@
+"""How `diversity.reporter` keeps records private, spools them and uploads them."""
