@@ -30,7 +30,7 @@ class _Ticket:
     turn: int
 
 
-class Room:
+class Limiter:
     """Projects take turns. Nobody is overtaken for being large, or the largest would starve."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Room:
         self._turn = 0
 
     @contextmanager
-    def taken(self, project_id: int, size: int) -> Iterator[None]:
+    def admit(self, project_id: int, size: int) -> Iterator[None]:
         """Wait for room for a body of this size. Raises Busy if there is none in time."""
         if size < LARGE_BYTES:
             yield
@@ -89,4 +89,4 @@ def _of(project_id: int, tickets: list[_Ticket]) -> list[_Ticket]:
     return [ticket for ticket in tickets if ticket.project_id == project_id]
 
 
-room = Room()
+limiter = Limiter()

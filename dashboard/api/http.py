@@ -92,14 +92,14 @@ def read_body(request: HttpRequest, limit: int = REQUEST_BYTES) -> bytes:
     project_id = request.token.project_id  # type: ignore[attr-defined]
     start = request.read(len(GZIP_MAGIC))
     if "gzip" not in encoding and start != GZIP_MAGIC:
-        held.enter_context(admission.room.taken(project_id, size))
+        held.enter_context(admission.limiter.admit(project_id, size))
         return start + request.read(limit)
     if size > _LARGEST_TO_MEASURE:
-        held.enter_context(admission.room.taken(project_id, limit))
+        held.enter_context(admission.limiter.admit(project_id, limit))
     packed = start + request.read(limit)
     if size <= _LARGEST_TO_MEASURE:
         size = sum(map(len, inflated(packed, limit)))
-        held.enter_context(admission.room.taken(project_id, size))
+        held.enter_context(admission.limiter.admit(project_id, size))
     return b"".join(inflated(packed, limit))
 
 

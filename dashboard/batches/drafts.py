@@ -6,7 +6,7 @@ from datetime import datetime
 
 from dashboard.batches import identity, responses, verdicts
 from dashboard.batches.models import Batch, Content, Domain
-from dashboard.batches.records import Repeat, RunRecord, is_usable
+from dashboard.batches.records import OnConflict, RunRecord, is_usable
 from dashboard.batches.responses import Responses
 from dashboard.common.db import chunked, placeholders
 from dashboard.common.rows import attach, new, select_objects
@@ -23,7 +23,7 @@ _NEW_DOMAIN = Domain()
 class Draft:
     batch: Batch
     domain: str
-    repeat: Repeat
+    on_conflict: OnConflict
 
 
 def draft(project: Project, record: RunRecord, arrival: datetime) -> Draft:
@@ -56,7 +56,7 @@ def identify(
         for batch, (record, _), found, scores in zip(batches, part, read, scored, strict=True):
             attach(batch, domain=domains.get(record.domain, _NEW_DOMAIN))
             _fill(batch, record, found, scores)
-            repeat = Repeat.IGNORE if record.dashboard_id else record.repeat
+            repeat = OnConflict.IGNORE if record.dashboard_id else record.on_conflict
             drafts.append((Draft(batch, record.domain, repeat), found))
     return drafts
 
@@ -113,7 +113,7 @@ def _labelled(record: RunRecord, arrival: datetime) -> Batch:
     return new(
         Batch,
         source_id=record.source_id,
-        is_stand_in=record.repeat is Repeat.STAND_IN,
+        is_stand_in=record.on_conflict is OnConflict.STAND_IN,
         timestamp=record.timestamp or arrival,
         received_at=arrival,
         vendi_score=record.vendi_score or 0.0,

@@ -15,11 +15,11 @@ MODES = ("isolated", "shared")
 Phase = dict[str, Any]
 
 
-class Repeat(Enum):
+class OnConflict(Enum):
     """What it means when the project already has a batch with this record's identity."""
 
     # The same content is a duplicate; other content is a conflict.
-    COMPARE = auto()
+    REJECT = auto()
     # Always a duplicate: the record is an export of that batch.
     IGNORE = auto()
     # A duplicate; but stored first, it gives way to the full record.
@@ -72,7 +72,7 @@ class RunRecord:
     place: str = ""
     # Unknown fields that may be filled in later, and so are not compared.
     volatile: tuple[str, ...] = ()
-    repeat: Repeat = Repeat.COMPARE
+    on_conflict: OnConflict = OnConflict.REJECT
 
 
 def is_usable(phase: Phase) -> bool:

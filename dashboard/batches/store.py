@@ -9,7 +9,7 @@ from enum import StrEnum
 from dashboard.batches import facts, labels, lookup, rollups, search
 from dashboard.batches.drafts import Draft
 from dashboard.batches.models import Batch, Content, Domain, Pruned
-from dashboard.batches.records import Repeat
+from dashboard.batches.records import OnConflict
 from dashboard.batches.signals import texts_removed
 from dashboard.batches.upkeep import scrubbing, steps
 from dashboard.common.db import chunked, placeholders, query
@@ -76,7 +76,7 @@ def save(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
     return outcomes
 
 
-def foresee(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
+def dry_run(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
     """Say what `save` would make of up to STEP drafts, and write nothing."""
     batches = [draft.batch for draft in drafts]
     stored = _find(project, [batch.uid for batch in batches]) if batches else {}
@@ -221,10 +221,10 @@ def _decide(
             return Outcome(Status.SKIPPED, reason=reason), False
         return Outcome(Status.CREATED, batch.uid, batch.verdict), True
     if stored.digest != batch.digest and not batch.is_stand_in:
-        if stored.is_stand_in or draft.repeat is Repeat.REPLACE:
+        if stored.is_stand_in or draft.on_conflict is OnConflict.REPLACE:
             if not is_too_old:
                 return Outcome(Status.DUPLICATE, batch.uid, batch.verdict), True
-        elif draft.repeat is Repeat.COMPARE:
+        elif draft.on_conflict is OnConflict.REJECT:
             conflict = "conflict: a batch with this id and other content is already stored"
             return Outcome.rejected(BadValue("id", conflict, Code.CONFLICT)), False
     return Outcome(Status.DUPLICATE, batch.uid, stored.verdict), False

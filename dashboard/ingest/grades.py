@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from dashboard.batches import grades, identity, sent
-from dashboard.batches.grades import LateGrade
+from dashboard.batches import identity, late_grades, sent
+from dashboard.batches.late_grades import LateGrade
 from dashboard.batches.store import Outcome
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import is_absent, read_boolean, read_label, shown
 from dashboard.ingest.cleaning import clean, finite, split
 from dashboard.ingest.fields import read_id
-from dashboard.ingest.in_progress import after_earlier_requests
 from dashboard.ingest.items import Item
+from dashboard.ingest.retries import after_earlier_requests
 from dashboard.projects.models import Project
 
 
@@ -22,7 +22,7 @@ def ingest(project: Project, items: Sequence[Item]) -> list[Outcome]:
     valid = [entry for entry in entries if isinstance(entry, LateGrade)]
     # A request that timed out must not overwrite the newer grades that were sent after it.
     with after_earlier_requests(project, [grade.uid for grade in valid]):
-        stored = iter(grades.apply(project, valid))
+        stored = iter(late_grades.apply(project, valid))
     return [entry if isinstance(entry, Outcome) else next(stored) for entry in entries]
 
 

@@ -11,7 +11,7 @@ from dashboard.batches import store
 from dashboard.batches.drafts import compare, draft_all, identify
 from dashboard.batches.records import RunRecord
 from dashboard.batches.store import Outcome
-from dashboard.ingest.in_progress import after_earlier_requests
+from dashboard.ingest.retries import after_earlier_requests
 from dashboard.projects.models import Project
 
 # A larger request goes by itself, so that nobody waits for it to be scored.

@@ -38,12 +38,12 @@ def ingest(project: Project, items: Sequence[Item], origin: Origin = LIVE) -> li
     return outcomes
 
 
-def foresee(project: Project, items: Sequence[Item]) -> list[Outcome]:
+def dry_run(project: Project, items: Sequence[Item]) -> list[Outcome]:
     """Return the outcomes that `ingest` would give for a few items, and store nothing."""
     now, entries = timezone.now(), [_read(item, LIVE) for item in items]
     arrivals = [(entry, now) for entry in entries if isinstance(entry, RunRecord)]
-    foreseen = iter(store.foresee(project, draft_all(project, arrivals)))
-    return [entry if isinstance(entry, Outcome) else next(foreseen) for entry in entries]
+    outcomes = iter(store.dry_run(project, draft_all(project, arrivals)))
+    return [entry if isinstance(entry, Outcome) else next(outcomes) for entry in entries]
 
 
 def tally(outcomes: Iterable[Outcome]) -> dict[str, int]:

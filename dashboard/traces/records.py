@@ -6,7 +6,7 @@ from typing import Any
 
 from dashboard.batches import identity
 from dashboard.batches.models import Batch
-from dashboard.batches.records import Phase, Repeat, RunRecord
+from dashboard.batches.records import OnConflict, Phase, RunRecord
 from dashboard.ingest import shapes
 from dashboard.traces.facts import Texts
 from dashboard.traces.grouping import Address, Call, batch_id_of
@@ -34,7 +34,7 @@ def record_of(
         }
     )
     assert record is not None
-    record.repeat = Repeat.REPLACE
+    record.on_conflict = OnConflict.REPLACE
     return _identified(record, key)
 
 

@@ -91,10 +91,10 @@ def store(project: Project, step: Sequence[Entry], tally: Tally, origin: Origin)
     return _count(step, pipeline.ingest(project, items, origin), tally)
 
 
-def foresee(project: Project, step: Sequence[Entry], tally: Tally) -> list[Rejection]:
+def dry_run(project: Project, step: Sequence[Entry], tally: Tally) -> list[Rejection]:
     """Count as `store` would, but write nothing."""
     items = [entry.item for entry in step if not entry.is_stored]
-    return _count(step, pipeline.foresee(project, items), tally)
+    return _count(step, pipeline.dry_run(project, items), tally)
 
 
 def printable(text: str) -> str:

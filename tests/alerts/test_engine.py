@@ -11,7 +11,7 @@ from dashboard.alerts.models import Alert, AlertBatch
 from dashboard.alerts.observations import observe
 from dashboard.batches import drafts, store
 from dashboard.batches.models import Batch
-from dashboard.batches.records import Repeat
+from dashboard.batches.records import OnConflict
 from dashboard.batches.upkeep import erasure, retention
 from dashboard.ingest import shapes
 from dashboard.work.models import Due
@@ -153,9 +153,9 @@ def test_a_batch_judged_anew_is_not_a_second_step_towards_recovery(project, feed
 
 def test_a_batch_that_a_late_answer_makes_measurable_alerts(project, feed):
     one_answer = collapsed(id="t", students=["a"], phase_responses=["x"])
-    stored_at(project, timezone.now(), one_answer, repeat=Repeat.REPLACE)
+    stored_at(project, timezone.now(), one_answer, on_conflict=OnConflict.REPLACE)
     assert feed(diverse()) == []
-    stored_at(project, timezone.now(), collapsed(id="t"), repeat=Repeat.REPLACE)
+    stored_at(project, timezone.now(), collapsed(id="t"), on_conflict=OnConflict.REPLACE)
     assert brief(feed()) == [("_default", "open", 1)]
 
 

@@ -7,8 +7,8 @@ import pytest
 from django.db import connection
 
 from dashboard import comparers
-from dashboard.batches import grades as stored_grades
-from dashboard.ingest import grades, group_commit, in_progress, pipeline
+from dashboard.batches import late_grades
+from dashboard.ingest import grades, group_commit, pipeline, retries
 from dashboard.ingest.items import Item
 from tests.support.server import eventually
 
@@ -48,7 +48,7 @@ def overlapping(monkeypatch, module, name, first, second):
         earlier = pool.submit(run, first)
         assert entered.wait(20)
         later = pool.submit(run, second)
-        eventually(lambda: later.done() or len(in_progress._requests) == 2)
+        eventually(lambda: later.done() or len(retries._requests) == 2)
         go_on.set()
     return earlier.result(), later.result()
 
@@ -79,5 +79,5 @@ def test_a_slow_grade_does_not_replace_a_newer_one(transactional_db, project, ap
         return lambda: grades.ingest(project, [Item({"source_id": 1, "correct": [correct] * 2})])
 
     api.send(*records([1]))
-    overlapping(monkeypatch, stored_grades, "apply", grade(False), grade(True))
+    overlapping(monkeypatch, late_grades, "apply", grade(False), grade(True))
     assert api.get("batches")["results"][0]["grade"] == "all_right"

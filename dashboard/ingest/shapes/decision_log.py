@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from dashboard.batches.records import Repeat, RunRecord
+from dashboard.batches.records import OnConflict, RunRecord
 from dashboard.common.errors import BadValue
 from dashboard.common.values import read_label
 from dashboard.ingest.cleaning import Fields, field_name, split
@@ -43,7 +43,7 @@ def read(fields: Fields) -> RunRecord | None:
 def _read_export(fields: Fields, *, stands_in: bool) -> RunRecord:
     """An exported entry is a canonical record, but must still give way to the full one."""
     record = read_record(fields)
-    record.repeat = Repeat.STAND_IN if stands_in else record.repeat
+    record.on_conflict = OnConflict.STAND_IN if stands_in else record.on_conflict
     return record
 
 
@@ -58,4 +58,4 @@ def _stand_in_for(record: RunRecord, batch_id: object) -> None:
         record.source_id = read_label(batch_id)
     except ValueError as error:
         raise BadValue("batch_id", str(error)) from None
-    record.repeat = Repeat.STAND_IN
+    record.on_conflict = OnConflict.STAND_IN

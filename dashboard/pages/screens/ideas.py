@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from dashboard.batches import grades
+from dashboard.batches import late_grades
 from dashboard.batches.models import Batch
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import STUDENTS_A_BATCH
@@ -81,7 +81,9 @@ def grade(request: HttpRequest, project: Project, uid: str, position: int) -> Ht
     covered = {each.position for each in alike} if of_idea else {position}
     correct = [GRADES[word] if each.position in covered else None for each in reading.answers]
     taken_back = covered if word == "back" else set()
-    (outcome,) = grades.apply(project, [grades.LateGrade(uid, correct, taken_back=taken_back)])
+    (outcome,) = late_grades.apply(
+        project, [late_grades.LateGrade(uid, correct, taken_back=taken_back)]
+    )
     if outcome.reason:
         raise BadValue("grade", outcome.reason)
     if not request.htmx:  # type: ignore[attr-defined]

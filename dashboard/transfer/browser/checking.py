@@ -36,7 +36,7 @@ def preview(
                 is_whole = False
                 break
             previews.add(samples, step)
-            rejections += importing.foresee(project, step, tally)
+            rejections += importing.dry_run(project, step, tally)
     return {
         "notes": reading.notes,
         "counts": tally.counts,

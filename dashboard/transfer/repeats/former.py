@@ -44,7 +44,7 @@ def stored_lines(project: Project, file: File, progress: Progress) -> bytearray:
     places = Places()
     with file.source.open() as stream, suppress(Unreadable):
         for step in chunked(_candidates(formats.read(stream), file.dialect), 50):
-            outcomes = pipeline.foresee(project, [places.entry(each).item for each in step])
+            outcomes = pipeline.dry_run(project, [places.entry(each).item for each in step])
             for found, outcome in zip(step, outcomes, strict=True):
                 for part in found.parts if outcome.status is Status.DUPLICATE else ():
                     lines.extend(repeat(0, part.line + 1 - len(lines)))

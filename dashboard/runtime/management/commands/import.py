@@ -108,7 +108,7 @@ class Command(ProjectCommand):
         with _bar() as show, Reading(sources, choices, show) as reading:
             for step in importing.steps(Entries(project, reading)):
                 previews.add(samples, step)
-                _report_all(importing.foresee(project, step, self.tally), sources)
+                _report_all(importing.dry_run(project, step, self.tally), sources)
         lines = [line for sample in samples for line in _lines_of(sample)]
         self._summarise(*_notes(reading), *lines, "", "This was a dry run: nothing was stored.")
 
