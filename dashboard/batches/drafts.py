@@ -87,7 +87,7 @@ def _fill(batch: Batch, record: RunRecord, found: Responses, scores: Scores | No
     if whole is not found:
         content = _measure(batch, record, found, scores)
     first_answer = next(iter(found.answers.values()), "")
-    batch.excerpt = _excerpt(record.prompt or record.response or first_answer)
+    batch.excerpt = excerpt_of(record.prompt or record.response or first_answer)
     attach(batch, content=content)
 
 
@@ -167,7 +167,7 @@ def _content(record: RunRecord, selected: int | None) -> Content:
     )
 
 
-def _excerpt(text: str) -> str:
+def excerpt_of(text: str) -> str:
     start = " ".join(text.lstrip()[: EXCERPT_CHARACTERS + 1].split())
     cut = len(text.strip()) > EXCERPT_CHARACTERS
     return f"{start[:EXCERPT_CHARACTERS].rstrip()}…" if cut else start

@@ -87,10 +87,8 @@ class File:
         """Say why a row without an error of its own cannot be taken apart into responses."""
         if not isinstance(row.values, dict):
             return f"a row must be an object, not {shown(row.values)}"
-        is_harmless = (
-            self.layout.is_former and self.layout.fields.get("response") not in row.missing
-        )
-        if row.missing and not is_harmless and self.layout.shape is not Shape.BATCHES:
+        lacks_response = not self.layout.response_columns.isdisjoint(row.missing)
+        if lacks_response and self.layout.shape is not Shape.BATCHES:
             found, width = len(row.values) - len(row.missing), len(row.values)
             return f"the row has too few cells: {found}, where the header has {width}"
         return ""

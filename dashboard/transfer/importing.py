@@ -1,7 +1,7 @@
 """Stores the records of an import in small transactions, and keeps count."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,17 +9,13 @@ from dashboard.batches.records import Origin
 from dashboard.batches.store import Outcome, Status
 from dashboard.ingest import pipeline
 from dashboard.projects.models import Project
+from dashboard.transfer.duplicates import earlier_readers
+from dashboard.transfer.duplicates.corrected_files import CorrectedFile
+from dashboard.transfer.duplicates.positions import Entry, Places
 from dashboard.transfer.files import File
 from dashboard.transfer.reading import Reading
-from dashboard.transfer.repeats import former
-from dashboard.transfer.repeats.mending import Mending
-from dashboard.transfer.repeats.places import Entry, Places
 from dashboard.transfer.tables import records
 from dashboard.transfer.tables.records import Candidate
-
-# Small enough that other writers never wait long, and that memory stays flat.
-RECORDS_A_STEP = 500
-BYTES_A_STEP = 2 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,45 +41,26 @@ class Entries:
 
     def __init__(self, project: Project, reading: Reading) -> None:
         self._project, self._reading = project, reading
-        self._mendings = [Mending(project, partial(self._placed, file)) for file in reading.files]
+        self._corrected = [
+            CorrectedFile(project, partial(self._placed, file)) for file in reading.files
+        ]
 
     def __iter__(self) -> Iterator[Entry]:
-        return self._marked(entry for mending in self._mendings for entry in mending.entries())
+        for file, corrected in zip(self._reading.files, self._corrected, strict=True):
+            yield from earlier_readers.marked(self._project, file, corrected.entries())
 
-    def unmended(self) -> Iterator[Entry]:
-        return self._marked(entry for file in self._reading.files for entry in self._placed(file))
+    def uncorrected(self) -> Iterator[Entry]:
+        """Yield them without looking for an earlier version of the file that had rejections."""
+        for file in self._reading.files:
+            yield from earlier_readers.marked(self._project, file, self._placed(file))
 
     def remember(self, tally: Tally) -> None:
-        """Call it after the last entry, so that a mended file will be recognised."""
-        for mending in self._mendings if tally.counts["rejected"] else ():
-            mending.leave_trail(tally.counts["rejected"])
+        """Call it after the last entry, so that a corrected file will be recognised."""
+        for corrected in self._corrected if tally.counts["rejected"] else ():
+            corrected.save_fingerprint(tally.counts["rejected"])
 
     def _placed(self, file: File) -> Iterator[Entry]:
         return map(Places().entry, self._reading.candidates(file))
-
-    def _marked(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        stored = {
-            file.number: former.stored_lines(self._project, file, self._reading.progress)
-            for file in self._reading.files
-        }
-        for entry in entries:
-            parts = entry.item.parts if isinstance(entry.item, Candidate) else ()
-            found = (any(stored[part.file][part.line : part.line + 1]) for part in parts)
-            entry.is_stored = bool(parts) and all(found)
-            yield entry
-
-
-def steps(found: Iterable[Entry]) -> Iterator[list[Entry]]:
-    step: list[Entry] = []
-    size = 0
-    for entry in found:
-        step.append(entry)
-        size += entry.size
-        if len(step) >= RECORDS_A_STEP or size >= BYTES_A_STEP:
-            yield step
-            step, size = [], 0
-    if step:
-        yield step
 
 
 def store(project: Project, step: Sequence[Entry], tally: Tally, origin: Origin) -> list[Rejection]:

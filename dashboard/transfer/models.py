@@ -61,18 +61,13 @@ class Import(models.Model):
         return self.state in ("receiving", "checking", "importing", "undoing")
 
     @property
-    def can_be_undone(self) -> bool:
-        # Release 1.0 listed no files, and did not mark the batches of an import.
-        return self.state in self.UNDOABLE and bool(self.files and self.counts.get("created"))
+    def has_ended(self) -> bool:
+        return self.state in self.UNDOABLE
 
     @property
     def percent(self) -> int:
         done = self.received if self.state == self.State.RECEIVING else self.position
         return 100 * done // max(self.size, 1)
-
-    @property
-    def named_files(self) -> list[tuple[str, int]]:
-        return [(name, size) for name, size in self.files] or [(self.name, self.size)]
 
 
 class Slice(models.Model):
@@ -89,7 +84,7 @@ class Slice(models.Model):
 class RejectedRecord(models.Model):
     upload = models.ForeignKey(Import, models.CASCADE, related_name="rejections", db_index=False)
     # The file's position among those of the import.
-    file = models.IntegerField(null=True)
+    file = models.IntegerField(default=0)
     line = models.BigIntegerField()
     cause = models.TextField()
 
@@ -99,18 +94,19 @@ class RejectedRecord(models.Model):
 
     @property
     def file_name(self) -> str:
-        return self.upload.named_files[self.file or 0][0]
+        return str(self.upload.files[self.file][0])
 
 
-class Trail(models.Model):
-    """Hashes of the records of a file that had rejections; see `repeats/mending.py`."""
+class FileFingerprint(models.Model):
+    """Hashes of the records of a file that had rejections; see `duplicates/corrected_files.py`."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     rejected = models.IntegerField()
     marks = models.BinaryField()
 
 
-class FormerProject(models.Model):
-    """A project into which release 1.0 may have imported; see `repeats/former.py`."""
+class ReaderChange(models.Model):
+    """A migration adds one when tables come to be read differently. See `earlier_readers.py`."""
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    # The newest batch at that time, in any project.
+    last_batch_id = models.BigIntegerField()

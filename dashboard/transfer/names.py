@@ -8,7 +8,7 @@ from dashboard.ingest.cleaning import field_name
 from dashboard.ingest.fields import KNOWN
 from dashboard.transfer.exporting import DERIVED_COLUMNS
 
-# Fields of one response. Release 1.0 knew the first kind.
+# Fields of one response. The first kind can be numbered, as in `response_1`.
 PHASE_FIELDS = ("student", "response", "model", "seed", "context_blocks", "error", "latency_ms")
 PHASE_FACTS = (
     *("answer", "correct", "reward", "reasoning", "finish_reason"),
@@ -49,7 +49,6 @@ RESPONSE_LISTS = ("responses", "completions", "outputs", "generations", "answers
 # These hold the responses only where nothing else does.
 LAST_RESORTS = ("answer", "solution", "pred", "text", "content")
 
-_FORMER_ALIASES = ("batch", "batch_id", "run_id", "student_id", "selected_response", "responses")
 _TAG = re.compile(r"\s*tags?[.:](.+)", re.IGNORECASE | re.DOTALL)
 _MODEL = re.compile(
     r"gpt|claude|sonnet|opus|haiku|llama|gemini|gemma|mi[sx]tral|qwen|deepseek|grok|vicuna|falcon"
@@ -65,7 +64,7 @@ def letters(name: str) -> str:
     return re.sub(r"[_.]", "", field_name(name.lstrip("#")))
 
 
-_SPELLINGS = {letters(name): name for name in (*KNOWN, *PHASE_FIELDS, "phases", *_FORMER_ALIASES)}
+_SPELLINGS = {letters(name): name for name in (*KNOWN, *PHASE_FIELDS, "phases")}
 _ANSWERING = {
     letters(name)
     for name in ("response", *USUAL["response"].split(), *RESPONSE_LISTS, *LAST_RESORTS)

@@ -8,7 +8,7 @@ from dashboard.common.errors import BadValue
 from dashboard.common.times import iso
 from dashboard.common.values import is_absent, storable
 from dashboard.ingest import shapes
-from dashboard.transfer.repeats.places import Entry
+from dashboard.transfer.duplicates.positions import Entry
 
 BATCHES = 3
 RESPONSES = 6

@@ -16,6 +16,7 @@ from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
 from dashboard.transfer import importing, quotes
+from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.importing import Entries, Rejection, Tally, printable
 from dashboard.transfer.models import Import, RejectedRecord
 from dashboard.transfer.reading import Reading, listed
@@ -57,7 +58,7 @@ class Run:
         self.save(notes=reading.notes)
         # After a restart, what was counted is read again only for its place in the file.
         counted = self.tally.counts.total()
-        for step in importing.steps(entries):
+        for step in steps(entries):
             fresh, counted = step[counted:], max(counted - len(step), 0)
             if fresh:
                 room = max(REJECTIONS_KEPT - self.tally.counts["rejected"], 0)
@@ -65,6 +66,8 @@ class Run:
                 yield from rejections
                 self.save(*rejections[:room])
         entries.remember(self.tally)
+        if self.tally.counts["created"]:
+            _warn_if_imported_before(job, reading)
         self.save(notes=reading.notes)
 
     def undo(self) -> int:
@@ -101,9 +104,24 @@ class Run:
             raise Interrupted
 
 
+def _warn_if_imported_before(job: Import, reading: Reading) -> None:
+    """The same file gives new batches if it is read in another way, as in another encoding."""
+    for earlier in job.project.imports.filter(size=job.size, pk__lt=job.pk).defer("preview"):
+        if job.size and earlier.files == job.files and can_be_undone(earlier):
+            for file in reading.files:
+                file.warnings["imported before"] = (
+                    f"Import {earlier.pk} had the same file names and sizes. If these are the "
+                    "same files, read in another way, undo one of the two imports."
+                )
+
+
 def batches_of(job: Import) -> QuerySet[BatchLabel]:
     label = labels.label_id(job.project_id, labels.IMPORT, str(job.pk))
     return BatchLabel.objects.filter(label=label).order_by("timestamp")
+
+
+def can_be_undone(job: Import) -> bool:
+    return job.has_ended and batches_of(job).exists()
 
 
 def dates_of(job: Import) -> tuple[datetime, datetime] | None:

@@ -1,4 +1,4 @@
-"""Files that release 1.0.0 has imported, imported by today's code."""
+"""Files that earlier releases have imported, imported by today's code."""
 
 import json
 
@@ -77,3 +77,30 @@ def test_what_was_imported_gives_the_same_batches_and_is_not_added_again(source,
     same = sum(created[: len(SAME)])
     timeless = [[each | {"timestamp": None} for each in found[:same]] for found in (fresh, before)]
     assert timeless[0] == timeless[1]
+
+
+# Release 1.1 read a sheet with a column called `response` by rules of its own.
+READ_BY_OTHER_RULES = {
+    "category.csv": "prompt,category,model,response,reward\nP1,maths,a,x,1\nP1,maths,b,y,0\n",
+    "dated.csv": "created_at,prompt,response\n2026-06-01 10:00,P2,x\n2026-06-01 10:00,P2,y\n",
+    "costs.csv": "step,vendi_score\n1,2.25\n2,2.25\n",
+    "thought.csv": "step,response_1,response_2\n7,<think>Hm</think>p,q\n",
+    "counted.jsonl": json_lines({"id": 1, "prompt": "P3", "response_1": "x", "response_2": "y"}),
+    "chat.csv": "prompt,response\n" + '"[{""role"": ""user"", ""content"": ""P4""}]",x\n' * 2,
+}
+
+
+def test_what_release_1_1_imported_is_not_added_again_but_new_rows_are(tmp_path_factory, tmp_path):
+    files = SAME | RICHER | CORRECTED | READ_BY_OTHER_RULES
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    old = old_server(check_out(tmp_path_factory.mktemp("release"), "1.1.0"), tmp_path)
+    created, before = imported(old, tmp_path, "old", *files)
+    assert all(created)
+
+    grown = files["category.csv"] + "P5,maths,a,x,1\nP5,maths,b,y,0\n"
+    (tmp_path / "grown.csv").write_text(grown)
+    added, after = imported(upgraded(old), tmp_path, "old", *files, "grown.csv")
+    assert dict(zip(files, added, strict=False)) == dict.fromkeys(files, 0)
+    assert added[-1] == 1
+    assert after[:-1] == before

@@ -149,10 +149,10 @@ def stop(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 def undo(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     job = get_object_or_404(project.imports, pk=pk)
     if request.method == "POST":
-        if job.can_be_undone:
+        if running.can_be_undone(job):
             changes.record(request, project, "data", f"Undid the import of {job.name}.")
             uploads.undo(job)
-    elif job.can_be_undone:
+    elif running.can_be_undone(job):
         context = {"section": "activity", "job": job, "count": running.batches_of(job).count()}
         return render_page(request, project, "import/undo.html", context)
     return redirect("import", project.slug)

@@ -8,6 +8,7 @@ from dashboard.common.values import storable
 from dashboard.projects.models import Project
 from dashboard.transfer import importing, previews
 from dashboard.transfer.choices import Choices
+from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.files import File, Progress
 from dashboard.transfer.importing import Entries, Rejection, Tally
 from dashboard.transfer.reading import Reading, without_flags
@@ -31,7 +32,7 @@ def preview(
     except BadValue as error:
         return {"error": str(error), **_columns(Reading(sources, Choices()).files)}
     with reading:
-        for number, step in enumerate(importing.steps(Entries(project, reading))):
+        for number, step in enumerate(steps(Entries(project, reading))):
             if number == STEPS:
                 is_whole = False
                 break

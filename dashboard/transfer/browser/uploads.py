@@ -69,7 +69,7 @@ def stop(job: Import) -> None:
 
 
 def sources(job: Import) -> list[Source]:
-    slices, files = _Slices(job), job.named_files
+    slices, files = _Slices(job), job.files
     starts = accumulate((size for _, size in files), initial=0)
     return [
         Source(

@@ -15,9 +15,9 @@ from dashboard.common.logs import describe
 from dashboard.projects.models import Project
 from dashboard.transfer import importing
 from dashboard.transfer.choices import Choices
+from dashboard.transfer.duplicates.positions import Entry, steps
 from dashboard.transfer.following.watching import Watched
 from dashboard.transfer.importing import Tally
-from dashboard.transfer.repeats.places import Entry
 
 LOOK_SECONDS = 0.1
 # A rewritten file forgets its old entries, so they are held here while the database is away.
@@ -57,7 +57,7 @@ class Follower:
         """Store what is new in each file."""
         self._store_backlog()
         for file in self._files:
-            for step in importing.steps(self._new_entries(file)):
+            for step in steps(self._new_entries(file)):
                 size = sum(entry.size for entry in step)
                 self._backlog.append((file.path, step, size))
                 self._backlog_bytes += size

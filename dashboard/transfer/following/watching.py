@@ -20,10 +20,10 @@ from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
 from dashboard.projects.models import Project
 from dashboard.transfer.choices import Choices
+from dashboard.transfer.duplicates.positions import Entry, Places
 from dashboard.transfer.files import Empty, File
 from dashboard.transfer.importing import Entries
 from dashboard.transfer.reading import Reading
-from dashboard.transfer.repeats.places import Entry, Places
 from dashboard.transfer.sources import Source, stream_of
 from dashboard.transfer.tables.layout import Shape
 
@@ -174,7 +174,7 @@ class _Rewritten:
         if isinstance(file.fault, Empty) or not (is_settled or file.layout.shape is Shape.RECORDS):
             return
         shown: set[int] = set()
-        for entry in Entries(self._project, reading).unmended():
+        for entry in Entries(self._project, reading).uncorrected():
             if isinstance(entry.item.error, Malformed) and not is_settled:
                 self._seen |= shown
                 return

@@ -11,7 +11,7 @@ from dashboard.transfer.names import ID_FIELDS
 from dashboard.transfer.tables import cells, grouping, records
 from dashboard.transfer.tables.guessing import FAN_OUT, Unclear
 from dashboard.transfer.tables.merged_cells import MergedCells
-from dashboard.transfer.tables.merging import trimmed
+from dashboard.transfer.tables.merging import as_key
 from dashboard.transfer.tables.records import Candidate
 from dashboard.transfer.tables.spool import Part, Spool
 
@@ -71,8 +71,7 @@ class Gathering:
     def _parts(self, file: File, progress: Progress) -> Iterator[Part]:
         merged = MergedCells()
         # Where other rows have a prompt, a time alone does not place a row.
-        is_timed = file.layout.is_former or self._fields.isdisjoint(_TASK)
-        placing = _PLACING if is_timed else _TASK
+        placing = _PLACING if self._fields.isdisjoint(_TASK) else _TASK
         for row in file.rows(lambda share: progress("Reading", file.share_of_all(share))):
             parts = records.parts_of(row, file)
             if file.dialect.is_text:
@@ -117,7 +116,7 @@ class Gathering:
         if "dashboard_id" in self._fields:
             certain.add("id")
         id_column = first.layout.fields.get("id", "id")
-        return grouping.Evidence(self._spool, fields, certain, id_column, first.layout.is_former)
+        return grouping.Evidence(self._spool, fields, certain, id_column)
 
     def _describe(self) -> None:
         keys, renamed = self._grouping.keys, self._grouping.renamed
@@ -173,8 +172,7 @@ class Gathering:
         layout, renamed = self.files[part.file].layout, self._grouping.renamed
         part.cells = {renamed.get(name, name): cell for name, cell in part.cells.items()}
         if self._doubtful_is and layout.doubtful in part.cells:
-            take = part.cells.get if layout.is_former else part.cells.pop
-            part.cells[self._doubtful_is] = take(layout.doubtful)
+            part.cells[self._doubtful_is] = part.cells.pop(layout.doubtful)
 
     def _shared_run_name(self) -> str:
         differ = any(file.run_name != self._first.run_name for file in self.files.values())
@@ -182,14 +180,7 @@ class Gathering:
 
 
 def _hash(*values: object) -> int:
-    return hash(tuple(map(_as_key, values)))
-
-
-def _as_key(value: object) -> str:
-    # pandas writes the id 2 as 2.0 once its column has a gap.
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if is_absent(value) else str(trimmed(value))
+    return hash(tuple(map(as_key, values)))
 
 
 def _lacks(response: object, answer: object) -> bool:

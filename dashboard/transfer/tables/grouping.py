@@ -6,6 +6,7 @@ A column's name is not enough: an `id` may name a batch, a task, a run, or only 
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from dashboard.transfer import names
 from dashboard.transfer.tables.spool import Spool
 
 # What the spool knows of each row. `name` is the run that its file's name suggests.
@@ -40,7 +41,6 @@ class Evidence:
     fields: Collection[str]
     certain: Collection[str]
     id_column: str
-    is_former: bool
 
     def has_fan_out(self, *keys: str) -> bool:
         return self.spool.count(*keys) < self.spool.length
@@ -84,12 +84,9 @@ def _id_names_batches(seen: Evidence, found: Grouping, task: str) -> bool:
         found.keys += ["id"] if _is_a_run(seen, "id", [*found.keys, task]) else []
         return False
     joins_nothing = not seen.has_fan_out("step", "id")
-    task_joins_more = count("step", task) < count("step", "id")
     # Each file numbers its own rows, so equal numbers join rows that have different tasks.
     joins_wrongly = not seen.has_fan_out("file", "step", "id") and count("id", task) > count("id")
-    if (joins_nothing and (task_joins_more or not seen.is_former)) or (
-        joins_wrongly and count("step", task) < count("step", "id", task)
-    ):
+    if joins_nothing or (joins_wrongly and count("step", task) < count("step", "id", task)):
         found.renamed["id"] = "row_id"
         found.notes.append(f"Each row has its own {column}, so that was not taken to name a batch.")
         return False
@@ -101,7 +98,7 @@ def _holds_many_tasks(seen: Evidence, name: str, task: str) -> bool:
     count = seen.spool.count
     if task not in seen.fields or count("step", name, task) == count("step", name):
         return False
-    is_run_id = name == "id" and seen.id_column == "run_id"
+    is_run_id = name == "id" and names.letters(seen.id_column) == "runid"
     is_one_a_file = count("file", name) == count("file")
     a_student_repeats = seen.has_fan_out("step", name, "student")
     return a_student_repeats and (

@@ -17,11 +17,8 @@ from dashboard.transfer.tables import lists, students
 from dashboard.transfer.tables.layout import Layout, Shape
 
 _MEASURES = ("phase_responses", "phases", "vendi_score")
-_FORMER_RESPONSES = ("response", "selected_response", "responses", *_MEASURES)
 # Datasets give these names to the right answer, and scripts to what they took from a response.
 _DOUBTFUL = ("answer", "final_answer", "solution")
-# In a sheet that release 1.0 read, a usual name must not change these.
-_FORMER_BY_OWN_NAME = ("domain", "timestamp")
 _COLUMNS_NAMED = 12
 FAN_OUT = "sample each prompt several times, or import the files of several models together"
 
@@ -84,22 +81,21 @@ class _Guess:
         self.responses = [c for c in (find(each, sample) for each in choices.responses) if c]
         self.found = Layout(Shape.RESPONSES, {name: c for name, c in chosen.items() if c})
         self.found.refused = {name for name, column in choices.columns.items() if not column}
-        is_known = names.among(self.columns, _FORMER_RESPONSES)
-        is_numbered = names.has_numbered_responses(self.columns)
-        self.found.is_former = is_sheet and bool(is_known or is_numbered) and not choices.named
 
     def layout(self) -> Layout:
         found = self.found
-        found.refused |= set() if found.is_former else set(self._namesakes())
         self._take_own(names.FIELDS - {"response", "answer", *names.PHASE_FACTS})
         self._take_usual(["id", "student", "model", "prompt", "task_id", "expected", "step", "run"])
-        self._take_usual([] if found.is_former else _FORMER_BY_OWN_NAME)
+        self._take_usual(["domain", "timestamp"])
         self._find_responses()
+        if found.shape is not Shape.BATCHES:
+            for name in set(self._namesakes()) - self.choices.columns.keys():
+                found.fields.pop(name, None)
+                found.refused.add(name)
         if found.shape in (Shape.RESPONSES, Shape.LISTS):
             self._take_usual(name for name in names.PHASE_FACTS if name != "answer")
         self._find_answers()
-        if not found.is_former:
-            found.also_asked = [column for column in self._free() if names.is_prompt(column)]
+        found.also_asked = [column for column in self._free() if names.is_prompt(column)]
         if found.is_gathered:
             self._check_tasks()
         else:
@@ -158,7 +154,7 @@ class _Guess:
         fields = self.found.fields
         if names.has_numbered_responses(self.columns) or fields.keys() & _MEASURES[:2]:
             return True
-        if self.is_sheet and "responses" in named:
+        if self.is_sheet and names.among(named, ["responses"]):
             # Its lists are taken apart only where other columns say more of each response.
             usual = [name for fact in ("model", "correct", "reward") for name in names.usual(fact)]
             says_more = names.among(self.columns, [*usual, "models"])
@@ -243,12 +239,13 @@ class _Guess:
         if "id" not in fields or "id" in self.choices.columns:
             return
         ids = [str(cell).strip() for cell in self._cells(fields["id"])]
+        is_record = self.found.shape is Shape.BATCHES
         column, repeats = fields["id"], len(set(ids)) < len(ids)
         if repeats and names.letters(column) == "runid":
             fields.setdefault("run", fields.pop("id"))
         elif repeats and "step" in fields:
             fields.setdefault("task_id", fields.pop("id"))
-        elif "prompt" in fields and not self.found.is_former and all(map(str.isdigit, ids)):
+        elif "prompt" in fields and not is_record and all(map(str.isdigit, ids)):
             del fields["id"]
 
     def _check_fan_out(self) -> None:

@@ -37,8 +37,6 @@ class Layout:
     doubtful: str = ""
     # Columns that also say what the task is, beside the prompt.
     also_asked: list[str] = field(default_factory=list)
-    # Release 1.0 read such a sheet, so its other columns stay as text, under their own names.
-    is_former: bool = False
     # A tool's rows have our names already, also for fields that its first rows lack.
     is_open: bool = False
     notes: list[str] = field(default_factory=list)
@@ -49,6 +47,11 @@ class Layout:
         has_names = not self.fields.keys().isdisjoint(["student", "model"])
         return self.shape is Shape.RESPONSES or (self.shape is Shape.LISTS and has_names)
 
+    @property
+    def response_columns(self) -> set[str]:
+        owners = [self.fields, *(student.fields for student in self.students)]
+        return {fields["response"] for fields in owners if "response" in fields}
+
     def named(self, values: Fields) -> Fields:
         """Return a row with our names for the columns that are fields, and the others as it is."""
         meanings = {column: name for name, column in self.fields.items()}
@@ -58,8 +61,6 @@ class Layout:
             is_reserved = field_name(column) in names.FIELDS and column != self.doubtful
             is_reserved &= not self.is_open or column in self.fields or column in self.refused
             if column in meanings:
-                is_kept = self.is_former and meanings[column] not in _FORMER_FIELDS
-                fields |= {column: value} if is_kept and not is_reserved else {}
                 fields[meanings[column]] = value
             elif column not in theirs:
                 # Under its own name it would be taken for the field after all.
@@ -74,6 +75,3 @@ class Layout:
         if self.students:
             parts.append("students " + ", ".join(shown(each.name) for each in self.students))
         return ", ".join(parts)
-
-
-_FORMER_FIELDS = ("id", "student", "response", "phase_responses")

@@ -31,10 +31,10 @@ def merged(rows: list[Fields]) -> Fields:
     return record | {"phase_responses": phases}
 
 
-def with_facts(record: Fields, rows: list[Fields], facts: Collection[str], keep: bool) -> Fields:
-    """Give each response its grade and the like, also where all are equal; `keep` the batch's."""
+def with_facts(record: Fields, rows: list[Fields], facts: Collection[str]) -> Fields:
+    """Give each response its grade and the like, also where all are equal."""
     _give(record["phase_responses"], rows, facts)
-    return {name: value for name, value in record.items() if keep or name not in facts}
+    return {name: value for name, value in record.items() if name not in facts}
 
 
 def with_numbered(fields: Fields, columns: Collection[str]) -> Fields:
@@ -47,6 +47,13 @@ def with_numbered(fields: Fields, columns: Collection[str]) -> Fields:
 
 def trimmed(value: object) -> object:
     return unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else value
+
+
+def as_key(value: object) -> str:
+    # pandas writes the id 2 as 2.0 once its column has a gap.
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if is_absent(value) else str(trimmed(value))
 
 
 def _give(phases: list[Fields], rows: list[Fields], columns: Collection[str]) -> None:

@@ -32,7 +32,6 @@ def of_row(row: Row, file: File) -> Candidate:
     if file.layout.shape in (Shape.COLUMNS, Shape.LISTS):
         return of_parts(parts_of(row, file), {file.number: file}, run=file.run_name)
     found = Candidate(row.values, row.error, row.line, file=file.number)
-    found.parts = [Part(file.number, row.line, {})]
     if row.is_sound and file.layout.shape is Shape.BATCHES:
         try:
             found.value = _batch(row, file)
@@ -72,8 +71,7 @@ def of_parts(
     try:
         _check(rows, files[first.file], is_joined=parts[-1].file != first.file)
         _name_students(rows, [files[part.file] for part in parts])
-        is_former = files[first.file].layout.is_former
-        record = merging.with_facts(merging.merged(rows), rows, sorted(facts), keep=is_former)
+        record = merging.with_facts(merging.merged(rows), rows, sorted(facts))
         found.value = _with_run(record, run)
         if any("expected" in phase for phase in record["phase_responses"]):
             files[first.file].warn(_SEVERAL_EXPECTED, f"line {first.line}")
@@ -98,7 +96,8 @@ def _read(named: Fields, file: File, line: int) -> Fields:
     fields = cells.without_stand_ins(cells.read(named, file.dialect))
     for misfit in cells.misfits(fields):
         file.warn("A value that does not fit is kept but not used", f"line {line}, {misfit}")
-    return fields if file.layout.is_former else cells.typed(fields)
+    # An export holds each value as it was sent.
+    return fields if file.dialect.is_export else cells.typed(fields)
 
 
 def _batch(row: Row, file: File) -> Fields:
@@ -120,7 +119,8 @@ def _check(rows: list[Fields], file: File, *, is_joined: bool) -> None:
         raise BadValue("response", "the row has neither a student nor a response")
     named = [str(row["student"]) for row in rows if not is_absent(row.get("student"))]
     has_id = any(not is_absent(row.get(name)) for row in rows for name in ("id", "dashboard_id"))
-    is_plain = file.layout.is_former and file.layout.shape is Shape.RESPONSES
+    is_sheet = file.dialect.is_text and file.layout.shape is Shape.RESPONSES
+    is_plain = is_sheet and "student" not in file.choices.columns
     are_samples = any(row.keys() & {"seed", "run", "step", "row_id", "task_id"} for row in rows)
     if is_plain and not (has_id or are_samples or is_joined) and len(set(named)) < len(named):
         raise BadValue("id", "a student answers this task twice; give each batch an id")

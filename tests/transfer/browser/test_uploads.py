@@ -7,8 +7,9 @@ from django.db import OperationalError
 from django.db.models import F
 from django.utils.html import escape
 
-from dashboard.transfer import importing
+from dashboard.transfer import importing, running
 from dashboard.transfer.browser import job, uploads
+from dashboard.transfer.duplicates import positions
 from dashboard.transfer.models import Import, Slice
 from dashboard.work.models import Due, Job
 from tests.support.records import HOSTILE, collapsed
@@ -23,7 +24,7 @@ COUNTS = {"created": 5, "duplicates": 0, "skipped": 0, "rejected": 1}
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
     monkeypatch.setattr(uploads, "SLICE_BYTES", 300)
-    monkeypatch.setattr(importing, "RECORDS_A_STEP", 2)
+    monkeypatch.setattr(positions, "RECORDS_A_STEP", 2)
 
 
 def begin(client, data=DATA, name="runs.jsonl"):
@@ -220,7 +221,7 @@ def test_an_old_import_forgets_its_rejections_and_can_still_be_undone(owner):
     age(days=8)
     work()
     assert not Import.objects.get().rejections.exists()
-    assert Import.objects.get().can_be_undone
+    assert running.can_be_undone(Import.objects.get())
 
 
 def test_only_owners_upload_and_only_to_their_own_project(owner, member, other):

@@ -17,9 +17,9 @@ from dashboard.ingest import shapes
 from dashboard.projects.models import Project
 from dashboard.transfer import formulas
 from dashboard.transfer.choices import Choices
+from dashboard.transfer.duplicates.positions import Places
 from dashboard.transfer.formats import csv_rows
 from dashboard.transfer.reading import Reading
-from dashboard.transfer.repeats.places import Places
 from dashboard.transfer.sources import Source
 
 fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "100")))

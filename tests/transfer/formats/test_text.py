@@ -6,6 +6,7 @@ import zlib
 import pytest
 
 from dashboard.transfer import importing
+from dashboard.transfer.duplicates import positions
 from tests.support.records import collapsed, diverse, reference_file
 from tests.transfer.conftest import json_lines, load, stored
 
@@ -44,7 +45,7 @@ def test_a_file_saved_another_way_holds_the_same_batches(project, saved):
 
 
 def test_a_grown_file_adds_only_its_new_records_in_order(project, monkeypatch):
-    monkeypatch.setattr(importing, "RECORDS_A_STEP", 2)
+    monkeypatch.setattr(positions, "RECORDS_A_STEP", 2)
     load(project, LINES)
     grown = LINES + json_lines(collapsed(), diverse(domain="last"))
     assert load(project, grown).counts == {"created": 2, "duplicates": 3}

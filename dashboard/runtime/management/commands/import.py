@@ -23,6 +23,7 @@ from dashboard.runtime.commands import ProjectCommand, project_to_read, project_
 from dashboard.runtime.server import stop_signal
 from dashboard.transfer import files, importing, previews, running
 from dashboard.transfer.choices import Choices
+from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.following.follower import Follower
 from dashboard.transfer.importing import Entries, Rejection, Tally, printable
 from dashboard.transfer.models import Import
@@ -106,7 +107,7 @@ class Command(ProjectCommand):
         project = Project.objects.filter(slug=slug).first() or Project(slug=slug)
         sources, samples = _sources(names), list[previews.Sample]()
         with _bar() as show, Reading(sources, choices, show) as reading:
-            for step in importing.steps(Entries(project, reading)):
+            for step in steps(Entries(project, reading)):
                 previews.add(samples, step)
                 _report_all(importing.dry_run(project, step, self.tally), sources)
         lines = [line for sample in samples for line in _lines_of(sample)]
@@ -149,8 +150,8 @@ class Command(ProjectCommand):
             self._say(f"To take them out again: {undo}")
 
     def _undo(self, project: Project, number: int) -> None:
-        job = project.imports.filter(pk=number).exclude(files=[]).first()
-        if job is None:
+        job = project.imports.filter(pk=number).first()
+        if job is None or (job.state == Import.State.DONE and not running.can_be_undone(job)):
             raise CommandError(f"The project {project.slug} has no import {number} to undo.")
         # A command that was killed has left its import running.
         with project.writing():

@@ -2,10 +2,15 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dashboard.ingest.cleaning import too_deep
 from dashboard.ingest.items import Item, Malformed
+
+# Small enough that other writers never wait long, and that memory stays flat.
+RECORDS_A_STEP = 500
+BYTES_A_STEP = 2 << 20
 
 
 @dataclass(slots=True)
@@ -18,6 +23,19 @@ class Entry:
     digest: bytes
     # The project has it already, though under an identity that it would not get today.
     is_stored: bool = False
+
+
+def steps(found: Iterable[Entry]) -> Iterator[list[Entry]]:
+    step: list[Entry] = []
+    size = 0
+    for entry in found:
+        step.append(entry)
+        size += entry.size
+        if len(step) >= RECORDS_A_STEP or size >= BYTES_A_STEP:
+            yield step
+            step, size = [], 0
+    if step:
+        yield step
 
 
 class Places:

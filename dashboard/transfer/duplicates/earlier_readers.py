@@ -1,0 +1,193 @@
+"""Recognises a table that was imported before the rules for reading tables last changed.
+
+A batch's id follows from how its rows were read, so under new rules the same file would be stored
+again. Its responses are the same under any rules, so they are looked for instead. A response is
+stored if an earlier batch has its text, and nothing that is known of both differs.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from django.db.models import Max, Q, QuerySet
+
+from dashboard.batches import canonical
+from dashboard.batches.drafts import excerpt_of
+from dashboard.batches.models import Batch
+from dashboard.batches.records import RunRecord
+from dashboard.common.db import chunked
+from dashboard.common.errors import BadValue
+from dashboard.common.values import is_absent
+from dashboard.ingest import shapes
+from dashboard.ingest.cleaning import Fields
+from dashboard.ingest.fields import KNOWN
+from dashboard.projects.models import Project
+from dashboard.transfer.duplicates.positions import Entry, steps
+from dashboard.transfer.files import File
+from dashboard.transfer.models import ReaderChange
+from dashboard.transfer.tables import cells
+from dashboard.transfer.tables.layout import Shape
+from dashboard.transfer.tables.merging import as_key
+from diversity.reasoning import split_reasoning
+
+NOTE = (
+    "Batches whose responses an earlier release has stored count as duplicates, and stay as it "
+    "read them. To get today's reading, undo that import or use a new project."
+)
+_VALUES_A_QUERY = 5_000
+_DEFAULT_NAME = re.compile(r"student-\d+|_default")
+
+
+class _Response(NamedTuple):
+    """Holds hashes, so that no text stays in memory."""
+
+    prompt: int | None
+    text: int
+    labels: dict[str, int]
+
+
+def marked(project: Project, file: File, entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Yield a file's entries, with `is_stored` set on those that an earlier reader has stored."""
+    last = ReaderChange.objects.aggregate(last=Max("last_batch_id"))["last"]
+    has_own_rules = file.tool or file.dialect.is_export or file.layout.shape is Shape.RECORDS
+    rest = iter(entries)
+    if last and not has_own_rules:
+        earlier = _EarlierBatches(Batch.objects.filter(project_id=project.pk, pk__lte=last), file)
+        for step in steps(rest):
+            earlier.mark(step)
+            yield from step
+            if not any(entry.is_stored for entry in step):
+                break
+            file.notes += [NOTE] * (NOTE not in file.notes)
+    yield from rest
+
+
+class _EarlierBatches:
+    def __init__(self, batches: QuerySet[Batch], file: File) -> None:
+        self._batches, self._file = batches, file
+        self._loaded: set[int] = set()
+        # The labels of the stored responses that no row has matched yet, by prompt and text.
+        self._unmatched = defaultdict[tuple[int | None, int], list[dict[str, int]]](list)
+        self._stored_values: set[int] = set()
+        # Another day's file may agree here and there. As with positions, the first difference
+        # ends the likeness, except for batches with an id or a time.
+        self._has_diverged = False
+
+    def mark(self, step: list[Entry]) -> None:
+        found = []
+        for entry in step:
+            if isinstance(fields := entry.item.value, dict) and not entry.item.error:
+                with suppress(BadValue):
+                    if record := shapes.read(fields):
+                        found.append((entry, record, fields))
+        self._load([record for _, record, _ in found])
+        for entry, record, fields in found:
+            # An earlier reader may have kept a column that it did not know under its own name.
+            by_column = {
+                column: fields[name]
+                for name, column in self._file.layout.fields.items()
+                if isinstance(fields.get(name), str)
+            }
+            responses = _responses(record, by_column | fields)
+            entry.is_stored = self._take_all(responses)
+            # A task that was never stored is no difference: its rows may have been rejected.
+            prompt = responses[0].prompt
+            if not entry.is_stored and (prompt is None or prompt in self._stored_values):
+                self._has_diverged = True
+
+    def _load(self, records: list[RunRecord]) -> None:
+        """Fetch the batches that start with a text of these records, or have only their score."""
+        texts = {text for record in records for text in _texts(record)}
+        scores = {record.vendi_score for record in records if not record.phases}
+        for excerpts in chunked({"", *map(excerpt_of, texts)}, _VALUES_A_QUERY):
+            is_alike = Q(excerpt__in=filter(None, excerpts))
+            is_alike |= Q(has_responses=False, vendi_score__in=scores)
+            ids = set(self._batches.filter(is_alike).values_list("pk", flat=True)) - self._loaded
+            self._loaded |= ids
+            for some in chunked(sorted(ids), 50):
+                for batch in Batch.objects.filter(pk__in=some).select_related("content", "domain"):
+                    for each in _stored_responses(batch):
+                        self._unmatched[each.prompt, each.text].append(each.labels)
+                        self._stored_values.update(each.labels.values())
+
+    def _take_all(self, responses: list[_Response]) -> bool:
+        """Match each response with a stored one of its own, or match none."""
+        taken = []
+        for response in responses:
+            prompts = (response.prompt, None)
+            alike = (self._unmatched.get((prompt, response.text), []) for prompt in prompts)
+            matches = ((each, old) for each in alike for old in each if self._agree(response, old))
+            if (match := next(matches, None)) is None:
+                for each, old in taken:
+                    each.append(old)
+                return False
+            match[0].remove(match[1])
+            taken.append(match)
+        return True
+
+    def _agree(self, response: _Response, stored: dict[str, int]) -> bool:
+        new = response.labels
+        shared = new.keys() & stored.keys()
+        if any(new[name] != stored[name] for name in shared):
+            return False
+        if self._has_diverged and shared.isdisjoint(["id", "timestamp"]):
+            return False
+        time_column = self._file.layout.fields.get("timestamp")
+        if ("timestamp" in new) != ("timestamp" in stored) and time_column not in shared:
+            return False
+        # What one reader took for the id or the prompt, the other has kept under some name.
+        return all(
+            one[name] in other.values()
+            for one, other in [(new, stored), (stored, new)]
+            for name in one.keys() & {"id", "prompt"}
+        )
+
+
+def _texts(record: RunRecord) -> Iterator[str]:
+    """Yield what a stored batch's excerpt may have been taken from."""
+    yield from (record.prompt, record.response or "")
+    for phase in record.phases or []:
+        yield from (text := phase["response"] or "", split_reasoning(text).answer or "")
+
+
+def _stored_responses(batch: Batch) -> list[_Response]:
+    """Read a batch's values as today's rules would, so that the step "1" equals the step 1."""
+    fields = cells.typed(canonical.run_record(batch))
+    if "phase_responses" in fields:
+        fields["phase_responses"] = [cells.typed(each) for each in fields["phase_responses"]]
+    if not batch.has_own_time:
+        del fields["timestamp"]
+    with suppress(BadValue):
+        if record := shapes.read(fields):
+            return _responses(record, fields)
+    return []
+
+
+def _responses(record: RunRecord, fields: Fields) -> list[_Response]:
+    common: Fields = {name: value for name, value in fields.items() if name not in KNOWN}
+    common |= {f"tag:{key}": value for key, value in record.tags.items()}
+    common |= {
+        "id": record.source_id,
+        "timestamp": record.timestamp,
+        "domain": record.domain,
+        "difficulty": record.difficulty,
+        "mode": record.mode,
+        "vendi_score": record.vendi_score,
+        "prompt": record.prompt,
+    }
+    # A bare score stands in for the responses that it lacks.
+    phases = record.phases or [{"response": record.vendi_score}]
+    return [_response(common | phase) for phase in phases]
+
+
+def _response(values: Fields) -> _Response:
+    text = values.pop("response")
+    labels = {name: hash(as_key(value)) for name, value in values.items() if _is_said(value)}
+    return _Response(labels.get("prompt"), hash(text or ""), labels)
+
+
+def _is_said(value: Any) -> bool:
+    is_default = isinstance(value, str) and _DEFAULT_NAME.fullmatch(value)
+    return not (is_default or is_absent(value) or isinstance(value, list | dict))
