@@ -30,6 +30,7 @@ from dashboard.transfer.models import ReaderChange
 from dashboard.transfer.tables import cells
 from dashboard.transfer.tables.layout import Shape
 from dashboard.transfer.tables.merging import as_key
+from dashboard.transfer.tables.records import Candidate
 from diversity.reasoning import split_reasoning
 
 NOTE = (
@@ -39,13 +40,16 @@ NOTE = (
 _VALUES_A_QUERY = 5_000
 _DEFAULT_NAME = re.compile(r"student-\d+|_default")
 
+# From the name of a field or a column to the hash of its value.
+_Labels = dict[str, int]
+
 
 class _Response(NamedTuple):
     """Holds hashes, so that no text stays in memory."""
 
     prompt: int | None
     text: int
-    labels: dict[str, int]
+    labels: _Labels
 
 
 def marked(project: Project, file: File, entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -69,11 +73,14 @@ class _EarlierBatches:
         self._batches, self._file = batches, file
         self._loaded: set[int] = set()
         # The labels of the stored responses that no row has matched yet, by prompt and text.
-        self._unmatched = defaultdict[tuple[int | None, int], list[dict[str, int]]](list)
-        self._stored_values: set[int] = set()
+        self._unmatched = defaultdict[tuple[int | None, int], list[_Labels]](list)
+        self._prompts: set[int | None] = set()
         # Another day's file may agree here and there. As with positions, the first difference
         # ends the likeness, except for batches with an id or a time.
         self._has_diverged = False
+        # A task that was never stored is no difference, since its rows may have been rejected.
+        # That can be told only from batches that have prompts.
+        self._has_gap = False
 
     def mark(self, step: list[Entry]) -> None:
         found = []
@@ -82,7 +89,10 @@ class _EarlierBatches:
                 with suppress(BadValue):
                     if record := shapes.read(fields):
                         found.append((entry, record, fields))
-        self._load([record for _, record, _ in found])
+        self._load(
+            {text for entry, record, _ in found for text in _texts(entry, record)},
+            {record.vendi_score for _, record, _ in found if not record.phases},
+        )
         for entry, record, fields in found:
             # An earlier reader may have kept a column that it did not know under its own name.
             by_column = {
@@ -92,15 +102,13 @@ class _EarlierBatches:
             }
             responses = _responses(record, by_column | fields)
             entry.is_stored = self._take_all(responses)
-            # A task that was never stored is no difference: its rows may have been rejected.
-            prompt = responses[0].prompt
-            if not entry.is_stored and (prompt is None or prompt in self._stored_values):
-                self._has_diverged = True
+            if not entry.is_stored:
+                prompt = responses[0].prompt
+                self._has_gap = True
+                self._has_diverged |= prompt is None or prompt in self._prompts
 
-    def _load(self, records: list[RunRecord]) -> None:
-        """Fetch the batches that start with a text of these records, or have only their score."""
-        texts = {text for record in records for text in _texts(record)}
-        scores = {record.vendi_score for record in records if not record.phases}
+    def _load(self, texts: set[str], scores: set[float | None]) -> None:
+        """Fetch the batches that start with one of the texts, or have only one of the scores."""
         for excerpts in chunked({"", *map(excerpt_of, texts)}, _VALUES_A_QUERY):
             is_alike = Q(excerpt__in=filter(None, excerpts))
             is_alike |= Q(has_responses=False, vendi_score__in=scores)
@@ -110,11 +118,11 @@ class _EarlierBatches:
                 for batch in Batch.objects.filter(pk__in=some).select_related("content", "domain"):
                     for each in _stored_responses(batch):
                         self._unmatched[each.prompt, each.text].append(each.labels)
-                        self._stored_values.update(each.labels.values())
+                        self._prompts.add(each.prompt)
 
     def _take_all(self, responses: list[_Response]) -> bool:
         """Match each response with a stored one of its own, or match none."""
-        taken = []
+        taken: list[tuple[list[_Labels], _Labels]] = []
         for response in responses:
             prompts = (response.prompt, None)
             alike = (self._unmatched.get((prompt, response.text), []) for prompt in prompts)
@@ -127,12 +135,13 @@ class _EarlierBatches:
             taken.append(match)
         return True
 
-    def _agree(self, response: _Response, stored: dict[str, int]) -> bool:
+    def _agree(self, response: _Response, stored: _Labels) -> bool:
         new = response.labels
         shared = new.keys() & stored.keys()
         if any(new[name] != stored[name] for name in shared):
             return False
-        if self._has_diverged and shared.isdisjoint(["id", "timestamp"]):
+        is_other_file = self._has_diverged or (self._has_gap and "prompt" not in stored)
+        if is_other_file and shared.isdisjoint(["id", "timestamp"]):
             return False
         time_column = self._file.layout.fields.get("timestamp")
         if ("timestamp" in new) != ("timestamp" in stored) and time_column not in shared:
@@ -145,8 +154,10 @@ class _EarlierBatches:
         )
 
 
-def _texts(record: RunRecord) -> Iterator[str]:
+def _texts(entry: Entry, record: RunRecord) -> Iterator[str]:
     """Yield what a stored batch's excerpt may have been taken from."""
+    for part in entry.item.parts if isinstance(entry.item, Candidate) else ():
+        yield from (str(part.cells.get(name, "")) for name in ("prompt", "response"))
     yield from (record.prompt, record.response or "")
     for phase in record.phases or []:
         yield from (text := phase["response"] or "", split_reasoning(text).answer or "")

@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def list_files(apps, schema_editor):
+def list_files(apps: Apps, schema_editor: object) -> None:
     """An upload of release 1.0 was one file, and had no list of them."""
     imports = apps.get_model("transfer", "Import").objects
     for pk, name, size, files in list(imports.values_list("pk", "name", "size", "files")):
@@ -9,7 +10,7 @@ def list_files(apps, schema_editor):
             imports.filter(pk=pk).update(files=[[name, size]])
 
 
-def note_reader_change(apps, schema_editor):
+def note_reader_change(apps: Apps, schema_editor: object) -> None:
     last = apps.get_model("batches", "Batch").objects.aggregate(last=models.Max("pk"))["last"]
     if last:
         apps.get_model("transfer", "ReaderChange").objects.create(last_batch_id=last)

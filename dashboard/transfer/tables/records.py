@@ -33,8 +33,9 @@ def of_row(row: Row, file: File) -> Candidate:
         return of_parts(parts_of(row, file), {file.number: file}, run=file.run_name)
     found = Candidate(row.values, row.error, row.line, file=file.number)
     if row.is_sound and file.layout.shape is Shape.BATCHES:
+        found.parts = [Part(file.number, row.line, file.layout.named(row.values))]
         try:
-            found.value = _batch(row, file)
+            found.value = _batch(found.parts[0].cells, file, row.line)
         except BadValue as error:
             found.error = error
     if row.is_sound and not found.error and file.choices.constants:
@@ -100,9 +101,8 @@ def _read(named: Fields, file: File, line: int) -> Fields:
     return fields if file.dialect.is_export else cells.typed(fields)
 
 
-def _batch(row: Row, file: File) -> Fields:
-    named = file.layout.named(row.values)
-    fields = _read(named, file, row.line)
+def _batch(named: Fields, file: File, line: int) -> Fields:
+    fields = _read(named, file, line)
     beside = dict(fields)
     record = merging.with_numbered(fields, named)
     if names.has_numbered_responses(named) and isinstance(record.get("phase_responses"), list):
