@@ -1,5 +1,6 @@
-"""What the user says about the columns: `--map` and `--set`, or the form on the Import page."""
+"""What the user says about the files, by flags or in the form on the Import page."""
 
+import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -21,11 +22,15 @@ class Choices:
     # Whether a list in a response's cell is that many responses. None leaves it to the file.
     splits_lists: bool | None = None
     constants: dict[str, str] = field(default_factory=dict)
+    # Of the text files. "" leaves it to be found.
+    encoding: str = ""
 
     @classmethod
-    def parse(cls, maps: Iterable[str] = (), sets: Iterable[str] = ()) -> "Choices":
+    def parse(
+        cls, maps: Iterable[str] = (), sets: Iterable[str] = (), encoding: str = ""
+    ) -> "Choices":
         """Read FIELD=COLUMN and FIELD=VALUE. Raises BadValue."""
-        choices = cls()
+        choices = cls(encoding=encoding and _codec(encoding))
         for name, column in (_pair("--map", text, SEVERAL, WHOLE) for text in maps):
             if name in ("response", SEVERAL, WHOLE):
                 choices.responses += [column] if column not in choices.responses else []
@@ -59,6 +64,16 @@ class Choices:
             had = own.get("tags") or {}
             own["tags"] = had | tags if isinstance(had, dict) else had
         return own | plain
+
+
+def _codec(name: str) -> str:
+    try:
+        # Unlike the lookup, this refuses codecs that are not for text, such as base64.
+        "a".encode(name)
+    except (LookupError, ValueError):
+        usual = "utf-8, windows-1252 or shift-jis"
+        raise BadValue("--encoding", f"{shown(name)} is not an encoding, such as {usual}") from None
+    return codecs.lookup(name).name
 
 
 def _pair(flag: str, text: str, *also: str) -> tuple[str, str]:

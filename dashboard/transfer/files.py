@@ -42,7 +42,7 @@ class File:
         self.layout = Layout(Shape.RECORDS)
         self.dialect = cells.Dialect()
         self.tool: Tool | None = None
-        self.kind = ""
+        self.kind = self.encoding = ""
         self.notes: list[str] = []
         # The columns and paths that could be chosen, and those of the user's that it has.
         self.paths: list[str] = []
@@ -55,7 +55,7 @@ class File:
         self.span = (0.0, 1.0)
         try:
             with source.open() as stream:
-                self._look(formats.read(stream, choices.named))
+                self._look(formats.read(stream, choices))
             self.is_readable = True
         except Unreadable as fault:
             self.fault = fault
@@ -63,7 +63,7 @@ class File:
     def rows(self, progress: Callable[[float], None]) -> Iterator[Row]:
         """Raises Unreadable where the rest cannot be read."""
         with self.source.open() as stream:
-            table = formats.read(stream, self.choices.named)
+            table = formats.read(stream, replace(self.choices, encoding=self.encoding))
             for row in table.rows:
                 self.last_line = row.line
                 if row.missing and not (row.error or self.fault_of(row)):
@@ -103,11 +103,15 @@ class File:
         return f"Read as {self.kind} with {self.layout.shape.value}{fields and ': '}{fields}."
 
     def _look(self, table: Table) -> None:
+        self.encoding = table.encoding
         rows = _first_rows(table)
         sample = [row.values for row in rows if row.is_sound]
         if table.header:
             sample = sample or [dict.fromkeys(table.header, "")]
         self.kind, self.notes = table.kind, table.notes
+        if self.encoding and not self.encoding.startswith("utf-8"):
+            name = self.encoding.upper().replace("CP125", "Windows-125")
+            self.notes.append(f"The text was read as {name} (--encoding NAME for another).")
         self._log = Log(self.source, table.preamble, sample[0] if sample else {})
         self.tool = next((tool for tool in TOOLS if _matches(tool, self._log)), None)
         is_sheet = bool(table.header)

@@ -75,7 +75,7 @@ _ALL = {*map(letters, [*FIELDS, *" ".join(USUAL.values()).split()]), *_ANSWERING
 
 def spelt(cell: str) -> str:
     """Return a header cell that names a record's field as we spell it, and any other as typed."""
-    cell = cell.strip("\ufeff").strip()
+    cell = cell.strip()
     tag = _TAG.fullmatch(cell)
     if tag:
         return f"tag:{tag[1].strip()}"

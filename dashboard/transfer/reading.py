@@ -90,7 +90,7 @@ class Reading(ExitStack):
     def has_guessed(self) -> bool:
         """Whether there is more to say than that the files hold whole records."""
         is_plain = (Shape.RECORDS, Shape.BATCHES)
-        return any(file.layout.shape not in is_plain or file.warnings for file in self.files)
+        return any(f.layout.shape not in is_plain or f.notes or f.warnings for f in self.files)
 
     @property
     def notes(self) -> list[Note]:
@@ -117,7 +117,7 @@ def listed(names: Sequence[str]) -> str:
 
 def without_flags(text: str) -> str:
     """A message may end in the flags that would change the reading, which a page has no use for."""
-    return re.sub(r" \(--(map|set) .*\)(?=\.?$)", "", text)
+    return re.sub(r" \(--(map|set|encoding) .*\)(?=\.?$)", "", text)
 
 
 def _check_columns(files: list[File], choices: Choices) -> None:

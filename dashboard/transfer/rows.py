@@ -32,6 +32,8 @@ class Table:
     # Only a sheet has a header, and all of its cells are text.
     header: list[str] = field(default_factory=list)
     separator: str = ""
+    # Of a text file, by Python's name for it.
+    encoding: str = ""
     # What a document says ahead of its rows.
     preamble: Fields = field(default_factory=dict)
     # The last row's number, where the format tells it.

@@ -25,6 +25,25 @@ TITLES = {
     "timestamp": "Time",
 }
 CONSTANTS = {"domain": "Name the domain", "run": "Name the run"}
+ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp1252": "Western (Windows-1252)",
+    "mac-roman": "Western (Mac Roman)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp1257": "Baltic (Windows-1257)",
+    "cp1258": "Vietnamese (Windows-1258)",
+    "cp874": "Thai (Windows-874)",
+    "cp932": "Japanese (Shift-JIS, CP932)",
+    "gb18030": "Simplified Chinese (GBK, GB18030)",
+    "cp950": "Traditional Chinese (Big5, CP950)",
+    "cp949": "Korean (CP949)",
+}
 _LISTS = {"": None, "several": True, "whole": False}
 # A column is spelt with a sign in front, since it may have any name.
 _AS_FOUND, _NONE, _COLUMN = "", "none", "="
@@ -41,6 +60,9 @@ class ColumnsForm(forms.Form):
         required=False,
         choices=[("", "Automatic"), ("several", "Several responses"), ("whole", "One response")],
     )
+    encoding = forms.ChoiceField(
+        label="Encoding", required=False, choices=[("", "Automatic"), *ENCODINGS.items()]
+    )
     alerts = forms.BooleanField(label="Let these batches open alerts", required=False)
 
     def __init__(self, job: Import, data: Any = None) -> None:
@@ -55,6 +77,7 @@ class ColumnsForm(forms.Form):
             "lists": next(
                 key for key, value in _LISTS.items() if value is self._before.splits_lists
             ),
+            "encoding": self._before.encoding,
             "alerts": not job.is_quiet,
         }
         for name, title in TITLES.items():
@@ -77,8 +100,8 @@ class ColumnsForm(forms.Form):
         return [self[name] for name in [*TITLES, "lists"]] if self.has_columns else []
 
     @property
-    def constant_fields(self) -> list[forms.BoundField]:
-        return [self[f"set_{name}"] for name in CONSTANTS]
+    def file_fields(self) -> list[forms.BoundField]:
+        return [*(self[f"set_{name}"] for name in CONSTANTS), self["encoding"]]
 
     @property
     def changes_reading(self) -> bool:
@@ -98,6 +121,7 @@ class ColumnsForm(forms.Form):
             constants={
                 name: given[f"set_{name}"] for name in CONSTANTS if given.get(f"set_{name}")
             },
+            encoding=given.get("encoding", ""),
         )
         try:
             self.choices.check()

@@ -30,7 +30,10 @@ def preview(
     try:
         reading = Reading(sources, choices, lambda _, share: progress("Reading", share))
     except BadValue as error:
-        return {"error": str(error), **_columns(Reading(sources, Choices()).files)}
+        return {
+            "error": str(error),
+            **_columns(Reading(sources, Choices(encoding=choices.encoding)).files),
+        }
     with reading:
         for number, step in enumerate(steps(Entries(project, reading))):
             if number == STEPS:

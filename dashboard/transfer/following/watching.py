@@ -87,7 +87,7 @@ class _Appended:
             reader = io.BufferedReader(file)
             first = reader.readline(REQUEST_BYTES)
             reader.detach()
-            if not _is_record(first):
+            if choices.encoding or not _is_record(first):
                 return None
             start = File(0, Source.of_bytes(path.name, first), choices)
             if start.layout.shape is not Shape.RECORDS:
@@ -211,6 +211,6 @@ def _is_record(line: bytes) -> bool:
     if not line.rstrip().endswith(b"}"):
         return False
     try:
-        return isinstance(json.loads(line.decode("utf-8-sig", "replace")), dict)
+        return isinstance(json.loads("".join(decode([line]))), dict)
     except (ValueError, RecursionError):
         return False

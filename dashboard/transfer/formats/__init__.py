@@ -1,10 +1,10 @@
 """The formats that files come in. To add one, write a module that yields rows and list it here."""
 
-from collections.abc import Collection
 from importlib import import_module
 from typing import IO, Protocol
 
 from dashboard.common.errors import Unreadable
+from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import text
 from dashboard.transfer.rows import Table
 
@@ -13,8 +13,8 @@ class Format(Protocol):
     def matches(self, stream: IO[bytes]) -> bool:
         """Tell the format from the content, since a name may be wrong or missing."""
 
-    def read(self, stream: IO[bytes], named: Collection[str]) -> Table:
-        """Open the table, or raise Unreadable. The columns in `named` help to find a header."""
+    def read(self, stream: IO[bytes], choices: Choices) -> Table:
+        """Open the table, or raise Unreadable. Chosen columns help to find a header."""
 
 
 # The first that matches reads the file, and anything else is text.
@@ -31,13 +31,13 @@ _REFUSED = {
 }
 
 
-def read(stream: IO[bytes], named: Collection[str] = ()) -> Table:
+def read(stream: IO[bytes], choices: Choices) -> Table:
     for each in FORMATS:
         is_match = each.matches(stream)
         stream.seek(0)
         if is_match:
-            return each.read(stream, named)
+            return each.read(stream, choices)
     start = stream.read(4)
     if start in _REFUSED:
         raise Unreadable(f"the file is {_REFUSED[start]}")
-    return text.read(stream, named)
+    return text.read(stream, choices)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -15,10 +14,6 @@ from dashboard.transfer.formats.sheets import HEADER_WITHIN_LINES, Line
 # A header of one column fits them all; the first leaves its decimal commas whole.
 _SEPARATORS = ";,\t|"
 _LONGEST_HEADER = 1 << 16
-_UNICODE = re.compile("[^\x00-\x7f\udc80-\udcff]")
-_WINDOWS_1252 = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)
-}
 
 csv.field_size_limit(REQUEST_BYTES)
 
@@ -30,17 +25,6 @@ class Header:
     separator: str
     # Written as "a, b" or lined up in columns, so that spaces around cells mean nothing.
     is_padded: bool
-
-
-def as_unicode(start: str, chunks: Iterable[str]) -> Iterator[str]:
-    """Read the bytes that `decode` found not to be UTF-8 as Windows-1252."""
-    # A few pairs of Windows-1252 characters pass for UTF-8, so the file's start decides.
-    # A detector such as charset-normalizer garbles a whole UTF-8 file over one stray byte.
-    is_legacy = len(BAD_BYTE.findall(start)) > len(_UNICODE.findall(start))
-    for chunk in chunks:
-        if is_legacy:
-            chunk = chunk.encode(errors="surrogateescape").decode("ascii", "surrogateescape")
-        yield chunk.translate(_WINDOWS_1252) if BAD_BYTE.search(chunk) else chunk
 
 
 def find_header(start: str, rate: Callable[[list[str]], int]) -> Header | None:
@@ -82,6 +66,8 @@ def read_rows(chunks: Iterable[str], header: Header) -> Iterator[Line]:
 def _fault(cells: list[str], error: str, width: int, lines: "_Lines") -> str:
     if lines.is_exhausted:
         return "a quote in this row is never closed, so the rest of the file was not read"
+    if not error and any(not cell.isascii() and BAD_BYTE.search(cell) for cell in cells):
+        return "the row is not in the file's encoding; save the whole file as UTF-8"
     if not error and any(map(str.strip, cells[width:])):
         return (
             f"the row has {len(cells)} cells but the header has {width}; "
@@ -101,7 +87,7 @@ class _Lines:
     """Feeds `csv.reader`, and remembers enough to say where a row went wrong."""
 
     def __init__(self, chunks: Iterable[str], skip: int) -> None:
-        self._lines = islice(_split_lines(chunks), skip, None)
+        self._lines = islice(split_lines(chunks), skip, None)
         self._row_size = 0
         self.number = skip
         self.first = self.last = ""
@@ -130,7 +116,7 @@ class _Lines:
         return f'text follows a closing quote{lost}; write a quote inside a cell as ""'
 
 
-def _split_lines(chunks: Iterable[str]) -> Iterator[str]:
+def split_lines(chunks: Iterable[str]) -> Iterator[str]:
     rest = ""
     for chunk in chain(filter(None, chunks), [""]):
         lines = io.StringIO(chunk, newline="").readlines()

@@ -1,12 +1,13 @@
 """An `.eval` log: a zip archive with a header, and a JSON file for each sample and epoch."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import IO
 
 from dashboard.common import json_size, limits
 from dashboard.common.errors import TooLarge, Unreadable
 from dashboard.ingest.items import Malformed, Oversized
+from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import archives
 from dashboard.transfer.rows import Row, Table
 
@@ -18,7 +19,7 @@ def matches(stream: IO[bytes]) -> bool:
     return not set(_HEADERS).isdisjoint(archives.members(stream))
 
 
-def read(stream: IO[bytes], named: Collection[str]) -> Table:
+def read(stream: IO[bytes], choices: Choices) -> Table:
     with archives.opened(stream) as archive:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
         samples = sorted(filter(re.compile(r"samples/.+\.json").fullmatch, sizes), key=_by_number)

@@ -5,13 +5,14 @@ limit of its own, so each read is first made small enough.
 """
 
 import base64
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from typing import IO, Any
 
 from dashboard.common import json_size, limits
 from dashboard.common.errors import TooLarge, Unreadable
+from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats.archives import refuse_past
 from dashboard.transfer.rows import Row, Table
 
@@ -23,7 +24,7 @@ def matches(stream: IO[bytes]) -> bool:
     return stream.read(4) == b"PAR1"
 
 
-def read(stream: IO[bytes], named: Collection[str]) -> Table:
+def read(stream: IO[bytes], choices: Choices) -> Table:
     with _damage_named():
         file = _opened(stream)
         _check_declared_sizes(file.metadata)

@@ -44,6 +44,7 @@ def table(kind: str, header: list[str], lines: Iterable[Line]) -> Table:
 
 
 def _has_data(cells: list[str], header: list[str]) -> bool:
+    # Where files were joined, each may have brought its byte order mark.
     repeats_header = len(cells) == len(header) and all(
         cell.strip('\ufeff" ') == name.strip() for cell, name in zip(cells, header, strict=True)
     )

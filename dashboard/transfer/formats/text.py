@@ -1,8 +1,10 @@
 """A text file, plain or gzip, in any encoding: JSON if it starts as JSON does, else CSV."""
 
+import codecs
 import gzip
+import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from types import SimpleNamespace
@@ -10,64 +12,73 @@ from typing import IO
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import NON_RECORDS_IN_A_ROW
-from dashboard.ingest.decoding import GZIP_MAGIC, Readable, decode, read_chunks
+from dashboard.ingest.decoding import GZIP_MAGIC, Readable, read_chunks
 from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
 from dashboard.transfer import names
-from dashboard.transfer.formats import csv_rows, json_documents, json_frames, sheets
+from dashboard.transfer.choices import Choices
+from dashboard.transfer.formats import csv_rows, encodings, json_documents, json_frames, sheets
 from dashboard.transfer.rows import Row, Table
 
 _START_CHARACTERS = 1 << 18
 # How far we look to tell one large document from the first of many records.
 _FIRST_VALUE_CHUNKS = 16
-_JSON_START = re.compile(r'[\s\ufeff\x1e]*+(?:\[\s*+(?:[\[\]{]|\Z)|\{\s*+(?:["}]|\Z)|\Z)')
+_JSON_START = re.compile(r'[\s\x1e]*+(?:\[\s*+(?:[\[\]{]|\Z)|\{\s*+(?:["}]|\Z)|\Z)')
 _JSON_LATER = re.compile(r"\A\s*+\[|^[ \t]*+\{", re.MULTILINE)
 
 
-def read(stream: IO[bytes], named: Collection[str]) -> Table:
-    text = _Text(stream)
-    start = text.start
-    if start[257:263] == "ustar\0" or start[257:265] == "ustar  \0":
+def read(stream: IO[bytes], choices: Choices) -> Table:
+    text = _Text(stream, choices.encoding)
+    if text.start[257:263] == "ustar\0" or text.start[257:265] == "ustar  \0":
         raise Unreadable("the file is a tar archive; unpack it")
-    if _JSON_START.match(start):
-        return _json(stream, text)
-    legible = "".join(csv_rows.as_unicode(start, [start]))
-    header = csv_rows.find_header(legible, partial(names.rate_header, named=named))
-    if not header and _JSON_LATER.search(start):
-        return _json(stream, text)
-    header = header or csv_rows.find_header(legible, sheets.rate_unknown_header)
+    if _JSON_START.match(text.start):
+        return _json(text)
+    if not choices.encoding:
+        text = _Text(stream, encodings.detect(csv_rows.split_lines(text.chunks())))
+    header = csv_rows.find_header(text.start, partial(names.rate_header, named=choices.named))
+    if not header and _JSON_LATER.search(text.start):
+        return _json(_Text(stream, choices.encoding))
+    header = header or csv_rows.find_header(text.start, sheets.rate_unknown_header)
     if not header:
         raise text.fault or Unreadable(
             "the file is neither JSON, a workbook, Parquet, nor CSV with a header"
         )
     # The fault comes before the last row can, since a part of a row may look whole.
-    lines = csv_rows.read_rows(csv_rows.as_unicode(start, text.chunks_or_fault()), header)
-    table = sheets.table("CSV", header.cells, lines)
-    table.separator = header.separator
+    table = sheets.table("CSV", header.cells, csv_rows.read_rows(text.chunks_or_fault(), header))
+    table.separator, table.encoding = header.separator, text.encoding
     return table
 
 
-def _json(stream: IO[bytes], text: "_Text") -> Table:
+def _json(text: "_Text") -> Table:
     first = list(islice(read_json(islice(text.chunks(), _FIRST_VALUE_CHUNKS)), 2))
     is_one_value = not any(isinstance(item.value, dict) for item in first[1:])
+    table = None
     if first and is_one_value and text.start.lstrip().startswith("{"):
-        document = json_documents.read(_Text(stream).chunks_or_fault(), first[0].value)
-        if document:
-            return document
-    return Table("JSON", json_frames.unfolded(_Text(stream).json_rows()))
+        table = json_documents.read(text.again().chunks_or_fault(), first[0].value)
+    table = table or Table("JSON", json_frames.unfolded(text.again().json_rows()))
+    table.encoding = text.encoding
+    return table
 
 
 class _Text:
     """Gives all the text before a fault, which readers that look ahead would lose."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], encoding: str | None) -> None:
+        """Without an encoding, the text is taken for Unicode."""
         self.fault: Unreadable | None = None
-        self.start = ""
-        self._rest = decode(self._bytes(stream))
+        self.start, self._stream = "", stream
+        chunks = self._bytes(stream)
+        first = list(islice(chunks, 1))
+        self.encoding = encoding or json.detect_encoding(b"".join(first))
+        self._rest = self._decoded(chain(first, chunks))
         for chunk in self._rest:
             self.start += chunk
             if len(self.start) >= _START_CHARACTERS:
                 break
+        self.start = self.start.removeprefix("\ufeff")
+
+    def again(self) -> "_Text":
+        return _Text(self._stream, self.encoding)
 
     def chunks(self) -> Iterator[str]:
         return chain([self.start], self._rest)
@@ -97,6 +108,15 @@ class _Text:
             raise self.fault
         if broken:
             yield broken
+
+    def _decoded(self, chunks: Iterator[bytes]) -> Iterator[str]:
+        """As in `decode`, a byte that does not fit is marked, so that it costs only its row."""
+        is_wide = self.encoding.startswith(("utf-16", "utf-32"))
+        errors = "replace" if is_wide else "surrogateescape"
+        try:
+            yield from codecs.iterdecode(chunks, self.encoding, errors)
+        except UnicodeError:
+            self.fault = Unreadable(f"the file is not in the encoding {self.encoding}")
 
     def _bytes(self, stream: IO[bytes]) -> Iterator[bytes]:
         stream.seek(0)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import reduce
 from typing import IO, Any
 
@@ -10,6 +10,7 @@ from dashboard.common import limits
 from dashboard.common.errors import Unreadable
 from dashboard.common.values import shown
 from dashboard.transfer import names
+from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import archives, sheets
 from dashboard.transfer.formats.sheets import HEADER_WITHIN_LINES, Line
 from dashboard.transfer.rows import Table
@@ -23,7 +24,7 @@ def matches(stream: IO[bytes]) -> bool:
     return "xl/workbook.xml" in archives.members(stream)
 
 
-def read(stream: IO[bytes], named: Collection[str]) -> Table:
+def read(stream: IO[bytes], choices: Choices) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     _check_size(stream)
@@ -36,7 +37,7 @@ def read(stream: IO[bytes], named: Collection[str]) -> Table:
     filled = {name: sheet for name, sheet in found.items() if sheet.height}
     if not filled:
         raise Unreadable("the workbook is empty")
-    for rate in (lambda cells: names.rate_header(cells, named), sheets.rate_unknown_header):
+    for rate in (lambda cells: names.rate_header(cells, choices.named), sheets.rate_unknown_header):
         for name, sheet in filled.items():
             top = sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN_LINES)
             ratings = [min(rate([_text(cell) for cell in cells]), 2) for cells in top]

@@ -99,6 +99,17 @@ def test_the_plain_form_takes_several_files_and_reads_them_together(owner, proje
     assert batches(project) == [("Add", [("a", "a" * 400), ("b", "b" * 400)])]
 
 
+def test_the_preview_names_the_encoding_and_the_form_overrules_it(owner, project):
+    address = preview(owner, "prompt,response_1,response_2\nGröße?,groß,très\n".encode("mac-roman"))
+    assert "The text was read as" in owner.get(address).text
+    submit(owner, address, encoding="mac-roman")
+    work()
+    assert "The text was read as MAC-ROMAN." in owner.get(address).text
+    submit(owner, address, **IMPORT)
+    work()
+    assert batches(project) == [("Größe?", [("student-1", "groß"), ("student-2", "très")])]
+
+
 def test_the_preview_shows_the_batches_as_text_and_stores_nothing(owner, project):
     row = {"prompt": HOSTILE, "gpt-4o": "One\x00", f"claude {HOSTILE}": "Two"}
     page = owner.get(preview(owner, json_lines(row).encode())).text

@@ -68,8 +68,10 @@ def test_both_forms_are_read_however_they_were_saved(project, rows, save):
 
 def test_one_row_in_windows_1252_does_not_garble_a_sheet_in_utf_8(project):
     rows = [["id", "student", "response"], *([n, "ada", "At the café"] for n in range(20))]
-    load(project, written(rows).encode() + written([[20, "ada", "At the café"]]).encode("cp1252"))
-    assert [answers(record) for record in stored(project)] == [[("ada", "At the café")]] * 21
+    stray = written([[20, "ada", "At the café"]]).encode("cp1252")
+    (rejection,) = load(project, written(rows).encode() + stray).rejections
+    assert rejection.startswith("22: the row is not in the file's encoding")
+    assert [answers(record) for record in stored(project)] == [[("ada", "At the café")]] * 20
 
 
 def test_a_sheet_sorted_by_student_still_gives_whole_batches(project):

@@ -59,6 +59,7 @@ class Command(ProjectCommand):
             metavar="FIELD=VALUE",
             help="give every record this value",
         )
+        add("--encoding", default="", metavar="NAME", help="say which encoding the text files have")
         add("--no-alerts", action="store_true", help="let these batches open no alert")
         add("--json", action="store_true", dest="as_json", help="print the four counts as JSON")
         way = parser.add_mutually_exclusive_group().add_argument
@@ -79,7 +80,9 @@ class Command(ProjectCommand):
             self._follow if options["follow"] else self._try if options["dry_run"] else self._store
         )
         try:
-            act(project, files, Choices.parse(options["maps"], options["sets"]))
+            act(
+                project, files, Choices.parse(options["maps"], options["sets"], options["encoding"])
+            )
         except BadValue as error:
             raise CommandError(printable(f"{error.field}: {error}.")) from None
         except OSError as error:
