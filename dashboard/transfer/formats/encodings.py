@@ -24,7 +24,12 @@ def detect(lines: Iterable[str]) -> str | None:
         return None
     import chardet
 
-    sample = " ".join(cells).encode(errors="surrogateescape")
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, encoding_era=era, prefer_superset=True, compat_names=False)
+    found = chardet.detect(
+        " ".join(cells).encode(errors="surrogateescape"),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        # This one reads a backslash as a yen sign. Spreadsheets write CP932.
+        exclude_encodings=["shift_jis_2004"],
+        prefer_superset=True,
+        compat_names=False,
+    )
     return found["encoding"]

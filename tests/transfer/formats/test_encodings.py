@@ -14,13 +14,13 @@ from tests.transfer.conftest import batches, load, written
 CZECH = ("Jmenujte nějakou barvu.", "Žlutá", "Červená, řekl bych.")
 RUSSIAN = ("Назовите цвет.", "Синий", "Пожалуй, красный.")
 FRENCH = ("Où êtes-vous ?", "Au café", "“À côté” – 5 €")
-JAPANESE = ("色を一つ挙げてください。", "青です", "表は赤いです")
+JAPANESE = ("色を一つ挙げてください。", r"\boxed{青} ~ です", "表は赤いです")
 CHINESE = ("请说出一种颜色。", "蓝色", "我觉得是红色")
 SHEETS = {
     "cp1250": (CZECH, "Windows-1250"),
     "cp1251": (RUSSIAN, "Windows-1251"),
     "cp1252": (FRENCH, "Windows-1252"),
-    "shift_jis": (JAPANESE, "SHIFT_JIS"),
+    "shift_jis": (JAPANESE, "CP932"),
     "gbk": (CHINESE, "GB18030"),
     "utf-16": (JAPANESE, "UTF-16"),
     "utf-16-le": (RUSSIAN, "UTF-16-LE"),
