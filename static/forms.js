@@ -1,4 +1,4 @@
-// What every form needs. The other half is dashboard/pages/submissions.py.
+// What every form needs.
 "use strict";
 
 {

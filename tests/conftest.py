@@ -93,7 +93,9 @@ def project(db):
 
 @pytest.fixture
 def api(project):
-    return Api(tokens.issue(project, "tests"))
+    token = tokens.issue(project, "tests")
+    project.changes.all().delete()
+    return Api(token)
 
 
 @pytest.fixture

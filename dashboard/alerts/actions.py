@@ -11,12 +11,19 @@ from dashboard.alerts.models import Action, Alert
 
 NOTE_CHARACTERS = 2_000
 LONGEST_MUTE_MINUTES = 30 * 24 * 60
+_DOUBLE_CLICK = timedelta(seconds=10)
 
 
 def add_note(alert: Alert, actor: str, note: str) -> None:
     if note:
         with _changing(alert) as now:
-            _record(alert, Action.Kind.NOTED, actor, note, now)
+            latest = alert.actions.filter(at__gte=now - _DOUBLE_CLICK).order_by("-pk")
+            if latest.values_list("kind", "actor", "note").first() != (
+                Action.Kind.NOTED,
+                actor,
+                note,
+            ):
+                _record(alert, Action.Kind.NOTED, actor, note, now)
 
 
 def acknowledge(alert: Alert, actor: str, note: str = "") -> None:

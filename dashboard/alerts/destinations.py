@@ -1,6 +1,7 @@
 """Adds, changes, tests and removes channels."""
 
 import re
+import secrets
 from collections.abc import Iterable
 from itertools import chain, count
 
@@ -11,6 +12,7 @@ from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.channels.base import Gone
 from dashboard.alerts.models import Channel, Message, Rule
 from dashboard.common.values import storable
+from dashboard.projects import changes
 from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Job
@@ -20,12 +22,22 @@ _LABEL_CHARACTERS = 96
 
 
 def add(
-    project: Project, kind: str, target: str, name: str = "", includes_text: bool = False
+    project: Project,
+    kind: str,
+    target: str,
+    name: str = "",
+    includes_text: bool = False,
+    *,
+    by: changes.Author = None,
+    seed: bytes | None = None,
 ) -> Channel:
     """Add a channel, and tell it of the open alerts. Raises ValueError with the cause."""
     transport = TRANSPORTS[kind]
     target = transport.read_target(target)
+    secret = transport.new_secret(seed or secrets.token_bytes(32))
     with project.writing():
+        if secret and (made_before := project.channels.filter(secret=secret).first()):
+            return made_before
         _refuse_twin(project, kind, target)
         if project.channels.count() >= CHANNELS_A_PROJECT:
             raise ValueError(f"The project has reached its limit of {CHANNELS_A_PROJECT} channels.")
@@ -33,9 +45,10 @@ def add(
             kind=kind,
             name=_name(name, kind, target, project.channels.all()),
             target=target,
-            secret=transport.new_secret(),
+            secret=secret,
             includes_text=includes_text,
         )
+        changes.record(by, project, "channels", f"Added the channel “{channel.name}”.")
         outbox.review(project)
     return channel
 

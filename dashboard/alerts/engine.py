@@ -10,7 +10,7 @@ from django.utils import timezone
 from dashboard.alerts import actions, news, outbox, rules
 from dashboard.alerts.conditions.base import Observation
 from dashboard.alerts.journal import Journal
-from dashboard.alerts.models import Alert, AlertBatch, Rule, Watch
+from dashboard.alerts.models import Alert, AlertBatch, Ledger, Rule, Watch
 from dashboard.alerts.observations import observe
 from dashboard.batches.models import Batch
 from dashboard.projects.models import Project
@@ -46,7 +46,7 @@ def _projects_with_a_timer_run_out() -> list[Project]:
 def _step(project: Project, as_of: datetime | None) -> bool:
     with project.writing():
         now = as_of or timezone.now()
-        ledger = rules.ledger_of(project)
+        ledger = Ledger.objects.get(project=project)
         taken, is_behind = _take_due(project, as_of)
         _follow_moves([o.batch for _, o in taken if o.batch <= ledger.newest_batch], now)
         # New verdicts come first in the queue, and must not move the clock past the batches behind.

@@ -14,7 +14,7 @@ from dashboard.projects.models import Project
 
 
 class Ledger(models.Model):
-    """A project has one from the moment that it is given its default rules."""
+    """How far the rules have got in a project, and how its messages have fared."""
 
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
     # A project has one writer at a time, so a due batch up to this id is one judged anew.

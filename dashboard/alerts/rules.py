@@ -13,6 +13,7 @@ from dashboard.alerts.conditions.base import Evidence
 from dashboard.alerts.decision import State
 from dashboard.alerts.models import Ledger, Rule, Watch
 from dashboard.batches.models import Batch
+from dashboard.common.db import write_transaction
 from dashboard.projects.models import Project
 
 RULES_A_PROJECT = 100
@@ -27,19 +28,14 @@ def new(project: Project, kind: str) -> Rule:
     return Rule(project=project, name=condition.title, kind=kind, parameters=asdict(condition))
 
 
-def ledger_of(project: Project) -> Ledger:
-    """Return the project's ledger. The first call also gives the project its default rules."""
-    if ledger := Ledger.objects.filter(project=project).first():
-        return ledger
-    with project.writing():
-        ledger, is_new = Ledger.objects.get_or_create(project=project)
-        if is_new:
-            Rule.objects.bulk_create(new(project, kind) for kind in DEFAULT_KINDS)
-    return ledger
+def give_defaults(project: Project) -> None:
+    """Set up a project that has just been created."""
+    with write_transaction():
+        Ledger.objects.create(project=project)
+        Rule.objects.bulk_create(new(project, kind) for kind in DEFAULT_KINDS)
 
 
 def rules_of(project: Project) -> list[Rule]:
-    ledger_of(project)
     return list(project.rules.order_by("pk"))
 
 
@@ -50,11 +46,17 @@ def in_force(rules: Collection[Rule], domain: str) -> list[Rule]:
     return own + [r for r in rules if r.is_enabled and not r.domain and r.kind not in kinds]
 
 
+def has_twin(rule: Rule) -> bool:
+    """Whether the project has this very rule already, as after a form that was sent twice."""
+    own = _decisive(rule), rule.channel_ids, rule.remind_minutes
+    others = rule.project.rules.filter(name=rule.name)
+    return any((_decisive(each), each.channel_ids, each.remind_minutes) == own for each in others)
+
+
 def save(rule: Rule, actor: str, now: datetime | None = None) -> None:
     """Store a rule. If it will now decide differently, it resolves its alerts and starts afresh."""
     now = now or timezone.now()
     with rule.project.writing():
-        ledger_of(rule.project)
         before = Rule.objects.filter(pk=rule.pk).first()
         is_same = before is not None and _decisive(before) == _decisive(rule)
         if before and not is_same:

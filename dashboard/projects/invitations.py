@@ -1,6 +1,5 @@
 """Links that let one person into a project, once. Only a hash of each is stored."""
 
-import secrets
 from datetime import timedelta
 from typing import cast
 
@@ -18,10 +17,13 @@ class Unusable(Exception):
     """The invitation was used, withdrawn or replaced a moment ago."""
 
 
-def create(request: HttpRequest, project: Project, email: str, role: str) -> tuple[Invitation, str]:
-    """Return a new invitation and its key. It replaces any earlier one to that address."""
-    key = secrets.token_hex(24)
+def create(
+    request: HttpRequest, project: Project, email: str, role: str, key: str
+) -> tuple[Invitation, bool]:
+    """Return the key's invitation, and whether it is new. It replaces any other to that address."""
     with members.as_owner(request, project):
+        if earlier := find(key):
+            return earlier, False
         project.invitations.filter(email__iexact=email, used_at=None).delete()
         invitation = Invitation.objects.create(
             project=project,
@@ -32,7 +34,7 @@ def create(request: HttpRequest, project: Project, email: str, role: str) -> tup
             expires_at=timezone.now() + timedelta(days=DAYS),
         )
         changes.record(request, project, "members", f"Invited {email} as {members.a_role(role)}.")
-    return invitation, key
+    return invitation, True
 
 
 def withdraw(request: HttpRequest, project: Project, invitation: Invitation) -> bool:

@@ -1,6 +1,7 @@
 """Passwords that we made up and showed, which their users should replace."""
 
 import secrets
+from base64 import urlsafe_b64encode
 
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.hashers import make_password
@@ -11,9 +12,13 @@ from django.core.exceptions import ValidationError
 _MARK = "printed-"
 
 
-def set_printed(user: AbstractBaseUser) -> str:
-    """Give the user a random password and return it. The caller saves the user."""
-    password = secrets.token_urlsafe(15)
+def from_seed(seed: bytes) -> str:
+    return urlsafe_b64encode(seed[:15]).decode()
+
+
+def set_printed(user: AbstractBaseUser, password: str = "") -> str:
+    """Give the user this password or a random one, and return it. The caller saves the user."""
+    password = password or from_seed(secrets.token_bytes(15))
     user.password = make_password(password, salt=_MARK + secrets.token_hex(12))
     return password
 

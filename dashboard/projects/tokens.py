@@ -18,17 +18,24 @@ SCOPES = ("ingest", "read")
 LAST_USE_PRECISION = timedelta(minutes=10)
 
 
-def issue(project: Project, name: str, scopes: Collection[str] = SCOPES) -> str:
-    """Create a token and return its text, which cannot be recovered later."""
-    secret = f"dd_{secrets.token_hex(24)}"
+def issue(
+    project: Project,
+    name: str,
+    scopes: Collection[str] = SCOPES,
+    *,
+    by: changes.Author = None,
+    seed: bytes | None = None,
+) -> str:
+    """Create a token and return its text, which cannot be recovered later. One seed, one token."""
+    secret = f"dd_{(seed or secrets.token_bytes(24))[:24].hex()}"
+    rights = {"can_ingest": "ingest" in scopes, "can_read": "read" in scopes}
     with write_transaction():
-        project.tokens.create(
-            name=name,
-            digest=digest(secret),
-            hint=secret[:9],
-            can_ingest="ingest" in scopes,
-            can_read="read" in scopes,
+        token, is_new = project.tokens.get_or_create(
+            digest=digest(secret), defaults={"name": name, "hint": secret[:9], **rights}
         )
+        if is_new:
+            text = f"Created the token “{name}” ({token.hint}…), to {' and '.join(token.scopes)}."
+            changes.record(by, project, "tokens", text)
     return secret
 
 
@@ -47,12 +54,6 @@ def revoke(token: Token) -> bool:
     with write_transaction():
         live = Token.objects.filter(pk=token.pk, revoked_at=None)
         return bool(live.update(revoked_at=timezone.now()))
-
-
-def log_issued(by: changes.Author, secret: str) -> None:
-    token = Token.objects.get(digest=digest(secret))
-    text = f"Created the token “{token.name}” ({token.hint}…), to {' and '.join(token.scopes)}."
-    changes.record(by, token.project, "tokens", text)
 
 
 def log_revoked(by: changes.Author, token: Token) -> None:

@@ -24,7 +24,6 @@ def welcome(address: str) -> str:
         with write_transaction():
             admin.save()
             token = tokens.issue(project_to_write(DEFAULT_PROJECT), "First start")
-            tokens.log_issued(None, token)
     return (
         f"Sign in at {address}/accounts/login/ (this is shown only once)\n"
         f"  Username: {ADMIN}\n"

@@ -1,14 +1,10 @@
 import logging
 from collections.abc import Callable
-from typing import cast
 
-from django.core.handlers.exception import convert_exception_to_response
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
-from django.urls import resolve
 from django.utils.log import log_response
 
-from dashboard.api.http import is_api
 from dashboard.common.db import UNAVAILABLE
 from dashboard.common.errors import Busy
 from dashboard.common.logs import describe
@@ -17,7 +13,6 @@ from dashboard.runtime.errors import failure
 logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponse]
-_PASSING = (*UNAVAILABLE, Busy)
 
 
 class OutageMiddleware:
@@ -30,30 +25,7 @@ class OutageMiddleware:
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return _outage(request, error) if isinstance(error, _PASSING) else None
-
-
-class ApiShortcutMiddleware:
-    """Takes API requests straight to their views. The middleware after this one is for pages.
-
-    Passing through it would cost a single record or a list 13% more CPU time, and a trend 27%.
-    """
-
-    def __init__(self, get_response: Handler) -> None:
-        self.get_page = get_response
-        self.get_answer = cast(Handler, convert_exception_to_response(_call_view))
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        return self.get_answer(request) if is_api(request) else self.get_page(request)
-
-
-def _call_view(request: HttpRequest) -> HttpResponse:
-    request.resolver_match = match = resolve(request.path_info)
-    try:
-        response: HttpResponse = match.func(request, **match.kwargs)
-    except _PASSING as error:
-        return _outage(request, error)
-    return response
+        return _outage(request, error) if isinstance(error, (*UNAVAILABLE, Busy)) else None
 
 
 def _outage(request: HttpRequest, error: Exception) -> HttpResponse:

@@ -2,25 +2,25 @@
 
 import gc
 import logging
-import selectors
 import signal
 import socket
 import sys
 import threading
-import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from copy import copy
 from typing import Any, cast
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
-from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
-from waitress.task import ErrorTask, WSGITask
+from waitress.task import ErrorTask
 from waitress.utilities import RequestEntityTooLarge
 
 from dashboard.api import admission, traces
@@ -35,8 +35,6 @@ THREADS = admission.MOST_HANDLED + admission.MOST_WAITING + 6
 BACKLOG = 1024
 IDLE_SECONDS = 60
 SHUTDOWN_SECONDS = 20
-# A shutdown does not wait for an upload that has been silent for this long.
-STALLED_SECONDS = 5
 # Room for the framing of a chunked body; `read_body` applies the exact limit.
 FRAMING_BYTES = 2 << 20
 
@@ -44,12 +42,16 @@ FRAMING_BYTES = 2 << 20
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     except (OSError, OverflowError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
         raise CommandError(
             f"Cannot listen on {host}:{port}: {cause}. Choose another with --host or --port."
         ) from None
+    # Waitress drops an idle connection, but not one whose thread waits for it to read. Linux can.
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, IDLE_SECONDS * 1_000)
+    return listener
 
 
 def stop_signal() -> threading.Event:
@@ -68,55 +70,50 @@ def load_application() -> WSGIHandler:
 
 
 def serve(application: WSGIHandler, listener: socket.socket, stopping: threading.Event) -> None:
-    """Answer requests until `stopping` is set, then finish those in flight."""
+    """Answer requests until `stopping` is set, then finish those that have arrived."""
     # A thread that returns from the database otherwise waits 5 ms behind one that computes.
     sys.setswitchinterval(0.0005)
-    sockets: dict[int, Any] = {}
-    server: Any = create_server(application, sockets, sockets=[listener], **_options())
+    in_flight = _InFlight(application, stopping)
+    server: Any = create_server(in_flight, sockets=[listener], **_options())
     server.channel_class = _Channel
     gc.freeze()  # What was imported stays, so no collection need look at it.
-    next_look = 0.0
-    while not stopping.is_set():
-        wasyncore.loop(timeout=0.5, use_poll=True, map=sockets, count=1)
-        if time.monotonic() > next_look:
-            _drop_stalled_readers(server)
-            next_look = time.monotonic() + 1
+    threading.Thread(target=server.run, name="web", daemon=True).start()
+    stopping.wait()
     logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)
-    _stop_listening(server, listener)
-    _drain(server, sockets)
-    server.task_dispatcher.shutdown(timeout=1)
+    if unfinished := in_flight.wait(SHUTDOWN_SECONDS):
+        logger.warning("Stopped with %d requests unfinished", unfinished)
 
 
-def _drop_stalled_readers(server: Any) -> None:
-    """Waitress drops an idle connection, but not one whose thread waits for it to read."""
-    for channel in list(server.active_channels.values()):
-        if channel.total_outbufs_len and time.time() - channel.last_activity > IDLE_SECONDS:
-            channel.handle_close()
+class _InFlight:
+    """Counts the requests that are being answered, and turns new ones away during a shutdown."""
 
+    def __init__(self, application: WSGIHandler, stopping: threading.Event) -> None:
+        self._application, self._stopping = application, stopping
+        self._count, self._changed = 0, threading.Condition()
 
-def _stop_listening(server: Any, listener: socket.socket) -> None:
-    # Closing would reset the connections that the system has already accepted for us.
-    with selectors.DefaultSelector() as waiting:
-        waiting.register(listener, selectors.EVENT_READ)
-        for _ in range(BACKLOG):
-            if not waiting.select(0):
-                break
-            server.handle_accept()
-    server.del_channel()
-    listener.close()
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
+        self._add(1)
+        try:
+            if self._stopping.is_set():
+                headers = [("Content-Type", "application/json"), ("Retry-After", "2")]
+                start_response("503 Service Unavailable", headers)
+                yield to_json({"error": "The server is stopping. Try again in a moment."}).encode()
+            else:
+                with closing(self._application(environ, start_response)) as response:
+                    yield from cast(Iterable[bytes], response)
+        finally:
+            self._add(-1)
 
+    def wait(self, seconds: float) -> int:
+        """Return how many are still unfinished after this long."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._count, seconds)
+            return self._count
 
-def _drain(server: Any, sockets: dict[int, Any]) -> None:
-    _Task.is_last = True
-    deadline = time.monotonic() + SHUTDOWN_SECONDS
-    while True:
-        busy = sum(map(_is_busy, list(server.active_channels.values())))
-        if not busy:
-            return
-        if time.monotonic() > deadline:
-            logger.warning("Stopped with %d requests unfinished", busy)
-            return
-        wasyncore.loop(timeout=0.05, use_poll=True, map=sockets, count=1)
+    def _add(self, count: int) -> None:
+        with self._changed:
+            self._count += count
+            self._changed.notify_all()
 
 
 def _options() -> dict[str, Any]:
@@ -129,6 +126,7 @@ def _options() -> dict[str, Any]:
         "connection_limit": 900,
         "channel_timeout": IDLE_SECONDS,
         "cleanup_interval": 10,
+        "asyncore_use_poll": True,
         "recv_bytes": 1 << 18,
         "max_request_body_size": REQUEST_BYTES + FRAMING_BYTES,
     }
@@ -136,25 +134,6 @@ def _options() -> dict[str, Any]:
         options["trusted_proxy"] = settings.TRUSTED_PROXY
         options["trusted_proxy_headers"] = {"x-forwarded-for"}
     return options
-
-
-def _is_busy(channel: Any) -> bool:
-    if channel.requests or channel.total_outbufs_len:
-        return True
-    # A request may be on its way to a connection that has only just been opened or used.
-    patience = STALLED_SECONDS if channel.request else 0.25
-    return bool(time.time() - channel.last_activity < patience)
-
-
-class _Task(WSGITask):
-    """Ends its connection during a shutdown, or a busy sender would keep the server up."""
-
-    is_last = False
-
-    def build_response_header(self) -> bytes:
-        if self.is_last:
-            cast(Any, self.request).headers["CONNECTION"] = "close"
-        return super().build_response_header()
 
 
 class _JsonErrorTask(ErrorTask):
@@ -185,5 +164,4 @@ class _Parser(HTTPRequestParser):
 
 class _Channel(HTTPChannel):
     parser_class = _Parser
-    task_class = _Task
     error_task_class = _JsonErrorTask

@@ -41,7 +41,6 @@ LOOPS = [
     Loop("repeats", "dashboard.repeats.intake.look_at_next", 2.0),
     Loop("old repeats", "dashboard.repeats.backfill.advance_next", 1.0),
     Loop("retention", "dashboard.batches.upkeep.retention.advance_next", 5.0),
-    Loop("sent forms", "dashboard.pages.submissions.expire", 600.0),
 ]
 LONGEST_PAUSE_SECONDS = 10.0
 

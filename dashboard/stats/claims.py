@@ -9,7 +9,6 @@ from django.http import QueryDict
 from dashboard.common.errors import BadValue
 from dashboard.common.parameters import every, one, one_of
 from dashboard.common.values import read_label
-from dashboard.stats.filters import Filters
 
 # The kinds of evidence, and how many students each is about.
 SHOWS = {
@@ -30,11 +29,10 @@ class Evidence:
         show = one(parameters, "show", one_of(list(SHOWS))) or "contribution"
         if not SHOWS[show]:
             return cls(show)
-        # Links from release 1.0 name them with `student`.
-        students = every(parameters, "of", read_label) or Filters.read(parameters).student
+        students = every(parameters, "of", read_label)
         if len(students) != SHOWS[show]:
             needed = "one student" if SHOWS[show] == 1 else "two students"
-            raise BadValue("student", f"student: show={show} takes {needed}")
+            raise BadValue("of", f"of: show={show} takes {needed}")
         return cls(show, students)
 
     def query_string(self) -> str:

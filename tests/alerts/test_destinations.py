@@ -109,4 +109,4 @@ def test_commands_list_channels_without_secrets_and_remove_one(project, listen, 
             call_command("remove_channel", meant)
     call_command("remove_channel", str(first.pk))
     assert list(project.channels.all()) == [second]
-    assert project.changes.get().text == "Removed the channel “Ops”."
+    assert project.changes.latest("pk").text == "Removed the channel “Ops”."

@@ -154,21 +154,18 @@ def test_stalled_downloads_hold_nobody_up_and_are_dropped(server):
 
 
 def test_sigterm_finishes_requests_in_flight_and_waits_for_no_others(install):
-    with Load(install, pause=0) as load:
+    slow = [records.diverse(id=n, prompt=f"slow {n}") for n in range(9_000)]
+    with Load(install, pause=0) as load, ThreadPoolExecutor() as pool:
         load.wait_for_more()
         stalled, _ = begin_upload(install, records.diverse(), 10)
-        slow, rest = begin_upload(install, records.diverse(id="slow", domain="slow"), 10)
-        with stalled, slow:
-            install.process.terminate()
-            eventually(lambda: "Stopping" in install.log)
+        with stalled:
+            answer = pool.submit(install.api, "batches", slow)
             time.sleep(1)
-            slow.sendall(rest)
-            head, _, body = slow.makefile("rb").read().partition(b"\r\n\r\n")
+            install.process.terminate()
             assert install.process.wait(60) == 0
-        assert head.startswith(b"HTTP/1.1 200")
         assert "unfinished" not in install.log
         install.start()
-    load.acknowledged.append((json.loads(body)["results"][0]["id"], None))
+    load.acknowledged += [(result["id"], None) for result in answer.result()["results"]]
     assert_exactly_once(install, load)
 
 

@@ -50,7 +50,7 @@ class Transport(ABC):
     def send(self, channel: Channel, message: MessageText) -> str:
         """Send one message and say, in a sentence, how it was taken. Raises Failure."""
 
-    def new_secret(self) -> str:
+    def new_secret(self, seed: bytes) -> str:
         return ""
 
 

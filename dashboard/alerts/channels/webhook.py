@@ -1,7 +1,6 @@
 """JSON, signed as https://www.standardwebhooks.com describes."""
 
 import hmac
-import secrets
 import time
 from base64 import b64decode, b64encode
 from typing import Any
@@ -18,8 +17,8 @@ _PREFIX = "whsec_"
 class Webhook(Poster):
     title = "Webhook"
 
-    def new_secret(self) -> str:
-        return _PREFIX + b64encode(secrets.token_bytes(32)).decode()
+    def new_secret(self, seed: bytes) -> str:
+        return _PREFIX + b64encode(seed).decode()
 
     def send(self, channel: Channel, message: MessageText) -> str:
         body, now = to_json(_payload(message)).encode(), str(int(time.time()))

@@ -42,6 +42,15 @@ def renew_default_rules(apps: Any, _editor: object) -> None:
         rules.filter(pk=rule.pk).update(parameters=parameters)
         alerts.filter(watch__rule=rule, resolved_at=None).update(parameters=parameters)
 
+    # Release 1.1 gave a project its rules only when they were first needed.
+    ledgers = apps.get_model("alerts", "Ledger").objects
+    projects = apps.get_model("projects", "Project").objects.filter(is_deleted=False)
+    for each in projects.exclude(pk__in=ledgers.values("project")):
+        ledgers.create(project=each)
+        rules.create(
+            project=each, name="Diversity collapse", kind="count", parameters=COLLAPSE_OF_1_1
+        )
+        rules.create(project=each, name="Wrong agreement", kind="wrong", parameters=EACH_ONE)
     for project in set(rules.values_list("project", flat=True)):
         own = rules.filter(project=project).order_by("pk")
         collapse = _unedited(own, "count", "Diversity collapse", COLLAPSE_OF_1_0, COLLAPSE_OF_1_1)

@@ -1,5 +1,7 @@
 """The pages outside any project: where a sign-in lands, and creating a project."""
 
+from contextlib import nullcontext
+
 from django import forms
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
@@ -45,7 +47,8 @@ def new_project(request: HttpRequest) -> HttpResponse:
     if not getattr(request.user, "is_superuser", False):
         raise PermissionDenied("Only an administrator can create a project.")
     form = ProjectForm(request.POST or None)
-    if form.is_valid():
-        with write_transaction():
+    # Checked in the transaction, so that a form that is sent twice finds its name taken.
+    with write_transaction() if form.is_bound else nullcontext():
+        if form.is_valid():
             return redirect(form.save())
     return render(request, "new_project.html", {"form": form})

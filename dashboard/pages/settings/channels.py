@@ -15,6 +15,7 @@ from dashboard.alerts import destinations, rules
 from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.models import Channel, Message
 from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
 from dashboard.projects import changes
@@ -67,13 +68,11 @@ def add(request: HttpRequest, project: Project) -> HttpResponse:
     if not form.is_valid():
         return _render(request, project, form=form)
     try:
-        channel = destinations.add(project, **form.cleaned_data)
+        channel = destinations.add(project, **form.cleaned_data, by=request, seed=seed_of(request))
     except ValueError as error:
         form.add_error("target", str(error))
         return _render(request, project, form=form)
-    changes.record(request, project, "channels", f"Added the channel “{channel.name}”.")
     if channel.secret:
-        # Shown in this answer only: a redirect would have to store it in a cookie or the session.
         return _render(request, project, new_secret=channel.secret)
     messages.success(request, f"“{channel.name}” is added.")
     return redirect("channels", project.slug)
@@ -113,18 +112,6 @@ def edit(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         "has_secret": bool(channel.secret),
     }
     return render_page(request, project, "alerts/channel.html", context)
-
-
-@owner_page
-@require_POST
-def set_text(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
-    """No page has this form any more, but release 1.0 had its address."""
-    channel = get_object_or_404(project.channels, pk=pk)
-    before = {"name": channel.name, "includes_text": channel.includes_text}
-    destinations.edit(channel, "", channel.name, request.POST.get("includes_text") == "on")
-    _log_edit(request, channel, before, is_moved=False)
-    messages.success(request, f"“{channel.name}” is saved.")
-    return redirect("channels", project.slug)
 
 
 def _log_edit(
@@ -207,7 +194,6 @@ ROUTES = [
     path("settings/channels/add/", add, name="channel-add"),
     path("settings/channels/<int:pk>/test/", send_test, name="channel-test"),
     path("settings/channels/<int:pk>/", edit, name="channel-edit"),
-    path("settings/channels/<int:pk>/text/", set_text),
     path("settings/channels/<int:pk>/pause/", pause, name="channel-pause"),
     path("settings/channels/<int:pk>/resume/", resume, name="channel-resume"),
     path("settings/channels/<int:pk>/remove/", remove, name="channel-remove"),

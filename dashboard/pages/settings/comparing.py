@@ -161,5 +161,4 @@ ROUTES = [
     path("settings/comparing/preview/", preview, name="comparing-preview"),
     path("settings/comparing/overrule/", overrule, name="comparing-overrule"),
     path("settings/comparing/again/", compare_again, name="comparing-again"),
-    path("settings/meaning/rescore/", compare_again),  # Its address in release 1.0.
 ]

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.links import base_url
 from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
 from dashboard.pages.settings.examples import ASK_FOR_TOKEN, snippets
@@ -23,8 +24,7 @@ def connect(request: HttpRequest, project: Project) -> HttpResponse:
 @owner_page
 @require_POST
 def fill_in_token(request: HttpRequest, project: Project) -> HttpResponse:
-    secret = tokens.issue(project, "From Connect", ["ingest"])
-    tokens.log_issued(request, secret)
+    secret = tokens.issue(project, "From Connect", ["ingest"], by=request, seed=seed_of(request))
     return _render(request, project, secret)
 
 

@@ -17,6 +17,7 @@ from dashboard.common.db import write_transaction
 from dashboard.common.links import absolute_url, base_url
 from dashboard.pages.access import member_page, owner_page, require_owner
 from dashboard.pages.accounts import mail
+from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.rendering import render_page
 from dashboard.projects import invitations, members, passwords
 from dashboard.projects.models import Invitation, Membership, Project
@@ -58,20 +59,22 @@ def _add(request: HttpRequest, project: Project) -> HttpResponse:
         return _render(request, project, member_form=form)
     username, role = form.cleaned_data["username"], form.cleaned_data["role"]
     user = User.objects.filter(username__iexact=username).first()
-    if user:
+    password = passwords.from_seed(seed_of(request))
+    if user and not (passwords.is_printed(user) and user.check_password(password)):
         return _set_role(request, project, user, role)
     # Its creator knows its password, and would get into every project that later adds it.
     if not _creates_accounts(request):
         form.add_error("username", "There is no such user. Invite them instead.")
         return _render(request, project, member_form=form)
     draft = User()
-    password = passwords.set_printed(draft)
+    passwords.set_printed(draft, password)
     with write_transaction():
-        user, is_new = User.objects.get_or_create(
+        user, _ = User.objects.get_or_create(
             username=username, defaults={"password": draft.password}
         )
         members.set_role(request, project, user, role)
-    return _render(request, project, new_user=user, new_password=password if is_new else "")
+    shown = password if user.check_password(password) else ""
+    return _render(request, project, new_user=user, new_password=shown)
 
 
 @owner_page
@@ -103,16 +106,18 @@ def invite(request: HttpRequest, project: Project) -> HttpResponse:
     form = InvitationForm(request.POST)
     if not form.is_valid():
         return _render(request, project, invitation_form=form)
-    invitation, key = invitations.create(request, project, **form.cleaned_data)
+    key = seed_of(request)[:24].hex()
+    invitation, is_new = invitations.create(request, project, key=key, **form.cleaned_data)
+    if invitation.is_mailed:
+        return _mailed(request, project, invitation)
     mail_failure = ""
-    if settings.MAIL_SERVER and "show_link" not in request.POST:
+    if is_new and settings.MAIL_SERVER and "show_link" not in request.POST:
         try:
             _mail(invitation, key)
             return _mailed(request, project, invitation)
         except Failure as failure:
             mail_failure = str(failure)
     link = f"{absolute_url('invitation', request=request)}?key={key}"
-    # Shown in this answer only: a redirect would have to store it in a cookie or the session.
     return _render(request, project, invited=invitation, link=link, mail_failure=mail_failure)
 
 

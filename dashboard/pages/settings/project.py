@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.common.links import base_url
 from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.rendering import render_page
 from dashboard.pages.settings.examples import curl_line
 from dashboard.projects import changes, tokens
@@ -60,10 +61,10 @@ def create_token(request: HttpRequest, project: Project) -> HttpResponse:
     if not form.is_valid():
         return _render(request, project, token_form=form)
     scopes = form.cleaned_data["scope"].split()
-    secret = tokens.issue(project, form.cleaned_data["name"], scopes)
-    tokens.log_issued(request, secret)
+    secret = tokens.issue(
+        project, form.cleaned_data["name"], scopes, by=request, seed=seed_of(request)
+    )
     example = curl_line(base_url(request), secret) if "ingest" in scopes else ""
-    # Shown in this answer only: a redirect would have to store it in a cookie or the session.
     return _render(request, project, new_token=secret, curl_line=example)
 
 

@@ -167,9 +167,11 @@ def _edit(request: HttpRequest, project: Project, rule: Rule) -> HttpResponse:
         rule.parameters = asdict(condition_form.condition())
         rule.channel_ids = [channel.pk for channel in routing.cleaned_data["channels"]]
         text = _describe_change(rule, routing, form, condition_form)
-        rules.save(rule, request.user.get_username())
-        if text:
-            changes.record(request, project, "rules", text)
+        with project.writing():
+            if rule.pk or not rules.has_twin(rule):
+                rules.save(rule, request.user.get_username())
+                if text:
+                    changes.record(request, project, "rules", text)
         messages.success(request, f"The rule “{rule.name}” is saved.")
         return redirect("alert-rules", project.slug)
     context = {

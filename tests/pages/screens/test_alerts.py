@@ -125,9 +125,9 @@ def test_only_owners_change_rules_and_channels(
 
 
 def test_one_project_s_address_does_not_reach_another_s_rows(
-    superuser, other_api, hook, alert_path
+    project, superuser, other_api, hook, alert_path
 ):
-    channel, rule = hook().channel, Rule.objects.get(kind="count")
+    channel, rule = hook().channel, project.rules.get(kind="count")
     for path in (f"{alert_path}act/", f"{RULES}/{rule.pk}/", f"{CHANNELS}/{channel.pk}/remove/"):
         assert superuser.post(path.replace(HOME, "/p/other")).status_code == 404
 
@@ -347,6 +347,6 @@ def test_a_channel_is_edited_and_paused_without_showing_its_address(project, own
     assert "Pager Webhook Paused" in words(owner.post(f"{path}pause/", follow=True))
     owner.post(f"{path}resume/")
     assert Channel.objects.get().target == new.url
-    edited, *rest = project.changes.order_by("pk").values_list("text", flat=True)
+    _added, edited, *rest = project.changes.order_by("pk").values_list("text", flat=True)
     assert edited.endswith("It has a new address.")
     assert rest == ["Paused the channel “Pager”.", "Resumed the channel “Pager”."]

@@ -216,7 +216,7 @@ def walk(client, url, way):
         "batches/?domain=sql&sort=score",
         "?domain=sql",
         "alerts/ALERT/",
-        "students/batches/?show=together&student=a&student=b",
+        "students/batches/?show=together&of=a&of=b",
     ],
 )
 def test_previous_next_and_list_keep_to_the_list(api, project, member, address):

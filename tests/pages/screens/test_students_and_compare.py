@@ -159,7 +159,7 @@ def test_other_projects_pages_are_hidden(member, other_api, path):
 
 
 def test_evidence_that_names_too_few_students_is_refused_in_words(member):
-    page = member.get(f"{STUDENTS}batches/?show=agreed&student=a")
+    page = member.get(f"{STUDENTS}batches/?show=agreed&of=a")
     assert page.status_code == 400
     assert "takes two students" in page.text
 

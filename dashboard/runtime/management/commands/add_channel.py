@@ -5,7 +5,6 @@ from django.core.management import CommandError
 
 from dashboard.alerts import destinations
 from dashboard.alerts.channels import TRANSPORTS
-from dashboard.projects import changes
 from dashboard.runtime.commands import ProjectCommand, project_to_write
 
 
@@ -28,5 +27,4 @@ class Command(ProjectCommand):
             channel = destinations.add(project_to_write(project), kind, target, name, include_text)
         except ValueError as error:
             raise CommandError(str(error)) from None
-        changes.record(None, channel.project, "channels", f"Added the channel “{channel.name}”.")
         self.stdout.write(channel.secret or f"Added the {kind} channel {channel.name}.")

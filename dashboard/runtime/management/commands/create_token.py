@@ -15,5 +15,4 @@ class Command(ProjectCommand):
 
     def handle(self, *, project: str, scope: list[str] | None, name: str, **_: Any) -> None:
         secret = tokens.issue(project_to_write(project), name[:100], scope or tokens.SCOPES)
-        tokens.log_issued(None, secret)
         self.stdout.write(secret)
