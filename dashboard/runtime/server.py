@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from copy import copy
@@ -74,25 +75,31 @@ def serve(application: WSGIHandler, listener: socket.socket, stopping: threading
     # A thread that returns from the database otherwise waits 5 ms behind one that computes.
     sys.setswitchinterval(0.0005)
     in_flight = _InFlight(application, stopping)
-    server: Any = create_server(in_flight, sockets=[listener], **_options())
+    connections: dict[int, Any] = {}
+    server: Any = create_server(in_flight, connections, sockets=[listener], **_options())
     server.channel_class = _Channel
     gc.freeze()  # What was imported stays, so no collection need look at it.
     threading.Thread(target=server.run, name="web", daemon=True).start()
     stopping.wait()
     logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)
-    if unfinished := in_flight.wait(SHUTDOWN_SECONDS):
-        logger.warning("Stopped with %d requests unfinished", unfinished)
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
+    # An answer that is complete may still be on its way out.
+    while in_flight.requests or any(each.writable() for each in list(connections.values())):
+        if time.monotonic() > deadline:
+            logger.warning("Stopped with requests unfinished")
+            return
+        time.sleep(0.02)
 
 
 class _InFlight:
-    """Counts the requests that are being answered, and turns new ones away during a shutdown."""
+    """Keeps the requests that are being answered, and turns new ones away during a shutdown."""
 
     def __init__(self, application: WSGIHandler, stopping: threading.Event) -> None:
         self._application, self._stopping = application, stopping
-        self._count, self._changed = 0, threading.Condition()
+        self.requests: set[int] = set()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
-        self._add(1)
+        self.requests.add(id(environ))
         try:
             if self._stopping.is_set():
                 headers = [("Content-Type", "application/json"), ("Retry-After", "2")]
@@ -102,18 +109,7 @@ class _InFlight:
                 with closing(self._application(environ, start_response)) as response:
                     yield from cast(Iterable[bytes], response)
         finally:
-            self._add(-1)
-
-    def wait(self, seconds: float) -> int:
-        """Return how many are still unfinished after this long."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self._count, seconds)
-            return self._count
-
-    def _add(self, count: int) -> None:
-        with self._changed:
-            self._count += count
-            self._changed.notify_all()
+            self.requests.remove(id(environ))
 
 
 def _options() -> dict[str, Any]:

@@ -154,18 +154,21 @@ def test_stalled_downloads_hold_nobody_up_and_are_dropped(server):
 
 
 def test_sigterm_finishes_requests_in_flight_and_waits_for_no_others(install):
-    slow = [records.diverse(id=n, prompt=f"slow {n}") for n in range(9_000)]
-    with Load(install, pause=0) as load, ThreadPoolExecutor() as pool:
+    large = [{"vendi_score": 2, "domain": "large", "prompt": "word " * 40_000}] * 150
+    stored = install.api("batches", large)["results"]
+    with Load(install, pause=0) as load:
         load.wait_for_more()
         stalled, _ = begin_upload(install, records.diverse(), 10)
+        slow = install.request("GET", "/api/v1/export?domain=large", preload_content=False)
         with stalled:
-            answer = pool.submit(install.api, "batches", slow)
-            time.sleep(1)
             install.process.terminate()
+            eventually(lambda: "Stopping" in install.log)
+            assert install.request("GET", "/healthz").status == 503
+            lines = [time.sleep(0.01) or line for line in slow]
             assert install.process.wait(60) == 0
-        assert "unfinished" not in install.log
+        assert (len(lines), "unfinished" in install.log) == (150, False)
         install.start()
-    load.acknowledged += [(result["id"], None) for result in answer.result()["results"]]
+    load.acknowledged += [(result["id"], None) for result in stored]
     assert_exactly_once(install, load)
 
 

@@ -57,6 +57,6 @@ def test_a_project_is_removed_only_when_confirmed_and_the_log_remembers(
     while retention.advance_next():
         pass
     assert not Batch.objects.exists()
-    assert Change.objects.get().text == "Deleted the project “default” (default)."
+    assert Change.objects.get(project=None).text == "Deleted the project “default” (default)."
     run("remove_project", "other", "--yes")
     assert not Project.objects.filter(is_deleted=False).exists()
