@@ -7,9 +7,9 @@ from datetime import datetime
 from django.db.models import F, Q
 from django.utils import timezone
 
-from dashboard.alerts import actions, news, outbox, rules
+from dashboard.alerts import actions, new_batches, outbox, rules
+from dashboard.alerts.alert_writer import AlertWriter
 from dashboard.alerts.conditions.base import Observation
-from dashboard.alerts.journal import Journal
 from dashboard.alerts.models import Alert, AlertBatch, Ledger, Rule, Watch
 from dashboard.alerts.observations import observe
 from dashboard.batches.models import Batch
@@ -53,17 +53,17 @@ def _step(project: Project, as_of: datetime | None) -> bool:
         arrivals = (o.at for _, o in taken if o.batch > ledger.newest_batch)
         rejudged_at = next(arrivals, now.timestamp())
         newest = max(ledger.newest_batch, taken[-1][1].batch if taken else 0)
-        by_domain = news.by_domain(project, taken, ledger.newest_batch, newest)
+        by_domain = new_batches.by_domain(project, taken, ledger.newest_batch, newest)
         if newest > ledger.newest_batch:
             ledger.newest_batch = newest
             ledger.save(update_fields=["newest_batch"])
         enabled = project.rules.filter(is_enabled=True).in_bulk()
-        journal = Journal(project, now)
+        writer = AlertWriter(project, now)
         # While batches wait, time must not pass them by: that would look like silence.
         until = None if is_behind else now
         for watch in _watches(enabled, list(by_domain), until):
-            journal.advance(watch, by_domain[watch.domain], rejudged_at, until)
-        outbox.reconcile(project, now, opened=journal.write())
+            writer.advance(watch, by_domain[watch.domain], rejudged_at, until)
+        outbox.reconcile(project, now, opened=writer.write())
     return is_behind
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from django.utils import timezone
 
-from dashboard.alerts import makeup
+from dashboard.alerts import batch_summary
 from dashboard.alerts.decision import QUIET_MINUTES
 from dashboard.alerts.models import Alert, Channel, Message
 from dashboard.batches import canonical
@@ -72,7 +72,7 @@ def for_test(channel: Channel) -> MessageText:
 def _for_one(message: Message, channel: Channel) -> MessageText:
     alert, slug = message.alert, channel.project.slug
     wants_text = channel.includes_text and message.kind != Message.Kind.RESOLVED
-    batches = makeup.of([alert], message.batch_count)
+    batches = batch_summary.of([alert], message.batch_count)
     return MessageText(
         uid=message.uid,
         kind=message.kind,
@@ -90,13 +90,13 @@ def _for_one(message: Message, channel: Channel) -> MessageText:
     )
 
 
-def _story(message: Message, batches: makeup.Makeup) -> str:
+def _story(message: Message, batches: batch_summary.BatchSummary) -> str:
     alert = message.alert
     if message.kind == Message.Kind.RESOLVED and alert.resolved_at:
         span = f"Open from {_time(alert.opened_at)} to {_time(alert.resolved_at)}"
         return f"{alert.resolution}. {span}: {message.summary}. {batches}".strip()
     since = min(alert.opened_at, batches.first_at or alert.opened_at)
-    usual = makeup.day_before(alert, batches.first_at)
+    usual = batch_summary.day_before(alert, batches.first_at)
     story = _one_line(f"{message.summary}, since {_time(since)}. {usual} {batches}")
     if alert.is_recurring:
         story += (
@@ -112,7 +112,7 @@ def _for_several(messages: Sequence[Message], channel: Channel) -> MessageText:
     first, project = messages[0], channel.project
     alerts = [message.alert for message in messages]
     count = sum(message.batch_count for message in messages)
-    batches = makeup.of(alerts, count)
+    batches = batch_summary.of(alerts, count)
     since = min(filter(None, [batches.first_at, *(alert.opened_at for alert in alerts)]))
     summary = f"{len(alerts):,} alerts"
     lead = f"{summary}, the first since {_time(since)}. {batches}".strip()

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from dashboard.api.http import Route
 from dashboard.api.openapi import filter_parameters
 from dashboard.api.schema import Answer, about
-from dashboard.api.stats import Basis, Finding, basis, linked
+from dashboard.api.stats import Basis, LinkedFinding, basis, linked
 from dashboard.projects.models import Project
 from dashboard.stats import answers, sampling
 from dashboard.stats.estimates import Estimate
@@ -42,7 +42,7 @@ class Sizing(Basis):
 
     by_size: list[Size]
     students: list[StudentRate]
-    findings: list[Finding]
+    findings: list[LinkedFinding]
     graded: Annotated[int, about("The batches behind the rates of `by_size`.")]
     partly_graded: Annotated[int, about("Left out of those rates: some answer has no grade.")]
     unmatched: Annotated[

@@ -13,7 +13,7 @@ from dashboard.common.links import absolute_url
 from dashboard.common.parameters import one
 from dashboard.common.values import read_label, shown
 from dashboard.projects.models import Project
-from dashboard.stats import claims, estimates
+from dashboard.stats import estimates, findings
 from dashboard.stats.compare import comparisons, scores
 from dashboard.stats.compare import findings as comparison_findings
 from dashboard.stats.compare.dimensions import TITLES, Dimension
@@ -47,7 +47,7 @@ class Basis(Answer):
     ]
 
 
-class Finding(Answer):
+class LinkedFinding(Answer):
     kind: str
     students: list[str]
     headline: str
@@ -89,7 +89,7 @@ class Students(Basis):
     """Students by name, and the most alike pairs first."""
 
     by: View
-    findings: list[Finding]
+    findings: list[LinkedFinding]
     students: list[Student]
     pairs: list[Pair]
 
@@ -200,13 +200,17 @@ def _page(request: HttpRequest, project: Project, name: str) -> str:
     return f"{absolute_url(name, project.slug, request=request)}?"
 
 
-def linked(request: HttpRequest, project: Project, finding: claims.Finding, by: str) -> Finding:
+def linked(
+    request: HttpRequest, project: Project, finding: findings.Finding, by: str
+) -> LinkedFinding:
     filters, evidence = Filters.read(request.GET), finding.evidence
     if evidence is None:
-        return Finding.of(finding, url=_page(request, project, "students") + filters.query_string())
+        return LinkedFinding.of(
+            finding, url=_page(request, project, "students") + filters.query_string()
+        )
     page = _page(request, project, "student-batches")
     query = "&".join(filter(None, [evidence.query_string(), f"by={by}", filters.query_string()]))
-    return Finding.of(finding, url=page + query)
+    return LinkedFinding.of(finding, url=page + query)
 
 
 def basis(sample: Sample) -> dict[str, Any]:
@@ -225,7 +229,7 @@ def _estimate(estimate: estimates.Estimate | None) -> Estimate | None:
     return Estimate.of(estimate, low=low, high=high)
 
 
-def _difference(finding: comparison_findings.Finding) -> Difference:
+def _difference(finding: comparison_findings.Conclusion) -> Difference:
     difference = finding.difference
     return Difference.of(
         finding,

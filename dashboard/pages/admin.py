@@ -21,9 +21,9 @@ from dashboard.batches.cursors import Cursor, beyond
 from dashboard.batches.models import Batch, Domain
 from dashboard.batches.records import MODES
 from dashboard.common.values import storable
-from dashboard.pages.reading.answers import Answer, Reading
+from dashboard.pages.answer_display.answers import Answer, Reading
 from dashboard.pages.templatetags.dashboard import readable, when
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 
 LONG_FIELDS = ("context_blocks", "prompt", "reasoning", "error", "response")
@@ -144,14 +144,14 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def delete_model(self, request: HttpRequest, obj: Batch) -> None:
         store.delete(obj.project, [obj.pk])
-        changes.record(request, obj.project, "data", f"Deleted the batch {obj.uid}.")
+        audit_log.record(request, obj.project, "data", f"Deleted the batch {obj.uid}.")
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Batch]) -> None:
         for project in Project.objects.filter(pk__in=queryset.values("project")):
             ids = list(queryset.filter(project=project).values_list("pk", flat=True))
             store.delete(project, ids)
             count = f"{len(ids):,} batches" if len(ids) > 1 else "1 batch"
-            changes.record(request, project, "data", f"Deleted {count}.")
+            audit_log.record(request, project, "data", f"Deleted {count}.")
 
     def action_checkbox(self, batch: Batch) -> SafeString:
         # Django renders a widget for each row, which takes a third of the page's time.

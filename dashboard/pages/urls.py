@@ -13,7 +13,7 @@ SCREENS = [
     "screens.overview",
     "screens.activity",
     "screens.batch",
-    "screens.ideas",
+    "screens.batch_actions",
     "screens.tasks",
     "screens.alerts",
     "screens.runs",

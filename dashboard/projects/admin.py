@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from dashboard.projects import changes, members
+from dashboard.projects import audit_log, members
 from dashboard.projects.models import Change, Identity, Membership, Project
 
 
@@ -33,7 +33,7 @@ class ProjectAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         super().save_model(request, obj, form, change)
         if change and form.has_changed():
             text = f"Renamed the project to “{obj.name}”, with the short name {obj.slug}."
-            changes.record(request, obj, "project", text)
+            audit_log.record(request, obj, "project", text)
 
     def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
         project = form.instance
@@ -41,10 +41,10 @@ class ProjectAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         super().save_formset(request, form, formset, change)
         after = _roles(project)
         for user in before.keys() - after.keys():
-            changes.record(request, project, "members", f"Removed {user}.")
+            audit_log.record(request, project, "members", f"Removed {user}.")
         for user, role in after.items() - before.items():
             text = members.describe(user, role, is_new=user not in before)
-            changes.record(request, project, "members", text)
+            audit_log.record(request, project, "members", text)
 
 
 def _roles(project: Project) -> dict[User, str]:
@@ -86,7 +86,7 @@ def _record(request: HttpRequest, user: User, text: str) -> None:
     """Tell each of the user's projects, or else the administrators."""
     projects: list[Project | None] = list(Project.objects.filter(memberships__user=user))
     for project in projects or [None]:
-        changes.record(request, project, "members", text)
+        audit_log.record(request, project, "members", text)
 
 
 @admin.register(Change)

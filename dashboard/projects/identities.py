@@ -13,7 +13,7 @@ from django.db import IntegrityError
 from django.http import HttpRequest
 
 from dashboard.common.db import write_transaction
-from dashboard.projects import changes, invitations, vouching
+from dashboard.projects import audit_log, invitations, verified_email
 from dashboard.projects.models import Identity, Invitation
 
 BACKEND = "dashboard.projects.identities.SignOnBackend"
@@ -68,7 +68,7 @@ def _confirm(identity: Identity, claims: Mapping[str, Any]) -> None:
 
 
 def _verified_address(issuer: str, claims: Mapping[str, Any]) -> str:
-    if objection := vouching.objection(issuer, claims):
+    if objection := verified_email.objection(issuer, claims):
         raise Refused(objection)
     address: str = claims["email"]
     # Outside ASCII, two addresses can differ and yet be equal but for case.
@@ -93,7 +93,7 @@ def _admit(issuer: str, subject: str, address: str) -> User:
     user = users[0] if users else _create(address, invited.exists())
     user.identities.create(issuer=issuer, subject=subject)
     if users:
-        changes.record(user, None, "members", f"Joined {user} to {address} at {issuer}.")
+        audit_log.record(user, None, "members", f"Joined {user} to {address} at {issuer}.")
     for invitation in invited:
         invitations.accept(invitation, user)
     return user

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest
 from django.utils import timezone
 
-from dashboard.projects import changes, members, tokens
+from dashboard.projects import audit_log, members, tokens
 from dashboard.projects.models import Invitation, Membership, Project
 
 DAYS = 7
@@ -33,7 +33,7 @@ def create(
             invited_by=cast(User, request.user),
             expires_at=timezone.now() + timedelta(days=DAYS),
         )
-        changes.record(request, project, "members", f"Invited {email} as {members.a_role(role)}.")
+        audit_log.record(request, project, "members", f"Invited {email} as {members.a_role(role)}.")
     return invitation, True
 
 
@@ -43,7 +43,7 @@ def withdraw(request: HttpRequest, project: Project, invitation: Invitation) -> 
         removed, _ = project.invitations.filter(pk=invitation.pk, used_at=None).delete()
         if removed:
             text = f"Withdrew the invitation of {invitation.email}."
-            changes.record(request, project, "members", text)
+            audit_log.record(request, project, "members", text)
     return bool(removed)
 
 
@@ -71,4 +71,4 @@ def accept(invitation: Invitation, user: User) -> None:
             f"Joined as {members.a_role(membership.role)}, "
             f"by {invitation.invited_by}’s invitation of {invitation.email}."
         )
-        changes.record(user, project, "members", text)
+        audit_log.record(user, project, "members", text)

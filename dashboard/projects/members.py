@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Membership, Project
 
 
@@ -31,7 +31,7 @@ def set_role(request: HttpRequest, project: Project, user: User, role: str) -> N
             return
         _keep_an_owner(request, project, user)
         _, is_new = project.memberships.update_or_create(user=user, defaults={"role": role})
-        changes.record(request, project, "members", describe(user, role, is_new))
+        audit_log.record(request, project, "members", describe(user, role, is_new))
 
 
 def remove(request: HttpRequest, project: Project, user: User) -> None:
@@ -39,7 +39,7 @@ def remove(request: HttpRequest, project: Project, user: User) -> None:
         _keep_an_owner(request, project, user)
         removed, _ = project.memberships.filter(user=user).delete()
         if removed:
-            changes.record(request, project, "members", f"Removed {user}.")
+            audit_log.record(request, project, "members", f"Removed {user}.")
 
 
 def describe(user: User, role: str, is_new: bool) -> str:

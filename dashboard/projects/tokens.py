@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from dashboard.common.db import UNAVAILABLE, write_transaction
 from dashboard.common.rows import select_objects
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project, Token
 
 SCOPES = ("ingest", "read")
@@ -23,7 +23,7 @@ def issue(
     name: str,
     scopes: Collection[str] = SCOPES,
     *,
-    by: changes.Author = None,
+    by: audit_log.Author = None,
     seed: bytes | None = None,
 ) -> str:
     """Create a token and return its text, which cannot be recovered later. One seed, one token."""
@@ -35,7 +35,7 @@ def issue(
         )
         if is_new:
             text = f"Created the token “{name}” ({token.hint}…), to {' and '.join(token.scopes)}."
-            changes.record(by, project, "tokens", text)
+            audit_log.record(by, project, "tokens", text)
     return secret
 
 
@@ -56,8 +56,8 @@ def revoke(token: Token) -> bool:
         return bool(live.update(revoked_at=timezone.now()))
 
 
-def log_revoked(by: changes.Author, token: Token) -> None:
-    changes.record(
+def log_revoked(by: audit_log.Author, token: Token) -> None:
+    audit_log.record(
         by, token.project, "tokens", f"Revoked the token “{token.name}” ({token.hint}…)."
     )
 

@@ -9,7 +9,7 @@ from ipaddress import ip_network
 import pytest
 from django.utils import timezone
 
-from dashboard.alerts import delivery, destinations, engine, rules
+from dashboard.alerts import channel_changes, delivery, engine, rules
 from dashboard.alerts.channels import deadline
 from dashboard.alerts.conditions import CONDITIONS
 from dashboard.alerts.environment import Allowed, MailServer
@@ -67,7 +67,7 @@ def hook(project, listen):
     def add(*answers, kind="webhook", includes_text=False):
         receiver = listen(*answers)
         url = f"{receiver.url}?routing_key={ROUTING_KEY}" if kind == "pagerduty" else receiver.url
-        receiver.channel = destinations.add(project, kind, url, "", includes_text)
+        receiver.channel = channel_changes.add(project, kind, url, "", includes_text)
         return receiver
 
     return add
@@ -82,7 +82,7 @@ def mailbox(project, settings):
             box = stack.enter_context(Mailbox(*answers, **options))
             sender = "Alerts <alerts@example.com>"
             settings.MAIL_SERVER = MailServer(scheme, "127.0.0.1", box.port, sender, *login)
-            box.channel = destinations.add(project, "email", to, "", text)
+            box.channel = channel_changes.add(project, "email", to, "", text)
             return box
 
         yield add

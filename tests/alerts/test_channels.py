@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dashboard.settings
-from dashboard.alerts import destinations
+from dashboard.alerts import channel_changes
 from dashboard.alerts.channels import TRANSPORTS, deadline
 from dashboard.alerts.channels.base import fit
 from dashboard.alerts.environment import MailServer
@@ -147,13 +147,13 @@ def test_mail_signs_in_over_tls(mailbox, trusted_tls, scheme, password, mails):
     implicit = {"ssl_context": trusted_tls, "auth_require_tls": False}
     tls = implicit if scheme == "smtps" else {"tls_context": trusted_tls, "require_starttls": True}
     box = mailbox(scheme=scheme, login=("me", password), authenticator=check, **tls)
-    outcome = destinations.send_test(box.channel)
+    outcome = channel_changes.send_test(box.channel)
     assert (len(box.mails), "535" in outcome.text) == (mails, not mails)
 
 
 def test_a_password_beyond_ascii_gets_advice_and_is_not_repeated(mailbox):
     box = mailbox(login=("me", "größe"))
-    text = destinations.send_test(box.channel).text
+    text = channel_changes.send_test(box.channel).text
     assert "DIVERSITY_SMTP_URL may hold only ASCII" in text
     assert "größe" not in text
 
@@ -170,13 +170,15 @@ def test_a_mail_server_that_never_greets_is_cut_off(project, settings, monkeypat
     monkeypatch.setattr(deadline, "STEP_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         settings.MAIL_SERVER = MailServer("smtp", *silent.getsockname(), "alerts@example.com")
-        outcome = destinations.send_test(destinations.add(project, "email", "ops@example.com"))
+        outcome = channel_changes.send_test(
+            channel_changes.add(project, "email", "ops@example.com")
+        )
     assert outcome.text == "No answer within 0.3 seconds."
 
 
 def test_mail_that_must_use_tls_is_not_sent_without(mailbox):
     box = mailbox(scheme="smtp+tls")
-    assert "does not offer TLS" in destinations.send_test(box.channel).text
+    assert "does not offer TLS" in channel_changes.send_test(box.channel).text
     assert box.mails == []
 
 
@@ -198,8 +200,8 @@ def test_email_addresses_are_read_as_people_paste_them(settings, typed):
 def test_a_url_may_hold_a_password_and_letters_beyond_ascii(project, listen):
     receiver = listen()
     url = f"http://me:p%40ss@127.0.0.1:{receiver.port}/größe?a=%20"
-    channel = destinations.add(project, "webhook", f" <{url}>\n")
-    destinations.send_test(channel)
+    channel = channel_changes.add(project, "webhook", f" <{url}>\n")
+    channel_changes.send_test(channel)
     (request,) = receiver.requests
     assert request.path == "/gr%C3%B6%C3%9Fe?a=%20"
     assert request.headers["authorization"] == "Basic bWU6cEBzcw=="
@@ -276,7 +278,7 @@ def test_pagerduty_triggers_and_resolves_each_alert_under_a_key_of_its_own(
 
 def test_a_test_leaves_no_pagerduty_incident_open(hook):
     receiver = hook(kind="pagerduty")
-    destinations.send_test(receiver.channel)
+    channel_changes.send_test(receiver.channel)
     trigger, resolve = (request.json for request in receiver.requests)
     assert (resolve["event_action"], resolve["dedup_key"]) == ("resolve", trigger["dedup_key"])
 

@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from dashboard.alerts import actions, delivery, destinations, engine, outbox, queries, rules
+from dashboard.alerts import actions, channel_changes, delivery, engine, outbox, queries, rules
 from dashboard.alerts.channels import deadline
 from dashboard.alerts.models import Alert, Channel, Message
 from dashboard.work import queue
@@ -152,7 +152,7 @@ def test_a_channel_that_is_gone_is_off_until_a_test_succeeds(feed, hook, deliver
     deliver()
     assert (len(receiver.requests), "pending" in states()) == (1, False)
     for _ in range(2):
-        assert destinations.send_test(receiver.channel).failure is None
+        assert channel_changes.send_test(receiver.channel).failure is None
         deliver()
     assert states()[2:] == ["sent"] * 3
 
@@ -207,7 +207,7 @@ def test_an_incident_is_closed_once_its_channel_works_again(feed, hook, deliver,
         feed(*records)
         deliver()
         skip_time(days=3)
-    destinations.send_test(receiver.channel)
+    channel_changes.send_test(receiver.channel)
     deliver()
     opened, *_, closed = (each.json for each in receiver.requests)
     assert (closed["event_action"], closed["dedup_key"]) == ("resolve", opened["dedup_key"])
@@ -234,7 +234,9 @@ def test_a_chat_that_is_slow_to_answer_gets_one_copy(feed, hook, deliver, monkey
 def test_a_receiver_that_is_down_is_tried_again(project, feed, listen, deliver):
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
-        destinations.add(project, "webhook", f"http://127.0.0.1:{not_listening.getsockname()[1]}")
+        channel_changes.add(
+            project, "webhook", f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        )
         feed(collapsed())
         deliver()
     assert (states(), Channel.objects.get().last_result) == (["pending"], "Connection refused.")

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from dashboard.alerts import actions, hindsight
+from dashboard.alerts import actions, missed_episodes
 from dashboard.alerts.models import Alert
 from dashboard.batches import store
 from tests.support.records import collapsed, diverse
@@ -94,7 +94,7 @@ def test_looking_back_leaves_out_batches_imported_without_alerts(project, feed, 
 def test_a_share_found_late_is_of_its_whole_window(
     project, feed, only_rule, monkeypatch, healthy_before, limit, expected
 ):
-    monkeypatch.setattr(hindsight, "MOST_IN_A_WINDOW", limit)
+    monkeypatch.setattr(missed_episodes, "MOST_IN_A_WINDOW", limit)
     only_rule("share", minimum=5, converged_too=True)
     feed(*[diverse()] * (healthy_before + 60))
     found_converged(project, healthy_before, healthy_before + 5)

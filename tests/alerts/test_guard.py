@@ -6,7 +6,7 @@ from ipaddress import ip_address
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from dashboard.alerts import destinations, environment
+from dashboard.alerts import channel_changes, environment
 from dashboard.alerts.channels import guard
 from dashboard.alerts.environment import Allowed, MailServer
 from tests.alerts.receivers import tunnel_to
@@ -58,16 +58,16 @@ def test_the_allow_list_takes_names_addresses_and_networks(monkeypatch, settings
 def test_loopback_cannot_be_added_in_any_spelling(project, listen, settings, host):
     receiver, settings.WEBHOOK_ALLOW = listen(), Allowed()
     with pytest.raises(ValueError, match="DIVERSITY_WEBHOOK_ALLOW"):
-        destinations.add(project, "webhook", f"http://{host}:{receiver.port}/")
+        channel_changes.add(project, "webhook", f"http://{host}:{receiver.port}/")
 
 
 def test_a_name_is_checked_when_sending_and_looked_up_once(project, listen, settings, look_ups):
     receiver, settings.WEBHOOK_ALLOW = listen(), Allowed()
-    channel = destinations.add(project, "webhook", f"http://hooks.test:{receiver.port}/")
-    assert "hooks.test is a private address" in destinations.send_test(channel).text
+    channel = channel_changes.add(project, "webhook", f"http://hooks.test:{receiver.port}/")
+    assert "hooks.test is a private address" in channel_changes.send_test(channel).text
     assert receiver.requests == []
     settings.WEBHOOK_ALLOW = Allowed(frozenset(["hooks.test"]))
-    assert destinations.send_test(channel).failure is None
+    assert channel_changes.send_test(channel).failure is None
     assert receiver.requests[0].headers["host"] == f"hooks.test:{receiver.port}"
     assert look_ups == ["hooks.test"] * 2
 
@@ -77,8 +77,8 @@ def test_the_certificate_must_be_for_the_name(
     project, listen, look_ups, trusted_tls, name, arrivals
 ):
     receiver = listen(tls=trusted_tls)
-    channel = destinations.add(project, "webhook", f"https://{name}:{receiver.port}/")
-    result = destinations.send_test(channel).text
+    channel = channel_changes.add(project, "webhook", f"https://{name}:{receiver.port}/")
+    result = channel_changes.send_test(channel).text
     assert (len(receiver.requests), "not trusted" in result) == (arrivals, not arrivals)
 
 
@@ -86,7 +86,7 @@ def test_the_certificate_must_be_for_the_name(
 def test_no_redirect_is_followed(hook, listen, status):
     elsewhere = listen()
     receiver = hook((status, {"Location": elsewhere.url}))
-    assert "Redirects are not followed" in destinations.send_test(receiver.channel).text
+    assert "Redirects are not followed" in channel_changes.send_test(receiver.channel).text
     assert elsewhere.requests == []
 
 
@@ -140,8 +140,8 @@ def test_a_proxy_is_given_the_checked_address_unless_the_name_is_trusted(
     receiver = listen(tls=trusted_tls)
     proxy = proxied(tunnel_to(receiver))
     settings.WEBHOOK_ALLOW = Allowed(frozenset(trusted), settings.WEBHOOK_ALLOW.networks)
-    channel = destinations.add(project, "webhook", f"https://hooks.test:{receiver.port}/x")
-    assert destinations.send_test(channel).failure is None
+    channel = channel_changes.add(project, "webhook", f"https://hooks.test:{receiver.port}/x")
+    assert channel_changes.send_test(channel).failure is None
     (connect,), (request,) = proxy.requests, receiver.requests
     assert connect.path == f"{asked}:{receiver.port}"
     assert connect.headers["proxy-authorization"] == "Basic bWU6cEBzcw=="
@@ -154,15 +154,15 @@ def test_a_proxy_does_not_open_the_way_to_a_private_address(
 ):
     receiver, proxy = listen(), proxied()
     settings.WEBHOOK_ALLOW = Allowed()
-    channel = destinations.add(project, "webhook", f"http://hooks.test:{receiver.port}/")
-    assert "is a private address" in destinations.send_test(channel).text
+    channel = channel_changes.add(project, "webhook", f"http://hooks.test:{receiver.port}/")
+    assert "is a private address" in channel_changes.send_test(channel).text
     assert proxy.requests == receiver.requests == []
 
 
 @pytest.mark.parametrize("bypassed", ["", "127.0.0.0/8"])
 def test_plain_http_goes_through_the_proxy_unless_its_host_is_excepted(hook, proxied, bypassed):
     receiver, proxy = hook(), proxied(bypassed=bypassed)
-    destinations.send_test(receiver.channel)
+    channel_changes.send_test(receiver.channel)
     assert [request.path for request in proxy.requests] == ([] if bypassed else [receiver.url])
     assert len(receiver.requests) == bool(bypassed)
 
@@ -171,7 +171,7 @@ def test_plain_http_goes_through_the_proxy_unless_its_host_is_excepted(hook, pro
 def test_a_proxy_that_refuses_is_named_and_switches_no_channel_off(
     project, listen, proxied, trusted_tls, status, advice
 ):
-    channel = destinations.add(project, "slack", listen(tls=trusted_tls).url)
+    channel = channel_changes.add(project, "slack", listen(tls=trusted_tls).url)
     proxied(status)
-    assert advice in destinations.send_test(channel).text
+    assert advice in channel_changes.send_test(channel).text
     assert not project.channels.get().is_disabled

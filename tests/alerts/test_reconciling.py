@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from dashboard.alerts import actions, destinations, grouping, rules
+from dashboard.alerts import actions, channel_changes, grouping, rules
 from dashboard.alerts.models import Alert, Channel
 from tests.support.records import collapsed, diverse
 
@@ -52,7 +52,7 @@ def test_each_working_channel_knows_the_truth_and_has_heard_it_once(
     draw, clock = random.Random(seed), [timezone.now()]
     monkeypatch.setattr(timezone, "now", lambda: clock[0])
     # A list of alerts names no ids, so each alert's own text gives it a name.
-    monkeypatch.setattr("dashboard.alerts.journal._summary", lambda alert, _: name_of(alert))
+    monkeypatch.setattr("dashboard.alerts.alert_writer._summary", lambda alert, _: name_of(alert))
     listeners = [Listener(hook(kind=kind)) for kind in ("webhook", "slack", "slack")]
 
     def an_alert():
@@ -71,7 +71,7 @@ def test_each_working_channel_knows_the_truth_and_has_heard_it_once(
     def mend(listener):
         listener.status = 200
         if listener.channel.is_disabled:
-            destinations.send_test(listener.channel)
+            channel_changes.send_test(listener.channel)
 
     steps = [
         *[lambda: feed(collapsed(domain=draw.choice(DOMAINS)))] * 3,
@@ -83,8 +83,8 @@ def test_each_working_channel_knows_the_truth_and_has_heard_it_once(
         lambda: (alert := an_alert()) and actions.acknowledge(alert, "tests"),
         *[lambda: setattr(draw.choice(listeners), "status", draw.choice([401, 404, 410, 500]))] * 2,
         lambda: mend(draw.choice(listeners)),
-        lambda: destinations.pause(draw.choice(listeners).channel),
-        lambda: destinations.resume(draw.choice(listeners).channel),
+        lambda: channel_changes.pause(draw.choice(listeners).channel),
+        lambda: channel_changes.resume(draw.choice(listeners).channel),
         change_rule,
         # A worker takes up a message and is killed before it sends it.
         lambda: grouping.take(draw.choice(listeners).channel),
@@ -97,7 +97,7 @@ def test_each_working_channel_knows_the_truth_and_has_heard_it_once(
         for listener in working:
             mend(listener)
             if listener.channel.is_paused:
-                destinations.resume(listener.channel)
+                channel_changes.resume(listener.channel)
         for _ in range(12):
             wait(400)
             deliver()

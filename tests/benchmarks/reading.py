@@ -4,9 +4,9 @@ import random
 import tempfile
 import time
 
-from dashboard.pages.reading.diffs import diff
-from dashboard.pages.reading.passages import Passage
-from dashboard.pages.reading.patience import Patience
+from dashboard.pages.answer_display.diffs import diff
+from dashboard.pages.answer_display.passages import Passage
+from dashboard.pages.answer_display.time_budget import TimeBudget
 from tests.benchmarks.measuring import processor_seconds
 from tests.support.browser import chromium, sign_in
 from tests.support.server import Server
@@ -58,7 +58,7 @@ def show_differences():
 
 def show_formatting():
     def render(unit):
-        return Passage(unit * (LENGTH // len(unit)) + "\nend", "", Patience(), None).start
+        return Passage(unit * (LENGTH // len(unit)) + "\nend", "", TimeBudget(), None).start
 
     times = sorted((round(cpu(render, unit), 2), unit) for unit in HOSTILE_UNITS)
     print(f"The slowest of {len(times)} hostile texts of 200 kB, in seconds: {times[-3:]}")

@@ -154,7 +154,7 @@ def test_stalled_downloads_hold_nobody_up_and_are_dropped(server):
 
 
 def test_sigterm_finishes_requests_in_flight_and_waits_for_no_others(install):
-    large = [{"vendi_score": 2, "domain": "large", "prompt": "word " * 40_000}] * 150
+    large = [{"vendi_score": 2, "domain": "large", "prompt": "pointers " * 20_000}] * 150
     stored = install.api("batches", large)["results"]
     with Load(install, pause=0) as load:
         load.wait_for_more()

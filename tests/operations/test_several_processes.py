@@ -20,11 +20,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reas
 
 SLUGS = [f"team-{number}" for number in range(10)]
 MAKE_PROJECTS = """
-from dashboard.alerts import destinations
+from dashboard.alerts import channel_changes
 from dashboard.projects import tokens
 for slug in SLUGS:
     project = Project.objects.create(slug=slug, name=slug)
-    destinations.add(project, "webhook", URL, "", False)
+    channel_changes.add(project, "webhook", URL, "", False)
     print(tokens.issue(project, "harness"))
 """
 

@@ -10,7 +10,7 @@ from django.test import Client
 from django.utils.timezone import now
 
 from dashboard.alerts import engine
-from dashboard.projects import changes, tokens
+from dashboard.projects import audit_log, tokens
 from dashboard.projects.models import Project
 from tests.conftest import Api, signed_in
 from tests.support.records import collapsed
@@ -51,7 +51,7 @@ def address(api, project):
         email=f"{SECRET}@example.com", invited_by=inviter, expires_at=now() + timedelta(days=1)
     ).pk
     keys["members"] = project.memberships.create(user=inviter, role="owner").pk
-    changes.record(inviter, project, "members", SECRET)
+    audit_log.record(inviter, project, "members", SECRET)
 
     def of(route, slug="default"):
         pk = next((pk for kind, pk in keys.items() if kind in route), 1)

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from requests import RequestException
 
-from dashboard.projects import vouching
+from dashboard.projects import verified_email
 from dashboard.projects.environment import Provider
 from dashboard.projects.identities import ProviderFailure, Refused, StaleAnswer
 
@@ -36,7 +36,7 @@ def finish(request: HttpRequest) -> tuple[str, str, Mapping[str, Any]]:
             raise ProviderFailure("It sent no ID token.")
         # A provider may keep the address or its state out of the ID token.
         if (
-            vouching.objection(signed["iss"], signed)
+            verified_email.objection(signed["iss"], signed)
             and "userinfo_endpoint" in client.server_metadata
         ):
             claims = client.userinfo(token=token)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from dashboard.pages.names import shortened
+from dashboard.pages.short_names import shortened
 from dashboard.stats.windows import Window
 
 Figure = dict[str, Any]

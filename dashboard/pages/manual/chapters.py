@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from dashboard.pages.reading import programs
-from dashboard.pages.reading.patience import Patience
+from dashboard.pages.answer_display import programs
+from dashboard.pages.answer_display.time_budget import TimeBudget
 
 _RENAMED = {
     "README": "./",
@@ -97,7 +97,7 @@ def _relink(tokens: list[Token]) -> None:
 
 def _fence(_: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     language = tokens[index].info.strip()
-    block = programs.highlighted(tokens[index].content.rstrip("\n"), language, Patience())
+    block = programs.highlighted(tokens[index].content.rstrip("\n"), language, TimeBudget())
     block = f'<div class="scroll" tabindex="0">{block}</div>'
     if language == "mermaid":
         return f"<details><summary>A diagram, as its Mermaid source</summary>{block}</details>"

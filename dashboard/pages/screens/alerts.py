@@ -12,7 +12,7 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.alerts import actions, makeup, queries, traits
+from dashboard.alerts import actions, batch_summary, common_labels, queries
 from dashboard.alerts.decision import QUIET_MINUTES
 from dashboard.alerts.models import Action, Alert
 from dashboard.batches.cursors import Cursor
@@ -36,7 +36,7 @@ BATCHES_A_PAGE = 20
 TIMELINE_MESSAGES = 50
 STATES = {"all": "All", "open": "Open", "resolved": "Resolved"}
 MUTES = {30: "30 minutes", 60: "1 hour", 240: "4 hours", 1440: "1 day", 10_080: "1 week"}
-_TRAIT_TITLES = {"task_id": "Task"}
+_LABEL_TITLES = {"task_id": "Task"}
 _LEAST_MARGIN = timedelta(minutes=30)
 
 
@@ -76,11 +76,11 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     alert = get_object_or_404(project.alerts.with_mutes(), pk=pk)
     before = one(request.GET, "before", partial(read_integer, low=1, high=2**62))
     batches = queries.batches_of(alert, BATCHES_A_PAGE + 1, before)
-    found = makeup.of([alert], alert.batch_count)
+    found = batch_summary.of([alert], alert.batch_count)
     context = {
         "alert": alert,
-        "makeup": found,
-        "day_before": makeup.day_before(alert, found.first_at),
+        "batch_summary": found,
+        "day_before": batch_summary.day_before(alert, found.first_at),
         "domain_batches": _batches_meanwhile(project, alert, found.first_at),
         "quiet_minutes": QUIET_MINUTES,
         "goes_nowhere": alert.watch and queries.goes_nowhere(alert.watch.rule),
@@ -91,7 +91,7 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         "mutes": MUTES,
         "note_characters": actions.NOTE_CHARACTERS,
         **_timeline(alert),
-        **_traits(request, project, alert),
+        **_common_labels(request, project, alert),
         **_chart(request, project, alert, found.first_at or alert.opened_at),
     }
     return render_page(request, project, "alerts/alert.html", context)
@@ -136,15 +136,15 @@ def _batches_meanwhile(project: Project, alert: Alert, first_at: datetime | None
     return totals.total(project, first_at, alert.resolved_at, scope).batches
 
 
-def _traits(request: HttpRequest, project: Project, alert: Alert) -> dict[str, Any]:
+def _common_labels(request: HttpRequest, project: Project, alert: Alert) -> dict[str, Any]:
     """Return each finding with what it is called, and a link to the domain's batches with it."""
-    contrast, links, rows = traits.of(alert), ActivityLinks(request, project), []
+    contrast, links, rows = common_labels.of(alert), ActivityLinks(request, project), []
     for finding in contrast.findings:
-        kind, value = finding.trait
+        kind, value = finding.label
         chosen: dict[str, Any] = {kind: (value,) if kind in ("tag", "student") else value}
-        title = _TRAIT_TITLES.get(kind, kind.capitalize())
+        title = _LABEL_TITLES.get(kind, kind.capitalize())
         rows.append((finding, title, links(Filters(domain=alert.domain, **chosen))))
-    return {"contrast": contrast, "traits": rows}
+    return {"contrast": contrast, "labels": rows}
 
 
 def _timeline(alert: Alert) -> dict[str, Any]:

@@ -13,14 +13,14 @@ from dashboard.batches import canonical, labels, sent, stories
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch
 from dashboard.comparers import scoring
+from dashboard.pages import batch_navigation
 from dashboard.pages.access import batch_or_404, member_page
+from dashboard.pages.answer_display.answers import Reading, context_table, dollars, tokens
+from dashboard.pages.answer_display.groups import groups_of
+from dashboard.pages.answer_display.passages import final_answer
 from dashboard.pages.charts import figures
-from dashboard.pages.reading import lists
-from dashboard.pages.reading.answers import Reading, context_table, dollars, tokens
-from dashboard.pages.reading.groups import groups_of
-from dashboard.pages.reading.passages import final_answer
 from dashboard.pages.rendering import REVISION_HEADER, ActivityLinks, render_page, revision
-from dashboard.pages.screens.ideas import grades_json, reading_of
+from dashboard.pages.screens.batch_actions import grades_json, reading_of
 from dashboard.projects.models import Project
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
@@ -160,7 +160,7 @@ def _surroundings(request: HttpRequest, project: Project, reading: Reading) -> d
     of_task = Filters(task_id=batch.task_id)
     has_others = batch.task_id is not None and listing.page(project, of_task, 1).next is not None
     return {
-        "way": lists.way_from(request, project, batch),
+        "way": batch_navigation.way_from(request, project, batch),
         "domain_url": links(Filters(domain=batch.domain.name)),
         "task_url": links(of_task) if has_others else "",
         "context_blocks": context_table(reading.answers),

@@ -161,7 +161,7 @@ def _most_repetitive(comparison: Comparison) -> tuple[str, Group] | None:
     return (comparison.dimension.label(most.value), most) if most else None
 
 
-def _label(finding: words.Finding) -> str:
+def _label(finding: words.Conclusion) -> str:
     right = finding.difference.right_rate
     if right and right.outcome in ("higher", "lower") and finding.kind != "mixed":
         return "More often right" if right.outcome == "higher" else "Less often right"

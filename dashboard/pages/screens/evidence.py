@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from dashboard.pages.reading import lists
+from dashboard.pages import batch_navigation
 from dashboard.pages.rendering import render_page
 from dashboard.pages.screens.activity import BATCHES_A_PAGE
 from dashboard.projects.models import Project
@@ -27,11 +27,11 @@ def render_evidence(
 ) -> HttpResponseBase:
     if "format" in request.GET:
         return exporting.download(request, project, listing.with_texts(project, batch_ids))
-    neighbour = lists.evidence_step(request, project, batch_ids)
+    neighbour = batch_navigation.evidence_step(request, project, batch_ids)
     if neighbour:
         return redirect(neighbour)
     page = Paginator(batch_ids, BATCHES_A_PAGE).get_page(request.GET.get("page"))
     context |= {"page": page, "batches": listing.load(project, list(page))}
-    context["batch_query"] = lists.evidence_query(request, len(batch_ids))
+    context["batch_query"] = batch_navigation.evidence_query(request, len(batch_ids))
     context["rows_above"] = page.start_index() - 1
     return render_page(request, project, "stats/evidence.html", context)

@@ -106,7 +106,9 @@ def _story(project: Project, run: Run, stretches: Sequence[Stretch]) -> dict[str
     elif stretches:
         finding = findings.of_training(stretches)
     else:
-        finding = findings.Finding("Its batches have no step, so there is no order to chart.", [])
+        finding = findings.RunSummary(
+            "Its batches have no step, so there is no order to chart.", []
+        )
     has_no_fan_out = run.totals.batches == run.totals.verdicts["unmeasured"]
     return {"run": run, "finding": finding, "debate": debate, "has_no_fan_out": has_no_fan_out}
 

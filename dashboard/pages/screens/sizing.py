@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from dashboard.pages.answer_display.answers import dollars
 from dashboard.pages.charts import intervals
 from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.intervals import as_number, as_percent, cell
-from dashboard.pages.reading.answers import dollars
 from dashboard.stats.answers import Answers
 from dashboard.stats.sizing.curves import Curves, Row
 

@@ -16,8 +16,8 @@ from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.pages.screens import sizing
 from dashboard.pages.screens.evidence import evidence_url, render_evidence
 from dashboard.projects.models import Project
-from dashboard.stats.claims import Evidence, Finding
 from dashboard.stats.estimates import FEWEST_TASKS
+from dashboard.stats.findings import Evidence, Finding
 from dashboard.stats.kernels import VIEWS, read_view
 from dashboard.stats.sizing import curves
 from dashboard.stats.sizing import findings as sizing_findings

@@ -28,7 +28,7 @@ from dashboard.pages.access import member_page, owner_page
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
 from dashboard.pages.screens.import_form import ColumnsForm
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
@@ -150,7 +150,7 @@ def undo(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     job = get_object_or_404(project.imports, pk=pk)
     if request.method == "POST":
         if running.can_be_undone(job):
-            changes.record(request, project, "data", f"Undid the import of {job.name}.")
+            audit_log.record(request, project, "data", f"Undid the import of {job.name}.")
             uploads.undo(job)
     elif running.can_be_undone(job):
         context = {"section": "activity", "job": job, "count": running.batches_of(job).count()}

@@ -11,14 +11,14 @@ from django.urls import path, reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from dashboard.alerts import destinations, rules
+from dashboard.alerts import channel_changes, rules
 from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.models import Channel, Message
 from dashboard.pages.access import member_page, owner_page
 from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Job
@@ -68,7 +68,9 @@ def add(request: HttpRequest, project: Project) -> HttpResponse:
     if not form.is_valid():
         return _render(request, project, form=form)
     try:
-        channel = destinations.add(project, **form.cleaned_data, by=request, seed=seed_of(request))
+        channel = channel_changes.add(
+            project, **form.cleaned_data, by=request, seed=seed_of(request)
+        )
     except ValueError as error:
         form.add_error("target", str(error))
         return _render(request, project, form=form)
@@ -82,7 +84,7 @@ def add(request: HttpRequest, project: Project) -> HttpResponse:
 @require_POST
 def send_test(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     channel = get_object_or_404(project.channels, pk=pk)
-    outcome = destinations.send_test(channel)
+    outcome = channel_changes.send_test(channel)
     if outcome.failure:
         messages.error(request, f"The test did not reach “{channel.name}”. {outcome.text}")
     else:
@@ -98,7 +100,7 @@ def edit(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     transport, target = TRANSPORTS[channel.kind], channel.target
     if form.is_valid():
         try:
-            destinations.edit(channel, **form.cleaned_data)
+            channel_changes.edit(channel, **form.cleaned_data)
         except ValueError as error:
             form.add_error("target", str(error))
         else:
@@ -126,7 +128,7 @@ def _log_edit(
         told.append(f"Its messages {'now' if channel.includes_text else 'no longer'} include text.")
     if told:
         text = " ".join([f"Changed the channel “{channel.name}”.", *told])
-        changes.record(request, channel.project, "channels", text)
+        audit_log.record(request, channel.project, "channels", text)
 
 
 @owner_page
@@ -134,8 +136,8 @@ def _log_edit(
 def pause(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     channel = get_object_or_404(project.channels, pk=pk)
     if not channel.is_paused:
-        destinations.pause(channel)
-        changes.record(request, project, "channels", f"Paused the channel “{channel.name}”.")
+        channel_changes.pause(channel)
+        audit_log.record(request, project, "channels", f"Paused the channel “{channel.name}”.")
     messages.success(request, f"“{channel.name}” gets no alerts until it is resumed.")
     return redirect("channels", project.slug)
 
@@ -145,8 +147,8 @@ def pause(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 def resume(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     channel = get_object_or_404(project.channels, pk=pk)
     if channel.is_paused:
-        destinations.resume(channel)
-        changes.record(request, project, "channels", f"Resumed the channel “{channel.name}”.")
+        channel_changes.resume(channel)
+        audit_log.record(request, project, "channels", f"Resumed the channel “{channel.name}”.")
     messages.success(request, f"“{channel.name}” is resumed.")
     return redirect("channels", project.slug)
 
@@ -155,8 +157,8 @@ def resume(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     channel = get_object_or_404(project.channels, pk=pk)
-    text = destinations.describe_removal(channel, destinations.remove(channel))
-    changes.record(request, project, "channels", text)
+    text = channel_changes.describe_removal(channel, channel_changes.remove(channel))
+    audit_log.record(request, project, "channels", text)
     messages.success(request, text)
     return redirect("channels", project.slug)
 

@@ -21,7 +21,7 @@ from dashboard.common.values import storable
 from dashboard.pages.access import member_page, owner_page
 from dashboard.pages.live import live
 from dashboard.pages.rendering import is_poll, render_page
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.stats import totals
 from dashboard.work.models import Job
@@ -93,8 +93,8 @@ def overrule(request: HttpRequest, project: Project) -> HttpResponse:
         with project.writing():
             domain.save(update_fields=OverruleForm.Meta.fields)
             sweeps.start(project, Job.REJUDGE)
-        told = f"Changed how “{domain.name}” is compared. {changes.of_forms(form)}"
-        changes.record(request, project, "project", told)
+        told = f"Changed how “{domain.name}” is compared. {audit_log.of_forms(form)}"
+        audit_log.record(request, project, "project", told)
     is_done = sweeps.advance(project)
     stored = "have been" if is_done else "are being"
     messages.success(request, f"Saved for {domain.name}. Stored batches {stored} compared again.")

@@ -14,7 +14,7 @@ from dashboard.batches import store
 from dashboard.batches.upkeep import erasure, retention
 from dashboard.pages.access import batch_or_404, member_page, owner_page
 from dashboard.pages.rendering import render_page
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 
 LONGEST_DAYS = 10_000
@@ -66,7 +66,9 @@ def set_retention(request: HttpRequest, project: Project) -> HttpResponse:
         return _render(request, project, retention_form=form)
     retention.configure(project, **form.cleaned_data)
     if form.has_changed():
-        changes.record(request, project, "data", f"Changed the retention. {changes.of_forms(form)}")
+        audit_log.record(
+            request, project, "data", f"Changed the retention. {audit_log.of_forms(form)}"
+        )
     messages.success(request, "The retention is saved.")
     return redirect("data", project.slug)
 
@@ -78,7 +80,7 @@ def delete_project(request: HttpRequest, project: Project) -> HttpResponse:
     if not form.is_valid():
         return _render(request, project, delete_form=form)
     erasure.delete_project(project)
-    changes.project_deleted(request, project)
+    audit_log.project_deleted(request, project)
     messages.success(request, f"“{project.name}” is deleted. The worker is removing its data.")
     return redirect("home")
 
@@ -87,7 +89,7 @@ def delete_project(request: HttpRequest, project: Project) -> HttpResponse:
 @require_POST
 def delete_batch(request: HttpRequest, project: Project, uid: str) -> HttpResponse:
     store.delete(project, [batch_or_404(project, uid).pk])
-    changes.record(request, project, "data", f"Deleted the batch {uid}.")
+    audit_log.record(request, project, "data", f"Deleted the batch {uid}.")
     messages.success(request, "The batch is deleted, and the trends no longer count it.")
     return redirect("activity", project.slug)
 

@@ -6,7 +6,7 @@ from django.urls import path
 from dashboard.common.errors import BadValue
 from dashboard.pages.access import owner_page
 from dashboard.pages.rendering import render_page
-from dashboard.projects.changes import TOPICS
+from dashboard.projects.audit_log import TOPICS
 from dashboard.projects.models import Project
 
 CHANGES_A_PAGE = 50

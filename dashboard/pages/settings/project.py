@@ -14,7 +14,7 @@ from dashboard.pages.access import member_page, owner_page
 from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.rendering import render_page
 from dashboard.pages.settings.examples import curl_line
-from dashboard.projects import changes, tokens
+from dashboard.projects import audit_log, tokens
 from dashboard.projects.models import Project, Token
 
 
@@ -50,7 +50,7 @@ def rename(request: HttpRequest, project: Project) -> HttpResponse:
     name = form.cleaned_data["name"]
     with project.writing():
         if Project.objects.filter(pk=project.pk).exclude(name=name).update(name=name):
-            changes.record(request, project, "project", f"Renamed the project to “{name}”.")
+            audit_log.record(request, project, "project", f"Renamed the project to “{name}”.")
     return _done(request, project, "The project is renamed.")
 
 

@@ -21,7 +21,7 @@ from dashboard.alerts.conditions.base import LONGEST_MINUTES, Condition, minutes
 from dashboard.alerts.models import Channel, Rule
 from dashboard.pages.access import member_page, owner_page
 from dashboard.pages.rendering import render_page
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 
 PREVIEW_EPISODES = 8
@@ -129,7 +129,7 @@ def edit_rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 def delete_rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     rule = get_object_or_404(project.rules, pk=pk)
     rules.delete(rule, request.user.get_username())
-    changes.record(request, project, "rules", f"Deleted the rule “{rule.name}”.")
+    audit_log.record(request, project, "rules", f"Deleted the rule “{rule.name}”.")
     messages.success(request, f"The rule “{rule.name}” is deleted.")
     return redirect("alert-rules", project.slug)
 
@@ -171,7 +171,7 @@ def _edit(request: HttpRequest, project: Project, rule: Rule) -> HttpResponse:
             if rule.pk or not rules.has_twin(rule):
                 rules.save(rule, request.user.get_username())
                 if text:
-                    changes.record(request, project, "rules", text)
+                    audit_log.record(request, project, "rules", text)
         messages.success(request, f"The rule “{rule.name}” is saved.")
         return redirect("alert-rules", project.slug)
     context = {
@@ -189,7 +189,7 @@ def _describe_change(rule: Rule, routing: RoutingForm, *edited: forms.BaseForm) 
     routed = f" It goes to {destination}." if routing.has_changed() else ""
     if rule.pk is None:
         return f"Added the rule “{rule.name}”.{routed}"
-    changed = f"{changes.of_forms(*edited)}{routed}".strip()
+    changed = f"{audit_log.of_forms(*edited)}{routed}".strip()
     return changed and f"Changed the rule “{rule.name}”. {changed}"
 
 

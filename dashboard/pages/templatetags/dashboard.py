@@ -17,10 +17,10 @@ from dashboard import comparers
 from dashboard.batches.models import Batch
 from dashboard.common.db import to_json
 from dashboard.common.times import iso
-from dashboard.pages import names
 from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.plotly_js import installed_version
 from dashboard.pages.manual import topics
+from dashboard.pages.short_names import shortened
 
 register = template.Library()
 
@@ -72,7 +72,7 @@ def short_names(items: Iterable[object], attribute: str, length: int) -> dict[st
     found = (
         each if isinstance(each, list) else [each] for each in map(attrgetter(attribute), items)
     )
-    return names.shortened(chain.from_iterable(found), length)
+    return shortened(chain.from_iterable(found), length)
 
 
 @register.filter

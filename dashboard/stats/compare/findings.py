@@ -34,7 +34,7 @@ _NO_CLAIM = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class Conclusion:
     kind: str
     headline: str
     detail: str
@@ -64,7 +64,7 @@ def question(dimension: Dimension) -> str:
     }[dimension.name]
 
 
-def findings(comparison: Comparison, by: str) -> list[Finding]:
+def findings(comparison: Comparison, by: str) -> list[Conclusion]:
     """Describe each difference: the latest step first, or else claims before the rest."""
     found = [_finding(comparison, difference, by) for difference in comparison.differences]
     if comparison.dimension.is_a_scale or dimensions.names_a_release(comparison.dimension):
@@ -78,7 +78,7 @@ def spell_change(value: float, measure: str) -> str:
     return f"{value * scale:+z.{places}f}".replace("-", "−")
 
 
-def _finding(comparison: Comparison, difference: Difference, by: str) -> Finding:
+def _finding(comparison: Comparison, difference: Difference, by: str) -> Conclusion:
     kind = _kind(difference)
     if kind == "too_few":
         detail = f"It takes at least {FEWEST_TASKS} different tasks on each side, re-runs aside."
@@ -94,7 +94,7 @@ def _finding(comparison: Comparison, difference: Difference, by: str) -> Finding
             else "",
         ]
         detail = " ".join(filter(None, sentences))
-    return Finding(kind, _headline(comparison, difference, kind), detail, difference)
+    return Conclusion(kind, _headline(comparison, difference, kind), detail, difference)
 
 
 def _outcomes(difference: Difference) -> dict[str, str]:

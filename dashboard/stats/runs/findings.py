@@ -15,18 +15,18 @@ _NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
-class Finding:
+class RunSummary:
     headline: str
     details: list[str]
     # The steps that the headline is about, if it claims a change.
     shift: Shift | None = None
 
 
-def of_training(stretches: Sequence[Stretch]) -> Finding:
+def of_training(stretches: Sequence[Stretch]) -> RunSummary:
     series = {metric: Series(metric, stretches) for metric in TESTED}
     judged = [metric for metric in TESTED if series[metric].can_be_judged]
     if not judged:
-        return Finding("There are too few batches or steps yet to tell a change from noise.", [])
+        return RunSummary("There are too few batches or steps yet to tell a change from noise.", [])
     shifts = {metric: shift for metric in judged if (shift := series[metric].shift())}
     if not shifts:
         return _steady(stretches, {metric: series[metric] for metric in judged})
@@ -43,23 +43,23 @@ def of_training(stretches: Sequence[Stretch]) -> Finding:
             f", while {quality.title} {'stood still' if is_still else 'showed no clear change'}"
         )
     details = [f"{capfirst(_told(metric, shifts[metric]))}." for metric in others]
-    return Finding(f"{capfirst(headline)}.", details, shifts[leader])
+    return RunSummary(f"{capfirst(headline)}.", details, shifts[leader])
 
 
-def _steady(stretches: Sequence[Stretch], judged: dict[Metric, Series]) -> Finding:
+def _steady(stretches: Sequence[Stretch], judged: dict[Metric, Series]) -> RunSummary:
     steps = f"between steps {stretches[0].first} and {stretches[-1].last}"
     if AGREEMENT not in judged:
         tested = get_text_list([metric.title for metric in judged], "or")
-        return Finding(f"No lasting change in {tested} stands out from the noise {steps}.", [])
+        return RunSummary(f"No lasting change in {tested} stands out from the noise {steps}.", [])
     # A run that had collapsed before its first step does not change either.
     level = AGREEMENT.spell(judged[AGREEMENT].mean)
-    return Finding(
+    return RunSummary(
         f"Agreement is {level} overall, and no lasting change stands out from the noise {steps}.",
         [],
     )
 
 
-def of_repeated_tasks(debate: Debate, stretches: Sequence[Stretch]) -> Finding:
+def of_repeated_tasks(debate: Debate, stretches: Sequence[Stretch]) -> RunSummary:
     """Checkpoints on one set of tasks look like a debate, but no task drops out of them."""
     sizes = [stretch.batches for stretch in stretches]
     if len(sizes) > 2 and min(sizes) >= _NEARLY_ALL * max(sizes):
@@ -69,7 +69,7 @@ def of_repeated_tasks(debate: Debate, stretches: Sequence[Stretch]) -> Finding:
     return _of_debate(debate)
 
 
-def _of_debate(debate: Debate) -> Finding:
+def _of_debate(debate: Debate) -> RunSummary:
     """Count, and claim no trend: later rounds often hold only the tasks that were unsettled."""
     first = debate.rounds[0]
     headline = (
@@ -89,7 +89,7 @@ def _of_debate(debate: Debate) -> Finding:
             f"On {first.with_fewer_students:,} of these tasks fewer students answered the second "
             "time, and fewer agree more easily."
         )
-    return Finding(headline, details)
+    return RunSummary(headline, details)
 
 
 def _told(metric: Metric, shift: Shift) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dashboard.stats import estimates
-from dashboard.stats.claims import Evidence, Finding, as_one_of
 from dashboard.stats.estimates import Floats
+from dashboard.stats.findings import Evidence, Finding, as_one_of
 from dashboard.stats.sizing.curves import Curves
 from dashboard.stats.sizing.votes import Votes
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.stats import estimates
-from dashboard.stats.claims import as_one_of
 from dashboard.stats.estimates import Floats, Integers
+from dashboard.stats.findings import as_one_of
 from dashboard.stats.students.layout import Measure
 
 

@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 
 from dashboard.stats import estimates
-from dashboard.stats.claims import Evidence, Finding, as_one_of
 from dashboard.stats.estimates import Integers
+from dashboard.stats.findings import Evidence, Finding, as_one_of
 from dashboard.stats.students import graded_findings
 from dashboard.stats.students.contrasts import contrast, side_of_chance
 from dashboard.stats.students.layout import Measure

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dashboard.stats import estimates
-from dashboard.stats.claims import Evidence, Finding, as_one_of
+from dashboard.stats.findings import Evidence, Finding, as_one_of
 from dashboard.stats.students.contrasts import Contrast, contrast
 from dashboard.stats.students.report import Report, Student, best_pairs
 

@@ -7,8 +7,8 @@ import numpy as np
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats import estimates
 from dashboard.stats.answers import Answers
-from dashboard.stats.claims import Evidence
 from dashboard.stats.estimates import Estimate, Floats, Integers, ratio
+from dashboard.stats.findings import Evidence
 from dashboard.stats.students.layout import Layout
 
 MOST_STUDENTS = STUDENTS_A_BATCH

@@ -6,7 +6,7 @@ import re
 from django.core.management import call_command
 
 from dashboard.alerts import rules
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from tests.support.records import diverse
 
 SETTINGS = "/p/default/settings/"
@@ -78,8 +78,8 @@ def test_tokens_are_logged_by_their_starts(owner, project):
 
 def test_owners_page_through_the_log_by_topic_and_members_cannot(owner, member, project):
     for number in range(60):
-        changes.record(None, project, "rules", f"<b>{number}</b>")
-        changes.record(None, project, "data", "Other")
+        audit_log.record(None, project, "rules", f"<b>{number}</b>")
+        audit_log.record(None, project, "data", "Other")
     first = owner.get(f"{SETTINGS}log/", {"topic": "rules"})
     rest = owner.get(f"{SETTINGS}log/", {"topic": "rules", "cursor": first.context["next"]})
     shown = re.findall(r"&lt;b&gt;(\d+)", first.text + rest.text)

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from dashboard.alerts import destinations
+from dashboard.alerts import channel_changes
 from dashboard.alerts.channels import TRANSPORTS
 from dashboard.runtime.commands import ProjectCommand, project_to_write
 
@@ -24,7 +24,9 @@ class Command(ProjectCommand):
         self, *, project: str, kind: str, target: str, name: str, include_text: bool, **_: Any
     ) -> None:
         try:
-            channel = destinations.add(project_to_write(project), kind, target, name, include_text)
+            channel = channel_changes.add(
+                project_to_write(project), kind, target, name, include_text
+            )
         except ValueError as error:
             raise CommandError(str(error)) from None
         self.stdout.write(channel.secret or f"Added the {kind} channel {channel.name}.")

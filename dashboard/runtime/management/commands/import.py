@@ -17,7 +17,7 @@ from dashboard.batches.upkeep import scrubbing
 from dashboard.common.db import write_transaction
 from dashboard.common.errors import BadValue
 from dashboard.common.links import absolute_url
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.runtime.commands import ProjectCommand, project_to_read, project_to_write
 from dashboard.runtime.server import stop_signal
@@ -160,7 +160,7 @@ class Command(ProjectCommand):
         with project.writing():
             project.imports.filter(pk=number).update(state=Import.State.STOPPED, preview={})
         job.state = Import.State.STOPPED
-        changes.record(None, project, "data", f"Undid the import of {job.name}.")
+        audit_log.record(None, project, "data", f"Undid the import of {job.name}.")
         run = running.Run(job)
         gone = run.undo()
         run.save(state=Import.State.UNDONE)

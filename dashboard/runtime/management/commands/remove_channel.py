@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from dashboard.alerts import destinations
-from dashboard.projects import changes
+from dashboard.alerts import channel_changes
+from dashboard.projects import audit_log
 from dashboard.runtime.commands import ProjectCommand, project_to_read
 
 
@@ -26,6 +26,6 @@ class Command(ProjectCommand):
         if len(found) > 1:
             ids = ", ".join(str(each.pk) for each in found)
             raise CommandError(f"{len(found)} channels match. Name one by its id: {ids}.")
-        text = destinations.describe_removal(found[0], destinations.remove(found[0]))
-        changes.record(None, found[0].project, "channels", text)
+        text = channel_changes.describe_removal(found[0], channel_changes.remove(found[0]))
+        audit_log.record(None, found[0].project, "channels", text)
         self.stdout.write(text)

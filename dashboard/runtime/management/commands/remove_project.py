@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import CommandError
 
 from dashboard.batches.upkeep import erasure
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.runtime.commands import DatabaseCommand
 
@@ -24,7 +24,7 @@ class Command(DatabaseCommand):
         if not yes:
             self._confirm(project)
         erasure.delete_project(found)
-        changes.project_deleted(None, found)
+        audit_log.project_deleted(None, found)
         self.stdout.write(f"The project {project} is deleted. The worker removes its data.")
 
     def _confirm(self, slug: str) -> None:

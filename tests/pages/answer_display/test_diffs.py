@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.pages.reading import diffs
-from dashboard.pages.reading.diffs import diff
+from dashboard.pages.answer_display import diffs
+from dashboard.pages.answer_display.diffs import diff
 
 
 def prose(count, seed=0):

@@ -14,7 +14,7 @@ from dashboard.projects.models import Project
 
 
 @dataclass
-class News:
+class NewBatches:
     """One domain's batches in a step."""
 
     domain_id: int = 0
@@ -36,15 +36,15 @@ class News:
 
 def by_domain(
     project: Project, taken: Iterable[tuple[int, Observation]], seen_before: int, newest: int
-) -> dict[str, News]:
+) -> dict[str, NewBatches]:
     """Return the news under each domain's name. Batches up to `seen_before` are not new."""
     grouped = defaultdict(list)
     for domain_id, observation in taken:
         grouped[domain_id].append(observation)
-    found: dict[str, News] = defaultdict(News)
+    found: dict[str, NewBatches] = defaultdict(NewBatches)
     names = dict(project.domains.filter(pk__in=grouped).values_list("pk", "name"))
     for domain_id, observations in grouped.items():
-        news = found[names[domain_id]] = News(domain_id, newest)
+        news = found[names[domain_id]] = NewBatches(domain_id, newest)
         history = _history_among(observations, domain_id)
         for each in observations:
             if each.batch in history:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from dashboard.pages.reading.answers import Answer, Reading
-from dashboard.pages.reading.passages import final_answer
+from dashboard.pages.answer_display.answers import Answer, Reading
+from dashboard.pages.answer_display.passages import final_answer
 
 # An idea's folded answers are listed by name up to this many; the rest are one more fold.
 LISTED_ANSWERS = 5

@@ -7,11 +7,11 @@ from functools import partial
 
 from django.db.models import Count
 
-from dashboard.alerts import decision, hindsight, watches
+from dashboard.alerts import decision, missed_episodes, watches
 from dashboard.alerts.conditions.base import Observation
 from dashboard.alerts.decision import WORTH_LEARNING, Change, Decision, State, replay
 from dashboard.alerts.models import Alert, AlertBatch, Watch
-from dashboard.alerts.news import News
+from dashboard.alerts.new_batches import NewBatches
 from dashboard.batches.models import Grade
 from dashboard.projects.models import Project
 
@@ -29,7 +29,7 @@ class _Entry:
     was_over: bool = False
 
 
-class Journal:
+class AlertWriter:
     def __init__(self, project: Project, now: datetime) -> None:
         self._project, self._now = project, now
         self._entries: list[_Entry] = []
@@ -39,7 +39,9 @@ class Journal:
         self._open: _Entry | None = None
         self._late_arrivals: set[int] = set()
 
-    def advance(self, watch: Watch, news: News, rejudged_at: float, until: datetime | None) -> None:
+    def advance(
+        self, watch: Watch, news: NewBatches, rejudged_at: float, until: datetime | None
+    ) -> None:
         """Show a watch its batches, and then let time pass up to `until`."""
         condition, stored = watch.rule.condition, self._begin(watch)
         marked = {mark.batch for mark in stored.evidence.marks} if news.history else set()
@@ -99,7 +101,7 @@ class Journal:
             self._state = state.afresh()
         return state
 
-    def _learn(self, watch: Watch, news: News, coming: list[Observation], now: float) -> None:
+    def _learn(self, watch: Watch, news: NewBatches, coming: list[Observation], now: float) -> None:
         """Learn what is usual from the stored batches, if enough have passed the rule by."""
         condition, state = watch.rule.condition, self._state
         # The rule is about to see these for itself.
@@ -129,7 +131,9 @@ class Journal:
         plain = condition.without_learning
         if plain is None or condition.is_usual(self._state.evidence):
             return
-        for episode in hindsight.missed(plain, rejudged, newest, partial(self._reported, watch)):
+        for episode in missed_episodes.missed(
+            plain, rejudged, newest, partial(self._reported, watch)
+        ):
             if not condition.is_usual(self._state.evidence):
                 self._add_missed(watch, episode, now)
 
@@ -151,7 +155,7 @@ class Journal:
             self._open.state = state
             self._open.joining.update(decided.batches)
 
-    def _add_missed(self, watch: Watch, episode: hindsight.Episode, now: float) -> None:
+    def _add_missed(self, watch: Watch, episode: missed_episodes.Episode, now: float) -> None:
         entry = self._open or self._just_resolved(watch, episode, now)
         if entry:
             entry.joining.update(episode.batches)
@@ -162,7 +166,9 @@ class Journal:
         self._entries[-1].was_over = episode.is_over
         self._follow(watch, decision.decide(condition, self._state, now))
 
-    def _just_resolved(self, watch: Watch, episode: hindsight.Episode, now: float) -> _Entry | None:
+    def _just_resolved(
+        self, watch: Watch, episode: missed_episodes.Episode, now: float
+    ) -> _Entry | None:
         """Scores come in parts, and a part that is older than the last alert's end is no news."""
         state = self._state
         if not state.would_recur(now) or max(episode.batches) > state.spent:

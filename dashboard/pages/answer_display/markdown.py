@@ -14,8 +14,8 @@ from markdown_it.rules_block import StateBlock, table
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from dashboard.pages.reading import maths, programs
-from dashboard.pages.reading.patience import Patience, TooHard
+from dashboard.pages.answer_display import maths, programs
+from dashboard.pages.answer_display.time_budget import TimeBudget, TooHard
 
 DEEPEST = 20
 
@@ -31,12 +31,12 @@ _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _BULLETS = {"-": "dash", "+": "plus"}
 
 
-def to_html(text: str, patience: Patience) -> str:
+def to_html(text: str, time_budget: TimeBudget) -> str:
     """Raises TooHard where the text has to be shown as typed."""
     if _OPEN in text:
         raise TooHard
     formulas = list(maths.find_formulas(text))
-    env = {"formulas": formulas, "patience": patience}
+    env = {"formulas": formulas, "time_budget": time_budget}
     source = _with_stand_ins(text, formulas)
     # On its own, "18." is no list and "> 5" no quotation.
     if "\n" not in source.strip():
@@ -69,7 +69,7 @@ def _restyle(token: Token) -> None:
 
 
 def _literal(state: StateInline, silent: bool) -> bool:
-    state.env["patience"].check()
+    state.env["time_budget"].check()
     found = _LITERAL.match(state.src, state.pos, state.posMax)
     if found:
         state.pending += "" if silent else found[0]
@@ -84,7 +84,7 @@ def _even_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         row = state.src[state.bMarks[line] : state.eMarks[line]].strip()
         return len(_CELL_EDGE.findall(row.removeprefix("|").removesuffix("|"))) if row else -1
 
-    state.env["patience"].check()
+    state.env["time_budget"].check()
     is_table = table(state, start, end, True)
     if silent or not is_table:
         return is_table
@@ -96,7 +96,7 @@ def _even_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 def _text(_: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     pieces = _STAND_IN.split(escape(tokens[index].content))
     for at in range(1, len(pieces), 2):
-        env["patience"].check()
+        env["time_budget"].check()
         formula = env["formulas"][int(pieces[at])]
         drawn = maths.to_mathml(formula.latex, formula.is_displayed)
         if drawn and formula.is_displayed:
@@ -115,7 +115,9 @@ def _code_block(_: Any, tokens: Sequence[Token], index: int, options: Any, env: 
     code = _as_typed(tokens[index].content, env).removesuffix("\n")
     language = label.partition(" ")[0].lower()
     as_json = programs.indented_json(code) if language in ("", "json") else None
-    block = programs.highlighted(as_json or code, "json" if as_json else language, env["patience"])
+    block = programs.highlighted(
+        as_json or code, "json" if as_json else language, env["time_budget"]
+    )
     return f'<p class="language">{escape(label)}</p>{block}' if label else block
 
 
@@ -136,7 +138,7 @@ def _parser() -> MarkdownIt:
     parser.add_render_rule("table_open", lambda *_: '<div class="scroll" tabindex="0"><table>')
     parser.add_render_rule("table_close", lambda *_: "</table></div>")
     # The rules are compiled on first use, which two threads must not do at once.
-    parser.render("a\nb", {"formulas": [], "patience": Patience()})
+    parser.render("a\nb", {"formulas": [], "time_budget": TimeBudget()})
     return parser
 
 

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
 
-from dashboard.pages.reading.patience import TooHard
+from dashboard.pages.answer_display.time_budget import TooHard
 
 LONGEST = 3_000
 

@@ -16,8 +16,8 @@ from dashboard.common.parameters import one, one_of
 from dashboard.common.values import read_integer
 from dashboard.meaning import thresholds
 from dashboard.pages.access import batch_or_404, member_page
-from dashboard.pages.reading.answers import VIEWS, Answer, Reading
-from dashboard.pages.reading.groups import groups_of
+from dashboard.pages.answer_display.answers import VIEWS, Answer, Reading
+from dashboard.pages.answer_display.groups import groups_of
 from dashboard.projects.models import Project
 
 MARKS = {"same": True, "different": False}

@@ -3,7 +3,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from dashboard.alerts import actions, destinations, rules
+from dashboard.alerts import actions, channel_changes, rules
 from dashboard.alerts.models import Alert, Channel, Message
 from tests.support.records import collapsed, diverse
 
@@ -31,9 +31,9 @@ def test_a_rule_tells_its_channels_and_each_that_was_told_hears_the_end(
 
 
 def test_channels_on_one_host_get_names_that_tell_them_apart(project, listen):
-    hooks = [destinations.add(project, "webhook", f"http://127.0.0.1:9/{n}") for n in range(2)]
+    hooks = [channel_changes.add(project, "webhook", f"http://127.0.0.1:9/{n}") for n in range(2)]
     assert [each.name for each in hooks] == ["127.0.0.1:9", "127.0.0.1:9 2"]
-    destinations.edit(hooks[1], "http://127.0.0.1:7/", hooks[1].name, False)
+    channel_changes.edit(hooks[1], "http://127.0.0.1:7/", hooks[1].name, False)
     assert hooks[1].name == "127.0.0.1:7"
 
 
@@ -61,7 +61,7 @@ def test_a_new_address_is_told_once_whatever_became_of_the_old(
     feed(collapsed())
     deliver()
     for _ in range(2):
-        destinations.edit(old.channel, new.url, old.channel.name, False)
+        channel_changes.edit(old.channel, new.url, old.channel.name, False)
         deliver()
     feed(*HEALTHY)
     deliver()
@@ -73,13 +73,13 @@ def test_a_paused_channel_hears_nothing_and_then_only_what_still_matters(feed, h
     receiver = hook()
     feed(collapsed())
     deliver()
-    destinations.pause(receiver.channel)
+    channel_changes.pause(receiver.channel)
     feed(
         *HEALTHY, collapsed(domain="over"), *[diverse(domain="over")] * 3, collapsed(domain="open")
     )
     deliver()
     assert receiver.types == ["firing"]
-    destinations.resume(receiver.channel)
+    channel_changes.resume(receiver.channel)
     deliver()
     domains = [request.json["data"]["domain"] for request in receiver.requests]
     assert receiver.types == ["firing", "firing", "resolved"]
@@ -91,16 +91,16 @@ def test_a_removed_channel_keeps_its_history_and_loses_its_secrets(project, feed
     feed(collapsed())
     deliver()
     feed(*HEALTHY)
-    destinations.remove(receiver.channel)
+    channel_changes.remove(receiver.channel)
     deliver()
     assert [message.state for message in Message.objects.order_by("pk")] == ["sent", "skipped"]
     kept = Message.objects.first().channel
     assert (kept.name, kept.target, kept.secret) == (receiver.channel.name, "", "")
-    assert destinations.add(project, "webhook", receiver.url).pk != kept.pk
+    assert channel_changes.add(project, "webhook", receiver.url).pk != kept.pk
 
 
 def test_commands_list_channels_without_secrets_and_remove_one(project, listen, capsys):
-    first, second = (destinations.add(project, "slack", listen().url, "Ops") for _ in range(2))
+    first, second = (channel_changes.add(project, "slack", listen().url, "Ops") for _ in range(2))
     call_command("list_channels")
     listed = capsys.readouterr().out
     assert (listed.count("Ops"), "s3cret" in listed) == (2, False)

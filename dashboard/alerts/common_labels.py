@@ -19,14 +19,14 @@ MOST_SHOWN = 5
 _FIELDS = ("tags", "students", "mode", "difficulty", "run", "sent_task_id", "prompt_hash")
 
 
-class Trait(NamedTuple):
+class Label(NamedTuple):
     # The name of the filter that finds batches with it.
     kind: str
     value: str
 
 
-class Finding(NamedTuple):
-    trait: Trait
+class CommonLabel(NamedTuple):
+    label: Label
     # How many have it, of the alert's batches and of the healthy ones.
     inside: int
     outside: int
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
 
 
 class Contrast(NamedTuple):
-    findings: list[Finding]
+    findings: list[CommonLabel]
     # How many batches were looked at.
     inside: int
     outside: int
@@ -56,43 +56,43 @@ def of(alert: Alert) -> Contrast:
     )
     condition = alert.condition
     seen = [observation for side in sides for _, observation in observe(side[:SAMPLE])]
-    # One that stopped early lacks the students who are asked last, which would look like a trait.
+    # One that stopped early lacks the students who are asked last, which would look like a label.
     healthy = {each.batch for each in seen if condition.is_healthy(each) and not each.stopped_early}
     healthy -= set(alert.members.filter(batch__in=healthy).values_list("batch", flat=True))
     outside = Batch.objects.filter(pk__in=healthy).only(*_FIELDS)
-    return contrast([_traits(batch) for batch in inside], [_traits(batch) for batch in outside])
+    return contrast([_labels(batch) for batch in inside], [_labels(batch) for batch in outside])
 
 
-def contrast(inside: list[set[Trait]], outside: list[set[Trait]]) -> Contrast:
-    """Name a trait that most inside have, that is under half as common outside, and not by chance.
+def contrast(inside: list[set[Label]], outside: list[set[Label]]) -> Contrast:
+    """Name a label that most inside have, that is under half as common outside, and not by chance.
 
-    The test is Fisher's exact one, with the risk shared between all traits that were seen.
+    The test is Fisher's exact one, with the risk shared between all labels that were seen.
     """
     here, there = _counted(inside), _counted(outside)
     tested = len(here.keys() | there.keys())
     findings = []
-    for trait, count in here.items():
-        if 2 * count >= len(inside) and 2 * there[trait] * len(inside) < count * len(outside):
-            chance = _chance(count, there[trait], len(inside), len(outside))
+    for label, count in here.items():
+        if 2 * count >= len(inside) and 2 * there[label] * len(inside) < count * len(outside):
+            chance = _chance(count, there[label], len(inside), len(outside))
             if chance <= RISK / tested:
-                findings.append(Finding(trait, count, there[trait], chance))
-    findings.sort(key=lambda finding: (finding.chance, finding.trait))
+                findings.append(CommonLabel(label, count, there[label], chance))
+    findings.sort(key=lambda finding: (finding.chance, finding.label))
     return Contrast(findings[:MOST_SHOWN], len(inside), len(outside))
 
 
-def _traits(batch: Batch) -> set[Trait]:
-    traits = {Trait("student", name) for name in batch.students}
-    traits |= {Trait("tag", f"{key}:{tag_text(value)}") for key, value in batch.tags.items()}
+def _labels(batch: Batch) -> set[Label]:
+    labels = {Label("student", name) for name in batch.students}
+    labels |= {Label("tag", f"{key}:{tag_text(value)}") for key, value in batch.tags.items()}
     single = {name: getattr(batch, name) for name in ("mode", "difficulty", "run", "task_id")}
-    return traits | {Trait(name, value) for name, value in single.items() if value}
+    return labels | {Label(name, value) for name, value in single.items() if value}
 
 
-def _counted(batches: Iterable[set[Trait]]) -> Counter[Trait]:
-    return Counter(trait for traits in batches for trait in traits)
+def _counted(batches: Iterable[set[Label]]) -> Counter[Label]:
+    return Counter(label for labels in batches for label in labels)
 
 
 def _chance(here: int, there: int, inside: int, outside: int) -> float:
-    """Return how often, of the batches with a trait, this many or more would be inside by luck."""
+    """Return how often, of the batches with a label, this many or more would be inside by luck."""
     having = here + there
     counts = range(here, min(having, inside) + 1)
     ways = sum(comb(inside, count) * comb(outside, having - count) for count in counts)

@@ -12,7 +12,7 @@ from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.channels.base import Gone
 from dashboard.alerts.models import Channel, Message, Rule
 from dashboard.common.values import storable
-from dashboard.projects import changes
+from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Job
@@ -28,7 +28,7 @@ def add(
     name: str = "",
     includes_text: bool = False,
     *,
-    by: changes.Author = None,
+    by: audit_log.Author = None,
     seed: bytes | None = None,
 ) -> Channel:
     """Add a channel, and tell it of the open alerts. Raises ValueError with the cause."""
@@ -48,7 +48,7 @@ def add(
             secret=secret,
             includes_text=includes_text,
         )
-        changes.record(by, project, "channels", f"Added the channel “{channel.name}”.")
+        audit_log.record(by, project, "channels", f"Added the channel “{channel.name}”.")
         outbox.review(project)
     return channel
 

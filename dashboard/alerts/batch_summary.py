@@ -21,7 +21,7 @@ _GRADES = {
 }
 
 
-class Makeup(NamedTuple):
+class BatchSummary(NamedTuple):
     """Each text is a sentence, or empty where there is nothing to say."""
 
     comparison: str = ""
@@ -33,13 +33,13 @@ class Makeup(NamedTuple):
         return f"{self.comparison} {self.grades}".strip()
 
 
-def of(alerts: Collection[Alert], count: int) -> Makeup:
+def of(alerts: Collection[Alert], count: int) -> BatchSummary:
     """Describe the first `count` batches, so that a retry does not tell of later ones."""
     members = AlertBatch.objects.filter(alert__in=alerts).order_by("alert_id", "batch_id")
     columns = ("batch__compared_by", "batch__has_responses", "batch__grade", "batch__timestamp")
     rows = list(members.values_list(*columns)[: min(count, MOST_BATCHES)])
     if not rows:
-        return Makeup()
+        return BatchSummary()
     ways = Counter(_way(name, has_responses) for name, has_responses, _, _ in rows)
     grades = Counter(_GRADES[grade] for _, _, grade, _ in rows)
     which = f"{len(rows):,} batches" if len(rows) > 1 else "batch"
@@ -51,7 +51,7 @@ def of(alerts: Collection[Alert], count: int) -> Makeup:
     is_known = set(grades) == {_GRADES[Grade.ALL_WRONG]} and all(
         alert.condition.needs_grades for alert in alerts
     )
-    return Makeup(
+    return BatchSummary(
         comparison,
         "" if is_known else f"The answers{where} were {_listed(grades)}.",
         tells_grades=not is_known and set(grades) != {_GRADES[None]},

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.pages.reading.passages import Passage
-from dashboard.pages.reading.patience import Patience
+from dashboard.pages.answer_display.passages import Passage
+from dashboard.pages.answer_display.time_budget import TimeBudget
 from tests.support.records import HOSTILE, reference_file
 
 OUR_ATTRIBUTES = {"class", "dir", "tabindex", "value", "start", "style", "display"}
@@ -24,7 +24,7 @@ class Shown(HTMLParser):
     def __init__(self, text, seconds=60, **options):
         super().__init__()
         self.text, self.tags, self.attributes = "", [], set()
-        self.html = Passage(text, "", Patience(seconds), None, **options).start
+        self.html = Passage(text, "", TimeBudget(seconds), None, **options).start
         self.feed(self.html)
 
     def handle_starttag(self, tag, attributes):
@@ -136,14 +136,14 @@ def test_a_long_run_of_one_sign_is_shown(unit):
 
 
 def test_a_long_text_shows_both_its_ends():
-    passage = Passage("First. " + "word " * 9_000 + "So **42**.", "", Patience(60), 12_000)
+    passage = Passage("First. " + "word " * 9_000 + "So **42**.", "", TimeBudget(60), 12_000)
     assert "First." in passage.start
     assert "<strong>42</strong>" in passage.end
     assert len(passage.start + passage.end) < 2_500
 
 
 def test_a_text_of_many_short_lines_counts_as_long():
-    passage = Passage("1\n" * 5_000 + "last", "", Patience(60), 12_000)
+    passage = Passage("1\n" * 5_000 + "last", "", TimeBudget(60), 12_000)
     assert (passage.start + passage.end).count("\n") < 60
     assert "last" in passage.end
 

@@ -11,8 +11,8 @@ from dashboard import comparers
 from dashboard.batches import canonical, verdicts
 from dashboard.batches.models import Batch
 from dashboard.batches.records import Phase
-from dashboard.pages.reading.passages import Passage, final_answer
-from dashboard.pages.reading.patience import Patience
+from dashboard.pages.answer_display.passages import Passage, final_answer
+from dashboard.pages.answer_display.time_budget import TimeBudget
 from diversity.reasoning import Parts, split_reasoning
 from diversity.records import REDACTION_MARKERS
 
@@ -42,7 +42,7 @@ class Reading:
         self.view = "answers" if view == "diff" and self.promoted is None else view
         self.room = None if is_whole else CHARACTERS_AN_ANSWER
         self.url = batch.get_absolute_url()
-        self.patience = Patience()
+        self.time_budget = TimeBudget()
 
     @cached_property
     def answers(self) -> list["Answer"]:
@@ -94,7 +94,7 @@ class Reading:
         url = f"{self.url}text/?{urlencode({'part': part, 'phase': phase, 'view': self.view})}"
         is_typed = self.view == "typed" or (self.view == "diff" and part == "response")
         is_code = part == "response" and self.batch.compared_by == "code"
-        return Passage(text, url, self.patience, self.room and room, is_typed, is_code)
+        return Passage(text, url, self.time_budget, self.room and room, is_typed, is_code)
 
 
 @dataclass(eq=False)
@@ -185,9 +185,9 @@ class Answer:
     @cached_property
     def differences(self) -> list[tuple[str, str]] | None:
         """None once the request's time is spent; they are then fetched on request."""
-        from dashboard.pages.reading.diffs import diff
+        from dashboard.pages.answer_display.diffs import diff
 
-        if self.reading.patience.is_spent:
+        if self.reading.time_budget.is_spent:
             return None
         room = self.reading.room and self.reading.room // min(len(self.reading.answers) - 1, 4)
         return list(diff(self.reading.promoted or "", self.parts.answer, room))

@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard.comparers.syntaxes import guess_language
-from dashboard.pages.reading.patience import Patience, TooHard
+from dashboard.pages.answer_display.time_budget import TimeBudget, TooHard
 
 LONGEST_FORMATTED = 250_000
 # Of a text that is longer than its room, this much of each end is shown at most.
@@ -32,7 +32,7 @@ class Passage:
     text: str
     # Where the whole text is fetched from.
     url: str
-    patience: Patience
+    time_budget: TimeBudget
     # The longest text that is shown whole; None for any.
     room: int | None
     is_typed: bool = False
@@ -70,7 +70,7 @@ class Passage:
 
     @cached_property
     def _json(self) -> str | None:
-        from dashboard.pages.reading.programs import indented_json
+        from dashboard.pages.answer_display.programs import indented_json
 
         is_worth_it = not self.is_typed and len(self.text) <= LONGEST_FORMATTED
         return indented_json(self.text) if is_worth_it else None
@@ -91,12 +91,16 @@ class Passage:
     def _html(self, piece: str) -> SafeString:
         if self.is_typed or len(piece) > LONGEST_FORMATTED:
             return _as_typed(piece)
-        from dashboard.pages.reading import markdown, programs
+        from dashboard.pages.answer_display import markdown, programs
 
         if self._language:
-            return mark_safe(programs.highlighted(piece.strip("\n"), self._language, self.patience))
+            return mark_safe(
+                programs.highlighted(piece.strip("\n"), self._language, self.time_budget)
+            )
         with suppress(TooHard):
-            return mark_safe(f'<div class="prose">{markdown.to_html(piece, self.patience)}</div>')
+            return mark_safe(
+                f'<div class="prose">{markdown.to_html(piece, self.time_budget)}</div>'
+            )
         return _as_typed(piece)
 
 
@@ -104,7 +108,7 @@ def final_answer(text: str) -> str:
     """Draw a final answer that is a formula. Any other is returned as plain text."""
     if not _LATEX.search(text):
         return text
-    from dashboard.pages.reading.maths import to_mathml
+    from dashboard.pages.answer_display.maths import to_mathml
 
     drawn = to_mathml(text)
     return mark_safe(drawn) if drawn else text

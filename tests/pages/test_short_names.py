@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.pages.names import shortened
+from dashboard.pages.short_names import shortened
 
 PARTS = st.sampled_from(
     ["meta-llama/", "Llama-3.1-", "70B-", "8B-", "Instruct", "x" * 30, "…", "a"]

@@ -9,7 +9,7 @@ class TooHard(Exception):
     """The text cannot be formatted quickly and without loss, so it is shown as typed."""
 
 
-class Patience:
+class TimeBudget:
     """Counts this thread's own time, so that a busy server still formats."""
 
     def __init__(self, seconds: float = CPU_SECONDS) -> None:

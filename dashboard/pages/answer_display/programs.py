@@ -12,7 +12,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
 
 from dashboard.comparers.syntaxes import ALIASES, LEXED, SQL_DIALECTS
-from dashboard.pages.reading.patience import Patience
+from dashboard.pages.answer_display.time_budget import TimeBudget
 
 # A lexer's patterns can take quadratic time within one line.
 LONGEST_LINE = 2_000
@@ -38,11 +38,11 @@ _CLASSES = [
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\{\s*+\}|\[\s*+\]|[{}\[\],:]|[^\s"{}\[\],:]++')
 
 
-def highlighted(code: str, language: str, patience: Patience) -> str:
+def highlighted(code: str, language: str, time_budget: TimeBudget) -> str:
     """Return the code as HTML, with every character kept. It is plain if colour would be slow."""
     name = _LEXER_NAMES.get(language.lower())
     is_wide = name != "json" and any(len(line) > LONGEST_LINE for line in code.split("\n"))
-    runs = [] if name is None or is_wide else list(_runs(code, name, patience))
+    runs = [] if name is None or is_wide else list(_runs(code, name, time_budget))
     if "".join(text for _, text in runs) != code:
         runs = [("", code)]
     inner = "".join(
@@ -75,15 +75,15 @@ def indented_json(text: str) -> str | None:
     return "".join(pieces)
 
 
-def _runs(code: str, name: str, patience: Patience) -> Iterator[tuple[str, str]]:
-    for style, tokens in groupby(_tokens(code, name, patience), key=lambda token: token[0]):
+def _runs(code: str, name: str, time_budget: TimeBudget) -> Iterator[tuple[str, str]]:
+    for style, tokens in groupby(_tokens(code, name, time_budget), key=lambda token: token[0]):
         yield style, "".join(text for _, text in tokens)
 
 
-def _tokens(code: str, name: str, patience: Patience) -> Iterator[tuple[str, str]]:
+def _tokens(code: str, name: str, time_budget: TimeBudget) -> Iterator[tuple[str, str]]:
     # Lexers expect a last newline, which is cut off again here.
     for start, kind, text in _lexer(name).get_tokens_unprocessed(f"{code}\n"):
-        if patience.is_spent:
+        if time_budget.is_spent:
             return
         yield _style(kind), text[: max(len(code) - start, 0)]
 

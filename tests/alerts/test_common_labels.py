@@ -3,18 +3,18 @@ from random import Random
 
 import pytest
 
+from dashboard.alerts.common_labels import Label, contrast, of
 from dashboard.alerts.models import Alert
-from dashboard.alerts.traits import Trait, contrast, of
 from tests.support.records import DIFFERENT, collapsed, diverse
 
-PLANTED = Trait("tag", "release:v2")
+PLANTED = Label("tag", "release:v2")
 
 
 def unplanted(draw, count):
     """Batches with 40 coin-toss students, one of 27 tasks and a tag of their own."""
     return [
-        {Trait("student", str(n)) for n in range(40) if draw.random() < 0.35}
-        | {Trait("task_id", str(draw.randrange(27))), Trait("tag", f"id:{draw.random()}")}
+        {Label("student", str(n)) for n in range(40) if draw.random() < 0.35}
+        | {Label("task_id", str(draw.randrange(27))), Label("tag", f"id:{draw.random()}")}
         for _ in range(count)
     ]
 
@@ -29,8 +29,8 @@ def test_chance_alone_seldom_gives_a_finding(inside, outside):
 def test_a_trait_of_most_is_found_among_many_others():
     draw = Random(1)
     inside, outside = unplanted(draw, 20), unplanted(draw, 100)
-    for traits in inside[:16] + outside[:10]:
-        traits.add(PLANTED)
+    for labels in inside[:16] + outside[:10]:
+        labels.add(PLANTED)
     assert [finding[:3] for finding in contrast(inside, outside).findings] == [(PLANTED, 16, 10)]
 
 
