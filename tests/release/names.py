@@ -23,6 +23,34 @@ def public_names():
     return dict(_python()) | dict(_commands()) | dict(_routes()) | {"settings": _settings()}
 
 
+def documented_names(names, root=ROOT):
+    """Keep the names and parts that the user docs under `root` show. The rest may change."""
+    pages = [root / "README.md", *(root / "docs").glob("*.md")]
+    text = "\n".join(page.read_text("utf-8") for page in pages if page.name != "architecture.md")
+    shown = set(_words(text))
+
+    def is_shown(part):
+        if part.startswith("keyword: "):
+            return _words(part)[1] in shown
+        # Arguments that go by position are shown by their place, and pages by links.
+        return bool(re.match(r"requires |\d+: |/|(file|task)s?$", part)) or shown >= {*_words(part)}
+
+    return {
+        name: list(filter(is_shown, parts))
+        for name, parts in names.items()
+        if name in ("pages", "settings") or _last_word(name) in shown
+    }
+
+
+def _words(text):
+    """The docs give the filter `task_id` once, and say that it is also the flag `--task-id`."""
+    return [word.replace("-", "_") for word in re.findall(r"\w+(?:-\w+)*", text)]
+
+
+def _last_word(name):
+    return _words(re.sub(r"\.__\w+__$|/\{id\}$", "", name))[-1]
+
+
 def _python():
     for found in pkgutil.iter_modules(diversity.__path__):
         if found.name != "__main__":

@@ -1,6 +1,7 @@
 """Keeps what a release promises: `python -m tests.release.snapshot` writes released/VERSION/.
 
-Run it once for each release, and never change a folder that it has written.
+Run it once for each release, and never change a folder that it has written. Its list of names
+holds only what the user docs show.
 """
 
 import gzip
@@ -82,11 +83,11 @@ def write_json(path, value):
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
-    from tests.release.names import public_names
+    from tests.release.names import documented_names, public_names
 
     folder = RELEASED / version("diversity-dashboard")
     folder.mkdir(parents=True)
-    write_json(folder / "names.json", public_names())
+    write_json(folder / "names.json", documented_names(public_names()))
     with tempfile.TemporaryDirectory() as temporary:
         keep_database_and_exports(folder, Path(temporary, "server"))
         keep_spool(folder, Path(temporary, "spool"))

@@ -8,11 +8,12 @@ from importlib.metadata import version
 import pytest
 
 from diversity.reporter import Reporter
-from tests.release.names import public_names
+from tests.release.names import documented_names, public_names
+from tests.release.old_release import COMMITS, check_out
 from tests.release.snapshot import RELEASED, answers
 from tests.support.load import signed_in
 from tests.support.records import HOSTILE
-from tests.support.server import Server
+from tests.support.server import ROOT, Server
 
 SENT_FIELDS = (
     *("source_id", "timestamp", "domain", "difficulty", "mode", "drop_rate", "tags", "students"),
@@ -57,6 +58,14 @@ def test_no_public_name_is_lost(release):
         for name, parts in read(release / "names.json").items()
     }
     assert {name: parts for name, parts in lost.items() if parts} == {}
+
+
+def test_only_what_its_docs_show_is_promised(release, tmp_path):
+    promised = read(release / "names.json")
+    is_current = release.name not in COMMITS
+    root = ROOT if is_current else check_out(tmp_path, release.name)
+    unshown = {"diversity.vendi.unheard_of": [], "settings": [*promised["settings"], "DIVERSITY_X"]}
+    assert documented_names(promised | unshown, root) == promised
 
 
 def test_its_database_opens_whole(release, tmp_path):
