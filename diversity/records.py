@@ -123,7 +123,7 @@ def plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
 
 
 def _as_text(record: Record) -> Record:
-    """Read API objects here: the privacy options see the text, and any release can store it."""
+    """Read API objects here, so that the privacy options see their text."""
     if all(record.get(key) is None for key in ("phase_responses", "vendi_score", "choice")):
         record = record_of_completion(record) or record
     if "phase_responses" in record:

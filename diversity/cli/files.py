@@ -1,20 +1,14 @@
 """Reading the command line's files, however they were saved."""
 
-import codecs
 import json
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a]*")
 
 
@@ -57,17 +51,11 @@ def known_fields(value: Any, known: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _decoded(name: str, data: bytes) -> str:
-    encodings = [encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)][:1]
-    if not encodings and b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    for encoding in encodings or ["utf-8-sig", "cp1252"]:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
+    with suppress(UnicodeDecodeError):
+        text = data.decode(json.detect_encoding(data))
         if "\0" not in text:
             return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise ValueError(f"{name}: not a text file in UTF-8, UTF-16 or Windows-1252")
+    raise ValueError(f"{name}: not a text file in UTF-8 or UTF-16; save it as UTF-8")
 
 
 def _json_values(text: str) -> list[Any]:

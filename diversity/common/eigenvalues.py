@@ -2,54 +2,14 @@
 
 import math
 import sys
-from itertools import combinations
 from operator import mul
 
 NEGLIGIBLE = 1e-13
 
-# Up to here Jacobi is quick enough, and scores stay those of release 1.0 to the last digit.
-_LARGEST_FOR_JACOBI = 32
-
 
 def eigenvalues(rows: list[list[float]]) -> list[float]:
-    """Return them in no order. The matrix is used up."""
-    if len(rows) <= _LARGEST_FOR_JACOBI:
-        return _by_jacobi(rows)
+    """Return them in no order."""
     return _by_shifted_qr(*_tridiagonal(rows))
-
-
-def _by_jacobi(rows: list[list[float]]) -> list[float]:
-    """Diagonalise a symmetric matrix in place by cyclic Jacobi rotations.
-
-    There is no cap on rotations, since any cap gives wrong scores for large batches. Each one
-    takes a fixed least amount off the off-diagonal sum of squares, so the loop ends.
-    """
-    converged = False
-    while not converged:
-        converged = True
-        for i, j in combinations(range(len(rows)), 2):
-            if abs(rows[i][j]) > NEGLIGIBLE:
-                _rotate(rows, i, j)
-                converged = False
-    return [row[i] for i, row in enumerate(rows)]
-
-
-def _rotate(rows: list[list[float]], i: int, j: int) -> None:
-    """Make the entry [i][j] zero, keeping the eigenvalues."""
-    first, second = rows[i], rows[j]
-    pivot = first[j]
-    theta = (second[j] - first[i]) / (2 * pivot)
-    tan = math.copysign(1.0, theta) / (abs(theta) + math.hypot(theta, 1.0))
-    cos = 1 / math.hypot(tan, 1.0)
-    sin = tan * cos
-    rows[i] = new_first = [cos * a - sin * b for a, b in zip(first, second, strict=True)]
-    rows[j] = new_second = [sin * a + cos * b for a, b in zip(first, second, strict=True)]
-    new_first[i] = first[i] - tan * pivot
-    new_second[j] = second[j] + tan * pivot
-    new_first[j] = new_second[i] = 0.0
-    for row, a, b in zip(rows, new_first, new_second, strict=True):
-        row[i] = a
-        row[j] = b
 
 
 def _tridiagonal(rows: list[list[float]]) -> tuple[list[float], list[float]]:

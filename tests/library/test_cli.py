@@ -41,7 +41,7 @@ def cli(capsys, tmp_path, monkeypatch):
         json.dumps(ANSWERS).encode("utf-16-be"),
         "\r\n\r\n".join(ANSWERS).encode("utf-8-sig"),
         "café \nthé vert\t\nthé vert\nxyz".encode(),
-        "\r".join(ANSWERS).encode("cp1252"),
+        "\r".join(ANSWERS).encode("utf-32"),
     ],
 )
 def test_score_reads_answers_however_they_were_saved(cli, content):
@@ -89,6 +89,7 @@ def test_score_does_not_call_different_answers_collapsed(cli):
         ("score in", b" \n", "no answers"),
         ("score in", b'["a",\n', "line 2, column 1: not JSON"),
         pytest.param("score in", b"[" * 100_000, "nested too deeply", id="deep"),
+        ("score in", "Париж\nЛион".encode("cp1251"), "save it as UTF-8"),
         ("score in", b"PK\x03\x04\x00\x00", "not a text file"),
         ("score in", ["a", 2], "answer 2 is not text"),
         ("score in", {"text": "a"}, "an object with phase_responses"),

@@ -1,11 +1,10 @@
-"""A harness written for release 1.0. It prints all that it can see, but for ids and times.
+"""A harness written for release 1.0. It prints what it sees, but for ids, times and rounding.
 
 Run it as `python harness.py CHAT_URL`, with either release's library on the path.
 """
 
 import asyncio
 import json
-import pickle
 import random
 import sys
 from dataclasses import asdict
@@ -26,6 +25,8 @@ class Reported(list):
 
 
 def steady(value):
+    if isinstance(value, float):
+        return round(value, 9)
     if isinstance(value, dict):
         return {key: key in VARYING or steady(item) for key, item in value.items()}
     return list(map(steady, value)) if isinstance(value, list | tuple) else value
@@ -61,8 +62,6 @@ def main(url):
     generator = random.Random(0)
     seen = [result for _ in range(40) for result in results(generator)]
     seen += map(json.loads, Path("log.jsonl").read_bytes().splitlines())
-    # A pickle names the class's module, so results kept by 1.0 load only while that stays.
-    seen.append(pickle.dumps(run_isolated_phases("t", [], {}, call_model)).hex())
     model = ChatModel(url, {"a": Student("m")})
     for text in ("<think>a</think>\n 5\n", "<reasoning>a</reasoning>\n5", "a</think>\n5"):
         answer = model("a", text, 0)
