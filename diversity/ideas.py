@@ -1,61 +1,69 @@
 """Ideas: the groups of responses that give the same answer."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from diversity.comparers.base import Ideas
-from diversity.comparers.code.grouping import group_by_code
-from diversity.comparers.near_copies import tell_apart
-from diversity.comparers.structure.grouping import group_by_structure
-from diversity.finals import group_by_final_answer
+from diversity.comparers import chain
+from diversity.comparers.base import Answers, Ideas
+from diversity.finals import states_final_answer
+from diversity.formats.usage import is_cut_off
+from diversity.formats.values import as_text, field_name
 from diversity.reasoning import split_reasoning
 from diversity.records import why_unusable
-from diversity.vendi import pairwise_similarity
 
 __all__ = ["Ideas", "group_answers"]
 
-_SAME_WORDING = 0.8
 
-
-def group_answers(responses: Iterable[str | None], prompt: str = "") -> Ideas:
+def group_answers(responses: Iterable[str | Mapping[str, Any] | None], prompt: str = "") -> Ideas:
     """Group responses by the first comparer that applies: structure, code, final answer, wording.
 
-    Reasoning is set aside first. A response that is None, blank, withheld or cut off inside its
-    reasoning has no idea.
+    A response is a text, or a record's phase: `response` with any of `error`, `finish_reason` and
+    `answer`. One that is None, blank, withheld, failed or cut off before its answer has no idea.
     """
     if isinstance(responses, str):
         raise TypeError("responses must be a list of strings, not one string")
-    answers = [None if text is None else split_reasoning(text).answer for text in responses]
-    usable = {at: text for at, text in enumerate(answers) if text and not why_unusable(text)}
-    texts = list(usable.values())
-    found = (
-        group_by_structure(texts)
-        or group_by_code(texts, prompt)
-        or group_by_final_answer(texts, prompt)
-        or _group_by_wording(texts)
-    )
+    read = list(map(_read, responses))
+    usable = {at: text for at, (text, _) in enumerate(read) if text}
+    if not usable:
+        return Ideas.from_keys("wording", [None] * len(read))
+    given = [read[at][1] for at in usable]
+    answers = Answers(prompt, list(usable.values()), given=given if any(given) else None)
+    comparer, found = chain.compare(answers)
     idea_of = dict(zip(usable, found.idea_of, strict=True))
-    finals = dict(zip(usable, found.finals, strict=True))
-    positions = range(len(answers))
+    finals = dict(zip(usable, found.finals, strict=False))
+    positions = range(len(read))
     return Ideas(
-        found.compared_by, tuple(map(idea_of.get, positions)), tuple(map(finals.get, positions))
+        comparer.name, tuple(map(idea_of.get, positions)), tuple(map(finals.get, positions))
     )
 
 
-def _group_by_wording(texts: Sequence[str]) -> Ideas:
-    """Put each text in the first group of which every member is a near copy of it."""
-    distinct = [text for text, _ in Counter(texts).most_common()]
-    similarity = pairwise_similarity(distinct)
-    pairs = combinations(range(len(distinct)), 2)
-    alike = {(i, j) for i, j in pairs if similarity[i][j] >= _SAME_WORDING}
-    alike -= tell_apart(distinct, alike)
-    groups: list[list[int]] = []
-    for at in range(len(distinct)):
-        fitting = [group for group in groups if all((other, at) in alike for other in group)]
-        if fitting:
-            fitting[0].append(at)
-        else:
-            groups.append([at])
-    group_of = {distinct[at]: number for number, group in enumerate(groups) for at in group}
-    return Ideas.from_keys("wording", [group_of[text] for text in texts])
+def compared_part(
+    response: str, *, ran_out: bool = False, has_given_answer: bool = False, marker: str = ""
+) -> str | None:
+    """Return a response without its reasoning, or None if it ended before its answer came.
+
+    `ran_out` says that the model reached its limit of tokens.
+    """
+    _, answer, ends_in_reasoning = split_reasoning(response)
+    may_lack_answer = ran_out and not has_given_answer
+    if ends_in_reasoning or (may_lack_answer and not states_final_answer(answer, marker)):
+        return None
+    return answer
+
+
+def _read(response: str | Mapping[str, Any] | None) -> tuple[str | None, str | None]:
+    """Return the text to compare if there is one, and the final answer if the sender gave it."""
+    if response is None or isinstance(response, str):
+        return None if why_unusable(response) else compared_part(response or ""), None
+    fields = response.items() if isinstance(response, Mapping) else ()
+    phase = {field_name(key): value for key, value in fields}
+    if phase.get("error"):
+        return None, None
+    text = phase.get("response")
+    if "response" not in phase or not (text is None or isinstance(text, str)):
+        raise TypeError("a response must be a string, or a dict with a string under 'response'")
+    if text is None or why_unusable(text):
+        return None, None
+    given = as_text(phase.get("answer")).strip() or None
+    ran_out = is_cut_off(phase.get("finish_reason"))
+    return compared_part(text, ran_out=ran_out, has_given_answer=bool(given)), given

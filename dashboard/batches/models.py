@@ -8,8 +8,8 @@ from django.urls import reverse
 from dashboard.batches import total_models  # noqa: F401  Django finds models through this module.
 from dashboard.common.db import ExactJSONField
 from dashboard.common.limits import LABEL_CHARACTERS
-from dashboard.comparers.base import Overrule
 from dashboard.projects.models import Project
+from diversity.comparers.base import Overrule
 
 # How long after its own time a batch has to arrive to be late, and to be too old for any alert.
 LATE_AFTER, HISTORY_AFTER = timedelta(hours=1), timedelta(days=1)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from dashboard.batches import sent
 from dashboard.batches.records import Phase, is_usable
-from diversity.finals import states_final_answer
-from diversity.reasoning import split_reasoning
+from diversity.ideas import compared_part
 
 
 class Responses(NamedTuple):
@@ -22,15 +21,16 @@ def read(phases: Sequence[Phase], marker: str = "") -> Responses:
     answers, cut_off, is_trimmed = {}, [], False
     for position, phase in enumerate(phases):
         if is_usable(phase):
-            _, answer, ends_in_reasoning = split_reasoning(phase["response"])
+            facts = sent.of_response(phase)
+            answer = compared_part(
+                phase["response"],
+                ran_out="cut_off" in facts,
+                has_given_answer="answer" in facts,
+                marker=marker,
+            )
             is_trimmed = is_trimmed or answer != phase["response"]
-            if ends_in_reasoning or _ran_out_before_answering(phase, answer, marker):
+            if answer is None:
                 cut_off.append(position)
             else:
                 answers[position] = answer
-    return Responses(answers, cut_off, is_trimmed or bool(cut_off))
-
-
-def _ran_out_before_answering(phase: Phase, text: str, marker: str) -> bool:
-    facts = sent.of_response(phase)
-    return "cut_off" in facts and "answer" not in facts and not states_final_answer(text, marker)
+    return Responses(answers, cut_off, is_trimmed)

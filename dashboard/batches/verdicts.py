@@ -7,10 +7,10 @@ from dashboard import comparers
 from dashboard.batches import facts, labels, sent
 from dashboard.batches.models import Batch, Content, Domain, Verdict
 from dashboard.batches.responses import Responses
-from dashboard.comparers import wording
-from dashboard.comparers.base import Answers, Comparison, Overrule, Similarities
 from dashboard.comparers.scoring import Scores
 from dashboard.projects.models import Project
+from diversity.comparers import wording
+from diversity.comparers.base import Answers, Comparison, Overrule, Similarities
 
 
 def note_wording(batch: Batch, responses: Responses, scores: Scores | None) -> None:

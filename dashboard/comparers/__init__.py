@@ -1,21 +1,20 @@
-"""Says which answers are the same. The first comparer that applies to a batch decides."""
+"""The library's chain of comparers, with those that need a dependency or a model."""
 
-from importlib import import_module
+from dashboard.comparers import code, judge, meaning
+from diversity.comparers import chain
+from diversity.comparers.base import Answers, Comparer, Comparison
 
-from dashboard.comparers.base import Answers, Comparer, Comparison
-
+*_FIRST, _WORDING = chain.COMPARERS
 COMPARERS: list[Comparer] = [
-    import_module(f"{__name__}.{name}").COMPARER
-    for name in ("structure", "code", "answer", "judge", "meaning", "wording")
+    *(code.COMPARER if comparer.name == "code" else comparer for comparer in _FIRST),
+    judge.COMPARER,
+    meaning.COMPARER,
+    _WORDING,
 ]
 
 
 def compare(answers: Answers) -> tuple[Comparer, Comparison]:
-    for comparer in _candidates(answers):
-        found = comparer.compare(answers)
-        if found:
-            return comparer, found
-    raise LookupError("the last comparer must apply to every batch")
+    return chain.compare(answers, COMPARERS)
 
 
 def named(name: str) -> Comparer:
@@ -26,12 +25,3 @@ def named(name: str) -> Comparer:
 
 def names() -> list[str]:
     return [comparer.name for comparer in COMPARERS]
-
-
-def _candidates(answers: Answers) -> list[Comparer]:
-    """Where an owner's choice does not apply, or no text is left, the answers count as prose."""
-    chosen = answers.overrule.comparer
-    if answers.texts and not chosen:
-        return COMPARERS
-    prose = [comparer for comparer in COMPARERS if not comparer.is_exact]
-    return [named(chosen), *prose] if chosen else prose

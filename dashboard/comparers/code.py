@@ -1,14 +1,21 @@
-"""Programs that differ only in layout, comments and local names are one idea."""
+"""The library's code comparer, with a parser for SQL and lexers for other languages."""
 
-from dashboard.comparers.base import Answers, Comparer, Comparison
-from dashboard.comparers.languages import group_by_code
+from collections.abc import Hashable
+from functools import partial
 
-
-def compare(answers: Answers) -> Comparison | None:
-    is_forced = answers.overrule.comparer == "code"
-    if answers.has_named_finals and not is_forced:
-        return None
-    return Comparison.of_ideas(group_by_code(answers.texts, answers.prompt, is_forced))
+from diversity.comparers import code
+from diversity.comparers.code.syntaxes import SQL_DIALECTS
 
 
-COMPARER = Comparer("code", "code", compare)
+def parse(text: str, language: str) -> Hashable | None:
+    # These are imported when first needed, so an install that sees no such code never loads them.
+    if language in SQL_DIALECTS:
+        from dashboard.comparers.queries import query_key
+
+        return query_key(text, SQL_DIALECTS[language])
+    from dashboard.comparers.tokens import token_key
+
+    return token_key(text, language)
+
+
+COMPARER = code.COMPARER._replace(compare=partial(code.compare, parser=parse))

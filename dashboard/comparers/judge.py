@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dashboard.comparers import linkage, wording
-from dashboard.comparers.base import Answers, Comparer, Comparison, Similarities
 from dashboard.comparers.scoring import Matrix, unpack
+from diversity.comparers import linkage, wording
+from diversity.comparers.base import Answers, Comparer, Comparison, Similarities
 
 # The embeddings are unsure from this far under the threshold to this far over it.
 UNSURE_BELOW = 0.25
@@ -47,7 +47,8 @@ def settle(
     """
     settled, asked = similarities.copy(), 0
     ideas: list[list[int]] = []
-    for group in linkage.group(similarities, min(threshold + UNSURE_ABOVE, ALWAYS_SURE)):
+    sure_from = min(threshold + UNSURE_ABOVE, ALWAYS_SURE)
+    for group in linkage.group(similarities.tolist(), sure_from):
         links = [(similarities[np.ix_(group, idea)].mean(), idea) for idea in ideas]
         near = [idea for link, idea in sorted(links)[::-1] if link >= threshold - UNSURE_BELOW]
         home = None

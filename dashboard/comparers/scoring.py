@@ -1,6 +1,5 @@
 """The scores of `diversity.vendi`, in numpy, for the speed that ingest needs."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dashboard.comparers.trigrams import shared_counts
+from diversity.comparers.base import size_of
 
 Matrix = NDArray[np.float64]
 
-# Pairs are stored as float32, which may put an exact tie this far under a threshold.
-STORED_ERROR = 1e-6
 _ROUNDING_ERROR = 1e-12
 # Up to this many answers, a call to numpy costs more than the arithmetic does.
 _SMALL = 32
@@ -50,17 +48,12 @@ def score_all(matrices: Sequence[Matrix]) -> list[Scores]:
     return [next(scored[len(matrix)]) for matrix in matrices]
 
 
-def copies(matrix: Matrix) -> list[list[int]]:
+def _copies(matrix: Matrix) -> list[list[int]]:
     """Return the rows in groups of equal ones, which is what copies of one answer have."""
     groups = defaultdict(list)
     for position, row in enumerate(matrix):
         groups[row.tobytes()].append(position)
     return list(groups.values())
-
-
-def size_of(pairs: int) -> int:
-    """Return the number of answers that make this many pairs."""
-    return (1 + math.isqrt(1 + 8 * pairs)) // 2
 
 
 def vendi_scores(eigenvalues: NDArray[np.floating]) -> Matrix:
@@ -93,7 +86,7 @@ def _score_small(matrices: list[Matrix]) -> Iterator[Scores]:
 
 def _score_large(matrix: Matrix) -> Scores:
     # Copies add only zeros to the eigenvalues, so one weighted row can stand for them all.
-    groups = copies(matrix)
+    groups = _copies(matrix)
     rows, weights = [group[0] for group in groups], np.sqrt([len(group) for group in groups])
     distinct = matrix[rows][:, rows] * np.outer(weights, weights)
     score = float(vendi_scores(np.linalg.eigvalsh(distinct)))

@@ -11,7 +11,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Error, Keyword, Name, String
 
 from dashboard.comparers.local_names import SCRIPTS, Word, number_local_names
-from dashboard.comparers.syntaxes import BY_INDENTS, FREE_FORM, WITH_BRACES
+from diversity.comparers.code.syntaxes import BY_INDENTS, FREE_FORM, WITH_BRACES
 
 _SECONDS_PER_CHARACTER = 50e-6
 """Ten times what ordinary code takes. A lexer that needs more has met a quadratic pattern."""

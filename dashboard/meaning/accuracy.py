@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from dashboard.batches.models import AGREED, Batch, Verdict
-from diversity.finals.grouping import CONVERGED_SHARE
+from diversity.comparers.base import CONVERGED_SHARE
 
 # A text, or else whether the response is right. Two wrong ones may or may not be the same.
 Label = str | bool | None

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Container, Sequence
 
-from dashboard.meaning.passages import MARKS, ONLY_ENGLISH, is_latin
+from diversity.differences.words import MARKS, ONLY_ENGLISH, is_latin
 
 SAMPLED_ANSWERS = 16
 SLICES = 5

@@ -13,9 +13,9 @@ import numpy as np
 from dashboard.common.db import chunked
 from dashboard.meaning.download import fetch
 from dashboard.meaning.embedder import EmbedderUnavailable, Embedding, Floats, unit
-from dashboard.meaning.passages import is_latin
 from dashboard.meaning.source import MODEL_FILE, REPOSITORY, TOKENIZER_FILE, find_in
 from dashboard.meaning.vocabulary import Vocabulary, Word
+from diversity.differences.words import is_latin
 
 THREADS = 2
 NICENESS = 5

@@ -8,14 +8,15 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from dashboard.meaning import picks
-from dashboard.meaning.conflicts import Claims, agreement, read_claims
 from dashboard.meaning.embedder import CachedEmbedder, Embedder, Embedding, Floats, unit
 from dashboard.meaning.legibility import why_unreadable
-from dashboard.meaning.passages import FUNCTION_WORDS, apart_from, both_ends, split
+from dashboard.meaning.passages import apart_from, both_ends, split
+from diversity.differences import picks
+from diversity.differences.conflicts import Claims, agreement, read_claims
+from diversity.differences.words import FUNCTION_WORDS
 
 # Raise it with any change that moves scores: stored scores carry it in their method's name.
-VERSION = 2
+VERSION = 3
 
 FUNCTION_WORD_WEIGHT = 0.2
 PROMPT_WORD_WEIGHT = 0.3

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from diversity.differences.words import MARKS
+
 PASSAGE_CHARS = 600
 ANSWER_CHARS = 32_000
 BATCH_CHARS = 400_000
@@ -16,42 +18,18 @@ SAMPLED_BUDGETS = 8
 MIN_SHARED_CHARS = 200
 RUN_ON_CHARS = 150
 
-# To `\w`, an accent, a vowel sign or a tone mark is no part of a word.
-MARKS = "".join(
-    mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.category(mark) in ("Mn", "Mc")
-)
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_IDEOGRAPHS}]|(?:[^\W_{_IDEOGRAPHS}]|[{MARKS}]){{1,40}}"
 # Runs of one sign, as in "**" or "-----", are layout and count once.
 _TOKEN = re.compile(rf"({_WORD})|(\S)\2*")
 # A quicker way to the same words, for plain text.
 _ASCII_WORD = re.compile(r"[a-z0-9]{1,40}")
-_OTHER_SCRIPT = re.compile("[^\0-\u036f\u1e00-\u1eff]")
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=\w\d[.!?])\s+|(?<=[。！？])|\n")
 _RUN_ON_PIECE = re.compile(rf"\S.{{0,{RUN_ON_CHARS}}}(?= |$)|\S{{1,{RUN_ON_CHARS}}}")
 _PLEASANTRY = re.compile(
     r"(sure|certainly|of course|(good|great) question|good luck|(i )?hope (this|that) helps"
     r"|(please )?(let me know|feel free to ask) if you .{0,60})[.!]",
     re.IGNORECASE,
-)
-
-FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a an the of to in on at for by with from as and or but is are was were be been being am
-        it its this that these those i you he she we they me him her us them my your his our their
-        do does did have has had will would can could should may might so than then there which
-        who what s t m re ve ll d""",
-    )
-)
-# Those of them that are not also everyday words of another language.
-ONLY_ENGLISH = frozenset(
-    re.findall(
-        r"\w+",
-        """the with from and but are were been being it its this that these those you she they him
-        us them your his our their does did have would can could should may might than then there
-        which who what""",
-    )
 )
 
 
@@ -70,10 +48,6 @@ def words(text: str) -> list[str]:
     found = _TOKEN.findall(text.lower())
     kept = [word or mark for word, mark in found if word or unicodedata.category(mark) == "So"]
     return kept or [mark for _, mark in found]
-
-
-def is_latin(word: str) -> bool:
-    return word.isascii() or not _OTHER_SCRIPT.search(word)
 
 
 def split(answers: Sequence[str]) -> list[list[Passage]]:

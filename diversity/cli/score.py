@@ -6,6 +6,7 @@ from typing import Any
 
 from diversity.cli.files import read_values, tidy_keys
 from diversity.cli.terminal import printable
+from diversity.comparers.chain import COMPARERS
 from diversity.harness.sampler import check_settings
 from diversity.ideas import group_answers
 from diversity.records import Record, phases_of, snapshot, usable_answers
@@ -16,7 +17,7 @@ from diversity.vendi import (
     vendi_score_from_similarity,
 )
 
-_TITLES = {"answer": "final answer"}
+_TITLES = {comparer.name: comparer.title for comparer in COMPARERS}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -98,7 +99,7 @@ def _score(phases: list[Record], prompt: str, threshold: float, ngram_size: int)
     matrix = pairwise_similarity(answers.values(), ngram_size)
     score = vendi_score_from_similarity(matrix)
     selected = list(answers)[medoid(matrix)] if answers else None
-    ideas = group_answers([answers.get(at) for at in range(len(phases))], prompt)
+    ideas = group_answers(phases, prompt)
     # Long working can hide different answers from the score. A higher threshold asks for more.
     differ = ideas.count > 1 and threshold <= DEFAULT_THRESHOLD
     return {
@@ -135,4 +136,4 @@ def _ideas_sentence(result: Record) -> str:
     if not result["ideas"]:
         return f"No ideas{left_out}. "
     ideas = "1 idea" if result["ideas"] == 1 else f"{result['ideas']} ideas"
-    return f"{ideas}, by {_TITLES.get(result['compared_by'], result['compared_by'])}{left_out}. "
+    return f"{ideas}, by {_TITLES[result['compared_by']]}{left_out}. "

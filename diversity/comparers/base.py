@@ -1,8 +1,101 @@
-"""The result of every comparer. It stands apart from `diversity.ideas`, which imports them all."""
+"""What a comparer is given, and what it gives back."""
 
-from collections.abc import Hashable, Iterable
+import math
+import struct
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from itertools import combinations, compress
+from typing import NamedTuple, Self
+
+from diversity.comparers import linkage
+from diversity.differences.near_copies import Pair, tell_apart
+from diversity.formats.media import PLACEHOLDER
+from diversity.vendi import pairwise_similarity
+
+# Where answers are either equal or not, a batch has converged once one idea holds this share.
+CONVERGED_SHARE = 0.9
+NEAR_COPY = 0.8
+# Pairs are kept as float32, which may put an exact tie this far under a threshold.
+STORED_ERROR = 1e-6
+
+
+class Overrule(NamedTuple):
+    """What an owner has chosen for a domain. Blank leaves the choice to the comparers."""
+
+    comparer: str = ""
+    # What final answers follow.
+    marker: str = ""
+    # The dotted paths of the JSON fields that count.
+    fields: tuple[str, ...] = ()
+
+
+AUTOMATIC = Overrule()
+
+
+class Similarities(NamedTuple):
+    """The pairs above the diagonal, row by row, as little-endian float32, and their mean."""
+
+    pairs: bytes
+    mean: float
+
+    @classmethod
+    def of_wording(cls, texts: Sequence[str]) -> Self:
+        row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        matrix = pairwise_similarity(row_of)
+        values = [matrix[a][b] for a, b in combinations(map(row_of.__getitem__, texts), 2)]
+        mean = sum(values) / len(values) if values else 1.0
+        return cls(struct.pack(f"<{len(values)}f", *values), mean)
+
+    def values(self) -> tuple[float, ...]:
+        return struct.unpack(f"<{len(self.pairs) // 4}f", self.pairs)
+
+
+def size_of(pairs: int) -> int:
+    """Return the number of answers that make this many pairs."""
+    return (1 + math.isqrt(1 + 8 * pairs)) // 2
+
+
+@dataclass
+class Answers:
+    """The usable responses of a batch, with their reasoning set aside."""
+
+    prompt: str
+    # Empty once the dashboard's retention has dropped them.
+    texts: Sequence[str]
+    # The dashboard has these already. Without them they are worked out if a comparer asks.
+    known_wording: Similarities | None = None
+    overrule: Overrule = AUTOMATIC
+    # The final answers that the sender extracted, if it did for any response.
+    given: Sequence[str | None] | None = None
+    # None until the dashboard's worker has scored them.
+    meaning: Similarities | None = None
+    meaning_threshold: float = 1.0
+    # The pairs of `meaning` with a judge's rulings in them, if it gave any.
+    judged: bytes | None = None
+
+    @property
+    def has_named_finals(self) -> bool:
+        """Whether the sender or an owner has said where the final answers are."""
+        if self.given and 2 * self.given.count(None) < len(self.given):
+            return True
+        marker = self.overrule.marker
+        return bool(marker) and any(marker in text for text in self.texts)
+
+    @cached_property
+    def wording(self) -> Similarities:
+        return self.known_wording or Similarities.of_wording(self.texts)
+
+    @cached_property
+    def told_apart(self) -> set[Pair]:
+        """The pairs that differ however alike they look: by a negation, a number, an image."""
+        positions, reached = range(len(self.texts)), NEAR_COPY - STORED_ERROR
+        are_near = [value >= reached for value in self.wording.values()]
+        apart = tell_apart(self.texts, compress(combinations(positions, 2), are_near))
+        media = [PLACEHOLDER.findall(text) if "[" in text else [] for text in self.texts]
+        if any(media):
+            apart |= {(a, b) for a, b in combinations(positions, 2) if media[a] != media[b]}
+        return apart
 
 
 @dataclass(frozen=True)
@@ -52,6 +145,60 @@ class Ideas:
             if idea is not None:
                 groups[idea].append(position)
         return tuple(map(tuple, groups))
+
+
+class Comparison(NamedTuple):
+    # For each answer, the number of its idea. Idea 0 is the largest.
+    idea_of: Sequence[int | None]
+    # How far the answers agree, from 0 to 1, and from where on they count as the same.
+    agreement: float
+    needed: float
+    # Whether some answers are shown to differ, which is more than not being found alike.
+    shows_difference: bool
+    # Each answer in a few words, where the comparer has read one.
+    finals: Sequence[str | None] = ()
+
+    @classmethod
+    def of_ideas(cls, ideas: Ideas | None) -> Self | None:
+        if ideas is None:
+            return None
+        share = ideas.idea_of.count(0) / len(ideas.idea_of)
+        return cls(ideas.idea_of, share, CONVERGED_SHARE, share < 1, ideas.finals)
+
+    @classmethod
+    def of_similarities(
+        cls, similarities: Similarities, threshold: float, apart: Collection[Pair] = ()
+    ) -> Self:
+        """Group answers that are alike enough. The pairs in `apart` count as not alike at all."""
+        values, mean = similarities.values(), similarities.mean
+        reached = threshold - STORED_ERROR
+        size = size_of(len(values))
+        if max(values, default=0) < reached and not apart:
+            return cls(range(size), mean, threshold, False)
+        if min(values) >= reached and not apart:
+            return cls([0] * size, max(mean, threshold), threshold, False)
+        matrix = linkage.square(values, size)
+        for first, second in apart:
+            mean -= matrix[first][second] / len(values)
+            # So far below zero that no likeness of other pairs can join the two.
+            matrix[first][second] = matrix[second][first] = -len(values)
+        groups = linkage.group(matrix, reached)
+        idea_of = {row: idea for idea, rows in enumerate(groups) for row in rows}
+        return cls([idea_of[row] for row in range(size)], max(mean, 0), threshold, bool(apart))
+
+    @property
+    def agrees(self) -> bool:
+        return self.agreement >= self.needed
+
+
+class Comparer(NamedTuple):
+    # Stored as `compared_by`, and shown as in "2 ideas, by final answer".
+    name: str
+    title: str
+    # Returns None where the comparer does not apply.
+    compare: Callable[[Answers], Comparison | None]
+    # Whether it finds answers equal or not, rather than more or less alike.
+    is_exact: bool = True
 
 
 def fewest_to_read(responses: int, force: bool) -> int:

@@ -9,7 +9,8 @@ from diversity.finals.equality import are_equal
 from diversity.finals.grouping import group_by_final_answer
 from diversity.finals.phrases import read_whole
 from diversity.finals.question import Question, question_of
-from diversity.finals.reading import Source, read_final
+from diversity.finals.readers import read_final
+from diversity.finals.readers.base import Source
 from diversity.finals.value import Kind, Value
 from diversity.reasoning import split_reasoning
 

@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from diversity.comparers.base import Ideas
+from diversity.comparers.base import CONVERGED_SHARE, Ideas
 from diversity.finals.equality import are_equal
 from diversity.finals.phrases import read_whole
 from diversity.finals.question import Question, question_of
-from diversity.finals.reading import Final, Source, read_final
+from diversity.finals.readers import read_final
+from diversity.finals.readers.base import Final, Source
 from diversity.finals.value import Kind, Value
 
-# Where answers are either equal or not, a batch has converged once one idea holds this share.
-CONVERGED_SHARE = 0.9
 _FEWEST_FREE_WORDS = 4
 
 

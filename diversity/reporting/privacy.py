@@ -3,6 +3,7 @@
 import logging
 from functools import cache
 
+from diversity.formats.values import word
 from diversity.ideas import group_answers
 from diversity.records import (
     DECISION_PARTS,
@@ -37,7 +38,7 @@ def without_text(record: Record) -> Record:
         return {"status": "withheld"} | kept if record.get("status") else kept
     measured = _measured(dict(kept), phases)
     is_unjudged = kept.get("vendi_score") is None and kept.get("collapsed") is None
-    if is_unjudged and _only_look_alike(measured, phases):
+    if is_unjudged and _only_look_alike(measured, phases, word(record, "prompt")):
         measured["collapsed"] = False
     return measured
 
@@ -73,13 +74,13 @@ def _measured(record: Record, phases: list[Record]) -> Record:
     return record
 
 
-def _only_look_alike(record: Record, phases: list[Record]) -> bool:
+def _only_look_alike(record: Record, phases: list[Record], prompt: str) -> bool:
     """From the score alone, long answers that differ in one value would pass for a collapse."""
     threshold = record.get("diversity_threshold")
     threshold = threshold if isinstance(threshold, int | float) else DEFAULT_THRESHOLD
     if record["vendi_score"] >= threshold:
         return False
-    ideas = group_answers(usable_answers(phases).values())
+    ideas = group_answers([phases[at] for at in usable_answers(phases)], prompt)
     # A low score that a raised threshold calls a collapse stays one, for answers in prose.
     is_shown = ideas.compared_by != "wording" or record["vendi_score"] < DEFAULT_THRESHOLD
-    return is_shown and len(set(ideas.idea_of) - {None}) > 1
+    return is_shown and ideas.count > 1

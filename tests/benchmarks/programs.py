@@ -6,11 +6,15 @@ records. Only the prompts that played no part in choosing the rules are used.
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
-from dashboard.comparers.languages import group_by_code
+from dashboard.comparers.code import parse
+from diversity.comparers.code import grouping
 from diversity.comparers.structure.grouping import group_by_structure
 from tests.support.programs import as_json, is_held_out, json_figures, program_figures, read_batches
+
+group_by_code = partial(grouping.group_by_code, parser=parse)
 
 
 def held_out(name):

@@ -3,7 +3,7 @@
 import pytest
 
 from dashboard import comparers
-from dashboard.comparers.base import Comparer, Comparison
+from diversity.comparers.base import Comparer, Comparison
 from diversity.ideas import Ideas
 
 

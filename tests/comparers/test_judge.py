@@ -1,6 +1,7 @@
 import numpy as np
 
-from dashboard.comparers import judge, linkage
+from dashboard.comparers import judge
+from diversity.comparers import linkage
 
 
 def unsure(size):

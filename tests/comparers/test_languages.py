@@ -1,17 +1,20 @@
 import logging
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.comparers.languages import group_by_code
-from dashboard.comparers.syntaxes import ALIASES, LEXED
+from dashboard.comparers.code import parse
+from diversity.comparers.code import grouping
+from diversity.comparers.code.syntaxes import ALIASES, LEXED
 from diversity.comparers.structure.grouping import group_by_structure
 from tests.support.programs import read_batches
 from tests.support.records import reference_file
 
+group_by_code = partial(grouping.group_by_code, parser=parse)
 pytestmark = pytest.mark.filterwarnings("error")
 quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 
@@ -160,7 +163,9 @@ def test_unknown_statements_are_not_logged(caplog):
 
 def test_the_parsers_are_not_loaded_for_prose_or_python():
     program = (
-        "import sys; from dashboard.comparers.languages import group_by_code as group;"
+        "import sys; from dashboard.comparers import compare;"
+        "from diversity.comparers.base import Answers;"
+        "group = lambda texts: compare(Answers('', texts));"
         "group(['Paris', 'Lyon']); group(['return a + 1', 'return a+1']);"
         "print({'sqlglot', 'pygments'} & set(sys.modules))"
     )

@@ -60,3 +60,9 @@ def test_the_first_comparer_that_applies_decides(responses, compared_by, idea_of
 def test_one_string_is_not_a_batch():
     with pytest.raises(TypeError, match="not one string"):
         group_answers("Paris")
+
+
+@pytest.mark.parametrize("response", [7, {"text": "Paris"}, {"response": ["Paris"]}])
+def test_a_response_without_text_is_refused(response):
+    with pytest.raises(TypeError, match="a dict with a string under 'response'"):
+        group_answers(["Paris", response])

@@ -6,11 +6,11 @@ from itertools import combinations
 
 import pytest
 
-from dashboard.comparers import linkage
 from dashboard.comparers.scoring import score_all
 from dashboard.meaning.calibration import Labelled
 from dashboard.meaning.method import Method
 from dashboard.projects.models import Project
+from diversity.comparers import linkage
 from tests.meaning.labelled import IDEAS
 from tests.support.records import reference_file
 

@@ -52,7 +52,7 @@ def test_the_matrix_covers_the_usable_responses_and_names_its_method(api):
         [0, 1, 0],
         [1, 0, 1],
     ]
-    assert batch.meaning_method == "align-2/counts"
+    assert batch.meaning_method == "align-3/counts"
 
 
 def test_the_newest_batch_is_scored_first_and_equal_texts_once(api, endpoint):

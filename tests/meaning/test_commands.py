@@ -84,10 +84,10 @@ def test_rescore_replaces_scores_retries_failures_and_keeps_those_without_texts(
     store.drop_texts(project, [project.batches.latest("pk").pk])
     settings.MEANING_SOURCE, endpoint.poison_status = source.Endpoint(endpoint.url, "new"), 200
     assert run("rescore") == (
-        "Comparing 3 batches.\nScoring the meaning of 2 batches with align-2/new.\nDone.\n"
+        "Comparing 3 batches.\nScoring the meaning of 2 batches with align-3/new.\nDone.\n"
     )
     methods = Batch.objects.order_by("pk").values_list("meaning_method", flat=True)
-    assert [name.removeprefix("align-2/") for name in methods] == ["new", "new", "counts", "counts"]
+    assert [name.removeprefix("align-3/") for name in methods] == ["new", "new", "counts", "counts"]
     assert list(audit.wrong_days(project)) == []
 
 

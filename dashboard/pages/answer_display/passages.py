@@ -11,8 +11,8 @@ from functools import cached_property
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from dashboard.comparers.syntaxes import guess_language
 from dashboard.pages.answer_display.time_budget import TimeBudget, TooHard
+from diversity.comparers.code.syntaxes import guess_language
 
 LONGEST_FORMATTED = 250_000
 # Of a text that is longer than its room, this much of each end is shown at most.

@@ -11,8 +11,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
 
-from dashboard.comparers.syntaxes import ALIASES, LEXED, SQL_DIALECTS
 from dashboard.pages.answer_display.time_budget import TimeBudget
+from diversity.comparers.code.syntaxes import ALIASES, LEXED, SQL_DIALECTS
 
 # A lexer's patterns can take quadratic time within one line.
 LONGEST_LINE = 2_000

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.batches.verdicts import meaning_threshold
-from dashboard.comparers import wording
 from dashboard.projects.models import Project
 from dashboard.stats import answers as answer_columns
 from dashboard.stats import sampling
@@ -19,6 +18,7 @@ from dashboard.stats.estimates import Floats, Integers, Mask, ratio
 from dashboard.stats.filters import Filters
 from dashboard.stats.sizing import curves, votes
 from dashboard.stats.students.contributions import leave_one_out
+from diversity.comparers import wording
 
 _COST = f"{curves.COST} + COALESCE(size + 0.25 * size * size, 0)"
 _TIE = 1e-6

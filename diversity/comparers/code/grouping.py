@@ -3,9 +3,10 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 
 from diversity.comparers.base import Ideas, fewest_to_read, verbatim
+from diversity.comparers.code.languages import Parser, program_keys
 from diversity.comparers.code.python_source import (
     SIGNATURE,
     UNKNOWN_FUNCTION,
@@ -15,12 +16,6 @@ from diversity.comparers.code.python_source import (
 )
 from diversity.comparers.code.python_tree import tree_key
 from diversity.comparers.code.snippets import Snippet, find_snippet, may_hold_code
-
-__all__ = ["OtherLanguages", "Snippet", "group_by_code", "is_too_deep"]
-
-OtherLanguages = Callable[[Sequence[Snippet], str, bool], Sequence[Hashable | None]]
-"""Takes the snippets that are not Python, the prompt and `force`. Returns a key for each, equal
-for equal programs, or None for one that is not a program."""
 
 # `Paris`, `x+3`, `y = sqrt(2)` and `return home` all parse, so code must show more than that.
 _PYTHON_SIGNS = re.compile(
@@ -46,13 +41,13 @@ def group_by_code(
     texts: Sequence[str],
     prompt: str = "",
     force: bool = False,
-    other_languages: OtherLanguages | None = None,
+    parser: Parser | None = None,
 ) -> Ideas | None:
     """Group programs that differ only in layout, comments and local names, or return None.
 
     Python is compared by its syntax tree. A function's body is read under the last signature in
-    `prompt`. Half of the responses must be code, or with `force` one; each of the others is one
-    idea with its exact copies.
+    `prompt`. Other languages are read by `parser`. Half of the responses must be code, or with
+    `force` one; each of the others is one idea with its exact copies.
     """
     needed = fewest_to_read(len(texts), force)
     if not force and sum(map(may_hold_code, texts)) < needed:
@@ -63,8 +58,8 @@ def group_by_code(
     snippets = list(dict.fromkeys(filter(None, found.values())))
     keys = _python_keys(snippets, prompt, force)
     others = [snippet for snippet in snippets if snippet not in keys]
-    if others and other_languages:
-        keys.update(zip(others, other_languages(others, prompt, force), strict=True))
+    if others:
+        keys.update(zip(others, program_keys(others, prompt, force, parser), strict=True))
     read = [keys.get(found[text]) for text in texts]
     if len(read) - read.count(None) < needed:
         return None

@@ -10,8 +10,6 @@ from diversity.comparers.structure.fields import Reading, set_working_aside
 from diversity.comparers.structure.json_text import find_json, may_hold_json
 from diversity.comparers.structure.tool_calls import read_tool_calls
 
-__all__ = ["group_by_structure"]
-
 _LONGEST_SHOWN = 80
 _NEARLY_ALL = 0.9
 # Parsed JSON can take forty times its length in memory, so more than this is left unread.

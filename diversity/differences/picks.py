@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dashboard.meaning.passages import FUNCTION_WORDS, MARKS, ONLY_ENGLISH, is_latin
+from diversity.differences.numbers import numbers_in
+from diversity.differences.words import FUNCTION_WORDS, MARKS, ONLY_ENGLISH, is_latin
 
 # Further on, a name is an example or a detail.
 LEAD_CHARS = 400
@@ -47,7 +48,6 @@ _MID_SENTENCE = re.compile(r"[\w,:] \Z")
 _EXAMPLE = re.compile(r"\b(?:such as|like|e\.g\.|including|example|instance),? (?:the )?\Z")
 _ITEM = re.compile(r"^ *(?:[*•-]|\d+[.)]) ", re.MULTILINE)
 _WORD = re.compile(rf"[\w{MARKS}]+")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _STOP = re.compile(r"[.!?:]\s|\n")
 
 
@@ -77,8 +77,8 @@ def read_task(prompt: str) -> Task:
 def read_pick(text: str, task: Task) -> Pick:
     lead = _ITEM.split(text[:LEAD_CHARS], maxsplit=1)[0]
     candidates = (_starts(each) - task.mentioned for each in _candidates(lead, task))
-    last = _NUMBER.findall(_STOP.split(text[-LEAD_CHARS:].strip())[-1])
-    numbers = _NUMBER.findall(text)
+    last = numbers_in(_STOP.split(text[-LEAD_CHARS:].strip())[-1])
+    numbers = numbers_in(text)
     return Pick(
         words=next(filter(None, candidates), frozenset()),
         mentioned=_starts(text),

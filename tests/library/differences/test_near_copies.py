@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from diversity.comparers.near_copies import differ, tell_apart
+from diversity.differences.near_copies import differ, tell_apart
 from diversity.vendi import pairwise_similarity
 
 AROUND = (

@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.meaning import picks
+from diversity.differences import picks
 
 
 def differ(prompt, a, b):

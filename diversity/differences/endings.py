@@ -1,13 +1,12 @@
 """Tells apart worked answers that read alike, state no final answer, and end in other figures."""
 
-import re
 from collections.abc import Sequence
 from itertools import combinations
 
-from diversity.comparers.near_copies import Pair
-from diversity.finals.conclusions import sentences_of
+from diversity.differences.near_copies import Pair
+from diversity.differences.numbers import numbers_in
+from diversity.finals.readers.conclusion import sentences_of
 
-_NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
 # Fewer in the prompt, and it sets no problem that a figure would answer.
 _FEWEST_GIVEN = 2
 _CLOSING_CHARACTERS = 600
@@ -16,10 +15,10 @@ _CLOSING_SENTENCES = 2
 
 def end_differently(prompt: str, texts: Sequence[str]) -> set[Pair]:
     """Return the pairs of which one ends in a figure that the other never reaches."""
-    given = set(_NUMBER.findall(prompt))
+    given = set(numbers_in(prompt))
     if len(given) < _FEWEST_GIVEN:
         return set()
-    reached = [given.union(_NUMBER.findall(text)) for text in texts]
+    reached = [given.union(numbers_in(text)) for text in texts]
     closing = [_closing_figures(text) for text in texts]
 
     def goes_elsewhere(one: int, other: int) -> bool:
@@ -31,5 +30,5 @@ def end_differently(prompt: str, texts: Sequence[str]) -> set[Pair]:
 
 def _closing_figures(text: str) -> set[str]:
     last = sentences_of(text[-_CLOSING_CHARACTERS:])[-_CLOSING_SENTENCES:]
-    figures = (set(_NUMBER.findall(sentence)) for sentence in reversed(last))
+    figures = (set(numbers_in(sentence)) for sentence in reversed(last))
     return next(filter(None, figures), set())

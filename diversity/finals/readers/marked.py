@@ -1,43 +1,19 @@
-"""Reads a response's final answer: the last that it marks, or else the one it plainly states."""
+"""Reads the last answer that is marked: by a box, a tag or words such as "the answer is"."""
 
 import re
-from enum import Enum, auto
-from typing import NamedTuple
 
-from diversity.finals.conclusions import concluded, sentences_of
-from diversity.finals.labels import read_label, read_reply, word_count
-from diversity.finals.markers import Marker, Sign, markers_in
-from diversity.finals.numbers import IN_WORDS, with_decimal_points
+from diversity.finals.labels import word_count
+from diversity.finals.markers import Marker, Sign
+from diversity.finals.numbers import with_decimal_points
 from diversity.finals.phrases import LONGEST_PHRASE, read_phrase, read_whole, tidied, unread
 from diversity.finals.question import Question
+from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Source
+from diversity.finals.readers.conclusion import concluded, sentences_of
 from diversity.finals.sentences import chosen_in, stated_in
 from diversity.finals.value import Kind, Value
 
-
-class Source(Enum):
-    GIVEN = auto()
-    """By the sender, or after the marker that an owner named."""
-    MARKED = auto()
-    PLAIN = auto()
-    """The whole of a short response, or a statement in plain words."""
-
-
-class Final(NamedTuple):
-    value: Value
-    source: Source
-
-
-_HEAD, _TAIL = 2000, 10_000
 _MOST_MARKERS = 8
-_LONGEST_BARE = 120
-_MOST_BARE_WORDS, _MOST_LABEL_WORDS = 3, 6
-_FENCE = re.compile(r"```[^\n`]*+\n(.*?)(?:```|\Z)", re.DOTALL)
-_JSON = re.compile(r"\s*+(?:\{\s*+[\"']|\[\s*+[\"'{]|\[\]|null\s*$)")
-_CODE = re.compile(
-    r"\n[ \t]*+(?:(?:def|class) \w+[(:]|return\b[^\n]*+(?<![a-z][.,])(?:\n|$)|import [\w.]+\n"
-    r"|from [\w.]+ import |#include|(?:const|let|var|int) \w+ ?=[^\n]*;|function \w*\(|print\("
-    r"|SELECT |(?:for|if|while) [^\n]*+(?<=[:{])\n[ \t])"
-)
+_MOST_LABEL_WORDS = 6
 _SIMPLE = re.compile(r"[ *]*+(-?[0-9]{1,30}|\([A-J]\))[*.]*+[ \t\r]*+(?:\n|$)")
 _LEADING_MARKS = re.compile(r"(?:[\s:：>|]|[*_]+(?=\s)|[-•](?= )|\\\]|\\\))*+")
 _CLAUSE = re.compile(
@@ -63,48 +39,11 @@ _BETWEEN_BOXES = re.compile(
     r"\}[$\\)\]\s]{0,8}(?:,|,? ?(?:\\q?quad)? ?(?:\\text\{ ?)?(?:and|or)\b ?\}?|,? ?\\q?quad"
     r"|\.?\s{0,4}\W{0,3}[b-e]\)[^\n]{0,60}?)(?:\\q?quad|[$\\(\[\s]){0,8}(?:\w ?= ?)?\\boxed\{"
 )
-_NOT_A_YEAR = re.compile(r"(?!(?:1\d|20)\d\d$)-?\d+(?:[.,/]\d+)*")
-_SENTENCE = re.compile(rf"(?!{IN_WORDS})(?:I |[^\W\d]{{2}})[^=]*$", re.IGNORECASE)
 _SECOND_THOUGHTS = re.compile(r"\b(?:wait|actually|correction|oops|my mistake|i made an?)\b", re.I)
 
 
-def read_final(
-    text: str, question: Question, marker: str = "", *, expects_value: bool = False
-) -> Final | None:
-    """Return the final answer of a text whose reasoning has been set aside."""
-    if marker and marker in text:
-        rest = text[text.rindex(marker) + len(marker) :][:_HEAD]
-        value = _after_marker(rest, Sign.HEADED, question) or read_whole(
-            _first_line(rest), question
-        )
-        if value:
-            return Final(value, Source.GIVEN)
-    if len(text) > _HEAD + _TAIL:
-        text = f"{text[:_HEAD]}\n\n{text[-_TAIL:]}"
-    if _JSON.match(text):
-        return None
-    has_code = "`" in text and "```" in text
-    text = (_FENCE.sub(_unfenced, text) if has_code else text).strip()
-    if _CODE.search("\n" + text):
-        return None
-    markers = markers_in(text)
-    final = _marked(text, markers, question) if markers else None
-    if not final and not (has_code and "\0" in text):
-        # What stands before a heading such as "Answer:" is working, whatever follows it.
-        start = next((one.start for one in markers if one.sign is Sign.HEADED), 0)
-        value = None if start else _bare(text, question, expects_value)
-        value = value or concluded(text[start:], question, expects_value=expects_value)
-        final = Final(value, Source.PLAIN) if value else None
-    return final
-
-
-def _unfenced(fence: re.Match[str]) -> str:
-    """Keep a value in a fence, and leave a mark in the place of a program."""
-    content = fence[1].strip()
-    return content if len(content) < 40 and not re.search(r"[\n=({]", content) else "\0"
-
-
-def _marked(text: str, markers: list[Marker], question: Question) -> Final | None:
+def read(response: Response) -> Final | None:
+    text, markers, question = response.prose, response.markers, response.question
     if len(markers) > 1:
         # A base model that has answered goes on to make up the next question.
         runs_on = _NEXT_QUESTION.search(text, markers[-1].start)
@@ -140,9 +79,9 @@ def _at_marker(text: str, markers: list[Marker], question: Question) -> Value | 
     if end is None:
         if question.asks_for_writing:
             return None
-        rest = text[start : start + _HEAD]
+        rest = text[start : start + HEAD]
         rest = with_decimal_points(rest, text[max(0, start - 200) : start + 200])
-        value = _after_marker(rest, sign, question)
+        value = after_marker(rest, sign, question)
         # "The result is 12" may be a step on the way, and "Answer:" may head the working.
         first, _, later = rest.strip().replace(". ", "\n").partition("\n")
         may_be_step = sign is Sign.VALUE or (sign is Sign.HEADED and _SUM.search(first))
@@ -156,17 +95,17 @@ def _at_marker(text: str, markers: list[Marker], question: Question) -> Value | 
     written = ", ".join(dict.fromkeys(parts))
     written = with_decimal_points(written.replace("{,}", ","), text[max(0, start - 200) : start])
     value = read_whole(written, question)
-    if value and (word_count(value.shown) > _MOST_BARE_WORDS and value.kind is Kind.LABEL):
-        return _after_marker(written, Sign.HEADED, question) or value
+    if value and (word_count(value.shown) > MOST_BARE_WORDS and value.kind is Kind.LABEL):
+        return after_marker(written, Sign.HEADED, question) or value
     is_prose = len(written) > LONGEST_PHRASE and text[end] != "}"
     return concluded(written, question) if is_prose else value
 
 
-def _first_line(rest: str) -> str:
+def first_line(rest: str) -> str:
     return _LEADING_MARKS.sub("", rest, count=1).partition("\n")[0]
 
 
-def _after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
+def after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
     simple = _SIMPLE.match(rest)
     if simple:
         return read_phrase(simple[1], question)
@@ -211,7 +150,7 @@ def _in_sentence(rest: str, text: str, question: Question) -> Value | None:
     if question.options:
         return chosen_in(sentence, question)
     is_name = (
-        text.isascii() and word_count(text) <= _MOST_BARE_WORDS and not question.asks_for_quantity
+        text.isascii() and word_count(text) <= MOST_BARE_WORDS and not question.asks_for_quantity
     )
     if question.is_open or is_name:
         return None
@@ -230,28 +169,3 @@ def _label(text: str, sign: Sign, question: Question) -> Value | None:
             return None
     is_negated_name = sign is Sign.HEADED and re.fullmatch(r"(?i:not?) \w+", text)
     return None if _NO_LABEL.match(text) and not is_negated_name else unread(text)
-
-
-def _bare(text: str, question: Question, expects_value: bool) -> Value | None:
-    """Read a response that is nothing but an answer, or whose last line is a number, yes or no."""
-    if len(text) > _LONGEST_BARE or ("\n" in text and not text.startswith(("$$", "\\["))):
-        line = text[text.rfind("\n") + 1 :]
-        if len(line) > 16:
-            return None
-        line = line.strip("*. ")
-        is_number = _NOT_A_YEAR.fullmatch(line) or (expects_value and line.isdecimal())
-        ends_working = is_number and re.search(r"\d.*\n", text[-_HEAD:])
-        value = read_phrase(line, question) if ends_working else read_reply(line)
-        return value if value and not question.is_open else None
-    if text.count(" ") >= _MOST_BARE_WORDS and _SENTENCE.match(text):
-        return None
-    bare = tidied(with_decimal_points(text, question.text[-200:]))
-    value = read_phrase(bare, question, allow_nouns=question.asks_for_quantity) if bare else None
-    if value or not bare or word_count(bare) > _MOST_BARE_WORDS:
-        return value
-    is_term = not re.search(r"[!?<>=^{}()\[\];\\_]|\d [a-z]+ ", text) and any(
-        map(str.isalpha, bare)
-    )
-    has_number = question.asks_for_quantity and any(map(str.isdigit, bare))
-    label = read_label(bare) if is_term and not has_number else None
-    return read_reply(bare.partition(",")[0]) or label

@@ -1,6 +1,6 @@
 """Responses that state equal final answers are one idea, whatever their working."""
 
-from dashboard.comparers.base import Answers, Comparer, Comparison
+from diversity.comparers.base import Answers, Comparer, Comparison
 from diversity.finals import group_by_final_answer
 
 

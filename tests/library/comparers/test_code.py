@@ -116,7 +116,6 @@ def test_a_body_that_assigns_to_a_parameter_is_not_one_that_assigns_to_a_local()
         f"```python\n{WHOLE}\n```\nTherefore, she makes 18 dollars.",
         f"{'A loop repeats its body. ' * 60}\n```python\nprint(1)\n```",
         '{"story": "He waited for hours in the rain."}',
-        "```js\nlet a = 1;\n```",
     ],
     ids=lambda text: text[-30:],
 )
@@ -200,3 +199,11 @@ def test_real_programs_are_the_same_once_python_has_laid_them_out_again():
             start = len(ast.parse(prompt).body) - 1
             counts.append(count(body, ast.unparse(statements[start:]), prompt=prompt))
     assert set(counts) == {1}
+
+
+def test_other_languages_are_counted_only_where_no_parser_is_needed():
+    def script(*bodies):
+        return [f"```js\nlet a = {body};\n```" for body in bodies]
+
+    assert count(*script("b + 1", "b + 1", "b - 1")) == 2
+    assert count(*script("b + 1", "b+1", "b - 1")) is None

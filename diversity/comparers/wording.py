@@ -1,6 +1,6 @@
 """Near copies are one idea. This applies to any text, so it comes last."""
 
-from dashboard.comparers.base import NEAR_COPY, Answers, Comparer, Comparison
+from diversity.comparers.base import NEAR_COPY, Answers, Comparer, Comparison
 
 THRESHOLD = NEAR_COPY
 

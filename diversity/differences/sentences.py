@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from diversity.common.negation import NEGATION, PREFIXES
+from diversity.differences.numbers import NUMBER, plain
 
 # Thai and Lao end a clause with a space.
 _END = re.compile(r"[.!?;]\s|[\n。！？；।؟]|(?<=[\u0e00-\u0eff]) (?=[\u0e00-\u0eff])")
 _LIST_MARKER = re.compile(r"^[ \t#*]{0,8}(?:\d{1,2}[.)]|[-+*•])[ \t]+(?=\D)", re.MULTILINE)
-_NUMBER = r"(?:(?<![\w)])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
 _OPERATOR = r"(?<=[\w)])(?P<space> ?)(?:[<>!=]=|[-−+*/^<>=×÷≤≥≠])(?P=space)(?=[\w(-])"
-_FIGURE = re.compile(f"{_NUMBER}|{_OPERATOR}")
+_FIGURE = re.compile(f"{NUMBER}|{_OPERATOR}")
 _FIGURE_PLACE = "0"
 _WORD = re.compile(r"[^\W\d_]+")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
@@ -40,7 +40,7 @@ class Sentence:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.figures = tuple(_plain(found[0]) for found in _FIGURE.finditer(text))
+        self.figures = tuple(plain(found[0]) for found in _FIGURE.finditer(text))
         without_figures = unicodedata.normalize("NFD", _FIGURE.sub(_FIGURE_PLACE, text))
         self.frame = _letters(without_figures)
         self.marked = self.frame if text.isascii() else _letters_and_marks(without_figures)
@@ -109,11 +109,6 @@ def _negations_differ(a: Sentence, b: Sentence, is_unbalanced: bool) -> bool:
     if a.negations + prefixed == b.negations or not (is_unbalanced or prefixed):
         return False
     return 2 * len(a.bigrams & b.bigrams) >= _SAME_SENTENCE * (len(a.bigrams) + len(b.bigrams))
-
-
-def _plain(figure: str) -> str:
-    plain = figure.strip().replace(",", "").replace("−", "-").replace("×", "*").replace("÷", "/")
-    return plain.rstrip("0").rstrip(".") if "." in plain else plain
 
 
 def _letters(text: str) -> str:

@@ -1,13 +1,21 @@
-"""Adds to the library's code comparer: SQL by a parser, and other languages by their tokens."""
+"""Recognises programs in languages other than Python, and tells which may be equal."""
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
-from dashboard.comparers.syntaxes import ALIASES, LEXED, SQL_DIALECTS, WITH_BRACES, guess_language
-from diversity.comparers.code import grouping as code
-from diversity.comparers.code.grouping import Snippet
-from diversity.ideas import Ideas
+from diversity.comparers.code.python_source import is_too_deep
+from diversity.comparers.code.snippets import Snippet
+from diversity.comparers.code.syntaxes import (
+    ALIASES,
+    LEXED,
+    SQL_DIALECTS,
+    WITH_BRACES,
+    guess_language,
+)
+
+Parser = Callable[[str, str], Hashable | None]
+"""From a text and its language to a key that equal programs share, or None for no program."""
 
 LONGEST = 20_000
 
@@ -20,26 +28,26 @@ _SQL_LANDMARKS = {"select", "where", "group", "order", "having", "limit", "disti
 _PLAINLY_A_QUERY = re.compile(r"SELECT\s.{0,2000}?\sFROM\s", re.DOTALL)
 
 
-def group_by_code(texts: Sequence[str], prompt: str = "", force: bool = False) -> Ideas | None:
-    """Group programs that differ only in layout, comments and local names, or return None."""
-    return code.group_by_code(texts, prompt, force, _keys)
-
-
-def _keys(snippets: Sequence[Snippet], prompt: str, force: bool) -> list[Hashable | None]:
+def program_keys(
+    snippets: Sequence[Snippet], prompt: str, force: bool, parser: Parser | None
+) -> list[Hashable | None]:
+    """Return a key for each snippet, equal for equal programs, or None if it is not read."""
     languages = _languages(snippets, prompt, force)
     # Parsers and lexers are slow, and programs whose outlines differ cannot be equal.
     outlines = [_outline(s.code, name) for s, name in zip(snippets, languages, strict=True)]
     sharing = Counter(outlines)
+    if parser is None and len(sharing) < len(snippets):
+        return [None] * len(snippets)  # Some may be equal, and only a parser could tell.
     keys: list[Hashable | None] = []
     for snippet, language, outline in zip(snippets, languages, outlines, strict=True):
         text = snippet.code
         is_known = language in LEXED or language in SQL_DIALECTS
-        if not is_known or len(text) > LONGEST or code.is_too_deep(text):
+        if not is_known or len(text) > LONGEST or is_too_deep(text):
             keys.append(None)
         elif outline and sharing[outline] == 1 and _is_plainly_code(snippet, language):
             keys.append(text)
         else:
-            keys.append(_key(text, language))
+            keys.append(parser(text, language) if parser else None)
     return keys
 
 
@@ -76,14 +84,3 @@ def _is_plainly_code(snippet: Snippet, language: str) -> bool:
     if snippet.language or language in WITH_BRACES:
         return bool(snippet.language) or ";" in snippet.code or "{" in snippet.code
     return "\n\n" not in snippet.code and _PLAINLY_A_QUERY.match(snippet.code) is not None
-
-
-def _key(text: str, language: str) -> Hashable | None:
-    # These are imported when first needed, so an install that sees no such code never loads them.
-    if language in SQL_DIALECTS:
-        from dashboard.comparers.queries import query_key
-
-        return query_key(text, SQL_DIALECTS[language])
-    from dashboard.comparers.tokens import token_key
-
-    return token_key(text, language)

@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.comparers.figures import end_differently
+from diversity.differences.endings import end_differently
 
 PUZZLE = "Four people take 1, 3, 5 and 10 minutes to cross. How can they all cross within 17?"
 TOGETHER = "They all cross at once. That takes 10 minutes."

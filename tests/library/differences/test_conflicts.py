@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.meaning.conflicts import agreement, read_claims
+from diversity.differences.conflicts import agreement, read_claims
 
 
 def agree(a, b, prompt=""):

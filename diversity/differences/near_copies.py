@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from diversity.comparers.sentences import Sentence, reverses, sentences
+from diversity.differences.sentences import Sentence, reverses, sentences
 
 Pair = tuple[int, int]
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from dashboard.meaning.choices import Choices, differ, read_choices
-from dashboard.meaning.passages import FUNCTION_WORDS, MARKS, ONLY_ENGLISH
-from diversity.comparers.sentences import Sentence, reverses, sentences
+from diversity.differences.numbers import numbers_in
+from diversity.differences.sentences import Sentence, reverses, sentences
+from diversity.differences.words import FUNCTION_WORDS, MARKS, ONLY_ENGLISH
 
 # What is left of a pair's similarity after an outright conflict.
 OUTRIGHT = 0.4
@@ -27,7 +27,6 @@ _SMALL_NUMBERS = re.findall(
 )
 # "One" is too often a pronoun.
 _SPELT = {word: str(value) for value, word in enumerate(_SMALL_NUMBERS) if value != 1}
-_NUMBER = re.compile(r"(?:(?<![^\s(=])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
 _LIST_MARKER = re.compile(r"^(?:[#* ]*(?:step )?\d{1,2}[.):])(?= \S)", re.MULTILINE)
 _COMPARISON = re.compile(r"(?<=[\w)\] ])(?:[<>]=?|[!=]==?)(?=[\w( -])")
 _WORD_OR_STOP = re.compile(rf"\w[\w{MARKS}]*(?:'t\b)?|[.,;:!?\n]")
@@ -35,6 +34,43 @@ _NEGATIONS = frozenset(["not", "no", "never", "cannot", "neither", "nor"])
 _YES_OR_NO = re.compile(r"\W*(?:(yes|true)|no|false)\b[*_]*(?:[.,;:!\n]| -|$)")
 _CAPITALISED = re.compile(r"\b[A-Z]\w+")
 _NAME = re.compile(r"(?<=[a-z,:] )[A-Z]\w+")
+# To a model, "positive" is much like "negative".
+_ALTERNATIVES = [
+    frozenset(line.split())
+    for line in """positive negative neutral
+    approve reject
+    accept reject
+    allow deny
+    agree disagree
+    correct incorrect
+    valid invalid
+    safe unsafe
+    pass fail
+    buy sell
+    left right
+    north south east west
+    higher lower
+    increase decrease
+    increases decreases
+    before after
+    monday tuesday wednesday thursday friday saturday sunday
+    january february march april june july august september october november december
+    """.strip().splitlines()
+]
+# "A" before a word is an article, and "I" is never an option.
+_OPTION = re.compile(r"(?<![\w'’.&/+-])(?:[B-H](?![\w'’&/+#-]|\.\w)|A(?=[).:,]?\s*$|[):,]|\. ))")
+_STATED_OPTION = re.compile(r"(?i:\banswer(?: is)?):? \(?([A-H])(?:[).,]|\s*$)", re.MULTILINE)
+_SAME_START = 3
+# In Thai, Lao, Burmese, Khmer, Japanese and Chinese a whole sentence has no space.
+_UNSPACED_PHRASE = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{5}")
+
+
+@dataclass(frozen=True)
+class Choices:
+    options: frozenset[str]
+    # The words of a short answer that carry meaning.
+    labels: frozenset[str]
+    is_one_word: bool
 
 
 @dataclass(frozen=True)
@@ -61,7 +97,7 @@ def read_claims(text: str) -> Claims:
     words = frozenset(affirmed | denied)
     return Claims(
         numbers=frozenset(
-            {_plain(number) for number in _NUMBER.findall(_LIST_MARKER.sub("", lower))}
+            set(numbers_in(_LIST_MARKER.sub("", lower)))
             | {_SPELT[word] for word in words & _SPELT.keys()}
         ),
         comparisons=frozenset(_COMPARISON.findall(text)),
@@ -71,14 +107,16 @@ def read_claims(text: str) -> Claims:
         affirmed=frozenset(affirmed - denied),
         denied=frozenset(denied - affirmed),
         says_yes=bool(opening[1]) if opening else None,
-        choices=read_choices(text, words, is_short=bool(short)),
+        choices=_read_choices(text, words, is_short=bool(short)),
         sentences=_foreign_sentences(lower),
     )
 
 
 def agreement(a: Claims, b: Claims, prompt: Claims) -> float:
     """1 when nothing conflicts, down to OUTRIGHT."""
-    if {a.says_yes, b.says_yes} == {True, False} or differ(a.choices, b.choices, prompt.words):
+    if {a.says_yes, b.says_yes} == {True, False}:
+        return OUTRIGHT
+    if _choose_differently(a.choices, b.choices, prompt.words):
         return OUTRIGHT
     if a.sentences and b.sentences and _reverses(a.sentences, b.sentences):
         return OUTRIGHT
@@ -89,6 +127,27 @@ def agreement(a: Claims, b: Claims, prompt: Claims) -> float:
         _names(a, b),
         _negation(a, b),
     )
+
+
+def _read_choices(text: str, words: frozenset[str], *, is_short: bool) -> Choices:
+    plain = text.replace("*", "")
+    options = _STATED_OPTION.findall(plain)[-1:] or (_OPTION.findall(plain) if is_short else [])
+    is_one_word = len(text.split(None, 1)) == 1 and not _UNSPACED_PHRASE.search(text)
+    return Choices(frozenset(options), words if is_short else frozenset(), is_one_word)
+
+
+def _choose_differently(a: Choices, b: Choices, prompt_words: frozenset[str]) -> bool:
+    if a.options and b.options:
+        return a.options.isdisjoint(b.options)
+    only_a, only_b = a.labels - b.labels, b.labels - a.labels
+    if any(g & only_a and g & only_b and not g & a.labels & b.labels for g in _ALTERNATIVES):
+        return True
+    if len(only_a) != 1 or len(only_b) != 1:
+        return False
+    # One word is swapped for another: all that was said, or one that the prompt offers.
+    (first,), (second,) = only_a, only_b
+    is_label = (a.is_one_word and b.is_one_word) or {first, second} <= prompt_words
+    return is_label and first[:_SAME_START] != second[:_SAME_START]
 
 
 def _overlap(a: frozenset[str], b: frozenset[str]) -> float:
@@ -147,8 +206,3 @@ def _polarity(text: str) -> tuple[set[str], set[str]]:
             (denied if reach else affirmed).add(word)
             reach = max(0, reach - 1)
     return affirmed, denied
-
-
-def _plain(number: str) -> str:
-    digits = number.replace(",", "")
-    return digits.rstrip("0").rstrip(".") if "." in digits else digits

@@ -8,6 +8,7 @@ from diversity.finals.notation import MATHS
 from diversity.finals.numbers import IN_WORDS, with_decimal_points
 from diversity.finals.phrases import read_letter, read_phrase, tidied
 from diversity.finals.question import Question, stems
+from diversity.finals.readers.base import Final, Response, Source
 from diversity.finals.sentences import chosen_in, stated_in
 from diversity.finals.value import Kind, Value
 
@@ -70,6 +71,14 @@ _ENOUGH = 1.4
 # What a sentence scores for its place: the last few that hold a value, and the first of all.
 _PLACES = (1.0, -0.1, -0.4, -0.7)
 _OPENING = 0.6
+
+
+def read(response: Response) -> Final | None:
+    if not response.may_state_answer:
+        return None
+    text = response.prose[response.working_ends_at :]
+    value = concluded(text, response.question, expects_value=response.expects_value)
+    return Final(value, Source.PLAIN) if value else None
 
 
 def concluded(text: str, question: Question, *, expects_value: bool = False) -> Value | None:

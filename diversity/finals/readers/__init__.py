@@ -1,0 +1,22 @@
+"""Finds a response's final answer. The first reader that finds one decides."""
+
+from importlib import import_module
+
+from diversity.finals.question import Question
+from diversity.finals.readers.base import Final, Reader, Response
+
+READERS: list[Reader] = [
+    import_module(f"{__name__}.{name}").read
+    for name in ("owners_marker", "marked", "bare", "conclusion")
+]
+
+
+def read_final(
+    text: str, question: Question, marker: str = "", *, expects_value: bool = False
+) -> Final | None:
+    """Return the final answer of a text whose reasoning has been set aside."""
+    response = Response(text, question, marker, expects_value)
+    for read in READERS:
+        if final := read(response):
+            return final
+    return None

@@ -1,0 +1,77 @@
+"""What a reader of final answers is given, and what it gives back."""
+
+import re
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from diversity.finals.markers import Sign, markers_in
+from diversity.finals.question import Question
+from diversity.finals.value import Value
+
+HEAD, _TAIL = 2000, 10_000
+MOST_BARE_WORDS = 3
+_FENCE = re.compile(r"```[^\n`]*+\n(.*?)(?:```|\Z)", re.DOTALL)
+_JSON = re.compile(r"\s*+(?:\{\s*+[\"']|\[\s*+[\"'{]|\[\]|null\s*$)")
+_CODE = re.compile(
+    r"\n[ \t]*+(?:(?:def|class) \w+[(:]|return\b[^\n]*+(?<![a-z][.,])(?:\n|$)|import [\w.]+\n"
+    r"|from [\w.]+ import |#include|(?:const|let|var|int) \w+ ?=[^\n]*;|function \w*\(|print\("
+    r"|SELECT |(?:for|if|while) [^\n]*+(?<=[:{])\n[ \t])"
+)
+
+
+class Source(Enum):
+    GIVEN = auto()
+    """By the sender, or after the marker that an owner named."""
+    MARKED = auto()
+    PLAIN = auto()
+    """The whole of a short response, or a statement in plain words."""
+
+
+class Final(NamedTuple):
+    value: Value
+    source: Source
+
+
+class Response:
+    """A text without its reasoning, and what several readers need to know of it."""
+
+    def __init__(
+        self, text: str, question: Question, owners_marker: str, expects_value: bool
+    ) -> None:
+        self.text = text
+        self.question = question
+        self.owners_marker = owners_marker
+        self.expects_value = expects_value
+        self.prose = _prose(text)
+        self.markers = markers_in(self.prose) if self.prose else []
+        # Beside a program, only a marked answer counts.
+        self.may_state_answer = bool(self.prose) and not ("\0" in self.prose and "```" in text)
+
+    @property
+    def working_ends_at(self) -> int:
+        """What stands before a heading such as "Answer:" is working, whatever follows it."""
+        for marker in self.markers:
+            if marker.sign is Sign.HEADED:
+                return marker.start
+        return 0
+
+
+Reader = Callable[[Response], Final | None]
+
+
+def _prose(text: str) -> str:
+    """Return both ends of a text without its fenced programs, or nothing for JSON or bare code."""
+    if len(text) > HEAD + _TAIL:
+        text = f"{text[:HEAD]}\n\n{text[-_TAIL:]}"
+    if _JSON.match(text):
+        return ""
+    has_code = "`" in text and "```" in text
+    text = (_FENCE.sub(_unfenced, text) if has_code else text).strip()
+    return "" if _CODE.search("\n" + text) else text
+
+
+def _unfenced(fence: re.Match[str]) -> str:
+    """Keep a value in a fence, and leave a mark in the place of a program."""
+    content = fence[1].strip()
+    return content if len(content) < 40 and not re.search(r"[\n=({]", content) else "\0"
