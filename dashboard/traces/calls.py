@@ -7,11 +7,11 @@ from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.times import to_seconds
 from dashboard.common.values import is_absent, read_integer, storable
 from dashboard.ingest.fields import EARLIEST
-from dashboard.traces import conventions, cues
+from dashboard.traces import conventions, graders_and_routers
 from dashboard.traces.conventions import details
-from dashboard.traces.facts import Facts, Texts
 from dashboard.traces.otlp.raw import RawSpan, label
-from dashboard.traces.tasks import addressee_of, task_of
+from dashboard.traces.prompts import addressee_of, task_of
+from dashboard.traces.span_facts import Facts, Texts
 from diversity.formats.messages import Message
 from diversity.formats.values import as_text
 from diversity.reasoning import split_reasoning
@@ -112,8 +112,10 @@ def _read_purpose(instructions: str, facts: Facts, texts: Texts) -> None:
     answer = quotable(next(filter(None, texts.answers), ""))
     facts.answer_length = len(answer)
     facts.instructions = hash64(instructions)
-    facts.routes |= cues.names_a_router(facts.agent) or cues.asks_to_route(instructions, answer)
-    facts.grades = cues.is_grading(instructions, task_of(texts.message), answer)
+    facts.routes |= graders_and_routers.names_a_router(
+        facts.agent
+    ) or graders_and_routers.asks_to_route(instructions, answer)
+    facts.grades = graders_and_routers.is_grading(instructions, task_of(texts.message), answer)
 
 
 def _marks(said: list[Message]) -> list[int]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from dashboard.traces.facts import Facts
+from dashboard.traces.span_facts import Facts
 
 # No real trace is deeper, and parents that form a ring must end somewhere.
 DEEPEST = 128
@@ -29,7 +29,7 @@ class Call:
     is_declared: bool
     is_ignored: bool
     # How many of its own span and those above it speak of routing.
-    routing_cues: int
+    routing_hints: int
     # The ids of the agent spans around it, the nearest first.
     agents: list[str]
     # Whether its agent's span, or the trace's root, has arrived: no further step will start.
@@ -99,7 +99,7 @@ def _call(trace_id: str, span_id: str, spans: Mapping[str, Facts]) -> Call:
         name=student or next((span.agent for span in line if span.agent), ""),
         is_declared=bool(student),
         is_ignored=next((span.is_ignored for span in line if span.is_ignored is not None), False),
-        routing_cues=sum(span.routes for span in line),
+        routing_hints=sum(span.routes for span in line),
         agents=agents,
         has_ended=bool(agents or (ancestors and not line[-1].parent)),
         task=facts.task,

@@ -16,10 +16,10 @@ from django.utils import timezone
 from dashboard.common.db import chunked, insert_rows, query, to_json
 from dashboard.common.limits import NESTING_LEVELS, SPANS_A_TRACE
 from dashboard.projects.models import Project
-from dashboard.traces.facts import Facts, Texts
 from dashboard.traces.grouping import Address
 from dashboard.traces.models import Inbox, Span
 from dashboard.traces.otlp.raw import RawSpan
+from dashboard.traces.span_facts import Facts, Texts
 from dashboard.traces.spans import Reading, read_span
 from dashboard.work import queue
 from dashboard.work.models import Job

@@ -17,12 +17,12 @@ from dashboard.batches.models import Batch
 from dashboard.common.db import chunked, chunked_by_size
 from dashboard.common.limits import REQUEST_BYTES, TRACES_A_BATCH
 from dashboard.projects.models import Project
-from dashboard.traces import advice, inbox, records
-from dashboard.traces.facts import Facts, Texts
+from dashboard.traces import diagnosis, inbox, records
 from dashboard.traces.grouping import Address, Call, batch_id_of, groups_of
 from dashboard.traces.models import Link
+from dashboard.traces.prompts import task_of
+from dashboard.traces.span_facts import Facts, Texts
 from dashboard.traces.students import students_of
-from dashboard.traces.tasks import task_of
 
 # One trace may hold any amount of text, so its batches are worked out a few at a time.
 TEXT_BYTES_A_PLAN = 16 << 20
@@ -45,7 +45,7 @@ class Group:
     def signature(self) -> int:
         return hash64(
             *(
-                (c.address, c.seat, c.agents, c.domain, c.has_ended, c.routing_cues)
+                (c.address, c.seat, c.agents, c.domain, c.has_ended, c.routing_hints)
                 for c in self.calls
             )
         )
@@ -79,7 +79,7 @@ def plans(project: Project, trace_ids: Collection[str]) -> Iterator[Plan]:
     lone = [found[0] for found in calls.values() if len(found) == 1 and found[0].is_placed_by_task]
     parts, known = _changed_groups(project, traces, calls)
     arrivals = inbox.last_arrivals(project, trace_ids)
-    problem = advice.LITELLM if advice.litellm_lost_calls(traces.values()) else ""
+    problem = diagnosis.LITELLM if diagnosis.litellm_lost_calls(traces.values()) else ""
     while parts:
         plan = Plan(traces, parts.popleft(), lone, problem, is_last=not parts)
         _attach_batches(project, plan.groups, known)

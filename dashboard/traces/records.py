@@ -8,8 +8,8 @@ from dashboard.batches import identity
 from dashboard.batches.models import Batch
 from dashboard.batches.records import OnConflict, Phase, RunRecord
 from dashboard.ingest import shapes
-from dashboard.traces.facts import Texts
 from dashboard.traces.grouping import Address, Call, batch_id_of
+from dashboard.traces.span_facts import Texts
 from diversity.formats.usage import shares
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.common.values import read_boolean, storable
-from dashboard.traces import cues
+from dashboard.traces import graders_and_routers
 from dashboard.traces.calls import read_call
 from dashboard.traces.conventions import dialects
-from dashboard.traces.facts import Facts, Texts
 from dashboard.traces.otlp.raw import Attributes, RawSpan, label
+from dashboard.traces.span_facts import Facts, Texts
 
 _OPERATIONS = ("chat", "text_completion", "completion", "generate_content", "llm", "responses")
 # LiteLLM names an operation after its function, with an "a" before an async one.
@@ -45,9 +45,9 @@ def read_span(span: RawSpan) -> Reading:
     facts.is_agent = kind in ("agent", "invoke_agent")
     facts.agent = _agent(span.attributes, name, facts.is_agent)
     facts.is_call = kind in LLM_OPERATIONS if kind else _looks_like_call(span.attributes)
-    facts.routes = cues.names_a_router(f"{name} {facts.agent}")
+    facts.routes = graders_and_routers.names_a_router(f"{name} {facts.agent}")
     # A root span is named after the whole program.
-    if kind in _CHECKS or (facts.parent and cues.names_a_guardrail(name)):
+    if kind in _CHECKS or (facts.parent and graders_and_routers.names_a_guardrail(name)):
         facts.is_ignored = True
     if "diversity.ignore" in span.attributes:
         with suppress(ValueError):

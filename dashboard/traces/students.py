@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from dashboard.common.limits import STUDENTS_A_BATCH
-from dashboard.traces.bystanders import without_graders, without_routers
 from dashboard.traces.calls import quotable, squeezed
-from dashboard.traces.facts import Texts
+from dashboard.traces.graders_and_routers import without_graders, without_routers
 from dashboard.traces.grouping import Address, Call
+from dashboard.traces.span_facts import Texts
 
 # A shorter answer, such as "Paris", may be in a prompt by chance.
 QUOTED_CHARACTERS = 20

@@ -7,6 +7,6 @@ class TransferConfig(AppConfig):
     name = "dashboard.transfer"
 
     def ready(self) -> None:
-        from dashboard.transfer import quotes
+        from dashboard.transfer import retention
 
-        texts_removed.connect(quotes.forget_with_batches)
+        texts_removed.connect(retention.forget_with_batches)

@@ -8,7 +8,7 @@ from dashboard.common.errors import BadValue
 from dashboard.common.values import shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, field_name
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 
 # Ways to name the column of responses that also say what a list in a cell is.
 SEVERAL, WHOLE = "responses", "whole_response"
@@ -44,7 +44,7 @@ class Choices:
     def check(self) -> None:
         """A constant that does not fit would reject every record, so it is refused at once."""
         for name, value in self.constants.items():
-            part = {name: value} if name in names.PHASE_FIELDS else {}
+            part = {name: value} if name in column_names.PHASE_FIELDS else {}
             record = {} if part else Choices(constants={name: value}).applied({})
             try:
                 shapes.read({"phase_responses": [{"response": "a", **part}]} | record)
@@ -80,10 +80,10 @@ def _pair(flag: str, text: str, *also: str) -> tuple[str, str]:
     given, equals, value = text.partition("=")
     if not equals:
         raise BadValue(flag, f"{shown(text)} has no =; write it as in prompt=question")
-    name = names.spelt(given)
+    name = column_names.spelt(given)
     name = name if name.startswith("tag:") else field_name(name)
     name = "step" if name == "round" else name
-    if name not in names.FIELDS and name not in also and not name.startswith("tag:"):
+    if name not in column_names.FIELDS and name not in also and not name.startswith("tag:"):
         usual = "prompt, response, student, model, expected, correct, reward, run, step, domain"
         raise BadValue(flag, f"{shown(given)} is not a field, such as {usual} or tag:KEY")
     return name, value.strip()

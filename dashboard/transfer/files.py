@@ -14,10 +14,10 @@ from dashboard.transfer import formats
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.rows import Row, Table, dig
 from dashboard.transfer.sources import Source
-from dashboard.transfer.tables import cells, guessing
+from dashboard.transfer.tables import cells, layout_detection
 from dashboard.transfer.tables.layout import Layout, Shape
-from dashboard.transfer.tools import TOOLS, Tool
-from dashboard.transfer.tools.log import Log
+from dashboard.transfer.tools import TOOLS
+from dashboard.transfer.tools.base import Log, Tool
 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 2 << 20
@@ -119,17 +119,17 @@ class File:
             is_sheet, "dashboard_id" in table.header, table.separator == ";"
         )
         self.paths = _paths(sample)
-        self.chosen = {each for each in self.choices.named if guessing.find(each, sample)}
+        self.chosen = {each for each in self.choices.named if layout_detection.find(each, sample)}
         if self.tool:
             sample = [new.values for row in rows for new in self._translated(row) if new.is_sound]
-            self.layout = guessing.layout_of_tool(sample, self.choices)
-        elif is_sheet or not guessing.are_records(sample, self.choices):
-            self.layout = guessing.layout_of(sample, self.choices, is_sheet=is_sheet)
+            self.layout = layout_detection.layout_of_tool(sample, self.choices)
+        elif is_sheet or not layout_detection.are_records(sample, self.choices):
+            self.layout = layout_detection.layout_of(sample, self.choices, is_sheet=is_sheet)
         self.notes += self.layout.notes
         if sample and "step" in self.layout.fields:
             self.run_name = _run_name(self.source, dig(sample[0], self.layout.fields["step"]))
             has_run = "run" in self.layout.fields or "run" in self.choices.constants
-            if not (has_run or self.layout.is_gathered or self.dialect.is_export):
+            if not (has_run or self.layout.is_grouped or self.dialect.is_export):
                 self.notes.append(run_note([self.run_name]))
 
     def _translated(self, row: Row) -> list[Row]:
@@ -188,7 +188,7 @@ def _paths(sample: list[Fields]) -> list[str]:
         if isinstance(value, dict)
         for key in value
     )
-    return list(dict.fromkeys([*guessing.columns_of(sample), *inner]))[:_MOST_PATHS]
+    return list(dict.fromkeys([*layout_detection.columns_of(sample), *inner]))[:_MOST_PATHS]
 
 
 def _run_name(source: Source, first_step: object) -> str:

@@ -16,7 +16,7 @@ from dashboard.transfer.choices import Choices
 from dashboard.transfer.files import File, Progress
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables import records
-from dashboard.transfer.tables.gathering import Gathering
+from dashboard.transfer.tables.grouping import RowGrouper
 from dashboard.transfer.tables.layout import Shape
 from dashboard.transfer.tables.records import Candidate
 
@@ -28,7 +28,7 @@ class Note(NamedTuple):
     is_warning: bool
 
 
-def unwatched(stage: str, share: float) -> None:
+def _ignore_progress(stage: str, share: float) -> None:
     pass
 
 
@@ -36,7 +36,7 @@ class Reading(ExitStack):
     """Enter it, and then take the candidates of each of its `files`, as often as need be."""
 
     def __init__(
-        self, sources: Sequence[Source], choices: Choices, progress: Progress = unwatched
+        self, sources: Sequence[Source], choices: Choices, progress: Progress = _ignore_progress
     ) -> None:
         """Raises BadValue if the user has named a column that no file has."""
         super().__init__()
@@ -47,10 +47,10 @@ class Reading(ExitStack):
             progress("Opening", number / len(sources))
         _check_columns(self.files, choices)
         _label(self.files)
-        self._gatherings: dict[int, Gathering] = {}
+        self._groupers: dict[int, RowGrouper] = {}
         kinds = defaultdict(list)
         for file in self.files:
-            if file.is_readable and file.layout.is_gathered:
+            if file.is_readable and file.layout.is_grouped:
                 kinds[_kind(file)].append(file)
         # In the order of their names, so that the order in which they were given changes no batch.
         self._kinds = [sorted(files, key=_by_name) for files in kinds.values()]
@@ -62,10 +62,10 @@ class Reading(ExitStack):
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             for files in self._kinds:
-                gathering = stack.enter_context(closing(Gathering(files)))
+                grouper = stack.enter_context(closing(RowGrouper(files)))
                 try:
-                    gathering.fill(self.progress)
-                    self._gatherings |= dict.fromkeys(gathering.files, gathering)
+                    grouper.fill(self.progress)
+                    self._groupers |= dict.fromkeys(grouper.files, grouper)
                 except (Unreadable, sqlite3.OperationalError) as error:
                     for file in files:
                         file.fault, file.is_readable = _unreadable(error), False
@@ -96,17 +96,17 @@ class Reading(ExitStack):
     def notes(self) -> list[Note]:
         about: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
         for file in self.files:
-            gathering = self._gatherings.get(file.number)
-            notes = [file.described(), *file.notes, *(gathering.notes if gathering else ())]
-            warnings = [*file.warnings.values(), *(gathering.warnings if gathering else ())]
+            grouper = self._groupers.get(file.number)
+            notes = [file.described(), *file.notes, *(grouper.notes if grouper else ())]
+            warnings = [*file.warnings.values(), *(grouper.warnings if grouper else ())]
             for text in [*notes, *warnings] if file.is_readable else ():
                 about[text, text in warnings].append(storable(file.source.name))
         return [Note(listed(files), text, is_bad) for (text, is_bad), files in about.items()]
 
     def _candidates(self, file: File) -> Iterator[Candidate]:
-        gathering = self._gatherings.get(file.number)
-        if gathering:
-            return gathering.batches(file, self.progress)
+        grouper = self._groupers.get(file.number)
+        if grouper:
+            return grouper.batches(file, self.progress)
         rows = file.rows(lambda share: self.progress("Storing", file.share_of_all(share)))
         return (records.of_row(row, file) for row in rows)
 

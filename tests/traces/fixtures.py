@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dashboard.traces import expiry, settling
+from dashboard.traces import batching, expiry
 from tests.traces.spans import request
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -26,7 +26,7 @@ class Otlp:
 
     def wait(self, seconds=7):
         self.clock.ahead += seconds
-        while settling.settle_next() or expiry.expire_next():
+        while batching.settle_next() or expiry.expire_next():
             pass
 
     def batches(self, *spans):
@@ -53,7 +53,7 @@ class Clock:
 @pytest.fixture
 def otlp(api, monkeypatch):
     clock = Clock()
-    for module in ("inbox", "settling", "expiry"):
+    for module in ("inbox", "batching", "expiry"):
         monkeypatch.setattr(f"dashboard.traces.{module}.time", clock)
     monkeypatch.setattr("dashboard.work.queue.timezone", clock)
     return Otlp(api, clock)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from dashboard.alerts import engine
 from dashboard.batches import store
 from dashboard.batches.models import Batch
-from dashboard.traces import inbox, planning, settling
+from dashboard.traces import batching, inbox, planning
 from dashboard.traces.models import Inbox, Link, Span, Trace
 from tests.support.records import diverse
 from tests.traces.fixtures import Otlp
@@ -194,7 +194,7 @@ def test_a_span_that_comes_while_a_worker_is_scoring_is_not_lost(otlp, monkeypat
         otlp.send(call(C, at=1))
         if rival_settles:
             otlp.clock.ahead += 7
-            assert settling.settle_next()
+            assert batching.settle_next()
         return stale
 
     monkeypatch.setattr(planning, "plans", interrupted)

@@ -7,7 +7,7 @@ import pytest
 
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
-from dashboard.transfer import exporting, running
+from dashboard.transfer import exporting, runner
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
@@ -24,10 +24,10 @@ class Loaded:
 def load(project, *contents, maps=(), sets=(), encoding=""):
     """Import as the command does. Each file is text, bytes, a name with either, or a path."""
     sources = [_source(content) for content in contents]
-    job = running.new_import(project, [(each.name, each.size) for each in sources])
+    job = runner.new_import(project, [(each.name, each.size) for each in sources])
     job.state = job.State.IMPORTING
     job.save()
-    run = running.Run(job)
+    run = runner.Runner(job)
     with Reading(sources, Choices.parse(maps, sets, encoding)) as reading:
         rejections = [f"{each.line}: {each.cause}" for each in run.store(reading)]
     counts = {name: count for name, count in run.tally.counts.items() if count}

@@ -32,8 +32,7 @@ from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
-from dashboard.transfer import exporting, running
-from dashboard.transfer.browser import uploads
+from dashboard.transfer import exporting, runner, uploads
 from dashboard.transfer.models import Import, RejectedRecord
 from dashboard.transfer.reading import Note, without_flags
 
@@ -63,10 +62,10 @@ def import_page(request: HttpRequest, project: Project) -> HttpResponse:
     context = {
         "section": "activity",
         "imports": [
-            (job, _worded(job.notes), running.dates_of(job), running.next_page(job)) for job in jobs
+            (job, _worded(job.notes), runner.dates_of(job), runner.next_page(job)) for job in jobs
         ],
         "may_upload": project.is_managed_by(request.user),
-        "rejections_kept": running.REJECTIONS_KEPT,
+        "rejections_kept": runner.REJECTIONS_KEPT,
     }
     return render_page(request, project, "import/page.html", context)
 
@@ -149,11 +148,11 @@ def stop(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 def undo(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     job = get_object_or_404(project.imports, pk=pk)
     if request.method == "POST":
-        if running.can_be_undone(job):
+        if runner.can_be_undone(job):
             audit_log.record(request, project, "data", f"Undid the import of {job.name}.")
             uploads.undo(job)
-    elif running.can_be_undone(job):
-        context = {"section": "activity", "job": job, "count": running.batches_of(job).count()}
+    elif runner.can_be_undone(job):
+        context = {"section": "activity", "job": job, "count": runner.batches_of(job).count()}
         return render_page(request, project, "import/undo.html", context)
     return redirect("import", project.slug)
 

@@ -12,7 +12,7 @@ from dashboard.pages.rendering import render_page
 from dashboard.pages.settings.examples import ASK_FOR_TOKEN, snippets
 from dashboard.projects import tokens
 from dashboard.projects.models import Project
-from dashboard.traces.report import report
+from dashboard.traces.diagnosis import report
 
 
 @member_page

@@ -29,8 +29,7 @@ from dashboard.transfer.files import File
 from dashboard.transfer.models import ReaderChange
 from dashboard.transfer.tables import cells
 from dashboard.transfer.tables.layout import Shape
-from dashboard.transfer.tables.merging import as_key
-from dashboard.transfer.tables.records import Candidate
+from dashboard.transfer.tables.records import Candidate, as_key
 from diversity.reasoning import split_reasoning
 
 NOTE = (

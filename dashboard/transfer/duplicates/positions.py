@@ -38,7 +38,7 @@ def steps(found: Iterable[Entry]) -> Iterator[list[Entry]]:
         yield step
 
 
-class Places:
+class Positions:
     """Gives each record of one file the hash of itself and all records before it.
 
     Stored batches depend on this hash: never change it.

@@ -13,11 +13,11 @@ from dashboard.common.db import UNAVAILABLE
 from dashboard.common.errors import BadValue
 from dashboard.common.logs import describe
 from dashboard.projects.models import Project
-from dashboard.transfer import importing
+from dashboard.transfer import storing
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.duplicates.positions import Entry, steps
-from dashboard.transfer.following.watching import Watched
-from dashboard.transfer.importing import Tally
+from dashboard.transfer.following.watched_files import Watched
+from dashboard.transfer.storing import Tally
 
 LOOK_SECONDS = 0.1
 # A rewritten file forgets its old entries, so they are held here while the database is away.
@@ -85,7 +85,7 @@ class Follower:
             path, step, size = self._backlog[0]
             before = self._tally.counts["created"]
             try:
-                rejections = importing.store(self._project, step, self._tally, self._origin)
+                rejections = storing.store(self._project, step, self._tally, self._origin)
             except UNAVAILABLE as error:
                 connection.close()
                 self._note(None, f"Waiting for the database: {describe(error)}")

@@ -12,7 +12,7 @@ from dashboard.common.limits import VALUES_A_RECORD
 from dashboard.ingest.cleaning import Fields, field_name
 from dashboard.ingest.items import CutOff
 from dashboard.ingest.json_text import JsonText
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.rows import Row, Table
 
 _LISTS = ("records", "rows", "data", "results", "samples", "items", "batches", "runs", "examples")
@@ -41,7 +41,7 @@ def read(chunks: Iterator[str], whole: object) -> Table | None:
 def _is_a_row(members: Fields) -> bool:
     # An Inspect log has a `status`, as a harness's result has.
     return "eval" not in members and any(
-        field_name(key) in _OF_A_RECORD or names.is_prompt(key)
+        field_name(key) in _OF_A_RECORD or column_names.is_prompt(key)
         for key in members
         if key != "prompts"
     )

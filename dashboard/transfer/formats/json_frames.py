@@ -5,9 +5,9 @@ from itertools import islice
 from typing import Any
 
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.rows import Row
-from dashboard.transfer.tables.lists import are_messages
+from dashboard.transfer.tables.list_cells import are_messages
 
 
 def unfolded(rows: Iterator[Row]) -> Iterator[Row]:
@@ -28,17 +28,17 @@ def _rows_of(frame: Fields) -> Iterable[Any] | None:
         return (dict(zip(map(str, columns), cells, strict=False)) for cells in data)
     if len(parts) < 2 or "choice" in frame:
         return None
-    are_columns = names.rate_header(list(frame)) > 0
+    are_columns = column_names.rate_header(list(frame)) > 0
     if _are_all(dict, parts):
         if not are_columns:
-            return parts if names.rate_header(list(parts[0])) else None
+            return parts if column_names.rate_header(list(parts[0])) else None
         indexes = dict.fromkeys(index for part in parts for index in part)
         are_alike = all(part.keys() == indexes.keys() for part in parts)
         if all(map(str.isdigit, indexes)) or (are_alike and "phase_responses" not in frame):
             return ({name: frame[name].get(index) for name in frame} for index in indexes)
     # One record may also be nothing but lists of one length: messages, students and responses.
     is_record = "phase_responses" in frame or any(map(are_messages, parts))
-    is_table = are_columns and any(map(names.is_prompt, frame)) and not is_record
+    is_table = are_columns and any(map(column_names.is_prompt, frame)) and not is_record
     if is_table and _are_all(list, parts) and len(set(map(len, parts))) == 1:
         return (dict(zip(frame, cells, strict=True)) for cells in zip(*parts, strict=True))
     return None

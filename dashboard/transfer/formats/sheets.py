@@ -9,7 +9,7 @@ from dashboard.common.errors import Unreadable
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.common.values import shown
 from dashboard.ingest.items import Malformed
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.rows import Row, Table
 
 HEADER_WITHIN_LINES = 50
@@ -32,7 +32,7 @@ def rate_unknown_header(cells: list[str]) -> int:
 
 
 def table(kind: str, header: list[str], lines: Iterable[Line]) -> Table:
-    columns = [names.spelt(cell) or f"column {n}" for n, cell in enumerate(header, 1)]
+    columns = [column_names.spelt(cell) or f"column {n}" for n, cell in enumerate(header, 1)]
     for name, count in Counter(columns).items():
         if count > 1:
             raise Unreadable(

@@ -15,7 +15,7 @@ from dashboard.common.limits import NON_RECORDS_IN_A_ROW
 from dashboard.ingest.decoding import GZIP_MAGIC, Readable, read_chunks
 from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import csv_rows, encodings, json_documents, json_frames, sheets
 from dashboard.transfer.rows import Row, Table
@@ -35,7 +35,9 @@ def read(stream: IO[bytes], choices: Choices) -> Table:
         return _json(text)
     if not choices.encoding:
         text = _Text(stream, encodings.detect(csv_rows.split_lines(text.chunks())))
-    header = csv_rows.find_header(text.start, partial(names.rate_header, named=choices.named))
+    header = csv_rows.find_header(
+        text.start, partial(column_names.rate_header, named=choices.named)
+    )
     if not header and _JSON_LATER.search(text.start):
         return _json(_Text(stream, choices.encoding))
     header = header or csv_rows.find_header(text.start, sheets.rate_unknown_header)

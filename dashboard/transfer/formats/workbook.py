@@ -9,7 +9,7 @@ from typing import IO, Any
 from dashboard.common import limits
 from dashboard.common.errors import Unreadable
 from dashboard.common.values import shown
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import archives, sheets
 from dashboard.transfer.formats.sheets import HEADER_WITHIN_LINES, Line
@@ -37,7 +37,10 @@ def read(stream: IO[bytes], choices: Choices) -> Table:
     filled = {name: sheet for name, sheet in found.items() if sheet.height}
     if not filled:
         raise Unreadable("the workbook is empty")
-    for rate in (lambda cells: names.rate_header(cells, choices.named), sheets.rate_unknown_header):
+    for rate in (
+        lambda cells: column_names.rate_header(cells, choices.named),
+        sheets.rate_unknown_header,
+    ):
         for name, sheet in filled.items():
             top = sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN_LINES)
             ratings = [min(rate([_text(cell) for cell in cells]), 2) for cells in top]

@@ -11,9 +11,8 @@ from dashboard.common import limits
 from dashboard.common.errors import BadValue
 from dashboard.common.values import is_absent, read_boolean, read_integer, read_number, shown
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer.exporting import DERIVED_COLUMNS
-from dashboard.transfer.formulas import unguard
-from dashboard.transfer.tables import lists
+from dashboard.transfer.exporting import DERIVED_COLUMNS, unguard
+from dashboard.transfer.tables import list_cells
 
 _MAY_BE_LARGE = re.compile(r"(latency_ms|seed)(_\d+)?")
 _NEVER_A_WORD = re.compile(r"(latency_ms|seed|error)(_\d+)?")
@@ -54,7 +53,7 @@ def read(cells: Fields, dialect: Dialect) -> Fields:
     if filled:
         fields["tags"] = _object("tags", fields.get("tags")) | filled
     if dialect.is_export:
-        fields |= _object("extra", lists.parsed("extra", fields.pop("extra", "") or "{}"))
+        fields |= _object("extra", list_cells.parsed("extra", fields.pop("extra", "") or "{}"))
     return fields
 
 
@@ -73,8 +72,8 @@ def typed(fields: Fields) -> Fields:
         found[name] = None if _is_stand_in(fields[name]) else fact(name, fields[name])
     for name in fields.keys() & {"prompt", "response"}:
         if isinstance(fields[name], str) and "role" in fields[name][:40]:
-            value = lists.structure(fields[name])
-            found[name] = value if lists.are_messages(value) else fields[name]
+            value = list_cells.structure(fields[name])
+            found[name] = value if list_cells.are_messages(value) else fields[name]
     return found
 
 
@@ -107,12 +106,12 @@ def _refuse_grouping_point(name: str, text: str) -> None:
 def _value(name: str, text: str) -> Any:
     is_json = text.lstrip().startswith(("[", "{"))
     if name in ("phase_responses", "phases") or (is_json and name in ("students", "tags")):
-        return lists.parsed(name, text)
+        return list_cells.parsed(name, text)
     if name == "students":
         return _list(name, text, limits.STUDENTS_A_BATCH)
     if name == "tags":
         return dict(map(_tag, filter(None, _list(name, text, limits.TAGS_A_BATCH))))
-    return lists.parsed(name, text) if is_json and name.startswith("context_blocks") else text
+    return list_cells.parsed(name, text) if is_json and name.startswith("context_blocks") else text
 
 
 def _list(name: str, text: str, limit: int) -> list[str]:

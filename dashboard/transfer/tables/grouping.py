@@ -1,154 +1,214 @@
-"""Decides which rows make a batch, from how the values of whole columns repeat.
+"""Reads files of one row a response together, and gives their batches."""
 
-A column's name is not enough: an `id` may name a batch, a task, a run, or only the row.
-"""
+import re
+from collections.abc import Iterator
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from dashboard.common.errors import Unreadable
+from dashboard.common.values import is_absent, shown
+from dashboard.ingest.cleaning import Fields
+from dashboard.transfer import column_names
+from dashboard.transfer.column_names import ID_FIELDS
+from dashboard.transfer.files import File, Progress, run_note
+from dashboard.transfer.tables import batch_keys, cells, records
+from dashboard.transfer.tables.layout_detection import FAN_OUT, Unclear
+from dashboard.transfer.tables.records import Candidate, as_key, trimmed
+from dashboard.transfer.tables.row_store import Part, RowStore
 
-from dashboard.transfer import names
-from dashboard.transfer.tables.spool import Spool
+_TASK = (*ID_FIELDS, "task_id", "prompt")
+_PLACING = (*_TASK, "timestamp")
+# The share of batches in which a column must vary to be each response's own answer, and the
+# share of responses that must lack its text for it to be the right answer.
+_VARYING, _LACKING = 0.05, 0.1
+_WORD = re.compile(r"\w+")
 
-# What the spool knows of each row. `name` is the run that its file's name suggests.
-KEYS = (
-    "id",
-    "task_id",
-    "prompt",
-    "domain",
-    "run",
-    "step",
-    "timestamp",
-    "student",
-    "name",
-    "answer",
-)
-# Groups that are smaller than this on average are not batches, but chance.
-_SMALLEST_MEAN = 1.5
+_MERGED_CELLS = (*ID_FIELDS, "task_id", "prompt", "timestamp", "domain", "run", "step")
 
 
-@dataclass(slots=True)
-class Grouping:
-    keys: list[str] = field(default_factory=list)
-    # Fields that turned out to be something else, and what they are stored as.
-    renamed: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+class RowGrouper:
+    def __init__(self, files: list[File]) -> None:
+        self.files = {file.number: file for file in files}
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self._rows = RowStore(batch_keys.KEYS)
+        self._first = files[0]
+        self._fields = {name for file in files for name in file.layout.fields}
+        self._fields |= self._first.choices.constants.keys()
+        self._facts = set(column_names.PHASE_FACTS) - ({"answer"} - self._fields)
+        self._batch_keys = batch_keys.BatchKeys()
+        self._doubtful_is = ""
+        self._lacking = 0
+
+    def close(self) -> None:
+        self._rows.close()
+
+    def fill(self, progress: Progress) -> None:
+        """Read every file, and decide what makes a batch. Raises Unclear if nothing does."""
+        for file in self.files.values():
+            try:
+                for part in self._parts(file, progress):
+                    self._rows.add(part, self._keys(part, file))
+            except Unreadable as fault:
+                file.fault = fault
+        if not self._rows.length:
+            return
+        self._batch_keys = batch_keys.decide(self._evidence())
+        self._rows.group(self._batch_keys.keys)
+        self._describe()
+        self._settle_doubtful()
+        for file in self.files.values():
+            if file.fault:
+                self._rows.drop_unsure(file.number)
+
+    def batches(self, file: File, progress: Progress) -> Iterator[Candidate]:
+        run = file.run_name if "name" in self._batch_keys.keys else self._shared_run_name()
+        given, total = 0, max(self._rows.rows_from(file.number), 1)
+        for parts in self._rows.batches(file.number):
+            for part in parts:
+                self._rename(part)
+            given += len(parts)
+            progress("Storing", file.share_of_all(given / total))
+            yield records.of_parts(parts, self.files, run, self._facts)
+
+    def _parts(self, file: File, progress: Progress) -> Iterator[Part]:
+        merged = _MergedCells()
+        # Where other rows have a prompt, a time alone does not place a row.
+        placing = _PLACING if self._fields.isdisjoint(_TASK) else _TASK
+        for row in file.rows(lambda share: progress("Reading", file.share_of_all(share))):
+            parts = records.parts_of(row, file)
+            if file.dialect.is_text:
+                merged.fill(parts)
+            for part in parts:
+                if not part.error and all(is_absent(part.cells.get(name)) for name in placing):
+                    part.error = "the row has no prompt or id, so its batch is not known"
+                yield part
+
+    def _keys(self, part: Part, file: File) -> dict[str, int]:
+        row, layout = part.cells, file.layout
+        tags = [name for name in (*layout.fields, *row) if name.startswith("tag:")]
+        prompt = _hash(*(row.get(name) for name in ("prompt", *layout.also_asked)))
+        domain = _hash(row.get("domain"), *(row.get(tag) for tag in tags if tag in layout.fields))
+        time = _hash(row.get("timestamp"))
+        given_id = next((row[n] for n in ID_FIELDS if not is_absent(row.get(n))), None)
+        keys = {
+            "id": hash((prompt, domain, time)) if given_id is None else _hash(given_id),
+            "task_id": prompt if is_absent(row.get("task_id")) else _hash(row["task_id"]),
+            "prompt": prompt,
+            "domain": domain,
+            "timestamp": time,
+            "run": _hash(row.get("run")),
+            "step": _hash(cells.fact("step", row["step"]) if "step" in row else None),
+            "student": _hash(row.get("student") or row.get("model")),
+            "name": _hash(file.run_name),
+            "answer": _hash(row.get(layout.doubtful)),
+        }
+        if layout.doubtful:
+            self._lacking += _lacks(row.get("response"), row.get(layout.doubtful))
+        if part.error and all(is_absent(row.get(name)) for name in _PLACING):
+            # A row that cannot be placed must not be taken for a part of another such row.
+            return dict.fromkeys(keys, hash((part.file, part.line))) | {"name": keys["name"]}
+        return keys
+
+    def _evidence(self) -> batch_keys.Evidence:
+        first = self._first
+        fields = {"id" if name == "dashboard_id" else name for name in self._fields}
+        certain = {*first.choices.columns, *first.choices.constants}
+        if first.tool:
+            certain |= {"task_id", "timestamp"}
+        if "dashboard_id" in self._fields:
+            certain.add("id")
+        id_column = first.layout.fields.get("id", "id")
+        return batch_keys.Evidence(self._rows, fields, certain, id_column)
+
+    def _describe(self) -> None:
+        keys, renamed = self._batch_keys.keys, self._batch_keys.renamed
+        batches, singles = self._rows.count(*keys), self._rows.singles()
+        if 1 < singles == batches and self._fields.isdisjoint(_TASK):
+            raise Unclear(
+                "no two rows share their timestamp, so each would be a batch of one answer; "
+                "add an id column that names each row's batch, or say which column holds the "
+                "prompt (--map prompt=COLUMN)"
+            )
+        shared = [renamed.get(key, key) for key in reversed(keys) if key in self._fields]
+        if not self._first.tool:
+            self.notes.append(f"Rows with the same {' and '.join(shared or ['id'])} make a batch.")
+        self.notes += self._batch_keys.notes
+        if "step" in self._fields and "run" not in {*self._fields, *renamed.values()}:
+            runs = {file.run_name for file in self.files.values()}
+            named = sorted(runs) if "name" in keys else [self._shared_run_name()]
+            self.notes.append(run_note(named))
+        advice = self._first.tool.FAN_OUT if self._first.tool else FAN_OUT
+        if singles == batches:
+            self.warnings.append(
+                f"There is no fan-out: each of the {batches:,} batches has one response, so their "
+                f"diversity cannot be measured. To get one, {advice}."
+            )
+        elif singles:
+            are = "has" if singles == 1 else "have"
+            self.warnings.append(f"{singles:,} of the {batches:,} batches {are} only one response.")
+
+    def _settle_doubtful(self) -> None:
+        column = next((f.layout.doubtful for f in self.files.values() if f.layout.doubtful), "")
+        if not column:
+            return
+        keys = self._batch_keys.keys
+        batches = self._rows.count(*keys)
+        varying = self._rows.count(*keys, "answer") - batches
+        if varying > _VARYING * (batches - self._rows.singles()):
+            self._doubtful_is, reason = "answer", "each response's own: it varies within batches"
+            self._facts.add("answer")
+        elif self._lacking >= _LACKING * self._rows.length:
+            self._doubtful_is = "expected"
+            reason = "the right answer: it is the same within a batch, and some responses lack it"
+        if self._doubtful_is and self._doubtful_is not in self._fields:
+            self.notes.append(f"The column {shown(column)} was taken for {reason}.")
+            return
+        self._doubtful_is = ""
+        if "expected" not in self._fields:
+            self.warnings.append(
+                f"The column {shown(column)} may be the right answer or each response's own, so "
+                f"it is not used until you say (--map expected={column} or --map answer={column})."
+            )
+
+    def _rename(self, part: Part) -> None:
+        layout, renamed = self.files[part.file].layout, self._batch_keys.renamed
+        part.cells = {renamed.get(name, name): cell for name, cell in part.cells.items()}
+        if self._doubtful_is and layout.doubtful in part.cells:
+            part.cells[self._doubtful_is] = part.cells.pop(layout.doubtful)
+
+    def _shared_run_name(self) -> str:
+        differ = any(file.run_name != self._first.run_name for file in self.files.values())
+        return (differ and self._first.source.folder.name) or self._first.run_name
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    spool: Spool
-    # The fields that the rows have, and those among them that the user or a tool vouches for.
-    fields: Collection[str]
-    certain: Collection[str]
-    id_column: str
-
-    def has_fan_out(self, *keys: str) -> bool:
-        return self.spool.count(*keys) < self.spool.length
-
-    def has_batches(self, *keys: str) -> bool:
-        return self.spool.count(*keys) * _SMALLEST_MEAN <= self.spool.length
+def _hash(*values: object) -> int:
+    return hash(tuple(map(as_key, values)))
 
 
-def decide(seen: Evidence) -> Grouping:
-    found = Grouping(["step"] if "step" in seen.fields else [])
-    task = _task(seen, found)
-    if "id" in seen.fields and _id_names_batches(seen, found, task):
-        found.keys.append("id")
-    else:
-        found.keys += ["domain", task]
-        _add_time(seen, found)
-    _add_run(seen, found)
-    if "id" in found.keys and "id" not in found.renamed and "id" not in seen.certain:
-        _check_id_is_unique(seen, found)
-    _add_file(seen, found)
-    return found
-
-
-def _task(seen: Evidence, found: Grouping) -> str:
-    if "task_id" not in seen.fields:
-        return "prompt"
-    if "task_id" in seen.certain or not _holds_many_tasks(seen, "task_id", "prompt"):
-        return "task_id"
-    found.renamed["task_id"] = "task_group"
-    found.notes.append("Each task_id has many prompts, so it was not taken to name one task.")
-    return "prompt"
-
-
-def _id_names_batches(seen: Evidence, found: Grouping, task: str) -> bool:
-    if "id" in seen.certain or task not in seen.fields:
-        return True
-    count, column = seen.spool.count, seen.id_column
-    if _holds_many_tasks(seen, "id", task):
-        found.renamed["id"] = "run_id" if "run" in seen.fields else "run"
-        found.notes.append(f"Each {column} has many prompts, so it names a run and not a batch.")
-        found.keys += ["id"] if _is_a_run(seen, "id", [*found.keys, task]) else []
+def _lacks(response: object, answer: object) -> bool:
+    if is_absent(response) or is_absent(answer):
         return False
-    joins_nothing = not seen.has_fan_out("step", "id")
-    # Each file numbers its own rows, so equal numbers join rows that have different tasks.
-    joins_wrongly = not seen.has_fan_out("file", "step", "id") and count("id", task) > count("id")
-    if joins_nothing or (joins_wrongly and count("step", task) < count("step", "id", task)):
-        found.renamed["id"] = "row_id"
-        found.notes.append(f"Each row has its own {column}, so that was not taken to name a batch.")
-        return False
-    return True
+    return _words(answer) not in _words(response)
 
 
-def _holds_many_tasks(seen: Evidence, name: str, task: str) -> bool:
-    """Students may each get their own prompt, so differing prompts alone do not show that."""
-    count = seen.spool.count
-    if task not in seen.fields or count("step", name, task) == count("step", name):
-        return False
-    is_run_id = name == "id" and names.letters(seen.id_column) == "runid"
-    is_one_a_file = count("file", name) == count("file")
-    a_student_repeats = seen.has_fan_out("step", name, "student")
-    return a_student_repeats and (
-        is_run_id or is_one_a_file or seen.has_batches("step", name, task)
-    )
+def _words(value: object) -> str:
+    return " ".join(["", *_WORD.findall(str(value).lower()), ""])
 
 
-def _add_time(seen: Evidence, found: Grouping) -> None:
-    """A time may be a batch's, which tells apart repeats of a task, or each response's own."""
-    if "timestamp" not in seen.fields or "timestamp" in seen.certain:
-        return
-    timed = [*found.keys, "timestamp"]
-    is_all_there_is = {"prompt", "task_id"}.isdisjoint(seen.fields)
-    splits = seen.spool.count(*timed) > seen.spool.count(*found.keys)
-    repeats = splits and seen.has_fan_out(*found.keys, "student") and seen.has_batches(*timed)
-    if is_all_there_is or repeats:
-        found.keys.append("timestamp")
+class _MergedCells:
+    """Merged cells are saved in their first row only, so the rows below get their values."""
 
+    def __init__(self) -> None:
+        self._above: Fields = {}
+        self._merged: set[str] = set()
 
-def _add_run(seen: Evidence, found: Grouping) -> None:
-    if "run" in seen.fields:
-        if "run" in seen.certain or _is_a_run(seen, "run", found.keys):
-            found.keys.append("run")
+    def fill(self, parts: list[Part]) -> None:
+        row, above = parts[0].cells, self._above
+        own = {name: row[name] for name in _MERGED_CELLS if not is_absent(row.get(name))}
+        differs = any(trimmed(cell) != trimmed(above.get(name)) for name, cell in own.items())
+        if differs or not own.keys().isdisjoint(ID_FIELDS):
+            # A run or a step may be merged over many tasks.
+            self._above = {name: above[name] for name in self._merged & above.keys()} | own
         else:
-            found.notes.append("Each run has one response to a task, so runs were read as samples.")
-    elif "step" in seen.fields:
-        # Files that have batches of their own are runs of their own; else each is one student.
-        are_students = seen.spool.count("name") > 1 and not seen.has_fan_out(*found.keys, "name")
-        found.keys += [] if are_students and seen.has_fan_out(*found.keys) else ["name"]
-
-
-def _is_a_run(seen: Evidence, name: str, keys: list[str]) -> bool:
-    """People also say "run" for one of several tries at a task."""
-    return "step" in seen.fields or seen.has_fan_out(*keys, name) or not seen.has_fan_out(*keys)
-
-
-def _check_id_is_unique(seen: Evidence, found: Grouping) -> None:
-    """An id that comes again at each step, or once in each model's file, names a task."""
-    count = seen.spool.count
-    is_once_a_file = count("file") > 1 and not seen.has_fan_out("file", "id")
-    if count(*found.keys) > count("id") or is_once_a_file:
-        found.renamed["id"] = "group_id" if "task_id" in seen.fields else "task_id"
-
-
-def _add_file(seen: Evidence, found: Grouping) -> None:
-    """Files that put the same tasks to the same several students, as on two days, stay apart."""
-    count, keys = seen.spool.count, found.keys
-    if count("file") == 1 or count(*keys, "file") == count(*keys):
-        return
-    by_student_and_file = count(*keys, "student", "file")
-    if by_student_and_file > max(count(*keys, "student"), count(*keys, "file")):
-        found.keys.append("file")
-        found.notes.append("The files have the same students, so each gives batches of its own.")
+            self._merged |= (above.keys() - own.keys()) & {"run", "step"}
+        for part in parts:
+            part.cells |= self._above | own

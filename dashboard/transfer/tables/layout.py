@@ -1,11 +1,11 @@
-"""How a table is laid out, and which of its columns is which field. `guessing.py` finds out."""
+"""How a table is laid out, and which column is which field. `layout_detection.py` finds out."""
 
 from dataclasses import dataclass, field
 from enum import Enum
 
 from dashboard.common.values import shown
 from dashboard.ingest.cleaning import Fields, field_name
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.rows import dig
 
 
@@ -42,7 +42,7 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
     @property
-    def is_gathered(self) -> bool:
+    def is_grouped(self) -> bool:
         """Whether a batch may be spread over several rows."""
         has_names = not self.fields.keys().isdisjoint(["student", "model"])
         return self.shape is Shape.RESPONSES or (self.shape is Shape.LISTS and has_names)
@@ -58,7 +58,7 @@ class Layout:
         theirs = {path for student in self.students for path in student.fields.values()}
         fields: Fields = {}
         for column, value in values.items():
-            is_reserved = field_name(column) in names.FIELDS and column != self.doubtful
+            is_reserved = field_name(column) in column_names.FIELDS and column != self.doubtful
             is_reserved &= not self.is_open or column in self.fields or column in self.refused
             if column in meanings:
                 fields[meanings[column]] = value
@@ -69,7 +69,9 @@ class Layout:
 
     def described(self) -> str:
         parts = [
-            f"{name} from {shown(column)}" if names.letters(column) != names.letters(name) else name
+            f"{name} from {shown(column)}"
+            if column_names.letters(column) != column_names.letters(name)
+            else name
             for name, column in self.fields.items()
         ]
         if self.students:

@@ -6,11 +6,11 @@ from dashboard.common.errors import BadValue
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import is_absent
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.rows import dig
-from dashboard.transfer.tables import lists
+from dashboard.transfer.tables import list_cells
 from dashboard.transfer.tables.layout import Layout, Shape
-from dashboard.transfer.tables.students import unpacked
+from dashboard.transfer.tables.student_columns import unpacked
 
 _PLURALS = {"students": "student", "models": "model", "seeds": "seed"}
 
@@ -37,8 +37,8 @@ def _add_input(fields: Fields, layout: Layout) -> None:
 def _split_conversation(fields: Fields, layout: Layout) -> None:
     """Where one column is both, its last message is the response and the others the prompt."""
     if layout.fields.get("prompt", "") == layout.fields.get("response"):
-        messages = lists.structure(fields["prompt"])
-        if lists.are_messages(messages):
+        messages = list_cells.structure(fields["prompt"])
+        if list_cells.are_messages(messages):
             fields |= {"prompt": messages[:-1], "response": messages[-1]}
 
 
@@ -54,13 +54,13 @@ def _from_columns(values: Fields, common: Fields, layout: Layout) -> list[Fields
 
 def _from_list(fields: Fields, is_text: bool) -> list[Fields]:
     cell = fields.pop("response")
-    value = lists.structure(cell)
-    if is_text and isinstance(value, str) and lists.is_list_of_responses(cell):
-        value = lists.parsed("response", cell)
+    value = list_cells.structure(cell)
+    if is_text and isinstance(value, str) and list_cells.is_list_of_responses(cell):
+        value = list_cells.parsed("response", cell)
     if isinstance(value, dict) and not unpacked(value):
         own = [_response(item) | {"student": name} for name, item in value.items()]
     else:
-        is_one = not isinstance(value, list) or lists.are_messages(value)
+        is_one = not isinstance(value, list) or list_cells.are_messages(value)
         own = [_response(item) for item in ([value] if is_one else value)]
     if not 0 < len(own) <= STUDENTS_A_BATCH:
         raise BadValue(
@@ -69,8 +69,8 @@ def _from_list(fields: Fields, is_text: bool) -> list[Fields]:
     common = {}
     for column, cell in fields.items():
         name = _PLURALS.get(column, column)
-        is_of_each = name in names.PHASE_FACTS or name in names.PHASE_FIELDS
-        items = lists.structure(cell) if is_of_each and name != "context_blocks" else None
+        is_of_each = name in column_names.PHASE_FACTS or name in column_names.PHASE_FIELDS
+        items = list_cells.structure(cell) if is_of_each and name != "context_blocks" else None
         if isinstance(items, list):
             if len(items) != len(own):
                 raise BadValue(column, f"there are {len(own)} responses but {len(items)} of these")
@@ -78,9 +78,9 @@ def _from_list(fields: Fields, is_text: bool) -> list[Fields]:
                 row[name] = item
         else:
             # One grade for the whole list says nothing of each response.
-            common[f"{name}_of_row" if name in names.PHASE_FACTS and len(own) > 1 else column] = (
-                cell
-            )
+            common[
+                f"{name}_of_row" if name in column_names.PHASE_FACTS and len(own) > 1 else column
+            ] = cell
     return [common | row for row in own]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer.rows import dig
-from dashboard.transfer.tools.log import Log
+from dashboard.transfer.tools.base import Log
 
 NAME = "FastChat's answers (the first turn of each)"
 FAN_OUT = "import the files of several models together, or generate with --num-choices 4"

@@ -5,7 +5,7 @@ from typing import Any
 
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer.rows import dig
-from dashboard.transfer.tools.log import Log
+from dashboard.transfer.tools.base import Log
 
 NAME = "an Inspect log"
 FAN_OUT = "run inspect eval with --epochs 4, or import the logs of several models together"

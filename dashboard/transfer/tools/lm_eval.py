@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer.tools.log import Log
+from dashboard.transfer.tools.base import Log
 
 NAME = "lm-evaluation-harness's samples"
 FAN_OUT = "set repeats: 4 in the task's YAML, or import the samples of several models together"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer.rows import dig
-from dashboard.transfer.tools.log import Log
+from dashboard.transfer.tools.base import Log
 
 NAME = "promptfoo's results (the students are the providers, or with one provider the prompts)"
 FAN_OUT = "list several providers, or run promptfoo eval with --repeat 4 --no-cache"

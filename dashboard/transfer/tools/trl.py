@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from dashboard.common.values import read_number
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer.tools.log import Log
+from dashboard.transfer.tools.base import Log
 
 NAME = "TRL's completions (the reward is the plain sum of the numeric columns before advantage)"
 FAN_OUT = "set num_generations to 2 or more"

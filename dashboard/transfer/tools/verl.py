@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer.tools.log import Log
+from dashboard.transfer.tools.base import Log
 
 NAME = "verl's rollouts"
 FAN_OUT = "set actor_rollout_ref.rollout.n to 2 or more"

@@ -22,8 +22,8 @@ from tests.meaning.records import HALF, score_all
 from tests.support.records import ago
 from tests.support.routes import all_routes
 from tests.traces import spans
-from tests.transfer.browser.test_uploads import preview, upload
 from tests.transfer.conftest import json_lines, written
+from tests.transfer.test_uploads import preview, upload
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

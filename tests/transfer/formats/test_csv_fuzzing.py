@@ -15,9 +15,9 @@ from dashboard.common.db import to_json
 from dashboard.common.errors import BadValue
 from dashboard.ingest import shapes
 from dashboard.projects.models import Project
-from dashboard.transfer import formulas
+from dashboard.transfer import exporting
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.duplicates.positions import Places
+from dashboard.transfer.duplicates.positions import Positions
 from dashboard.transfer.formats import csv_rows
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
@@ -70,7 +70,7 @@ def damaged_files(draw):
 @given(damaged_files())
 def test_any_bytes_give_storable_records_or_causes_with_a_line(data):
     with Reading([Source.of_bytes("file", data)], Choices()) as reading:
-        entries = list(map(Places().entry, reading.candidates(reading.files[0])))
+        entries = list(map(Positions().entry, reading.candidates(reading.files[0])))
     for entry in entries:
         assert 1 <= entry.item.line <= len(data) + 1
         try:
@@ -100,7 +100,7 @@ def test_rows_come_back_exactly_wherever_the_chunks_end(pairs, separator, data):
 @fuzz
 @given(st.text(st.sampled_from("'=+-@\t\r\n a1"), max_size=5))
 def test_the_formula_guard_is_safe_and_is_undone_exactly(text):
-    guarded = formulas.guard(text)
+    guarded = exporting.guard(text)
     assert not guarded.lstrip(" ").startswith(tuple("=+-@"))
     assert not guarded.startswith(("\t", "\r"))
-    assert formulas.unguard(guarded) == text
+    assert exporting.unguard(guarded) == text

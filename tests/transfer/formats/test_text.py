@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from dashboard.transfer import importing
+from dashboard.transfer import storing
 from dashboard.transfer.duplicates import positions
 from tests.support.records import collapsed, diverse, reference_file
 from tests.transfer.conftest import json_lines, load, stored
@@ -108,4 +108,4 @@ def test_a_file_without_records_says_so(project, data, cause):
 
 
 def test_a_rejection_cannot_steer_the_terminal():
-    assert importing.Rejection(0, 3, "a\x1b[2J\nb").located("é\udcff") == r"é\udcff:3: a\x1b[2J\nb"
+    assert storing.Rejection(0, 3, "a\x1b[2J\nb").located("é\udcff") == r"é\udcff:3: a\x1b[2J\nb"

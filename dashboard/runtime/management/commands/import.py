@@ -21,14 +21,14 @@ from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.runtime.commands import ProjectCommand, project_to_read, project_to_write
 from dashboard.runtime.server import stop_signal
-from dashboard.transfer import files, importing, previews, running
+from dashboard.transfer import files, previews, runner, storing
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.following.follower import Follower
-from dashboard.transfer.importing import Entries, Rejection, Tally, printable
 from dashboard.transfer.models import Import
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
+from dashboard.transfer.storing import Entries, Rejection, Tally, printable
 
 STANDARD_INPUT = "-"
 
@@ -91,7 +91,7 @@ class Command(ProjectCommand):
             ) from None
         except Project.DoesNotExist as error:
             raise CommandError(str(error)) from None
-        except running.Interrupted:
+        except runner.Interrupted:
             raise CommandError("The import was stopped on the Import page.") from None
         if self.tally.counts["rejected"]:
             sys.exit(1)
@@ -111,19 +111,19 @@ class Command(ProjectCommand):
         sources, samples = _sources(names), list[previews.Sample]()
         with _bar() as show, Reading(sources, choices, show) as reading:
             for step in steps(Entries(project, reading)):
-                previews.add(samples, step)
-                _report_all(importing.dry_run(project, step, self.tally), sources)
+                previews.add_samples(samples, step)
+                _report_all(storing.dry_run(project, step, self.tally), sources)
         lines = [line for sample in samples for line in _lines_of(sample)]
         self._summarise(*_notes(reading), *lines, "", "This was a dry run: nothing was stored.")
 
     def _store(self, slug: str, names: list[str], choices: Choices) -> None:
         sources = _sources(names)
         reading = Reading(sources, choices)
-        job = running.new_import(project_to_write(slug), [(s.name, s.size) for s in sources])
+        job = runner.new_import(project_to_write(slug), [(s.name, s.size) for s in sources])
         job.state, job.is_from_command, job.is_quiet = Import.State.IMPORTING, True, self.is_quiet
         with job.project.writing():
             job.save()
-        run = running.Run(job)
+        run = runner.Runner(job)
         self.tally, state = run.tally, Import.State.STOPPED
         try:
             with _bar(run.progress) as reading.progress, reading:
@@ -135,7 +135,7 @@ class Command(ProjectCommand):
             self._close(job, state)
 
     def _close(self, job: Import, state: str) -> None:
-        dates, ours = running.dates_of(job), Import.objects.filter(pk=job.pk)
+        dates, ours = runner.dates_of(job), Import.objects.filter(pk=job.pk)
         with write_transaction():
             ours.filter(state=Import.State.IMPORTING).update(state=state)
             if not dates:
@@ -146,7 +146,7 @@ class Command(ProjectCommand):
             when = f"dated {first}" if first == last else f"dated {first} to {last}"
             self._say(f"The new batches are {when} UTC:")
             self._say(f"{absolute_url('activity', job.project.slug)}?import_id={job.pk}")
-            if page := running.next_page(job):
+            if page := runner.next_page(job):
                 self._say(f"{page.purpose}:")
                 self._say(f"{absolute_url(page.route, job.project.slug)}?{page.query}")
             undo = f"diversity-dashboard import --project {job.project.slug} --undo {job.pk}"
@@ -154,14 +154,14 @@ class Command(ProjectCommand):
 
     def _undo(self, project: Project, number: int) -> None:
         job = project.imports.filter(pk=number).first()
-        if job is None or (job.state == Import.State.DONE and not running.can_be_undone(job)):
+        if job is None or (job.state == Import.State.DONE and not runner.can_be_undone(job)):
             raise CommandError(f"The project {project.slug} has no import {number} to undo.")
         # A command that was killed has left its import running.
         with project.writing():
             project.imports.filter(pk=number).update(state=Import.State.STOPPED, preview={})
         job.state = Import.State.STOPPED
         audit_log.record(None, project, "data", f"Undid the import of {job.name}.")
-        run = running.Run(job)
+        run = runner.Runner(job)
         gone = run.undo()
         run.save(state=Import.State.UNDONE)
         self.stdout.write(f"{gone:,} deleted")

@@ -1,15 +1,16 @@
-"""Notices set-ups under which a fan-out's calls cannot become a batch."""
+"""Says what became of a project's spans, and notices set-ups under which they give no batch."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 from django.utils import timezone
 
 from dashboard.projects.models import Project
-from dashboard.traces.facts import Facts
 from dashboard.traces.grouping import Call
-from dashboard.traces.models import Inbox
+from dashboard.traces.models import Inbox, Trace
+from dashboard.traces.span_facts import Facts
 
 # A loop over students starts each call as soon as the last has ended.
 _GAP_MICROSECONDS = 2 * 10**6
@@ -47,3 +48,28 @@ def note_lone_calls(project: Project, calls: Sequence[Call]) -> None:
             inbox.scattered_at = timezone.now()
     inbox.lone_calls = sorted(known, key=lambda call: call[1])[-_REMEMBERED_CALLS:]
     inbox.save(update_fields=["lone_calls", "scattered_at"])
+
+
+@dataclass(frozen=True)
+class Report:
+    inbox: Inbox
+    # Names the step at which the spans stop short of a batch; empty when batches form.
+    obstacle: str
+
+
+def report(project: Project) -> Report:
+    inbox = Inbox.objects.filter(pk=project.pk).first() or Inbox()
+    return Report(inbox, _obstacle(project, inbox))
+
+
+def _obstacle(project: Project, inbox: Inbox) -> str:
+    if inbox.batches > 0:
+        return ""
+    if not inbox.spans:
+        return "no spans"
+    if not inbox.calls:
+        return "no calls"
+    if inbox.calls_without_content == inbox.calls:
+        return "no content"
+    waiting = Trace.objects.filter(project=project, settle_at__isnull=False)
+    return "waiting" if waiting.exists() else "no fan-out"

@@ -1,4 +1,4 @@
-"""What the Import page does to an import. `job.py` is the worker's part."""
+"""What the Import page does to an import. `upload_worker.py` is the worker's part."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
@@ -10,10 +10,10 @@ from django.utils import timezone
 from dashboard.common.errors import BadValue
 from dashboard.projects.models import Project
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.importing import Rejection
 from dashboard.transfer.models import Import, Slice
-from dashboard.transfer.running import Interrupted, new_import
+from dashboard.transfer.runner import Interrupted, new_import
 from dashboard.transfer.sources import Source, stream_of
+from dashboard.transfer.storing import Rejection
 from dashboard.work import queue
 from dashboard.work.models import Job
 

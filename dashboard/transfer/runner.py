@@ -15,11 +15,11 @@ from dashboard.batches.upkeep.domains import forget_unused
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
-from dashboard.transfer import importing, quotes
+from dashboard.transfer import retention, storing
 from dashboard.transfer.duplicates.positions import steps
-from dashboard.transfer.importing import Entries, Rejection, Tally, printable
 from dashboard.transfer.models import Import, RejectedRecord
 from dashboard.transfer.reading import Reading, listed
+from dashboard.transfer.storing import Entries, Rejection, Tally, printable
 
 REJECTIONS_KEPT = 100_000
 SAVED_EVERY = heartbeats.BEAT_INTERVAL / 4
@@ -36,7 +36,7 @@ def new_import(project: Project, files: Sequence[tuple[str, int]]) -> Import:
     return Import(project=project, name=name, files=named, size=sum(size for _, size in files))
 
 
-class Run:
+class Runner:
     """Works on an import for as long as it stays in the state in which it is now."""
 
     def __init__(self, job: Import, on_save: Callable[[], None] = lambda: None) -> None:
@@ -62,7 +62,7 @@ class Run:
             fresh, counted = step[counted:], max(counted - len(step), 0)
             if fresh:
                 room = max(REJECTIONS_KEPT - self.tally.counts["rejected"], 0)
-                rejections = importing.store(job.project, fresh, self.tally, origin)
+                rejections = storing.store(job.project, fresh, self.tally, origin)
                 yield from rejections
                 self.save(*rejections[:room])
         entries.remember(self.tally)
@@ -82,7 +82,7 @@ class Run:
             self.progress("Undoing", min(gone / total, 1))
         forget_unused(self.job.project, domains)
         with self.job.project.writing():
-            quotes.forget(self.job.project, [self.job.pk])
+            retention.forget(self.job.project, [self.job.pk])
         return gone
 
     def save(self, *rejections: Rejection, **changes: object) -> None:

@@ -17,7 +17,7 @@ from dashboard.batches.store import Status
 from dashboard.common.db import UNAVAILABLE, chunked, insert_rows
 from dashboard.common.limits import TRACES_A_BATCH
 from dashboard.projects.models import Project
-from dashboard.traces import advice, expiry, inbox, planning
+from dashboard.traces import diagnosis, expiry, inbox, planning
 from dashboard.traces.grouping import batch_id_of
 from dashboard.traces.models import Inbox, Link, Trace
 from dashboard.traces.planning import Group, Plan
@@ -100,7 +100,7 @@ def _write(project: Project, seen: Seen, plan: Plan, turn: int) -> bool:
 
 
 def _finish(project: Project, seen: Seen, plan: Plan) -> None:
-    advice.note_lone_calls(project, plan.lone_calls)
+    diagnosis.note_lone_calls(project, plan.lone_calls)
     inbox.trim(project, plan.traces, before=time.time() - expiry.remembered_seconds())
     with_calls = {t for t, spans in plan.traces.items() if any(s.is_call for s in spans.values())}
     keep = settings.SPAN_KEEP_SECONDS

@@ -22,7 +22,7 @@ class Part:
     error: str = ""
 
 
-class Spool:
+class RowStore:
     """Each row comes with a number for each of the `keys`, which is equal for equal values."""
 
     def __init__(self, keys: Sequence[str]) -> None:

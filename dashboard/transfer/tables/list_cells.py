@@ -10,7 +10,7 @@ from dashboard.common import json_size
 from dashboard.common.errors import BadValue, TooLarge
 from dashboard.common.values import shown
 from dashboard.ingest.cleaning import too_deep
-from dashboard.transfer.tables.students import unpacked
+from dashboard.transfer.tables.student_columns import unpacked
 
 # Python's parser needs much memory.
 _LONGEST_PYTHON = 200_000

@@ -20,11 +20,11 @@ from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
 from dashboard.projects.models import Project
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.duplicates.positions import Entry, Places
+from dashboard.transfer.duplicates.positions import Entry, Positions
 from dashboard.transfer.files import Empty, File
-from dashboard.transfer.importing import Entries
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source, stream_of
+from dashboard.transfer.storing import Entries
 from dashboard.transfer.tables.layout import Shape
 
 # A file that has not changed for this long is taken to be wholly written.
@@ -76,7 +76,7 @@ class _Appended:
     def __init__(self, file: IO[bytes], choices: Choices) -> None:
         self.file, self._choices = file, choices
         self._offset = self._lines = 0
-        self._places = Places()
+        self._places = Positions()
         self._sample = b""
 
     @classmethod

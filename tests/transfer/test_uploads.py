@@ -7,8 +7,7 @@ from django.db import OperationalError
 from django.db.models import F
 from django.utils.html import escape
 
-from dashboard.transfer import importing, running
-from dashboard.transfer.browser import job, uploads
+from dashboard.transfer import runner, storing, upload_worker, uploads
 from dashboard.transfer.duplicates import positions
 from dashboard.transfer.models import Import, Slice
 from dashboard.work.models import Due, Job
@@ -57,7 +56,7 @@ def upload(client, data=DATA, **options):
 
 
 def work():
-    while job.tidy_next() or job.import_next():
+    while upload_worker.tidy_next() or upload_worker.import_next():
         pass
 
 
@@ -66,15 +65,15 @@ def age(**length):
 
 
 def before_second_step(monkeypatch, action):
-    store, steps = importing.store, []
+    store, steps = storing.store, []
 
-    def storing(*arguments):
+    def store_step(*arguments):
         steps.append(1)
         if len(steps) == 2:
             action()
         return store(*arguments)
 
-    monkeypatch.setattr(importing, "store", storing)
+    monkeypatch.setattr(storing, "store", store_step)
 
 
 def test_an_upload_is_imported_summarised_and_cleared_away(owner, member):
@@ -232,7 +231,7 @@ def test_an_old_import_forgets_its_rejections_and_can_still_be_undone(owner):
     age(days=8)
     work()
     assert not Import.objects.get().rejections.exists()
-    assert running.can_be_undone(Import.objects.get())
+    assert runner.can_be_undone(Import.objects.get())
 
 
 def test_only_owners_upload_and_only_to_their_own_project(owner, member, other):

@@ -12,12 +12,11 @@ from dashboard.batches.upkeep import scrubbing
 from dashboard.common.db import UNAVAILABLE, write_transaction
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
-from dashboard.transfer import quotes
-from dashboard.transfer.browser import checking, uploads
+from dashboard.transfer import previews, retention, uploads
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.models import Import, Slice
 from dashboard.transfer.reading import Reading
-from dashboard.transfer.running import Interrupted, Run
+from dashboard.transfer.runner import Interrupted, Runner
 from dashboard.work import queue
 from dashboard.work.models import Job
 
@@ -51,7 +50,7 @@ def _work(project: Project, claim: queue.Claim) -> None:
         if job is None:
             claim.finish()
             return
-    run = Run(job, hold_on)
+    run = Runner(job, hold_on)
     try:
         changes = _TASKS[job.state](run)
     except (Interrupted, Project.DoesNotExist, *UNAVAILABLE):
@@ -66,21 +65,21 @@ def _work(project: Project, claim: queue.Claim) -> None:
         claim.finish()
 
 
-def _check(run: Run) -> dict[str, object]:
+def _check(run: Runner) -> dict[str, object]:
     job = run.job
-    found = checking.preview(
+    found = previews.preview(
         job.project, uploads.sources(job), Choices(**job.choices), run.progress
     )
     return {"state": State.READY, "preview": found}
 
 
-def _store(run: Run) -> dict[str, object]:
+def _store(run: Runner) -> dict[str, object]:
     with Reading(uploads.sources(run.job), Choices(**run.job.choices), run.progress) as reading:
         deque(run.store(reading), maxlen=0)
     return {"state": State.DONE}
 
 
-def _undo(run: Run) -> dict[str, object]:
+def _undo(run: Runner) -> dict[str, object]:
     run.undo()
     return {"state": State.UNDONE}
 
@@ -104,4 +103,4 @@ def tidy_next() -> bool:
             Slice.objects.filter(pk__in=some).delete()
             scrubbing.request_for_log(spent.project_id)
         return True
-    return quotes.expire_next()
+    return retention.expire_next()

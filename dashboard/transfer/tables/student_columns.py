@@ -5,7 +5,7 @@ from typing import Any
 
 from dashboard.common.values import is_absent
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.tables.layout import Student
 
 _SAID = "response|completion|output|answer|generation|prediction|solution"
@@ -18,7 +18,7 @@ _NO_STUDENT = re.compile(
     r"|column \d+|unnamed.*|tag:.*|#",
     re.IGNORECASE,
 )
-_OF_A_STUDENT = ("student", "model", "seed", "error", "latency_ms", *names.PHASE_FACTS)
+_OF_A_STUDENT = ("student", "model", "seed", "error", "latency_ms", *column_names.PHASE_FACTS)
 # An object with one of these is what a model's API returned.
 _FROM_AN_API = {"role", "type", "choices", "candidates", "object", "parts", "tool_calls"}
 
@@ -28,8 +28,8 @@ def possible(columns: list[str], sample: list[Fields]) -> list[str]:
     return [
         column
         for column in columns
-        if not (names.is_known(column) or _NO_STUDENT.fullmatch(_student_name(column)))
-        and (names.is_model(column) or any(not is_absent(row.get(column)) for row in sample))
+        if not (column_names.is_known(column) or _NO_STUDENT.fullmatch(_student_name(column)))
+        and (column_names.is_model(column) or any(not is_absent(row.get(column)) for row in sample))
     ]
 
 
@@ -38,7 +38,7 @@ def likely(columns: list[str], sample: list[Fields], *, are_sure: bool) -> list[
     candidates = possible(columns, sample)
     affixed = [column for column in candidates if _AFFIXED.fullmatch(column)]
     objects = [c for c in candidates if any("response" in unpacked(r.get(c)) for r in sample)]
-    models = [column for column in candidates if names.is_model(column)]
+    models = [column for column in candidates if column_names.is_model(column)]
     for signed in (affixed, objects, models):
         if len(signed) > 1:
             return signed
@@ -57,9 +57,9 @@ def companions(student: str, columns: list[str]) -> dict[str, str]:
     """Find `gpt-4o_score` or `score_gpt-4o` for the student gpt-4o."""
     fields = {}
     for field in _OF_A_STUDENT:
-        usual = names.usual(field)
+        usual = column_names.usual(field)
         both_ways = [f"{name}_{student}" for name in usual] + [f"{student}_{n}" for n in usual]
-        for column in names.among(columns, both_ways)[:1]:
+        for column in column_names.among(columns, both_ways)[:1]:
             fields[field] = column
     return fields
 
@@ -69,12 +69,14 @@ def unpacked(cell: Any) -> Fields:
     if not isinstance(cell, dict) or not _FROM_AN_API.isdisjoint(cell):
         return {}
     rest, fields = dict(cell), {}
-    for key in names.among(rest, [*names.usual("response"), *names.LAST_RESORTS])[:1]:
+    for key in column_names.among(
+        rest, [*column_names.usual("response"), *column_names.LAST_RESORTS]
+    )[:1]:
         fields["response"] = rest.pop(key)
     if not fields:
         return dict(cell) if "error" in cell else {}
     for field in _OF_A_STUDENT:
-        for key in names.among(rest, names.usual(field))[:1]:
+        for key in column_names.among(rest, column_names.usual(field))[:1]:
             fields[field] = rest.pop(key)
     return fields | rest
 

@@ -10,10 +10,10 @@ from dashboard.common.errors import BadValue, Unreadable
 from dashboard.common.values import is_absent, shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, names_in
-from dashboard.transfer import names
+from dashboard.transfer import column_names
 from dashboard.transfer.choices import SEVERAL, WHOLE, Choices
 from dashboard.transfer.rows import dig
-from dashboard.transfer.tables import lists, students
+from dashboard.transfer.tables import list_cells, student_columns
 from dashboard.transfer.tables.layout import Layout, Shape
 
 _MEASURES = ("phase_responses", "phases", "vendi_score")
@@ -37,7 +37,7 @@ def are_records(sample: list[Fields], choices: Choices) -> bool:
     # A harness's results that are no fan-outs are records too, and are skipped as such.
     if keys >= {"status", "agent", "domain"}:
         return True
-    has_prompt = any(map(names.is_prompt, keys))
+    has_prompt = any(map(column_names.is_prompt, keys))
     if has_prompt and keys.isdisjoint(["choices", "candidates", "choice"]):
         return False
     for row in sample:
@@ -55,24 +55,24 @@ def find(wanted: str, sample: list[Fields]) -> str | None:
     columns = columns_of(sample)
     if wanted in columns or any(dig(row, wanted) is not None for row in sample):
         return wanted
-    return next(iter(names.among(columns, [wanted])), None)
+    return next(iter(column_names.among(columns, [wanted])), None)
 
 
 def layout_of(sample: list[Fields], choices: Choices, *, is_sheet: bool) -> Layout:
     """Raises Unclear where the responses, or what tells the tasks apart, cannot be found."""
-    return _Guess(sample, choices, is_sheet).layout()
+    return _Detector(sample, choices, is_sheet).layout()
 
 
 def layout_of_tool(sample: list[Fields], choices: Choices) -> Layout:
     """A tool's rows have our names already."""
     filled = [column for column in columns_of(sample) if not _is_blank(column, sample)]
-    own = {column: column for column in (*filled, "response") if column in names.FIELDS}
+    own = {column: column for column in (*filled, "response") if column in column_names.FIELDS}
     chosen = choices.columns | ({"response": choices.responses[0]} if choices.responses else {})
     fields = {name: path for name, path in (own | chosen).items() if path}
     return Layout(Shape.RESPONSES, fields, chosen.keys() - fields.keys(), is_open=True)
 
 
-class _Guess:
+class _Detector:
     def __init__(self, sample: list[Fields], choices: Choices, is_sheet: bool) -> None:
         self.sample, self.choices, self.is_sheet = sample, choices, is_sheet
         self.columns = columns_of(sample)
@@ -84,7 +84,7 @@ class _Guess:
 
     def layout(self) -> Layout:
         found = self.found
-        self._take_own(names.FIELDS - {"response", "answer", *names.PHASE_FACTS})
+        self._take_own(column_names.FIELDS - {"response", "answer", *column_names.PHASE_FACTS})
         self._take_usual(["id", "student", "model", "prompt", "task_id", "expected", "step", "run"])
         self._take_usual(["domain", "timestamp"])
         self._find_responses()
@@ -93,10 +93,10 @@ class _Guess:
                 found.fields.pop(name, None)
                 found.refused.add(name)
         if found.shape in (Shape.RESPONSES, Shape.LISTS):
-            self._take_usual(name for name in names.PHASE_FACTS if name != "answer")
+            self._take_usual(name for name in column_names.PHASE_FACTS if name != "answer")
         self._find_answers()
-        found.also_asked = [column for column in self._free() if names.is_prompt(column)]
-        if found.is_gathered:
+        found.also_asked = [column for column in self._free() if column_names.is_prompt(column)]
+        if found.is_grouped:
             self._check_tasks()
         else:
             self._check_ids()
@@ -121,7 +121,7 @@ class _Guess:
     def _take(self, name: str, usual: Iterable[str]) -> None:
         if name not in self.found.fields and name not in self.found.refused:
             paths = [path for path in usual if "." in path and find(path, self.sample)]
-            for column in [*names.among(self._free(), usual), *paths][:1]:
+            for column in [*column_names.among(self._free(), usual), *paths][:1]:
                 self.found.fields[name] = column
 
     def _take_own(self, fields: Iterable[str]) -> None:
@@ -130,21 +130,23 @@ class _Guess:
 
     def _take_usual(self, fields: Iterable[str]) -> None:
         for name in fields:
-            self._take(name, names.usual(name))
+            self._take(name, column_names.usual(name))
 
     def _find_responses(self) -> None:
         found, free = self.found, self._free()
-        named = names.among(free, [*names.RESPONSE_LISTS[:1], *names.usual("response")])
-        named += names.among(free, names.RESPONSE_LISTS)
+        named = column_names.among(
+            free, [*column_names.RESPONSE_LISTS[:1], *column_names.usual("response")]
+        )
+        named += column_names.among(free, column_names.RESPONSE_LISTS)
         if not self.responses and self._is_a_row_a_batch(named):
             found.shape = Shape.BATCHES
             self._take("response", ["response", "selected_response"])
-            self._take("phase_responses", names.RESPONSE_LISTS)
+            self._take("phase_responses", column_names.RESPONSE_LISTS)
             return
         candidates = self.responses or named[:1] or self._unusual_responses(free)
         if len(candidates) > 1:
             found.shape = Shape.COLUMNS
-            found.students = students.of_columns(candidates, self._free())
+            found.students = student_columns.of_columns(candidates, self._free())
             self._note_left_out()
         else:
             found.fields["response"] = candidates[0]
@@ -152,27 +154,35 @@ class _Guess:
 
     def _is_a_row_a_batch(self, named: list[str]) -> bool:
         fields = self.found.fields
-        if names.has_numbered_responses(self.columns) or fields.keys() & _MEASURES[:2]:
+        if column_names.has_numbered_responses(self.columns) or fields.keys() & _MEASURES[:2]:
             return True
-        if self.is_sheet and names.among(named, ["responses"]):
+        if self.is_sheet and column_names.among(named, ["responses"]):
             # Its lists are taken apart only where other columns say more of each response.
-            usual = [name for fact in ("model", "correct", "reward") for name in names.usual(fact)]
-            says_more = names.among(self.columns, [*usual, "models"])
+            usual = [
+                name for fact in ("model", "correct", "reward") for name in column_names.usual(fact)
+            ]
+            says_more = column_names.among(self.columns, [*usual, "models"])
             is_whole = "response" in named or fields.keys() & {"students", "vendi_score"}
             return bool(is_whole or not says_more)
         return "vendi_score" in fields and not (named and "student" in fields)
 
     def _unusual_responses(self, free: list[str]) -> list[str]:
-        last_resorts = names.among(free, names.LAST_RESORTS)[:1]
+        last_resorts = column_names.among(free, column_names.LAST_RESORTS)[:1]
         has_names = not self.found.fields.keys().isdisjoint(["student", "model"])
         has_task = not self.found.fields.keys().isdisjoint(["prompt", "task_id", "id"])
-        columns = students.likely(free, self.sample, are_sure=has_names or bool(last_resorts))
+        columns = student_columns.likely(
+            free, self.sample, are_sure=has_names or bool(last_resorts)
+        )
         if has_task and len(columns) > 1:
             return columns
         if last_resorts:
             return last_resorts
-        asked = [lists.structure(cell) for cell in self._cells(self.found.fields.get("prompt", ""))]
-        if asked and all(lists.are_messages(m) and m[-1]["role"] == "assistant" for m in asked):
+        asked = [
+            list_cells.structure(cell) for cell in self._cells(self.found.fields.get("prompt", ""))
+        ]
+        if asked and all(
+            list_cells.are_messages(m) and m[-1]["role"] == "assistant" for m in asked
+        ):
             return [self.found.fields["prompt"]]
         guess = max(free or ["COLUMN"], key=lambda column: len(str(self._cells(column))))
         raise Unclear(
@@ -181,7 +191,7 @@ class _Guess:
         )
 
     def _note_left_out(self) -> None:
-        left_out = [] if self.responses else students.possible(self._free(), self.sample)
+        left_out = [] if self.responses else student_columns.possible(self._free(), self.sample)
         if left_out:
             self.found.notes.append(
                 f"Not taken for students, as they do not look like models: "
@@ -192,9 +202,11 @@ class _Guess:
         if self.choices.splits_lists is not None:
             return self.choices.splits_lists
         cells = self._cells(column)
-        is_plural = bool(names.among([column.rpartition(".")[2]], names.RESPONSE_LISTS))
-        listed = sum(lists.is_list_of_responses(cell) for cell in cells)
-        if is_plural and (listed or any(map(lists.is_by_student, cells))):
+        is_plural = bool(
+            column_names.among([column.rpartition(".")[2]], column_names.RESPONSE_LISTS)
+        )
+        listed = sum(list_cells.is_list_of_responses(cell) for cell in cells)
+        if is_plural and (listed or any(map(list_cells.is_by_student, cells))):
             return True
         if not listed:
             return False
@@ -211,15 +223,17 @@ class _Guess:
 
     def _find_answers(self) -> None:
         found = self.found
-        self._take("answer", [name for name in names.usual("answer") if name not in _DOUBTFUL])
-        doubtful = names.among(self._free(), _DOUBTFUL)[:1]
+        self._take(
+            "answer", [name for name in column_names.usual("answer") if name not in _DOUBTFUL]
+        )
+        doubtful = column_names.among(self._free(), _DOUBTFUL)[:1]
         if not doubtful or self.found.refused & {"answer", "expected"}:
             return
         if found.shape is Shape.RESPONSES:
             found.doubtful = doubtful[0]
         else:
             # One value for all the responses of a row cannot be each one's own.
-            are_lists = any(map(lists.is_list_of_responses, self._cells(doubtful[0])))
+            are_lists = any(map(list_cells.is_list_of_responses, self._cells(doubtful[0])))
             self._take(
                 "answer" if are_lists and found.shape is Shape.LISTS else "expected", doubtful
             )
@@ -227,7 +241,7 @@ class _Guess:
     def _check_tasks(self) -> None:
         keys = {"dashboard_id", "id", "task_id", "prompt", "timestamp"}
         if keys.isdisjoint([*self.found.fields, *self.choices.constants]):
-            guess = next(iter(students.possible(self._free(), self.sample)), "COLUMN")
+            guess = next(iter(student_columns.possible(self._free(), self.sample)), "COLUMN")
             raise Unclear(
                 "with one row a response, a prompt or an id column must tell the batches apart. "
                 f"Say which of {self._listed()} does (--map {_quoted('prompt', guess)})"
@@ -241,7 +255,7 @@ class _Guess:
         ids = [str(cell).strip() for cell in self._cells(fields["id"])]
         is_record = self.found.shape is Shape.BATCHES
         column, repeats = fields["id"], len(set(ids)) < len(ids)
-        if repeats and names.letters(column) == "runid":
+        if repeats and column_names.letters(column) == "runid":
             fields.setdefault("run", fields.pop("id"))
         elif repeats and "step" in fields:
             fields.setdefault("task_id", fields.pop("id"))
@@ -250,7 +264,7 @@ class _Guess:
 
     def _check_fan_out(self) -> None:
         if self.found.shape is Shape.LISTS:
-            cells = map(lists.structure, self._cells(self.found.fields["response"]))
+            cells = map(list_cells.structure, self._cells(self.found.fields["response"]))
             if all(isinstance(cell, list) and len(cell) < 2 for cell in cells):
                 self.found.notes.append(
                     "There is no fan-out: the first rows have one response each, so their "

@@ -3,6 +3,7 @@
 Taken for students, graders make a false collapse and a router makes false diversity.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,6 +13,31 @@ from dashboard.traces.grouping import Call
 # An answer up to this long, and this many times shorter than every other, is a label.
 LABEL_CHARACTERS = 60
 LABEL_RATIO = 4
+
+# English words tell what a call is for, though none of them alone decides.
+# Instructions say what a call is for at their start or their end, around any documents.
+_LOOKED_AT = 1_000
+# A router says where to go, and perhaps why in a sentence or two.
+_ROUTING_CHARACTERS = 400
+
+_ROUTER_NAME = re.compile(
+    r"(?<![a-z])(route|routing)(?![a-z])|router|triage|dispatch|classif|supervisor|orchestrat"
+)
+_GUARDRAIL_NAME = re.compile(r"guardrails?(?![a-z])")
+_AROUND_A_GUARDRAIL = re.compile(r"with(out)?[\W_]?guardrail")
+_ROUTING = re.compile(
+    r"\b(route|router|routing|dispatch\w*|triage|classify|classifier)\b"
+    r"|\b(which|pick|choose|select)\b[^.\n]{0,40}\b(expert|specialist|agent|team|department)s?\b"
+)
+_GRADING = re.compile(r"\b(grader|grading|relevan(t|ce)|document|passage|chunk|snippet|excerpt)\b")
+_VERDICT = r"(yes|no|true|false|(not |ir)?relevant|pass|fail)\b"
+_SCORE = r"(10|\d(\.\d+)?)( ?/ ?(5|10))?"
+_BARE_VERDICT = re.compile(r"\W*(yes|no|(not |ir)?relevant)\W*")
+_GRADE = re.compile(
+    rf"\W*{_VERDICT}|\W*{_SCORE}\W*$|.{{0,120}}relevan(t|ce)"
+    rf"|.*\b(\w*score|grade|verdict|rating|useful)\W{{1,5}}({_VERDICT}|\d)"
+)
+_OPEN_QUESTION = re.compile(r"\W*(question\W+)?(what|which|who|where|when|why|how|explain)\b")
 
 
 def without_graders(calls: Sequence[Call]) -> list[Call]:
@@ -38,7 +64,7 @@ def _is_router(first: Call, rest: Sequence[Call], calls: Sequence[Call]) -> bool
         return False
     if any(call.facts.start < first.facts.end for call in (*rest, *_of_others(first, calls))):
         return False
-    if all(call.routing_cues < first.routing_cues for call in rest):
+    if all(call.routing_hints < first.routing_hints for call in rest):
         return True
     if any(call.facts.instructions == first.facts.instructions for call in rest):
         return False
@@ -61,3 +87,31 @@ def _says_only_a_label(first: Call, rest: Sequence[Call]) -> bool:
     length = first.facts.answer_length
     is_short = bool(answers) and length <= LABEL_CHARACTERS
     return is_short and all(facts.answer_length >= length * LABEL_RATIO for facts in answers)
+
+
+def names_a_router(name: str) -> bool:
+    return bool(_ROUTER_NAME.search(name.lower()))
+
+
+def names_a_guardrail(name: str) -> bool:
+    lower = name.lower()
+    return bool(_GUARDRAIL_NAME.search(lower)) and not _AROUND_A_GUARDRAIL.search(lower)
+
+
+def asks_to_route(instructions: str, answer: str) -> bool:
+    return len(answer) <= _ROUTING_CHARACTERS and bool(_ROUTING.search(_ends(instructions)))
+
+
+def is_grading(instructions: str, task: str, answer: str) -> bool:
+    """Tell a verdict on a document from an answer to the task."""
+    said = answer[:_LOOKED_AT].lower()
+    if not _GRADE.match(said):
+        return False
+    asked = _ends(task)
+    if _BARE_VERDICT.fullmatch(said) and _OPEN_QUESTION.match(asked) and "yes" not in asked:
+        return True
+    return bool(_GRADING.search(_ends(instructions)))
+
+
+def _ends(text: str) -> str:
+    return f"{text[:_LOOKED_AT]}\n{text[_LOOKED_AT:][-_LOOKED_AT:]}".lower()

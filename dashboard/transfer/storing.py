@@ -11,7 +11,7 @@ from dashboard.ingest import pipeline
 from dashboard.projects.models import Project
 from dashboard.transfer.duplicates import earlier_readers
 from dashboard.transfer.duplicates.corrected_files import CorrectedFile
-from dashboard.transfer.duplicates.positions import Entry, Places
+from dashboard.transfer.duplicates.positions import Entry, Positions
 from dashboard.transfer.files import File
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.tables import records
@@ -60,7 +60,7 @@ class Entries:
             corrected.save_fingerprint(tally.counts["rejected"])
 
     def _placed(self, file: File) -> Iterator[Entry]:
-        return map(Places().entry, self._reading.candidates(file))
+        return map(Positions().entry, self._reading.candidates(file))
 
 
 def store(project: Project, step: Sequence[Entry], tally: Tally, origin: Origin) -> list[Rejection]:

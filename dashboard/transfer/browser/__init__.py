@@ -1,1 +1,0 @@
-"""Imports from the Import page: upload, preview, store, undo."""
