@@ -73,7 +73,7 @@ def day_before(alert: Alert, first_at: datetime | None) -> str:
 def _way(comparer: str | None, has_responses: bool) -> str:
     if comparer:
         return comparers.named(comparer).title
-    # Release 1.0 named no comparer, and its scores are of the wording.
+    # Without a comparer, the verdict rests on the score alone.
     return "wording" if has_responses else "the sender"
 
 

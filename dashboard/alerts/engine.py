@@ -1,6 +1,6 @@
 """Runs the rules over the batches that are due. Each step is one transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
 
@@ -12,6 +12,7 @@ from dashboard.alerts.alert_writer import AlertWriter
 from dashboard.alerts.conditions.base import Observation
 from dashboard.alerts.models import Alert, AlertBatch, Ledger, Rule, Watch
 from dashboard.alerts.observations import observe
+from dashboard.batches import queueing, store
 from dashboard.batches.models import Batch
 from dashboard.projects.models import Project
 from dashboard.work import queue
@@ -33,6 +34,13 @@ def evaluate(project: Project, now: datetime | None = None) -> None:
     """Do all of the project's work as of `now`. Batches that arrived after it stay due."""
     while _step(project, now):
         pass
+
+
+def note_repeats(project: Project, batch_ids: Collection[int]) -> None:
+    """Have the rules see batches again now that they have fingerprints, if a rule reads those."""
+    if project.rules.filter(kind="repeat", is_enabled=True).exists():
+        batches = Batch.objects.filter(pk__in=batch_ids).only("is_quiet")
+        store.queue_alerts(project, list(batches))
 
 
 def _projects_with_a_timer_run_out() -> list[Project]:
@@ -70,16 +78,15 @@ def _step(project: Project, as_of: datetime | None) -> bool:
 def _take_due(
     project: Project, as_of: datetime | None
 ) -> tuple[list[tuple[int, Observation]], bool]:
-    """Remove the oldest due rows. Returns their batches, and whether more may be waiting."""
+    """Take the oldest batches off the queue. Returns them, and whether more may be waiting."""
     due = queue.waiting(Job.ALERTS, project)
-    ids = list(due.order_by("subject").values_list("subject", flat=True)[:STEP])
+    _, ids = queueing.take(Job.ALERTS, project, due, STEP)
     if not ids:
         return [], False
-    wanted = due.filter(subject__lte=ids[-1]).values("subject")
-    found = list(observe(Batch.objects.filter(pk__in=wanted).order_by("pk")))
+    found = list(observe(Batch.objects.filter(pk__in=ids).order_by("pk")))
     too_new = (o.batch for _, o in found if as_of and o.at > as_of.timestamp())
     end = next(too_new, ids[-1] + 1)
-    due.filter(subject__lt=end).delete()
+    queueing.finish(due, end - 1)
     return [row for row in found if row[1].batch < end], len(ids) == STEP and end > ids[-1]
 
 

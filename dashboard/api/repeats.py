@@ -1,5 +1,6 @@
 """The answers that recur across batches."""
 
+import time
 from datetime import datetime
 from typing import Annotated
 
@@ -8,13 +9,21 @@ from django.http import HttpRequest
 from dashboard.api.http import Route
 from dashboard.api.openapi import filter_parameters
 from dashboard.api.schema import Answer, about
+from dashboard.batches import queueing
+from dashboard.common.db import release_connection
 from dashboard.common.errors import BadValue
+from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
-from dashboard.repeats import intake, texts
+from dashboard.repeats import texts
 from dashboard.stats import repeats
 from dashboard.stats.filters import Filters
+from dashboard.work import queue
+from dashboard.work.models import Job
 
 MOST_RESULTS = 200
+# A reader waits for the worker to look at this many batches at most, and for no longer than this.
+MOST_TO_WAIT_FOR = 5_000
+PATIENCE_SECONDS = 5
 
 
 class Repeat(Answer):
@@ -63,7 +72,7 @@ def list_repeats(request: HttpRequest, project: Project) -> Repeats:
     filters = Filters.read(request.GET)
     if filters.sort:
         raise BadValue("sort", "sort: repeats always come with the most frequent first")
-    intake.catch_up(project)
+    _wait_for_the_worker(project)
     found = repeats.read(project, filters)
     answers = found.answers[:MOST_RESULTS]
     samples, students = repeats.samples(answers), repeats.students(answers)
@@ -87,6 +96,18 @@ def list_repeats(request: HttpRequest, project: Project) -> Repeats:
         ],
         phrases=[Phrase.of(each, sampled=sampled) for each in phrases],
     )
+
+
+def _wait_for_the_worker(project: Project) -> None:
+    """So that a program which has just sent its records finds them counted."""
+    ids = queueing.waiting_ids(Job.REPEATS, project, MOST_TO_WAIT_FOR + 1)
+    if not 0 < len(ids) <= MOST_TO_WAIT_FOR or not heartbeats.is_running():
+        return
+    unfinished = queue.waiting(Job.REPEATS, project).filter(subject__lte=ids[-1])
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while unfinished.exists() and time.monotonic() < deadline:
+        release_connection()
+        time.sleep(0.1)
 
 
 ROUTES = [Route("GET", "/api/v1/repeats", list_repeats, query=filter_parameters())]

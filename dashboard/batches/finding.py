@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
 
-from dashboard.batches import identity, search, words
+from dashboard.batches import identity, queueing, search, texts, words
 from dashboard.batches.models import Batch, Content
 from dashboard.common.db import placeholders, query
 from dashboard.common.errors import Busy
@@ -82,17 +82,18 @@ def _own(project: Project, condition: Q) -> list[int]:
 
 
 def _unindexed(project: Project, terms: set[str]) -> Iterator[int]:
-    waiting = search.waiting_ids(project)
+    waiting = queueing.waiting_ids(Job.SEARCH, project, MOST_UNINDEXED + 1)
     too_many = Busy("The search index is catching up, which takes a running worker")
-    if waiting[MOST_UNINDEXED:].exists():
+    if len(waiting) > MOST_UNINDEXED:
         raise too_many
     characters = 0
-    for pk, text in search.texts(waiting):
+    for found in texts.read(waiting):
+        text = search.searchable(found)
         characters += len(text)
         if characters > MOST_UNINDEXED_CHARACTERS:
             raise too_many
         if words.has_all(text, terms):
-            yield pk
+            yield found.pk
 
 
 def _holds(phrase: str) -> Q:

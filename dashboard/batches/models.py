@@ -8,6 +8,7 @@ from django.urls import reverse
 from dashboard.batches import total_models  # noqa: F401  Django finds models through this module.
 from dashboard.common.db import ExactJSONField
 from dashboard.common.limits import LABEL_CHARACTERS
+from dashboard.comparers import version
 from dashboard.projects.models import Project
 from diversity.comparers.base import Overrule
 
@@ -17,6 +18,11 @@ LATE_AFTER, HISTORY_AFTER = timedelta(hours=1), timedelta(days=1)
 PROMPT_TASK = "prompt-"
 # What pages and filters call the run of batches that have a step and no run.
 UNNAMED_RUN = "_default"
+
+
+def comparers_version() -> int:
+    """A function, so that a new version needs no migration."""
+    return version.VERSION
 
 
 class Verdict(models.TextChoices):
@@ -81,7 +87,7 @@ class Batch(models.Model):
     verdict = models.CharField(max_length=10, choices=Verdict)
     vendi_score = models.FloatField()
     collapsed = models.BooleanField()
-    # Whether the sender left these two to us. Null in a batch that release 1.0 judged.
+    # Whether the sender left these two to us. Null if that was not noted; see `rework.py`.
     is_score_ours = models.BooleanField(null=True)
     is_collapsed_ours = models.BooleanField(null=True)
     selected_student = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
@@ -90,8 +96,10 @@ class Batch(models.Model):
     computed_vendi_score = models.FloatField(null=True)
     wording_similarity = models.FloatField(null=True)
 
-    # The result of the comparer that applied; null without two usable responses, and in a batch
-    # that release 1.0 judged. `comparers.base.Comparison` explains them.
+    # The version of the comparers that read it. `upkeep/walker.py` brings old ones up to date.
+    comparers_version = models.SmallIntegerField(default=comparers_version, db_default=0)
+    # The result of the comparer that applied; null without two usable responses.
+    # `comparers.base.Comparison` explains them.
     compared_by = models.CharField(max_length=20, null=True)  # noqa: DJ001
     ideas = models.SmallIntegerField(null=True)
     idea_of = ExactJSONField(null=True)
@@ -224,6 +232,11 @@ class Batch(models.Model):
     @property
     def meaning_normalised(self) -> float | None:
         return normalise(self.meaning_vendi_score, self.usable_count)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether earlier comparers read it, so that its result may yet change or be filled in."""
+        return self.comparers_version < comparers_version()
 
     @property
     def has_own_time(self) -> bool:

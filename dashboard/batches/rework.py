@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from dashboard.batches import canonical, responses, store, verdicts
+from dashboard.batches import canonical, queueing, responses, store, verdicts
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.responses import Responses
 from dashboard.common.rows import detach
 from dashboard.comparers import scoring
 from dashboard.projects.models import Project
+from dashboard.work.models import Job
 
 
 class Rework:
@@ -48,19 +49,19 @@ class Rework:
             return
         if batch.is_score_ours is None:
             _infer_what_was_sent(batch)
-            if self.responses.is_trimmed:
-                batch.forget_meaning()
-        failed = batch.failed
+        failed, pairs = batch.failed, bytes(batch.wording_pairs or b"")
         matrices = [scoring.wording_matrix(answers)] if len(answers) > 1 else []
         verdicts.note_wording(batch, self.responses, next(iter(scoring.score_all(matrices)), None))
-        if batch.failed != failed:
+        # A meaning score is of the same texts as the wording score beside it.
+        is_cut_anew = self.responses.is_trimmed and batch.wording_pairs != pairs
+        if batch.failed != failed or is_cut_anew:
             batch.forget_meaning()
 
     def settle(self) -> None:
         if self.content is None:
             verdicts.settle_without_texts(self.batch)
             return
-        if self.batch.is_score_ours is None or self._reads_other_responses():
+        if self.batch.is_outdated or self._reads_other_responses():
             self.measure()
         verdicts.settle(self.batch, self.content, self.responses)
 
@@ -103,6 +104,14 @@ def commit(project: Project, done: Collection[Rework]) -> set[int]:
     return overtaken
 
 
+def hand_on(job: Job, project: Project, stored: Collection[Rework]) -> None:
+    """Queue for another job the batches whose meaning is still not settled."""
+    pending = [each for each in stored if each.batch.meaning_state == Batch.Meaning.PENDING]
+    for quiet in (False, True):
+        batches = [each.batch for each in pending if each.is_quiet == quiet]
+        queueing.add_by_time(job, project, batches, quiet=quiet)
+
+
 def _state(batch: Batch) -> tuple[object, ...]:
     """All that a result depends on."""
     rules = batch.domain_id, batch.domain.overrule, verdicts.threshold_of(batch)
@@ -114,7 +123,10 @@ def _findings(content: Content | None) -> dict[str, object]:
 
 
 def _infer_what_was_sent(batch: Batch) -> None:
-    """Release 1.0 did not note this. A sender's own score is hardly ever ours to the last bit."""
+    """A sender's own score is hardly ever ours to the last bit.
+
+    A migration could do this only by rewriting every row, which would make an upgrade slow.
+    """
     batch.is_score_ours = batch.vendi_score == batch.computed_vendi_score
     follows_score = batch.collapsed == verdicts.is_below_threshold(batch)
     batch.is_collapsed_ours = batch.is_score_ours and follows_score

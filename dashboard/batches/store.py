@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from dashboard.batches import facts, labels, lookup, rollups, search
+from dashboard.batches import facts, labels, lookup, queueing, rollups, search
 from dashboard.batches.drafts import Draft
 from dashboard.batches.models import Batch, Content, Domain, Pruned
 from dashboard.batches.records import OnConflict
@@ -27,6 +27,7 @@ REVISABLE = (
     *("is_score_ours", "is_collapsed_ours", "vendi_score", "collapsed"),
     *("meaning_state", "meaning_similarity", "meaning_vendi_score", "meaning_method"),
     *("meaning_pairs", "meaning_note", "judged_pairs", "same_meaning"),
+    "comparers_version",
     *("compared_by", "ideas", "idea_of", "agreement", "agreement_needed", "verdict"),
     *("facts", "late_grades", "grade", "sent_task_id", "run", "step"),
 )
@@ -131,7 +132,7 @@ def revise(
         changes.write(project.pk)
         # A rate leaves a batch out until its meaning is scored, whatever verdict that gives.
         queue_alerts(project, [] if quiet else rejudged + requeued)
-        _queue_meaning(project, requeued)
+        _queue_meaning(project, requeued, quiet=quiet)
         settled = [batch.pk for batch in requeued if batch.meaning_state != Batch.Meaning.PENDING]
         queue.remove(Job.MEANING, project, settled)
     return len(rejudged)
@@ -145,7 +146,7 @@ def delete(project: Project, batch_ids: Collection[int], *, keep_totals: bool = 
             _clear(project, batches)
             texts_removed.send(Batch, project=project, batches=batches)
             scrubbing.request(project)
-            queue.remove(Job.ALERTS, project, part)
+            queueing.withdraw(Job.ALERTS, project, part)
             project.batches.filter(pk__in=part).delete()
             labels.forget_difficulties(project.pk, batches)
             changes = rollups.Changes()
@@ -201,10 +202,7 @@ def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -
     _replace_rows(project, {uid: writes[uid] for uid in existing & writes.keys()}, changes)
     insert_objects([_content_of(batch) for batch in with_texts])
     labels.add(project.pk, batches)
-    for job in (Job.SEARCH, Job.REPEATS):
-        queue.add(job, project, [batch.pk for batch in with_texts])
-    queue_alerts(project, batches)
-    _queue_meaning(project, with_texts)
+    _queue(project, batches, with_texts, existing)
     changes.add(batches)
     return outcomes
 
@@ -301,15 +299,26 @@ def _content_of(batch: Batch) -> Content:
     return batch.content
 
 
+def _queue(
+    project: Project, batches: Sequence[Batch], with_texts: Sequence[Batch], replaced: set[str]
+) -> None:
+    news = [batch for batch in batches if not batch.is_quiet]
+    wanted = {Job.ALERTS: news, Job.SEARCH: with_texts, Job.REPEATS: with_texts}
+    new = {job: [b.pk for b in some if b.uid not in replaced] for job, some in wanted.items()}
+    queueing.add_new(project, new)
+    for job, some in wanted.items():
+        queueing.add_again(job, project, [batch.pk for batch in some if batch.uid in replaced])
+    _queue_meaning(project, with_texts)
+
+
 def queue_alerts(project: Project, batches: Sequence[Batch]) -> None:
-    news = [batch.pk for batch in batches if not batch.is_quiet]
-    queue.add(Job.ALERTS, project, news)
+    """Have the alert rules see stored batches again."""
+    queueing.add_again(Job.ALERTS, project, [batch.pk for batch in batches if not batch.is_quiet])
 
 
-def _queue_meaning(project: Project, batches: Sequence[Batch]) -> None:
-    # Each is due at its own time, so that the newest can go first.
+def _queue_meaning(project: Project, batches: Sequence[Batch], *, quiet: bool = False) -> None:
     pending = [batch for batch in batches if batch.meaning_state == Batch.Meaning.PENDING]
-    queue.add_at(Job.MEANING, project, {b.pk: min(b.timestamp, b.received_at) for b in pending})
+    queueing.add_by_time(Job.MEANING, project, pending, quiet=quiet)
 
 
 def _clear(project: Project, batches: Sequence[Batch]) -> None:
@@ -321,7 +330,7 @@ def _delete_content(project: Project, batch_ids: Sequence[int]) -> None:
     search.remove(project, batch_ids)
     queue.remove(Job.MEANING, project, batch_ids)
     queue.remove(Job.JUDGE, project, batch_ids)
-    queue.remove(Job.REPEATS, project, batch_ids)
+    queueing.withdraw(Job.REPEATS, project, batch_ids)
     # Django fetches these rows, to delete what hangs from them too.
     Content.objects.filter(pk__in=batch_ids).only("pk").delete()
 

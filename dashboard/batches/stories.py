@@ -18,6 +18,8 @@ def headline(batch: Batch, finals: Sequence[str | None] | None = None) -> str:
     """As in "4 answers, 2 ideas, by final answer: three say 18 and one says 26."."""
     if batch.verdict == Verdict.UNMEASURED:
         return _why_unmeasured(batch)
+    if batch.ideas is None and batch.has_responses:
+        return f"{batch.usable_count} answers, whose ideas have not been counted yet."
     if batch.compared_by is None or batch.ideas is None:
         return f"The sender scored this batch {batch.vendi_score:.2f} and sent no responses."
     ideas = "1 idea" if batch.ideas == 1 else f"{batch.ideas} ideas"
@@ -36,7 +38,7 @@ def reason(batch: Batch) -> str:
             return flag
         return f"{flag} The answers themselves do not bear that out: {_measure(batch)}."
     if batch.compared_by is None:
-        return "The sender did not flag it as collapsed."
+        return "" if batch.has_responses else "The sender did not flag it as collapsed."
     told = f"{_how_alike(batch)}: {_measure(batch)}."
     if agree and batch.is_collapsed_ours is False:
         return f"{told} The sender did not flag the batch as collapsed."

@@ -1,7 +1,7 @@
 """Splits texts into the terms of the search index.
 
 Deleting from FTS5 takes the very terms that were stored, so these rules must never change.
-Release 1.0 stored only `words`. A batch that also has its `fragments` is known by `MARK`.
+A batch whose `fragments` are in the index beside its `words` is known by `MARK`.
 """
 
 import hashlib

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
@@ -90,7 +90,7 @@ def read_in_parts(rows: models.QuerySet[Any, T], ids: Iterable[int], size: int) 
         yield from rows.filter(pk__in=part).order_by("pk")
 
 
-def query(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+def query(sql: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[tuple[Any, ...]]:
     """Run one statement and return its rows, if it has any."""
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)

@@ -37,7 +37,8 @@ POSTGRESQL_POOL = {
     "max_size": 16,
     # What one process no longer needs, another may be waiting for.
     "min_size": 0,
-    "max_idle": 2,
+    # The pool closes one spare connection each time that this many seconds pass.
+    "max_idle": 1,
     "timeout": 5,
     # Its pauses between attempts double, and would outlast a restart of PostgreSQL by minutes.
     "reconnect_timeout": 2,

@@ -28,10 +28,15 @@ def judge_one(project: Project) -> bool:
     with queue.claim(Job.JUDGE, project, order="-due_at") as claim:
         done = list(rework.begin(project, claim.subjects))
         for each in done:
+            # Judging an old batch again is no news to alert anyone of.
+            was_judged = each.batch.compared_by in ("meaning", "judge")
+            each.is_quiet = was_judged or each.batch.pk in claim.quiet()
             _settle(each)
         with project.writing():
             overtaken = rework.commit(project, done)
             claim.finish(set(claim.subjects) - overtaken)
+            # One that now reads differently has lost its meaning score, and needs a new one.
+            rework.hand_on(Job.MEANING, project, [e for e in done if e.batch.pk not in overtaken])
     return bool(claim)
 
 
@@ -39,8 +44,6 @@ def _settle(each: rework.Rework) -> None:
     batch = each.batch
     if batch.meaning_state != Batch.Meaning.PENDING or batch.meaning_pairs is None:
         return
-    # Judging an old batch again is no news to alert anyone of.
-    each.is_quiet = batch.compared_by in ("meaning", "judge")
     settled = _ruled_on(each, scoring.unpack(batch.meaning_pairs))
     batch.judged_pairs = None if settled is None else scoring.score_all([settled])[0].pairs
     batch.meaning_state = Batch.Meaning.SCORED

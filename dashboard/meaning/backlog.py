@@ -42,10 +42,11 @@ def score_some(method: Method, project: Project, most: int = TURN_BATCHES) -> in
     deadline = time.monotonic() + TURN_SECONDS
     done: list[rework.Rework] = []
     with queue.claim(Job.MEANING, project, most=most, order="-due_at") as claim:
+        quiet = claim.quiet()
         try:
             for each in rework.begin(project, claim.subjects):
                 # Scoring an old batch with a new model is no news to alert anyone of.
-                each.is_quiet = bool(each.batch.meaning_method)
+                each.is_quiet = each.batch.pk in quiet or bool(each.batch.meaning_method)
                 score(method, each)
                 done.append(each)
                 if time.monotonic() >= deadline:
@@ -54,16 +55,17 @@ def score_some(method: Method, project: Project, most: int = TURN_BATCHES) -> in
             if done:
                 with project.writing():
                     overtaken = rework.commit(project, done)
-                    claim.finish({each.batch.pk for each in done} - overtaken)
-                    _hand_to_judge(project, [e.batch for e in done if e.batch.pk not in overtaken])
+                    stored = [each for each in done if each.batch.pk not in overtaken]
+                    claim.finish([each.batch.pk for each in stored])
+                    rework.hand_on(Job.JUDGE, project, stored)
     return len(done)
 
 
 def score(method: Method, each: rework.Rework) -> None:
     """Give a waiting batch its meaning score, and settle it unless the judge is to."""
     batch = each.batch
-    if batch.compared_by is None:
-        each.settle()  # Release 1.0 queued every batch, but only prose needs the model.
+    if batch.is_outdated:
+        each.settle()  # Today's comparers may have no need of the model.
     if each.content is None or batch.meaning_state != Batch.Meaning.PENDING:
         return
     answers = list(each.responses.answers.values())
@@ -92,11 +94,6 @@ def _needs_judge(each: rework.Rework) -> bool:
         return False
     answers = verdicts.answers_of(each.batch, each.content, each.responses)
     return answers is not None and judge.is_needed(answers)
-
-
-def _hand_to_judge(project: Project, batches: list[Batch]) -> None:
-    waiting = [batch for batch in batches if batch.meaning_state == Batch.Meaning.PENDING]
-    queue.add_at(Job.JUDGE, project, {b.pk: min(b.timestamp, b.received_at) for b in waiting})
 
 
 def _similarities(

@@ -1,5 +1,6 @@
 """Whether the background work is running."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from django.db.models import Max
@@ -15,9 +16,15 @@ MUST_RUN = ("alerts", "delivery")
 
 
 def beat(job: str, error: str = "") -> None:
+    beat_all({job: error})
+
+
+def beat_all(errors: Mapping[str, str]) -> None:
+    """Note that these jobs go round, each with what made its last step fail, if anything did."""
+    now = timezone.now()
     with write_transaction():
         Heartbeat.objects.bulk_create(
-            [Heartbeat(job=job, beat_at=timezone.now(), error=error)],
+            [Heartbeat(job=job, beat_at=now, error=error) for job, error in errors.items()],
             update_conflicts=True,
             unique_fields=["job"],
             update_fields=["beat_at", "error"],

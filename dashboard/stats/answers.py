@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from dashboard.batches.facts import grades_for_rates
+from dashboard.batches.models import comparers_version
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats.estimates import Floats, Integers, Mask, ratio
 from dashboard.stats.sampling import Sample
 
 COLUMNS = (
     *("students", "failed", "selected_index", "idea_of", "facts"),
-    *("is_score_ours", "import_id"),
+    *("is_score_ours", "import_id", "comparers_version"),
 )
 SPENDING = ("input_tokens", "output_tokens", "cost")
 
@@ -107,9 +108,10 @@ def read(sample: Sample) -> Answers:
     facts = [parse(text or "{}") for text in columns["facts"]]
     right = flat([grades_for_rates(*each) for each in zip(facts, failed, strict=True)])
     idea = flat([parse(text or "null") for text in columns["idea_of"]])
-    # A lone answer is never compared, and is one idea. Release 1.0's batches wait for `rescore`.
+    # A lone answer is never compared, and is one idea.
     is_lone = (np.bincount(batch, is_usable, sample.size) < 2) & sample.flags("has_responses")
-    is_lone &= ~np.isnan(sample.floats("is_score_ours"))
+    # Outdated batches may lack ideas, and to count only the lone ones among them would be unfair.
+    is_lone &= sample.floats("comparers_version") >= comparers_version()
     idea[is_lone[batch]] = 0
     # A right answer that is not usable was redacted, so nobody knows how it would have voted.
     lacks_idea = np.where(is_usable, np.isnan(idea), right == 1)

@@ -6,17 +6,16 @@ from datetime import datetime
 from django.conf import settings
 from django.utils import timezone
 
-from dashboard.batches.cursors import Cursor
+from dashboard.batches import queueing
 from dashboard.batches.models import Batch
+from dashboard.batches.upkeep import walker
 from dashboard.projects.models import Project
 from dashboard.stats import totals
 from dashboard.work import queue
-from dashboard.work.models import Job
+from dashboard.work.models import WALKS, Job
 
 # These are due at their batch's own time, which may be long before it arrived.
 _DUE_BY_BATCH = (Job.MEANING, Job.JUDGE)
-# One row of these stands for all of a project's batches, which are taken from the newest back.
-_SWEEPS = (Job.REJUDGE, Job.RESCORE, Job.REINDEX, Job.OLD_REPEATS)
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,13 @@ def _backlog(project: Project, job: Job) -> Backlog:
         since = Batch.objects.filter(pk__in=first).values_list("received_at", flat=True).first()
     else:
         since = waiting.order_by("due_at").values_list("due_at", flat=True).first()
-    if job in _SWEEPS and (sweep := waiting.first()):
-        return Backlog(job, _batches_left(project, sweep.progress), since)
-    return Backlog(job, waiting.count(), since)
+    if job in WALKS and since:
+        return Backlog(job, _batches_left(project, job), since)
+    return Backlog(job, queueing.count(job, project), since)
 
 
-def _batches_left(project: Project, progress: str) -> int:
+def _batches_left(project: Project, job: Job) -> int:
     """Return about how many, and never none: the last step is work too."""
-    reached = Cursor.read(progress).timestamp if progress else None
-    return max(totals.total(project, project.pruned_before, reached).batches, 1)
+    reached = walker.reached(project, job)
+    until = reached.timestamp if reached else None
+    return max(totals.total(project, project.pruned_before, until).batches, 1)

@@ -77,7 +77,7 @@ class Sample:
 
     @property
     def without_ideas(self) -> int:
-        """How many measured batches have no ideas: bare scores, and those of release 1.0."""
+        """How many measured batches have no ideas: bare scores, and some outdated ones."""
         return int((self.is_measured & np.isnan(self.floats("ideas"))).sum())
 
     @cached_property

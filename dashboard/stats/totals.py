@@ -11,7 +11,7 @@ from typing import Self
 from dashboard.batches import rollups
 from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.rollups import COLUMNS, POSITIONS, SCALE, SPANS, WHOLE_PROJECT
-from dashboard.batches.upkeep import sweeps
+from dashboard.batches.upkeep import walker
 from dashboard.common.db import chunked, query
 from dashboard.common.errors import BadValue
 from dashboard.common.times import from_seconds, to_seconds
@@ -83,7 +83,7 @@ class Totals:
 
     @property
     def has_ideas(self) -> bool:
-        """Whether most measured batches have them. Bare scores and those of release 1.0 do not."""
+        """Whether most measured batches have them. Bare scores do not."""
         return 2 * self.count("grouped") > self.measured
 
     @property
@@ -163,9 +163,9 @@ def matching_series(project: Project, filters: Filters, window: Window) -> list[
     return buckets
 
 
-def swept(project: Project, job: Job) -> int:
-    """Return about how many batches a sweep under way has passed."""
-    reached = sweeps.reached(project, job)
+def walked(project: Project, job: Job) -> int:
+    """Return about how many batches a walk under way has passed."""
+    reached = walker.reached(project, job)
     return total(project, reached.timestamp).batches if reached else 0
 
 

@@ -4,12 +4,13 @@ from dashboard.projects.models import Project
 
 
 class Job(models.TextChoices):
-    # The subject is a batch.
+    # These see every batch, in order of id; see `batches/queueing.py`.
     ALERTS = "alerts"
     SEARCH = "search"
+    REPEATS = "repeats"
+    # These see some batches, the newest first.
     MEANING = "meaning"
     JUDGE = "judge"
-    REPEATS = "repeats"
     # The subject is a channel, or an upload.
     DELIVERY = "delivery"
     IMPORT = "import"
@@ -17,8 +18,12 @@ class Job(models.TextChoices):
     SPANS = "spans"
     REJUDGE = "rejudge", "Stored batches: new verdicts"
     RESCORE = "rescore", "Stored batches: comparing again"
-    REINDEX = "reindex", "Stored batches: search"
-    OLD_REPEATS = "oldrepeats", "Stored batches: repeats"
+    REINDEX = "reindex", "Stored batches: search and repeats"
+    UPGRADE = "upgrade", "Stored batches: upgrade"
+
+
+# The reasons to walk through a project's stored batches, the most urgent first.
+WALKS = (Job.REJUDGE, Job.RESCORE, Job.REINDEX, Job.UPGRADE)
 
 
 class Due(models.Model):
@@ -31,6 +36,10 @@ class Due(models.Model):
     )
     # The id of what the work is about, or 0 for the project itself.
     subject = models.BigIntegerField()
+    # With this, the row stands for all of the project's batches from `subject` to this id.
+    through = models.BigIntegerField(null=True)
+    # Whether the result is kept from the alert rules.
+    is_quiet = models.BooleanField(null=True)
     due_at = models.DateTimeField()
     # Names the claim of the worker that has it, until the lease runs out.
     claim = models.BigIntegerField(null=True)
@@ -40,3 +49,21 @@ class Due(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["job", "project", "due_at"], name="due_by_time")]
+        constraints = [
+            # Ranges do not overlap, so a job has at most one without an end: its cursor.
+            models.UniqueConstraint(
+                fields=["job", "project", "through"],
+                condition=models.Q(through__isnull=False),
+                name="one_cursor",
+            )
+        ]
+
+    @property
+    def last(self) -> int:
+        return self.subject if self.through is None else self.through
+
+
+class Upgrade(models.Model):
+    """A version of the comparers whose walks have been started, so that none starts twice."""
+
+    version = models.SmallIntegerField(primary_key=True)

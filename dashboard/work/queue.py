@@ -23,22 +23,20 @@ WHOLE_PROJECT = 0
 LEASE = timedelta(seconds=20)
 RENEWAL_SECONDS = 4
 
-_PROJECTS_WITH_WORK = """
-    SELECT id FROM projects_project p WHERE NOT is_deleted AND EXISTS (
-        SELECT 1 FROM work_due WHERE job = %s AND project_id = p.id AND due_at <= %s
-        AND (leased_until IS NULL OR leased_until <= %s))
-"""
 
-
-def add(job: Job, project: Project, subjects: Iterable[int] = (WHOLE_PROJECT,)) -> None:
+def add(
+    job: Job, project: Project, subjects: Iterable[int] = (WHOLE_PROJECT,), *, quiet: bool = False
+) -> None:
     """Make work due now. What is in the queue already keeps its time and its claim."""
-    add_at(job, project, dict.fromkeys(subjects, timezone.now()))
+    add_at(job, project, dict.fromkeys(subjects, timezone.now()), quiet=quiet)
 
 
-def add_at(job: Job, project: Project, times: Mapping[int, datetime]) -> None:
+def add_at(
+    job: Job, project: Project, times: Mapping[int, datetime], *, quiet: bool = False
+) -> None:
     name, spelt = job.value, {at: sql_time(at) for at in set(times.values())}
-    rows = [(name, project.pk, subject, spelt[at]) for subject, at in times.items()]
-    columns = ("job", "project_id", "subject", "due_at")
+    rows = [(name, project.pk, subject, spelt[at], quiet) for subject, at in times.items()]
+    columns = ("job", "project_id", "subject", "due_at", "is_quiet")
     insert_rows(Due._meta.db_table, columns, rows, "ON CONFLICT DO NOTHING")
 
 
@@ -59,25 +57,40 @@ def ready(job: Job) -> QuerySet[Due]:
 
 def projects_with(job: Job) -> list[Project]:
     """The projects with work ready. A job gives each of them one step, so that they take turns."""
-    # Every idle loop asks this several times a second, and the ORM takes far longer than the query.
-    ids = [pk for (pk,) in query(_PROJECTS_WITH_WORK, [job.value, *[sql_time(timezone.now())] * 2])]
+    ids = [pk for (pk,) in query(projects_sql(job), {"now": sql_time(timezone.now())})]
     return list(Project.objects.filter(pk__in=ids)) if ids else []
+
+
+def projects_sql(job: Job) -> str:
+    """Select the ids of the projects with work ready at the parameter `now`."""
+    return f"""
+        SELECT id FROM projects_project p WHERE NOT is_deleted AND EXISTS (
+            SELECT 1 FROM work_due WHERE job = '{job.value}' AND project_id = p.id
+            AND due_at <= %(now)s AND (leased_until IS NULL OR leased_until <= %(now)s))
+    """
 
 
 class Claim:
     """One worker's share of the queue. It is false when there was nothing to take."""
 
     def __init__(self, job: Job, project: Project, subjects: list[int]) -> None:
-        self.subjects = subjects
+        self.job, self.project, self.subjects = job, project, subjects
         self.token = secrets.randbits(63)
-        self.rows = waiting(job, project).filter(subject__in=subjects)
 
     def __bool__(self) -> bool:
         return bool(self.subjects)
 
+    @property
+    def rows(self) -> QuerySet[Due]:
+        return waiting(self.job, self.project).filter(subject__in=self.subjects)
+
     def held(self) -> QuerySet[Due]:
         """The rows that are still ours. Look inside the transaction that stores the results."""
         return self.rows.filter(claim=self.token)
+
+    def quiet(self) -> set[int]:
+        """The subjects whose results are to be kept from the alert rules."""
+        return set(self.rows.filter(is_quiet=True).values_list("subject", flat=True))
 
     def finish(self, subjects: Iterable[int] | None = None) -> None:
         held = self.held()
@@ -87,6 +100,25 @@ class Claim:
         """Put what is unfinished back, to be taken at once or at a later time."""
         later = {"due_at": until} if until else {}
         self.held().update(claim=None, leased_until=None, **later)
+
+    def lease(self) -> None:
+        """Make the rows ours. The caller holds the project."""
+        self.rows.update(claim=self.token, leased_until=timezone.now() + LEASE)
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Renew the lease while the block runs, and then put back what it has not finished."""
+        is_over = threading.Event()
+        threading.Thread(target=_renew, args=[self, is_over], name="lease", daemon=True).start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            # If the database is away, the lease runs out by itself.
+            with suppress(*UNAVAILABLE):
+                if self.held().exists():
+                    with Project.locked(self.project.pk):
+                        self.release()
 
 
 @contextmanager
@@ -100,18 +132,9 @@ def claim(
     with Project.locked(project.pk):
         subjects = free.order_by(order).values_list("subject", flat=True)[:most]
         ours = Claim(job, project, list(subjects))
-        ours.rows.update(claim=ours.token, leased_until=timezone.now() + LEASE)
-    is_over = threading.Event()
-    threading.Thread(target=_renew, args=[ours, is_over], name="lease", daemon=True).start()
-    try:
+        ours.lease()
+    with ours.kept():
         yield ours
-    finally:
-        is_over.set()
-        # If the database is away, the lease runs out by itself.
-        with suppress(*UNAVAILABLE):
-            if ours.held().exists():
-                with Project.locked(project.pk):
-                    ours.release()
 
 
 def _renew(ours: Claim, is_over: threading.Event) -> None:

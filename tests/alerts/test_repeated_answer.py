@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from dashboard.repeats import intake
+from dashboard.runtime import indexing
 from tests.repeats.conftest import GIVING_UP, record, unique
 
 
@@ -14,7 +14,7 @@ def watch(feed, project, only_rule):
 
     def send(records):
         feed(*records)
-        intake.catch_up(project)
+        indexing.catch_up(project)
         return feed()
 
     return send

@@ -10,7 +10,7 @@ from dashboard.batches import facts, search
 from dashboard.batches.models import Batch
 from dashboard.common import limits
 from dashboard.ingest import items
-from dashboard.repeats import intake
+from dashboard.runtime import indexing
 
 PAIRS = [[f"t{n}", -n / 7] for n in range(600)]
 
@@ -68,7 +68,7 @@ READERS = {
     "grading": grade_all,
     "export": lambda api, _: sum(map(len, api.client.get("/api/v1/export").streaming_content)),
     "search": lambda _, project: search.catch_up(project),
-    "repeats": lambda _, project: intake.step(project),
+    "repeats": lambda _, project: indexing.step(project),
 }
 
 

@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from dashboard.batches import finding, search, store, words
-from dashboard.batches.upkeep import reindexing
+from dashboard.batches import finding, queueing, search, store, words
+from dashboard.batches.upkeep import walker
 from dashboard.common.db import is_sqlite, query
+from dashboard.runtime import indexing
 from dashboard.work import queue
 from dashboard.work.models import Job
 from tests.support.records import diverse
@@ -79,19 +80,19 @@ def test_words_are_found_in_any_script_before_and_after_indexing(
     send_texts(api)
     other_api.send(diverse(id="other's", prompt=" ".join(TEXTS.values())))
     assert {text: found(api, text) for text in SEARCHES} == SEARCHES
-    assert search.waiting_ids(project).count() == len(TEXTS)
+    assert queueing.count(Job.SEARCH, project) == len(TEXTS)
     for each in type(project).objects.all():
         search.catch_up(each)
     assert {text: found(api, text) for text in SEARCHES} == SEARCHES
 
 
 def test_the_old_index_goes_on_working_until_the_worker_has_renewed_it(api, project, monkeypatch):
-    monkeypatch.setattr(reindexing, "CHARACTERS_A_STEP", 100)
+    monkeypatch.setattr(walker, "STEP", 2)
     send_texts(api)
     index_as_release_1_0(project, monkeypatch)
     assert (found(api, "北京大学"), found(api, "서울은")) == (["beijing"], ["seoul"])
     assert found(api, "ข่าว") == []
-    while reindexing.advance_next():
+    while walker.advance_next():
         search.catch_up(project)
     assert not finding.is_reindexing(project)
     assert {text: found(api, text) for text in SEARCHES} == SEARCHES
@@ -115,12 +116,13 @@ def test_a_batch_is_found_by_either_id(api, other_api):
     assert (found(api, "?!"), found(api, "1a2b3c4d")) == (["?!"], ["1a2b3c4d"])
 
 
-def test_a_step_of_indexing_is_limited_by_its_terms(api, project, monkeypatch):
+def test_a_transaction_of_indexing_is_limited_by_its_terms(api, project, monkeypatch):
     monkeypatch.setattr(search, "TERMS_A_STEP", 40)
-    monkeypatch.setattr(search, "BURST_BATCHES", 0)
+    sizes = []
+    monkeypatch.setattr(search, "_insert", lambda documents: sizes.append(len(documents)))
     api.send(*[diverse()] * 5)
-    assert search.index_next()
-    assert search.waiting_ids(project).count() == 3
+    indexing.step(project)
+    assert (sizes, queueing.count(Job.SEARCH, project)) == ([2, 2, 1], 0)
 
 
 def test_a_search_says_so_when_too_much_is_not_indexed_yet(api, monkeypatch):
@@ -144,7 +146,7 @@ def test_a_batch_that_is_replaced_while_it_is_split_is_indexed_as_it_ends_up(
     api.send({"id": "entry", "prompt": "yak", "choice": {"vendi_score": 2, "batch_id": "b1"}})
     monkeypatch.setattr(search, "_documents", replace_meanwhile)
     search.catch_up(project)
-    assert not search.waiting_ids(project).exists()
+    assert not queueing.count(Job.SEARCH, project)
     assert (found(api, "zebra"), found(api, "yak")) == (["b1"], [])
 
 

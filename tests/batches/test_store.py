@@ -3,11 +3,13 @@ from django.core.management import CommandError, call_command
 from django.db.models import F
 from django.utils import timezone
 
+from dashboard.alerts import engine
 from dashboard.batches import search, store
 from dashboard.batches.models import BatchLabel, Content, Label
 from dashboard.batches.total_models import Rollup
 from dashboard.batches.upkeep import audit
 from dashboard.projects.models import Project
+from dashboard.runtime import indexing
 from dashboard.work.models import Due
 from tests.support.meaning import give_meaning
 from tests.support.queries import indexed
@@ -31,6 +33,8 @@ def test_deleting_a_batch_takes_it_out_of_totals_filters_and_search(api, project
 def test_deleting_every_batch_leaves_no_trace_of_them(api, project):
     api.send(collapsed(), diverse(difficulty="hard"))
     store.delete(project, ids(project))
+    indexing.catch_up(project)
+    engine.evaluate(project)
     assert not any(model.objects.exists() for model in (Content, BatchLabel, Due, Label))
 
 

@@ -33,7 +33,7 @@ def records(count):
 def worker(project):
     from dashboard.common.db import chunked
     from dashboard.projects.models import Project
-    from dashboard.repeats import intake
+    from dashboard.runtime import indexing
 
     locked, held, storing, looking = Project.locked, [], 0, 0
 
@@ -44,12 +44,12 @@ def worker(project):
             yield
             held.append(1000 * (time.perf_counter() - start))
 
-    for part in chunked(records(LATEST), intake.BATCHES_A_STEP):
+    for part in chunked(records(LATEST), indexing.BATCHES_A_STEP):
         storing += milliseconds(lambda part=part: store(project, part))
         with patch.object(Project, "locked", timed):
-            looking += milliseconds(lambda: intake.catch_up(project))
+            looking += milliseconds(lambda: indexing.catch_up(project))
     print(f"Scoring and storing: {storing / LATEST:.2f} ms a batch")
-    print(f"Fingerprints: {looking / LATEST:.2f} ms a batch; the longest write {max(held):.0f} ms")
+    print(f"Indexing: {looking / LATEST:.2f} ms a batch; the longest write {max(held):.0f} ms")
 
 
 def reading(project):

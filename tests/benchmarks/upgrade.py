@@ -85,7 +85,7 @@ def measure(server, watched_seconds):
     time.sleep(watched_seconds)
     print(f"Batches left, {time.monotonic() - started - taken:.0f} s after the first answer:")
     metrics = server.request("GET", "/metrics").data.decode()
-    for queue, left in re.findall(r'queue_length.*queue="(reindex|oldrepeats)"} (.*)', metrics):
+    for queue, left in re.findall(r'queue_length.*queue="(reindex|upgrade)"} (.*)', metrics):
         print(f"  {queue:12} {float(left):9,.0f}")
 
 

@@ -5,17 +5,19 @@ import pytest
 from django.db import OperationalError, connection
 from django.utils import timezone
 
-from dashboard.batches import search, store
+from dashboard.batches import queueing, search
 from dashboard.batches.models import Batch
 from dashboard.ingest import group_commit, pipeline
 from dashboard.ingest.items import Item
-from dashboard.work.models import Due, Job
+from dashboard.projects.models import Project
+from dashboard.runtime import indexing
+from dashboard.work.models import Job
 from tests.support.records import diverse
 from tests.support.server import eventually
 
 
 def unindexed():
-    return Due.objects.filter(job=Job.SEARCH).count()
+    return queueing.count(Job.SEARCH, Project.objects.get())
 
 
 def test_a_request_split_over_transactions_keeps_its_order_and_results(api, project, monkeypatch):
@@ -64,7 +66,7 @@ def test_a_failed_transaction_acknowledges_none_of_its_requests(send_together, m
         raise OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(store, "queue_alerts", full_disk)
+        patch.setattr(queueing, "add_new", full_disk)
         sent = send_together(diverse(id=1), diverse(id=2))
     assert [type(each.exception()) for each in sent] == [OperationalError] * 2
     assert not Batch.objects.exists()
@@ -78,7 +80,7 @@ def test_the_search_index_waits_only_for_a_short_burst(api, monkeypatch, ages, l
     for result, age in zip(sent, ages, strict=True):
         Batch.objects.filter(uid=result["id"]).update(received_at=now - timedelta(seconds=age))
     monkeypatch.setattr(timezone, "now", lambda: now)
-    search.index_next()
+    indexing.index_next()
     assert unindexed() == left
     assert len(api.get("batches", q="pointers")["results"]) == 2
 

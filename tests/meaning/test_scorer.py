@@ -13,7 +13,7 @@ from dashboard.batches.upkeep import audit
 from dashboard.meaning import backlog
 from dashboard.meaning.models import ScorerStatus
 from dashboard.meaning.scorer import Scorer
-from dashboard.runtime.worker import LOOPS
+from dashboard.runtime.worker import TASKS
 from dashboard.work import queue
 from dashboard.work.models import Job
 from tests.meaning.records import SAME, record, score_all
@@ -21,7 +21,7 @@ from tests.support.server import eventually
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("scoring_on")]
 
-(THREADS,) = [loop.threads for loop in LOOPS if loop.name == "meaning"]
+(THREADS,) = [task.threads for task in TASKS if task.name == "meaning"]
 
 
 def slow_records(count, sender="one"):

@@ -35,16 +35,16 @@ def make_projects(team, receiver):
 
 
 def wait_for_the_workers(team):
-    """However slow the machine is, the work must keep shrinking until none is left."""
+    """However slow the machine is, the work must keep moving on until none is left."""
     import psycopg
 
     def waiting():
         time.sleep(0.5)
-        return dict(database.execute("SELECT job, count(*) FROM work_due GROUP BY job").fetchall())
+        return set(database.execute("SELECT job, project_id, subject FROM work_due"))
 
     with psycopg.connect(team.environment["DATABASE_URL"], autocommit=True) as database:
         while left := waiting():
-            eventually(lambda: sum(waiting().values()) < sum(left.values()), 90, left)
+            eventually(lambda: left - waiting(), 90, left)
 
 
 def owns_port(process, port):

@@ -40,10 +40,10 @@ def test_every_phase_is_shown_in_full(api, project, superuser):
     assert "q" * 30_000 in page
 
 
-def test_a_batch_of_release_1_is_told_by_its_stored_similarities(api, project, superuser):
+def test_a_batch_without_ideas_yet_says_so(api, project, superuser):
     api.send(diverse())
     project.batches.update(compared_by=None, ideas=None, idea_of=None)
-    assert "3 answers, 3 ideas" in superuser.get(f"{LIST}{project.batches.get().pk}/change/").text
+    assert "not been counted" in superuser.get(f"{LIST}{project.batches.get().pk}/change/").text
 
 
 @pytest.mark.parametrize(

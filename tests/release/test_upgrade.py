@@ -82,18 +82,21 @@ def verdicts(server):
     return [batch["verdict"] for batch in reversed(server.api("batches")["results"])]
 
 
-def test_an_upgrade_leaves_verdicts_alone_and_rescore_corrects_them_quietly(source, tmp_path):
+def test_after_an_upgrade_the_worker_corrects_verdicts_quietly(source, tmp_path):
     with old_server(source, tmp_path) as old:
         old.api("batches", MISJUDGED)
         before = verdicts(old)
         alerts = eventually(lambda: old.api("alerts")["results"])
     assert before == ["collapsed", "diverse", "diverse", "diverse", "collapsed"]
 
-    with upgraded(old) as new:
+    after = ["diverse", "converged", "collapsed", "unmeasured", "collapsed"]
+    with upgraded(old, "--no-worker") as new:
         assert verdicts(new) == before
         assert new.api("batches", MISJUDGED)["duplicates"] == len(MISJUDGED)
+    with upgraded(old) as new:
+        eventually(lambda: verdicts(new) == after)
         assert new.manage("rescore") == "Comparing 5 batches.\nDone."
-        assert verdicts(new) == ["diverse", "converged", "collapsed", "unmeasured", "collapsed"]
+        assert verdicts(new) == after
         (found,) = new.api("batches?run=r&step=3&grade=all_right")["results"]
         assert (found["source_id"], found["ideas"]) == ("halves", 1)
         assert new.api("batches", MISJUDGED)["duplicates"] == len(MISJUDGED)
@@ -113,3 +116,21 @@ def test_the_worker_renews_the_old_search_index(source, tmp_path):
     with upgraded(old) as new:
         assert found(new, "zebra") == 1
         eventually(lambda: all(found(new, word) for word in ("ข่าว", "🎉", "서울", "zebra")), 60)
+
+
+def test_work_that_waited_in_release_1_1_is_done(tmp_path):
+    source = check_out(tmp_path / "release", "1.1.0")
+    walks = """
+from dashboard.projects.models import Project
+from dashboard.work import queue
+for job in (queue.Job.OLD_REPEATS, queue.Job.REINDEX, queue.Job.REJUDGE):
+    queue.add(job, Project.objects.get())
+"""
+    with old_server(source, tmp_path, "--no-worker") as old:
+        old.api("batches", [{"phase_responses": ["7", "7"], "domain": name} for name in "ab"])
+        old.manage("shell", "-c", walks)
+    with upgraded(old) as new:
+        new.api("batches", {"phase_responses": ["7", "7"], "domain": "c"})
+        eventually(lambda: new.manage("shell", "--no-imports", "-c", WORK_LEFT) == "0", 60)
+        assert {alert["domain"] for alert in new.api("alerts")["results"]} == {"a", "b", "c"}
+        assert (new.api("repeats")["batches"], len(new.api("batches?q=7")["results"])) == (3, 3)

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 
+from dashboard.batches.models import comparers_version
 from dashboard.stats import answers, sampling
 from dashboard.stats.sizing import curves
 from dashboard.stats.sizing import findings as sizing_findings
@@ -29,6 +30,7 @@ def _row(number, students, idea_of, facts=None, task=None, selected=0, alike=Non
         "verdict": "diverse" if is_measured else "unmeasured",
         "has_responses": True,
         "is_score_ours": True,
+        "comparers_version": comparers_version(),
         "import_id": None,
         "ideas": len(set(usable.tolist())) if is_measured else None,
         "idea_of": json.dumps(idea_of) if is_measured else None,

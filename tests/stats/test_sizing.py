@@ -102,7 +102,7 @@ def test_redacted_answers_have_a_pass_rate_and_no_majority(api):
 
 def test_batches_of_release_1_0_have_no_ideas_to_count(api, project):
     api.send(plain(0, ["7", "8"]), plain(1, ["7", None]))
-    project.batches.update(ideas=None, idea_of=None, is_score_ours=None)
+    project.batches.update(ideas=None, idea_of=None, comparers_version=0)
     assert api.get("sizing")["by_size"] == []
 
 

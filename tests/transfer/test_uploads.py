@@ -7,10 +7,12 @@ from django.db import OperationalError
 from django.db.models import F
 from django.utils.html import escape
 
+from dashboard.batches import queueing
+from dashboard.projects.models import Project
 from dashboard.transfer import runner, storing, upload_worker, uploads
 from dashboard.transfer.duplicates import positions
 from dashboard.transfer.models import Import, Slice
-from dashboard.work.models import Due, Job
+from dashboard.work.models import Job
 from tests.support.records import HOSTILE, collapsed
 from tests.transfer.conftest import batches, json_lines
 
@@ -139,7 +141,7 @@ def test_columns_can_be_corrected_and_only_what_was_shown_is_stored(owner, proje
 def test_an_upload_reaches_the_alert_rules_only_if_the_user_asks(owner, ticked, due):
     submit(owner, preview(owner), **IMPORT, **ticked)
     work()
-    assert Due.objects.filter(job=Job.ALERTS).count() == due
+    assert queueing.count(Job.ALERTS, Project.objects.get()) == due
 
 
 def test_the_summary_leads_to_the_batches_and_undo_takes_only_those(owner, api, project):

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from dashboard import comparers
-from dashboard.batches import canonical, verdicts
+from dashboard.batches import canonical
 from dashboard.batches.models import Batch
 from dashboard.batches.records import Phase
 from dashboard.pages.answer_display.passages import Passage, final_answer
@@ -35,9 +35,6 @@ class Reading:
     """One batch as one request reads it."""
 
     def __init__(self, batch: Batch, view: str = "answers", is_whole: bool = False) -> None:
-        self.is_from_release_1 = batch.compared_by is None and batch.wording_pairs is not None
-        if self.is_from_release_1:
-            verdicts.settle_without_texts(batch)
         self.batch, self.content = batch, canonical.content_of(batch)
         self.view = "answers" if view == "diff" and self.promoted is None else view
         self.room = None if is_whole else CHARACTERS_AN_ANSWER

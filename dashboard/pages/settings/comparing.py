@@ -15,7 +15,7 @@ from django.views.decorators.http import require_GET, require_POST
 from dashboard import comparers
 from dashboard.batches import rework, stories
 from dashboard.batches.models import Batch, Domain
-from dashboard.batches.upkeep import sweeps
+from dashboard.batches.upkeep import walker
 from dashboard.common.errors import BadValue
 from dashboard.common.values import storable
 from dashboard.pages.access import member_page, owner_page
@@ -92,10 +92,10 @@ def overrule(request: HttpRequest, project: Project) -> HttpResponse:
     if form.has_changed():
         with project.writing():
             domain.save(update_fields=OverruleForm.Meta.fields)
-            sweeps.start(project, Job.REJUDGE)
+            walker.start(project, Job.REJUDGE)
         told = f"Changed how “{domain.name}” is compared. {audit_log.of_forms(form)}"
         audit_log.record(request, project, "project", told)
-    is_done = sweeps.advance(project)
+    is_done = walker.advance(project)
     stored = "have been" if is_done else "are being"
     messages.success(request, f"Saved for {domain.name}. Stored batches {stored} compared again.")
     return redirect(reverse("comparing", args=[project.slug]) + domain_query(domain))
@@ -104,8 +104,8 @@ def overrule(request: HttpRequest, project: Project) -> HttpResponse:
 @owner_page
 @require_POST
 def compare_again(request: HttpRequest, project: Project) -> HttpResponse:
-    sweeps.start(project, Job.RESCORE)
-    stored = "have been" if sweeps.advance(project) else "are being"
+    walker.start(project, Job.RESCORE)
+    stored = "have been" if walker.advance(project) else "are being"
     messages.success(request, f"The stored batches {stored} compared again.")
     return redirect("comparing", project.slug)
 
@@ -142,15 +142,15 @@ def _preview(project: Project, domain: Domain) -> list[Previewed]:
 
 def _render(request: HttpRequest, project: Project, form: OverruleForm | None) -> HttpResponse:
     domain, stored = chosen_domain(request, project), totals.total(project, project.pruned_before)
-    sweep = sweeps.running(project).first()
+    walk = walker.current(project)
     context = {
         "domain": domain,
         "domains": project.domains.order_by("name"),
         "form": form,
         "rows": _preview(project, domain) if domain and not is_poll(request) else [],
         "batches": stored.batches,
-        "is_sweeping": sweep is not None,
-        "swept": totals.swept(project, Job(sweep.job)) if sweep else 0,
+        "is_walking": walk is not None,
+        "walked": totals.walked(project, walk) if walk else 0,
         "tab": "comparing",
     }
     return render_page(request, project, "settings/comparing.html", context)

@@ -15,14 +15,14 @@ from dashboard.common.db import write_transaction
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
 from dashboard.runtime.demo import story, sums
-from dashboard.runtime.worker import Loop
+from dashboard.runtime.worker import Task
 from dashboard.stats import totals
 
 SLUG = "demo"
 # The past has at most one task in each slot of this many seconds.
 SLOT = 900
 GRADED_SHARE = 0.25
-TRICKLE = Loop("demo", f"{__name__}.trickle", 15.0)
+TRICKLE = Task("demo", f"{__name__}.trickle", every=15)
 
 
 def prepare() -> Project:

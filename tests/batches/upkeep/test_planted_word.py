@@ -14,7 +14,7 @@ from dashboard.batches.models import Batch
 from dashboard.batches.upkeep import retention
 from dashboard.common.db import is_sqlite, query
 from dashboard.projects.models import Project
-from dashboard.runtime.worker import LOOPS
+from dashboard.runtime.worker import TASKS
 from dashboard.transfer.models import Import, RejectedRecord
 from tests.batches.upkeep.conftest import PAGE
 from tests.judge.conftest import chat, endpoint, scoring_on  # noqa: F401
@@ -31,7 +31,7 @@ WORD = "qzplantedxylophonic"
 # The search index shares the start of a word with its neighbour.
 END = WORD[4:]
 # These two keep threads and a model from test to test, so `deliver` and `score_all` stand in.
-STEPS = [import_string(loop.step) for loop in LOOPS if loop.name not in ("delivery", "meaning")]
+STEPS = [import_string(task.step) for task in TASKS if task.name not in ("delivery", "meaning")]
 
 
 def work():
@@ -100,7 +100,7 @@ def clean_database(transactional_db):
 
 @pytest.fixture
 def planted(api, owner, import_files, otlp, hook, deliver, chat, caplog, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("dashboard.batches.search.BURST_PAUSE", timedelta(0))
+    monkeypatch.setattr("dashboard.batches.queueing.BURST_PAUSE", timedelta(0))
     receiver = hook(includes_text=True)
     chat.reply = lambda request: (422, json.dumps(request))
     prose = f"You could plant a {WORD} tree in the garden, and water it"

@@ -18,7 +18,7 @@ from dashboard.batches import drafts, store
 from dashboard.ingest import shapes
 from dashboard.pages.screens import alerts as alerts_screen
 from dashboard.projects.models import Project
-from dashboard.repeats import intake
+from dashboard.runtime import indexing
 from tests.conftest import signed_in
 from tests.support.records import HOSTILE, ago, collapsed, converged, diverse, unmeasured
 
@@ -195,7 +195,7 @@ def test_the_preview_names_the_very_times_at_which_the_worker_fires(project, own
     store.save(
         project, list(map(partial(drafts.draft, project), map(shapes.read, records), arrivals))
     )
-    intake.catch_up(project)
+    indexing.catch_up(project)
     engine.evaluate(project)
     alerts = Alert.objects.order_by("-opened_at")
     episodes = preview.run(project, rule.condition, "", timezone.now()).episodes

@@ -105,10 +105,11 @@ def test_the_page_says_why_it_compared_by_wording(api, project, member, settings
     assert "Only the wording was compared" in words(member.get(url))
     batches.update(meaning_note="The model does not read Thai.")
     assert "The model does not read Thai." in words(member.get(url))
-    batches.update(compared_by=None, ideas=None, idea_of=None)
+    batches.update(comparers_version=0, compared_by=None, ideas=None, idea_of=None)
     shown = words(member.get(url))
-    assert "has not been compared again" in shown
-    assert "Idea 3 1 of 3" in shown
+    assert "waiting to be compared again" in shown
+    assert "3 answers, whose ideas have not been counted yet." in shown
+    assert ("Idea 1" in shown, "sent no responses" in shown) == (False, False)
 
 
 def test_only_an_owner_is_led_to_the_overrule(api, member, owner):

@@ -3,7 +3,7 @@ import re
 
 from django.utils.html import strip_tags
 
-from dashboard.repeats import intake
+from dashboard.runtime import indexing
 from tests.repeats.conftest import GIVING_UP, record
 
 
@@ -24,7 +24,7 @@ def test_it_opens_with_its_finding_whose_link_keeps_the_run(api, project, member
     waiting = read(member, "?run=a")[1]
     assert "3 batches are still to be looked at" in waiting
     assert "No answer recurs" not in waiting
-    intake.step(project)
+    indexing.step(project)
     page, text = read(member, "?run=a")
     assert "given 3 times, to 3 different tasks. That is 50.0% of 6 responses." in text
     assert answer in text
@@ -35,7 +35,7 @@ def test_it_opens_with_its_finding_whose_link_keeps_the_run(api, project, member
 
 def test_a_task_that_ran_again_is_no_finding(api, project, member):
     api.send(record(1, GIVING_UP), record(1, GIVING_UP))
-    intake.step(project)
+    indexing.step(project)
     text = read(member)[1]
     assert "No answer recurs across different tasks in 4 responses." in text
     assert "The same task, answered the same way again" in text

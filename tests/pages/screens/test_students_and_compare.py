@@ -193,9 +193,9 @@ def test_without_grades_the_pages_show_none(api, member):
 def test_ideas_are_the_default_where_most_batches_have_them(api, member, project, path):
     api.send(plain(0, [A, B]))
     assert member.get(path).context["by"] == "ideas"
-    project.batches.update(ideas=None, idea_of=None, is_score_ours=None)
+    project.batches.update(ideas=None, idea_of=None, comparers_version=0)
     assert member.get(path).context["by"] == "wording"
-    assert "rescore" in member.get(path, {"by": "ideas"}).text
+    assert "compared again" in member.get(path, {"by": "ideas"}).text
 
 
 def test_a_harness_that_stops_early_is_told_what_can_be_known(api, member):

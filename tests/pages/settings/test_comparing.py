@@ -71,6 +71,8 @@ def test_a_bad_choice_is_named_and_not_saved(api, owner):
 
 def test_comparing_again_works_with_meaning_scores_off(api, owner):
     uid = send(api, ["0.5", "1/2"])
-    Batch.objects.update(compared_by=None, is_score_ours=None, is_collapsed_ours=None)
+    Batch.objects.update(
+        comparers_version=0, compared_by=None, is_score_ours=None, is_collapsed_ours=None
+    )
     owner.post(f"{PAGE}again/")
     assert found(api, uid) == ("answer", 1, "converged")

@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from django.db.models import QuerySet
 
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import sweeps
+from dashboard.batches.upkeep import walker
 from dashboard.judge.backlog import judge_one
 from dashboard.meaning import backlog
 from dashboard.meaning.embedder import EmbedderUnavailable
@@ -22,8 +22,7 @@ REPORT_SECONDS = 5
 
 class Command(ProjectCommand):
     help = (
-        "Compares a project's stored batches again, as after an upgrade or a change of model. "
-        "It opens no alert."
+        "Compares a project's stored batches again, as after a change of model. It opens no alert."
     )
 
     def handle(self, *, project: str, **_: Any) -> None:
@@ -43,11 +42,11 @@ class Command(ProjectCommand):
     def _compare(self, project: Project) -> None:
         count = totals.total(project, project.pruned_before).batches
         self.stdout.write(f"Comparing {count:,} batches.")
-        sweeps.start(project, Job.RESCORE)
+        walker.start(project, Job.RESCORE)
         self._work_through(
-            sweeps.running(project),
-            step=lambda: sweeps.step(project),
-            progress=lambda: f"{totals.swept(project, Job.RESCORE):,} of {count:,}",
+            queue.waiting(Job.RESCORE, project),
+            step=lambda: walker.step(project),
+            progress=lambda: f"{totals.walked(project, Job.RESCORE):,} of {count:,}",
         )
 
     def _score(self, project: Project) -> None:

@@ -9,7 +9,7 @@ from dashboard.common import links
 from dashboard.runtime import first_start, server
 from dashboard.runtime.commands import DatabaseCommand
 from dashboard.runtime.demo import feed
-from dashboard.runtime.worker import LOOPS, Worker
+from dashboard.runtime.worker import TASKS, Worker
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
 
@@ -26,7 +26,7 @@ class Command(DatabaseCommand):
     def handle(self, *, host: str, port: int, demo: bool, no_worker: bool, **_: Any) -> None:
         listener = server.listen(host, port)
         address = self._announce(host, listener.getsockname()[1])
-        jobs = [] if no_worker else [*LOOPS, feed.TRICKLE] if demo else LOOPS
+        tasks = [] if no_worker else [*TASKS, feed.TRICKLE] if demo else TASKS
         if demo:
             feed.prepare()
         stopping = server.stop_signal()
@@ -38,7 +38,7 @@ class Command(DatabaseCommand):
             self.stdout.write(f"\nThe sample data is at {address}/p/{feed.SLUG}/")
         self.stdout.flush()
         connection.close()
-        worker = Worker(jobs)
+        worker = Worker(tasks)
         worker.start()
         try:
             server.serve(application.result(), listener, stopping)

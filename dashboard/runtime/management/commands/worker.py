@@ -4,7 +4,7 @@ from django.db import connection
 
 from dashboard.runtime.commands import DatabaseCommand
 from dashboard.runtime.server import stop_signal
-from dashboard.runtime.worker import LOOPS, Worker
+from dashboard.runtime.worker import TASKS, Worker
 
 
 class Command(DatabaseCommand):
@@ -13,9 +13,9 @@ class Command(DatabaseCommand):
     def handle(self, **_: Any) -> None:
         stopping = stop_signal()
         connection.close()
-        worker = Worker(LOOPS)
+        worker = Worker(TASKS)
         worker.start()
-        self.stdout.write(f"The worker is running: {', '.join(job.name for job in LOOPS)}.")
+        self.stdout.write(f"The worker is running: {', '.join(task.name for task in TASKS)}.")
         self.stdout.flush()
         while not stopping.wait(0.5):  # A wait without a timeout ignores Ctrl-C on Windows.
             pass

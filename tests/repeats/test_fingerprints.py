@@ -4,66 +4,67 @@ import pytest
 from django.utils import timezone
 
 from dashboard.batches import drafts, store
-from dashboard.batches.upkeep import erasure, retention
-from dashboard.repeats import backfill, intake
+from dashboard.batches.upkeep import erasure, retention, walker
+from dashboard.repeats import fingerprints
 from dashboard.repeats.models import Fingerprints
+from dashboard.runtime import indexing
 from dashboard.runtime.demo import sums
 from dashboard.work import queue
 from dashboard.work.models import Due, Job
-from tests.repeats.conftest import GIVING_UP, GIVING_UP_AGAIN, counts, record
+from tests.repeats.conftest import GIVING_UP, GIVING_UP_AGAIN, counts, record, repeats_of
 from tests.support.records import ago
 
 
 def test_an_answer_is_known_again_in_a_later_step(api, project):
     for number, answer in enumerate([GIVING_UP, GIVING_UP_AGAIN, GIVING_UP_AGAIN]):
         api.send(record(number, answer))
-        assert intake.step(project) == 1
-    assert counts(api.get("repeats")) == [(3, 3, 3)]
+        assert indexing.step(project)
+    assert counts(repeats_of(api)) == [(3, 3, 3)]
 
 
 def test_the_demo_s_collapsing_run_gives_one_answer_up(api, project):
     records = [r for r in sums.training_records(int(time.time())) if r.extra["step"] % 5 == 0]
     store.save(project, [drafts.draft(project, each, timezone.now()) for each in records])
     answers = [phase["response"] for each in records for phase in each.phases]
-    first = api.get("repeats")["results"][0]
+    first = repeats_of(api)["results"][0]
     assert first["text"] in sums.GIVING_UP
     assert first["responses"] == sum(answer in sums.GIVING_UP for answer in answers)
 
 
 def test_two_workers_at_once_give_one_answer_one_id(api, project, monkeypatch):
     api.send(record(1, GIVING_UP), record(2, GIVING_UP_AGAIN))
-    monkeypatch.setattr(intake, "BATCHES_A_STEP", 1)
-    rows = intake._rows
+    monkeypatch.setattr(indexing, "BATCHES_A_STEP", 1)
+    rows = fingerprints._rows
 
     def overtaken(*arguments):
-        monkeypatch.setattr(intake, "_rows", rows)
-        assert intake.step(project) == 1
+        monkeypatch.setattr(fingerprints, "_rows", rows)
+        assert indexing.step(project)
         return rows(*arguments)
 
-    monkeypatch.setattr(intake, "_rows", overtaken)
-    intake.step(project)
-    assert counts(api.get("repeats")) == [(2, 2, 2)]
+    monkeypatch.setattr(fingerprints, "_rows", overtaken)
+    indexing.step(project)
+    assert counts(repeats_of(api)) == [(2, 2, 2)]
 
 
 def test_a_batch_deleted_during_a_step_leaves_nothing(api, project, monkeypatch):
     api.send(record(1, GIVING_UP))
-    rows = intake._rows
+    rows = fingerprints._rows
 
     def deleted(*arguments):
         store.delete(project, [project.batches.get().pk])
         return rows(*arguments)
 
-    monkeypatch.setattr(intake, "_rows", deleted)
-    intake.step(project)
+    monkeypatch.setattr(fingerprints, "_rows", deleted)
+    indexing.step(project)
     assert not Fingerprints.objects.exists()
 
 
 @pytest.mark.parametrize("remove", [store.delete, store.drop_texts])
 def test_fingerprints_and_samples_go_with_the_texts(api, project, remove):
     api.send(record(0, GIVING_UP), record(1, GIVING_UP_AGAIN), record(2, GIVING_UP_AGAIN))
-    assert api.get("repeats")["results"][0]["text"] == GIVING_UP
+    assert repeats_of(api)["results"][0]["text"] == GIVING_UP
     remove(project, [project.batches.earliest("pk").pk])
-    found = api.get("repeats")
+    found = repeats_of(api)
     assert (counts(found), found["pending"], Fingerprints.objects.count()) == ([(2, 2, 2)], 0, 2)
     assert found["results"][0]["text"] == GIVING_UP_AGAIN
 
@@ -71,7 +72,7 @@ def test_fingerprints_and_samples_go_with_the_texts(api, project, remove):
 @pytest.mark.parametrize("how", ["retention", "erasure"])
 def test_retention_and_deleting_a_project_leave_none(api, project, how):
     api.send(*(record(n, GIVING_UP, timestamp=ago(days=9)) for n in range(3)))
-    assert counts(api.get("repeats")) == [(3, 3, 3)]
+    assert counts(repeats_of(api)) == [(3, 3, 3)]
     if how == "retention":
         retention.configure(project, 1, None)
     else:
@@ -87,12 +88,12 @@ def test_batches_from_before_the_upgrade_are_pending_until_the_worker_has_them(
 ):
     api.send(*(record(n, GIVING_UP) for n in range(5)))
     Due.objects.all().delete()
-    queue.add(Job.OLD_REPEATS, project)
+    queue.add(Job.REINDEX, project)
     api.send(record(5, GIVING_UP))
-    assert api.get("repeats")["pending"] == 5
-    monkeypatch.setattr(backfill, "BATCHES_A_STEP", 2)
-    while backfill.advance_next() or intake.step(project):
+    assert repeats_of(api)["pending"] == 5
+    monkeypatch.setattr(walker, "STEP", 2)
+    while walker.advance_next() or indexing.step(project):
         pass
-    found = api.get("repeats")
+    found = repeats_of(api)
     assert (found["pending"], counts(found)) == (0, [(6, 6, 6)])
-    assert not Due.objects.filter(job__in=[Job.OLD_REPEATS, Job.REPEATS]).exists()
+    assert not Due.objects.filter(job__in=[Job.REINDEX, Job.REPEATS]).exists()

@@ -1,0 +1,83 @@
+import pytest
+
+from dashboard.alerts import engine
+from dashboard.batches import queueing, rework
+from dashboard.batches.models import Batch
+from dashboard.batches.upkeep import audit, walker
+from dashboard.comparers import version
+from dashboard.meaning import source
+from dashboard.runtime import indexing
+from dashboard.work.models import Due, Job
+from tests.meaning.endpoint_server import EmbeddingsServer
+from tests.meaning.records import SAME, record, score_all
+from tests.support.records import ago
+
+
+@pytest.fixture
+def raise_version(monkeypatch):
+    def by_one():
+        monkeypatch.setattr(version, "VERSION", version.VERSION + 1)
+        walker.start_upgrade()
+
+    return by_one
+
+
+def walk():
+    while walker.advance_next():
+        pass
+
+
+def test_raising_the_version_has_old_batches_compared_once_and_quietly(
+    api, project, monkeypatch, raise_version
+):
+    api.send(*({"phase_responses": ["0.5", "1/2"], "timestamp": ago(minutes=n)} for n in range(5)))
+    engine.evaluate(project)
+    walker.start_upgrade()
+    assert not walker.running(project).exists()
+    project.batches.update(verdict="diverse", ideas=2, idea_of=[0, 1])
+    list(audit.wrong_days(project, repair=True))
+
+    monkeypatch.setattr(walker, "STEP", 2)
+    raise_version()
+    walker.advance_next()
+    verdicts = [batch["verdict"] for batch in api.get("batches")["results"]]
+    assert verdicts == ["converged"] * 2 + ["diverse"] * 3
+    progress = walker.reached(project, Job.UPGRADE)
+    walker.start_upgrade()  # As when the worker is restarted.
+    assert walker.reached(project, Job.UPGRADE) == progress
+    walk()
+    assert (api.get("summary")["converged"], list(audit.wrong_days(project))) == (5, [])
+    assert not any(batch.is_outdated for batch in Batch.objects.all())
+    assert queueing.count(Job.ALERTS, project) == 0
+
+    walker.start(project, Job.UPGRADE)
+    monkeypatch.setattr(rework.Rework, "settle", pytest.fail)
+    walk()
+    assert not walker.running(project).exists()
+
+
+def test_a_meaning_score_that_an_upgrade_asks_for_opens_no_alert(
+    api, project, settings, raise_version
+):
+    api.send(record(SAME))
+    engine.evaluate(project)
+    Due.objects.all().delete()
+    project.batches.update(meaning_state=Batch.Meaning.FAILED)
+    with EmbeddingsServer() as endpoint:
+        settings.MEANING_SOURCE = source.Endpoint(endpoint.url, "counts")
+        settings.MEANING_ENABLED = True
+        raise_version()
+        walk()
+        score_all()
+    assert (Batch.objects.get().verdict, Due.objects.count()) == ("converged", 0)
+
+
+def test_fingerprints_of_old_batches_are_no_news_to_the_rules(api, project):
+    api.send(record(SAME))
+    engine.evaluate(project)
+    project.rules.update(kind="repeat", parameters={})
+    Due.objects.all().delete()
+    walker.start(project, Job.REINDEX)
+    walk()
+    indexing.catch_up(project)
+    assert (api.get("repeats")["batches"], Due.objects.count()) == (1, 0)
