@@ -37,7 +37,7 @@ def test_a_rise_is_placed_where_the_g_test_is_strongest():
     cells = [(100, 1000 * 140 / 1100), (900, 1000 * 960 / 1100)]
     cells += [(40, 100 * 140 / 1100), (60, 100 * 960 / 1100)]
     half_g = sum(seen * log(seen / expected) for seen, expected in cells)
-    assert half_g > 4 + log(1100)
+    assert half_g > 2.6 + 1.2 * log(1100)
     assert rates.start_of_rise(parts) == 10
     assert rates.start_of_rise(parts[::-1]) is None
     assert rates.start_of_rise([(10_000, 1_000), (10_000, 1_500)]) is None

@@ -15,7 +15,7 @@ class Count(OfCollapses, AmongLatest):
     recover_after: int = parameter(3, "Resolve after", hint="Healthy batches in a row.")
     unless_usual: bool = usual_switch()
     unless_wrong: bool = parameter(
-        True, "Leave out wrong agreements", hint="A rule of that kind tells of them."
+        True, "Leave out wrong agreements", hint="The rule “Wrong agreement” tells of those."
     )
 
     def value(self, observation: Observation) -> float | None:

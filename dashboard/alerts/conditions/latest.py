@@ -89,7 +89,7 @@ class AmongLatest(OnRise):
 
     @property
     def fires_when(self) -> str:
-        rise = " in a domain that has had no such batch, or they become clearly more frequent"
+        rise = " in a domain that has had none, or when such batches become clearly more frequent"
         return self.breach + (rise if self.unless_usual else "")
 
     @property

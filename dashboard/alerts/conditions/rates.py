@@ -11,7 +11,8 @@ from typing import NamedTuple
 # A rise must at least double the odds, however sure it is.
 LEAST_ODDS_RATIO = 2
 # The evidence that is asked for grows with the batches seen, since each is another look.
-EVIDENCE_OF_A_RISE, EVIDENCE_OF_A_FALL = 4.0, 2.5
+EVIDENCE_OF_A_RISE, EVIDENCE_OF_A_FALL = 2.6, 2.0
+EVIDENCE_A_LOG_BATCH = 1.2
 LONGEST_MEMORY = 10_000
 # A rate that has fallen to this many times the usual one is back.
 NEAR_USUAL = 1.5
@@ -70,7 +71,7 @@ def _splits(parts: Sequence[Sequence[int]], *, at_bad: bool) -> Iterator[tuple[i
 
 
 def _needed(evidence: float, parts: Sequence[Sequence[int]]) -> float:
-    return evidence + log(min(max(total(parts).batches, 1), LONGEST_MEMORY))
+    return evidence + EVIDENCE_A_LOG_BATCH * log(min(max(total(parts).batches, 1), LONGEST_MEMORY))
 
 
 def _evidence(before: Tally, after: Tally) -> float:
