@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Any, Required, TypedDict, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from django.http import Http404, HttpRequest
 from msgspec import UNSET
@@ -11,9 +11,9 @@ from dashboard.api import paging
 from dashboard.api.http import JSON, Route
 from dashboard.api.openapi import filter_parameters
 from dashboard.api.receipts import STATUSES, Answered, read_items, results_of
-from dashboard.api.schema import Answer, VerdictName, about, among
-from dashboard.batches import canonical, lookup, models, sent
-from dashboard.batches.records import MODES
+from dashboard.api.schema import Answer, VerdictName, about, among, object_of
+from dashboard.batches import canonical, lookup, models
+from dashboard.batches.records import PHASE_FIELDS, RECORD_FIELDS, TASK_FIELDS, Phase, RunRecord
 from dashboard.batches.store import Outcome
 from dashboard.common.links import absolute_url
 from dashboard.common.parameters import one
@@ -65,60 +65,22 @@ class BatchPage(Answer):
     next: str | None
 
 
-class Phase(TypedDict, total=False):
-    student: Required[str]
-    response: Required[str | None]
-    model: str
-    seed: int
-    prompt: str
-    latency_ms: float
-    context_blocks: Any
-    error: Any
-    answer: Annotated[Any, about("The final answer, if the sender has extracted one.")]
-    reward: Any
-    final_answer: Annotated[
-        Any, about("In a stored batch: the final answer that was read, or null.")
-    ]
-    correct: Annotated[Any, about("True, false or null, unless it was sent as something else.")]
+RECORD = object_of(RunRecord, RECORD_FIELDS | TASK_FIELDS)
+PHASE = object_of(
+    Phase,
+    PHASE_FIELDS,
+    required=("student", "response"),
+    final_answer=Annotated[Any, about("The final answer that was read, or null.")],
+)
 
 
 class WholeBatch(Batch):
     prompt: str | None
     response: str | None
-    phase_responses: list[Phase]
+    phase_responses: list[PHASE]  # type: ignore[valid-type]
     extra: dict[str, Any]
     texts_dropped: bool
     idea_of: list[int | None] | None
-
-
-class RunRecord(TypedDict, total=False):
-    """A batch as it is sent. Unknown fields are kept.
-
-    A response is text, what a model's API returned, or any other JSON value.
-    """
-
-    id: str | int
-    timestamp: datetime | float
-    phase_responses: list[Any] | dict[str, Any]
-    students: list[str]
-    mode: Annotated[str, among(MODES)]
-    prompt: str | list[dict[str, Any]]
-    response: Any
-    domain: str
-    difficulty: str
-    tags: dict[str, Any] | list[str]
-    drop_rate: float | None
-    vendi_score: float
-    collapsed: bool
-    diversity_threshold: float
-    selected_student: str
-    selected_index: int | None
-    rerun_of: str
-    trace_id: str
-    expected: Annotated[Any, about("The right answer, or a list of right answers.")]
-    task_id: str
-    run: str
-    step: int
 
 
 class Receipt(Answered, kw_only=True):
@@ -161,27 +123,28 @@ def show(request: HttpRequest, project: Project, id: str) -> WholeBatch:
     batch = lookup.by_uid(project, id)
     if batch is None:
         raise Http404("the project has no batch with this id")
-    content = canonical.content_of(batch)
+    content, record = canonical.content_of(batch), canonical.record_of(batch)
     return _described(
         WholeBatch,
         batch,
         absolute_url("activity", project.slug, request=request),
-        prompt=(content and content.prompt) or None,
-        response=content and canonical.promoted_response(batch, content),
-        phase_responses=_phases(batch, content) if content else [],
-        extra=canonical.graded_extra(content) if content else {},
+        prompt=record.prompt or None,
+        response=record.response,
+        phase_responses=_phases(batch, record.phases or [], content.finals if content else None),
+        extra=record.extra,
         texts_dropped=content is None,
     )
 
 
-def _phases(batch: models.Batch, content: models.Content) -> list[dict[str, Any]]:
-    phases = canonical.graded_phases(batch, content)
-    finals = content.finals or [sent.of_response(phase).get("answer") for phase in phases]
+def _phases(
+    batch: models.Batch, phases: list[Phase], finals: list[Any] | None
+) -> list[dict[str, Any]]:
+    finals = finals or [phase.answer for phase in phases]
     return [
         {
-            **phase,
-            "final_answer": phase.get("final_answer", final),
-            "correct": phase.get("correct") if correct is None else correct,
+            **phase.fields,
+            "final_answer": phase.fields.get("final_answer", final),
+            "correct": phase.fields.get("correct") if correct is None else correct,
         }
         for phase, final, correct in zip(phases, finals, batch.fact("correct"), strict=False)
     ]
@@ -206,7 +169,7 @@ ROUTES = [
         send,
         scope="ingest",
         headers={"Idempotency-Key": Annotated[str, about("Makes a retry safe without ids.")]},
-        body={JSON: RunRecord | list[RunRecord]},
+        body={JSON: RECORD | list[RECORD]},  # type: ignore[valid-type]
         statuses=STATUSES,
     ),
     Route("GET", "/api/v1/batches/{id}", show),

@@ -1,6 +1,7 @@
 """What the routes that take many records share: reading them, and answering for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Self
 
 from django.http import HttpRequest
@@ -13,7 +14,7 @@ from dashboard.common import limits
 from dashboard.common.errors import Code, TooLarge, Unreadable
 from dashboard.common.links import absolute_url
 from dashboard.ingest.decoding import text_of
-from dashboard.ingest.items import Item, Malformed, Oversized
+from dashboard.ingest.items import VALUES_AT_ONCE, Item, Malformed, Oversized
 from dashboard.ingest.json_values import read_json
 from dashboard.projects.models import Project
 
@@ -55,15 +56,19 @@ class Answered(Answer, kw_only=True):
 
 
 def read_items(request: HttpRequest) -> Iterator[Item]:
-    """Check the whole body first, and then parse it again as needed, so as not to hold it all."""
+    """Check the whole body first. A large one is then parsed again, so as not to hold it all."""
     body = read_body(request)
-    _check(body)
-    return read_json(text_of(body))
+    if len(body) > VALUES_AT_ONCE:
+        _check(body, read_json(text_of(body)))
+        return read_json(text_of(body))
+    items = list(islice(read_json(text_of(body)), limits.RECORDS_A_REQUEST + 1))
+    _check(body, items)
+    return iter(items)
 
 
-def _check(body: bytes) -> None:
+def _check(body: bytes, items: Iterable[Item]) -> None:
     count, faults = 0, []
-    for count, item in enumerate(read_json(text_of(body)), 1):
+    for count, item in enumerate(items, 1):
         if isinstance(item.error, Oversized):
             raise TooLarge(f"record {count:,}: {item.error}")
         if isinstance(item.error, Malformed):

@@ -1,11 +1,12 @@
 """The types that give both the JSON of an answer and its schema in the OpenAPI document."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, Required, Self, TypedDict
 
 from msgspec import Meta, Struct
 
 from dashboard.batches.models import Verdict
+from dashboard.batches.records import Json
 
 
 class Answer(Struct):
@@ -31,6 +32,19 @@ def about(description: str) -> Meta:
 
 def among(choices: Iterable[str]) -> Meta:
     return Meta(extra_json_schema={"enum": list(choices)})
+
+
+def object_of(
+    kind: type, fields: Mapping[str, Json], required: Collection[str] = (), **more: Any
+) -> Any:
+    """Return the type of the JSON object that has these fields of a record, for the schema."""
+    types: dict[str, Any] = {}
+    for key, field in fields.items():
+        schema: Any = Annotated[field.schema, about(field.about)] if field.about else field.schema
+        types[key] = Required[schema] if key in required else schema
+    described = TypedDict(kind.__name__, types | more, total=False)  # type: ignore[misc]
+    described.__doc__ = kind.__doc__
+    return described
 
 
 VerdictName = Annotated[str, among(Verdict.values)]

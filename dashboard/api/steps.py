@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from dashboard.api.http import Route
 from dashboard.api.openapi import filter_parameters
 from dashboard.api.schema import Answer, about
-from dashboard.batches.models import UNNAMED_RUN
+from dashboard.batches.field_values import UNNAMED_RUN
 from dashboard.common.errors import BadValue
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters

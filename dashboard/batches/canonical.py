@@ -3,8 +3,7 @@
 from typing import Any
 
 from dashboard.batches.models import Batch, Content
-from dashboard.batches.records import Phase
-from dashboard.common.times import iso
+from dashboard.batches.records import Phase, RunRecord, Task
 
 
 def content_of(batch: Batch) -> Content | None:
@@ -22,9 +21,9 @@ def promoted_response(batch: Batch, content: Content) -> str | None:
     return content.response
 
 
-def graded_phases(batch: Batch, content: Content) -> list[Phase]:
+def _graded_phases(batch: Batch, content: Content) -> list[dict[str, Any]]:
     """Return the phases as they were sent, with any grades that came later."""
-    phases: list[Phase] = content.phase_responses
+    phases: list[dict[str, Any]] = content.phase_responses
     for name, late in (batch.late_grades or {}).items():
         pairs = zip(phases, late, strict=False)
         phases = [phase if value is None else phase | {name: value} for phase, value in pairs]
@@ -37,40 +36,39 @@ def graded_extra(content: Content) -> dict[str, Any]:
     return {**content.extra, **({"expected": late if len(late) > 1 else late[0]} if late else {})}
 
 
-def run_record(batch: Batch) -> dict[str, Any]:
-    """Return the canonical record, with the sender's unknown fields and without absent ones."""
-    record = {
-        "dashboard_id": batch.uid,
-        "id": batch.source_id,
-        "timestamp": iso(batch.timestamp),
-        "domain": batch.domain.name,
-        "difficulty": batch.difficulty,
-        "mode": batch.mode,
-        "drop_rate": batch.drop_rate,
-        "tags": batch.tags,
-        "rerun_of": batch.rerun_of,
-        "trace_id": batch.trace_id,
-        "students": None if batch.size is None else batch.students,
-        "vendi_score": batch.vendi_score,
-        "collapsed": batch.collapsed,
-        "diversity_threshold": batch.diversity_threshold,
-        "selected_student": batch.selected_student,
-        "selected_index": batch.selected_index,
-        **_texts(batch),
-    }
-    present = {key: value for key, value in record.items() if value not in (None, "", {})}
-    content = content_of(batch)
-    return present | (graded_extra(content) if content else {})
-
-
-def _texts(batch: Batch) -> dict[str, Any]:
+def record_of(batch: Batch) -> RunRecord:
+    """Return the batch's record, with what we worked out for it and any grades that came later."""
+    record = RunRecord(
+        dashboard_id=batch.uid,
+        source_id=batch.source_id,
+        timestamp=batch.timestamp,
+        domain=batch.domain.name,
+        difficulty=batch.difficulty,
+        mode=batch.mode,
+        drop_rate=batch.drop_rate,
+        tags=batch.tags,
+        rerun_of=batch.rerun_of,
+        trace_id=batch.trace_id,
+        students=None if batch.size is None else batch.students,
+        vendi_score=batch.vendi_score,
+        collapsed=batch.collapsed,
+        diversity_threshold=batch.diversity_threshold,
+        selected_student=batch.selected_student,
+        selected_index=batch.selected_index,
+    )
     if content := content_of(batch):
-        return {
-            "prompt": content.prompt,
-            "response": promoted_response(batch, content),
-            "phase_responses": graded_phases(batch, content) if batch.has_responses else None,
-        }
-    if batch.failed and (batch.usable_count or 0) < 2:
+        record.prompt, record.response = content.prompt, promoted_response(batch, content)
+        record.extra = graded_extra(content)
+        record.task = Task.of(record.extra)
+        if batch.has_responses:
+            record.phases = [Phase.of(fields) for fields in _graded_phases(batch, content)]
+    return record
+
+
+def run_record(batch: Batch) -> dict[str, Any]:
+    """Return the batch as an export has it."""
+    exported = record_of(batch).as_json()
+    if content_of(batch) is None and batch.failed and (batch.usable_count or 0) < 2:
         # A bare score with all its students named would be read back as measured.
-        return {"phase_responses": [None] * len(batch.students)}
-    return {}
+        exported["phase_responses"] = [None] * len(batch.students)
+    return exported

@@ -1,12 +1,16 @@
-"""Gives each record the id of its batch, so that one unique index finds every repeat."""
+"""Gives each record the id of its batch from what was sent, so that one index finds duplicates.
+
+Stored data depends on these rules: never change them.
+"""
 
 import hashlib
 import json
 import re
 import secrets
+from dataclasses import dataclass
+from datetime import datetime
 
-from dashboard.batches.models import Batch, Content
-from dashboard.batches.records import RunRecord
+from dashboard.batches.records import OnConflict, RunRecord
 
 UID_BYTES = 12
 _UID = re.compile(f"[0-9a-f]{{{UID_BYTES * 2}}}")
@@ -14,8 +18,33 @@ _UID = re.compile(f"[0-9a-f]{{{UID_BYTES * 2}}}")
 _SPELLING = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
+@dataclass(slots=True)
+class Arrival:
+    """A record that has come, with the identity of its batch. Nothing is scored yet."""
+
+    record: RunRecord
+    time: datetime
+    uid: str
+    digest: int
+
+    @property
+    def on_conflict(self) -> OnConflict:
+        # An id that is ours names one batch for good, although its export holds more than was sent.
+        record = self.record
+        is_senders_id = (record.key or record.source_id) and not record.dashboard_id
+        return record.on_conflict if is_senders_id else OnConflict.IGNORE
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.record.on_conflict is OnConflict.STAND_IN
+
+
+def identify(record: RunRecord, time: datetime) -> Arrival:
+    digest = digest_of(record)
+    return Arrival(record, time, uid_of(record, digest), digest)
+
+
 def uid_of(record: RunRecord, digest: int) -> str:
-    """Return the batch's id. Stored data depends on these rules: never change them."""
     if record.dashboard_id:
         exported = record.dashboard_id
         return exported if _UID.fullmatch(exported) else _uid("dashboard", exported)
@@ -34,12 +63,14 @@ def uid_of_source(source_id: str) -> str:
     return _uid("id", source_id)
 
 
-def digest_of(record: RunRecord, batch: Batch, content: Content) -> int:
-    """Hash a record's content, with what was computed for it standing in for absent values."""
+def digest_of(record: RunRecord) -> int:
+    """Hash a record's content, however it was spelt."""
     extra = {key: value for key, value in record.extra.items() if key not in record.volatile}
     phases = record.phases or []
     details = {
-        str(n): {**phase, "response": None} for n, phase in enumerate(phases) if len(phase) > 2
+        str(n): {**phase.fields, "response": None}
+        for n, phase in enumerate(phases)
+        if len(phase.fields) > 2
     }
     facts = [
         record.timestamp and record.timestamp.isoformat(),
@@ -50,16 +81,17 @@ def digest_of(record: RunRecord, batch: Batch, content: Content) -> int:
         record.prompt,
         record.diversity_threshold,
         record.rerun_of,
-        batch.students,
-        round(batch.vendi_score, 9),
-        batch.collapsed,
-        batch.selected_student,
-        batch.selected_index,
+        record.students or [],
+        None if record.vendi_score is None else round(record.vendi_score or 0.0, 9),
+        record.collapsed,
+        record.selected_student,
+        record.selected_index,
         [_normalised(part) if part else None for part in (record.tags, extra, details)],
     ]
     digest = hashlib.sha256(_SPELLING.encode(facts).encode())
     # Texts cannot hold NUL, so it separates them without the cost of escaping.
-    texts = [phase["response"] or "" for phase in phases] + [content.response or ""]
+    texts = [phase.response or "" for phase in phases]
+    texts.append(record.response_apart_from(record.selected_index) or "")
     digest.update("\0".join(texts).encode())
     return int.from_bytes(digest.digest()[:8], signed=True)
 
@@ -75,6 +107,8 @@ def _uid(kind: str, name: str) -> str:
 
 def _normalised(value: object) -> object:
     """Sort keys and write 1.0 as 1, since writers of JSON differ in both."""
+    if value is None or isinstance(value, str):
+        return value
     if isinstance(value, dict):
         return {key: _normalised(value[key]) for key in sorted(value)}
     if isinstance(value, list):

@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from dashboard.batches import total_models  # noqa: F401  Django finds models through this module.
+from dashboard.batches.records import Phase, Task
 from dashboard.common.db import ExactJSONField
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.comparers import version
@@ -16,8 +17,6 @@ from diversity.comparers.base import Overrule
 LATE_AFTER, HISTORY_AFTER = timedelta(hours=1), timedelta(days=1)
 # Starts the id of a task that is known only by its prompt.
 PROMPT_TASK = "prompt-"
-# What pages and filters call the run of batches that have a step and no run.
-UNNAMED_RUN = "_default"
 
 
 def comparers_version() -> int:
@@ -78,6 +77,7 @@ class Batch(models.Model):
     domain = models.ForeignKey(Domain, models.DO_NOTHING, related_name="batches", db_index=False)
     uid = models.CharField("id", max_length=24)
     source_id = models.CharField("sender's id", max_length=LABEL_CHARACTERS, blank=True)
+    # A hash of what was sent, which tells a duplicate from a conflict.
     digest = models.BigIntegerField()
     # True for a Decision Log entry that still waits for its full record.
     is_stand_in = models.BooleanField(default=False)
@@ -115,7 +115,8 @@ class Batch(models.Model):
     # What a reader said of the responses: true for "same", false for "different".
     same_meaning = models.BooleanField(null=True)
 
-    # A list by position for each of `facts.NAMES` that any response has.
+    # A list by position for each fact in `facts.note` that any response has. Its `correct` is
+    # where a response's grade lives: whatever shows or counts grades reads it here.
     facts = ExactJSONField(null=True)
     # `correct` and `reward` in the same form, as they came after the record.
     late_grades = ExactJSONField(null=True)
@@ -205,7 +206,7 @@ class Batch(models.Model):
         self.meaning_note = self.judged_pairs = None
 
     def fact(self, name: str) -> list[Any]:
-        """Return one of `facts.NAMES` for each position, with None where it is not known."""
+        """Return one of the facts for each position, with None where it is not known."""
         return (self.facts or {}).get(name) or [None] * len(self.students)
 
     @property
@@ -280,6 +281,14 @@ class Content(models.Model):
     # read it, and the right answers as a late grade gave them.
     finals = ExactJSONField(null=True)
     late_expected = ExactJSONField(null=True)
+
+    @cached_property
+    def phases(self) -> list[Phase]:
+        return [Phase.of(fields) for fields in self.phase_responses]
+
+    @cached_property
+    def task(self) -> Task:
+        return Task.of(self.extra)
 
 
 class Pruned(models.Model):

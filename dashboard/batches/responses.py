@@ -1,10 +1,9 @@
 """Finds the part of each response that is compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from dashboard.batches import sent
-from dashboard.batches.records import Phase, is_usable
+from dashboard.batches.records import Phase
 from diversity.ideas import compared_part
 
 
@@ -17,18 +16,17 @@ class Responses(NamedTuple):
     is_trimmed: bool
 
 
-def read(phases: Sequence[Phase], marker: str = "") -> Responses:
+def read(phases: Iterable[Phase], marker: str = "") -> Responses:
     answers, cut_off, is_trimmed = {}, [], False
     for position, phase in enumerate(phases):
-        if is_usable(phase):
-            facts = sent.of_response(phase)
+        if phase.response and phase.is_usable:
             answer = compared_part(
-                phase["response"],
-                ran_out="cut_off" in facts,
-                has_given_answer="answer" in facts,
+                phase.response,
+                ran_out=phase.is_cut_off,
+                has_given_answer=phase.answer is not None,
                 marker=marker,
             )
-            is_trimmed = is_trimmed or answer != phase["response"]
+            is_trimmed = is_trimmed or answer != phase.response
             if answer is None:
                 cut_off.append(position)
             else:

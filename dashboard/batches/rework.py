@@ -6,7 +6,6 @@ from functools import cached_property
 from dashboard.batches import canonical, queueing, responses, store, verdicts
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.responses import Responses
-from dashboard.common.rows import detach
 from dashboard.comparers import scoring
 from dashboard.projects.models import Project
 from dashboard.work.models import Job
@@ -31,14 +30,14 @@ class Rework:
 
     @cached_property
     def responses(self) -> Responses:
-        phases = self.content.phase_responses if self.content else []
+        phases = self.content.phases if self.content else []
         return responses.read(phases, self.batch.domain.marker)
 
     def finish(self) -> None:
         """Let go of the texts, and keep only what `commit` stores."""
-        detach(self.batch, "content")
         vars(self).pop("responses", None)
         content = vars(self).pop("content", None)
+        self.batch.content = None
         if content and _findings(content) != self._findings_before:
             self._new_findings = _findings(content)
 

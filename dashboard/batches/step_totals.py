@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from operator import add
 
-from dashboard.batches.facts import grades_for_rates
-from dashboard.batches.models import UNNAMED_RUN, Batch, Verdict
+from dashboard.batches.field_values import UNNAMED_RUN
+from dashboard.batches.grading import grades_for_rates
+from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.total_models import StepTotals
 from dashboard.common.db import insert_rows
 from dashboard.common.times import to_seconds

@@ -1,21 +1,20 @@
 """The only code that writes batches. Each change and its totals share one transaction."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from dashboard.batches import facts, labels, lookup, queueing, rollups, search
+from dashboard.batches import facts, labels, lookup, queueing, rollups, scored_identity, search
 from dashboard.batches.drafts import Draft
+from dashboard.batches.identity import Arrival
 from dashboard.batches.models import Batch, Content, Domain, Pruned
 from dashboard.batches.records import OnConflict
 from dashboard.batches.signals import texts_removed
 from dashboard.batches.upkeep import scrubbing, steps
-from dashboard.common.db import chunked, placeholders, query
+from dashboard.common.db import chunked, insert_models, placeholders, query
 from dashboard.common.errors import BadValue, Code
 from dashboard.common.limits import DOMAINS_A_PROJECT
-from dashboard.common.rows import insert_objects
 from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Job
@@ -74,33 +73,24 @@ def save(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
         changes = rollups.Changes()
         outcomes = [o for part in chunked(drafts, STEP) for o in _save(project, part, changes)]
         changes.write(project.pk)
+        _note_exports(project, drafts)
     return outcomes
 
 
-def dry_run(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
-    """Say what `save` would make of up to STEP drafts, and write nothing."""
-    batches = [draft.batch for draft in drafts]
-    stored = _find(project, [batch.uid for batch in batches]) if batches else {}
-    pruned, outcomes = _find_pruned(project, batches), []
-    for draft, batch in zip(drafts, batches, strict=True):
-        outcome, is_written = _decide(project, draft, stored.get(batch.uid), batch.uid in pruned)
+def dry_run(project: Project, arrivals: Sequence[Arrival]) -> list[Outcome]:
+    """Say what would become of each record, without scoring or writing anything."""
+    return [outcome for outcome, _ in _decide_all(project, arrivals)]
+
+
+def find_duplicates(project: Project, arrivals: Sequence[Arrival]) -> list[Outcome | None]:
+    """Return the outcome of each record that needs no write, such as a duplicate, else None."""
+    outcomes, written = [], set()
+    for each, (outcome, is_written) in zip(arrivals, _decide_all(project, arrivals), strict=True):
         if is_written:
-            stored[batch.uid] = _Stored(batch.digest, batch.is_stand_in, batch.verdict)
-        outcomes.append(outcome)
+            written.add(each.uid)
+        # What follows a write of the same batch depends on that write, so it is left to `save`.
+        outcomes.append(None if each.uid in written else outcome)
     return outcomes
-
-
-def duplicates(project: Project, drafts: Sequence[Draft]) -> dict[str, Outcome]:
-    """Return, by id, the outcomes of the drafts that are stored already with the same content."""
-    # One that is sent twice here may be replaced in between, which only `save` can tell.
-    counts = Counter(draft.batch.uid for draft in drafts)
-    digests = {d.batch.uid: d.batch.digest for d in drafts if counts[d.batch.uid] == 1}
-    return {
-        uid: Outcome(Status.DUPLICATE, uid, stored.verdict)
-        for uids in chunked(digests, STEP)
-        for uid, stored in _find(project, uids).items()
-        if stored.digest == digests[uid]
-    }
 
 
 def revise(
@@ -153,7 +143,7 @@ def delete(project: Project, batch_ids: Collection[int], *, keep_totals: bool = 
             changes.subtract(batches)
             if keep_totals:
                 changes.add(map(_without_queued_meaning, batches))
-                insert_objects(
+                insert_models(
                     [Pruned(project=project, uid=b.uid) for b in batches if not b.has_own_time]
                 )
             changes.write(project.pk)
@@ -175,24 +165,25 @@ def drop_texts(project: Project, batch_ids: Collection[int]) -> None:
 
 
 def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -> list[Outcome]:
-    stored = _find(project, [draft.batch.uid for draft in drafts])
+    uids = [draft.batch.uid for draft in drafts]
+    stored, pruned = _find(project, uids), _find_pruned(project, uids)
     existing = set(stored)
-    pruned = _find_pruned(project, [draft.batch for draft in drafts])
-    domains = _find_domains(project, {draft.domain for draft in drafts})
+    domains = _find_domains(project, {draft.arrival.record.domain for draft in drafts})
     outcomes = []
     writes: dict[str, Batch] = {}
     for draft in drafts:
-        batch = draft.batch
-        outcome, is_written = _decide(project, draft, stored.get(batch.uid), batch.uid in pruned)
+        batch, domain = draft.batch, draft.arrival.record.domain
+        known = stored.get(batch.uid)
+        outcome, is_written = _decide(project, draft.arrival, known, pruned, batch.verdict)
         if is_written:
-            if (known := stored.get(batch.uid)) and known.is_stand_in and not batch.has_own_time:
+            if known and known.is_stand_in and not batch.has_own_time:
                 batch.timestamp = _time_of(project, batch.uid, writes)
             try:
-                batch.domain_id = domains.get(draft.domain) or _new_domain(project, draft.domain)
+                batch.domain_id = domains.get(domain) or _new_domain(project, domain)
             except BadValue as error:
                 outcomes.append(Outcome.rejected(error))
                 continue
-            batch.project_id, domains[draft.domain] = project.pk, batch.domain_id
+            batch.project_id, domains[domain] = project.pk, batch.domain_id
             stored[batch.uid] = _Stored(batch.digest, batch.is_stand_in, batch.verdict)
             writes[batch.uid] = batch
         outcomes.append(outcome)
@@ -200,49 +191,96 @@ def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -
     with_texts = _withhold_old_texts(project, batches)
     _insert_rows([batch for batch in batches if batch.uid not in existing])
     _replace_rows(project, {uid: writes[uid] for uid in existing & writes.keys()}, changes)
-    insert_objects([_content_of(batch) for batch in with_texts])
+    insert_models([_content_of(batch) for batch in with_texts])
     labels.add(project.pk, batches)
     _queue(project, batches, with_texts, existing)
     changes.add(batches)
     return outcomes
 
 
+def _decide_all(project: Project, arrivals: Sequence[Arrival]) -> list[tuple[Outcome, bool]]:
+    stored = _find(project, [each.uid for each in arrivals])
+    _adopt_scored_identities(project, arrivals, stored)
+    pruned, decisions = _find_pruned(project, [each.uid for each in arrivals]), []
+    for each in arrivals:
+        outcome, is_written = _decide(project, each, stored.get(each.uid), pruned, verdict="")
+        if is_written:
+            stored[each.uid] = _Stored(each.digest, each.is_stand_in, "")
+        decisions.append((outcome, is_written))
+    return decisions
+
+
 def _decide(
-    project: Project, draft: Draft, stored: _Stored | None, was_pruned: bool
+    project: Project,
+    arrival: Arrival,
+    stored: _Stored | None,
+    pruned: Collection[str],
+    verdict: str,
 ) -> tuple[Outcome, bool]:
-    """Return a record's outcome, and whether it is to be written."""
-    batch = draft.batch
-    is_too_old = was_pruned or project.is_pruned(batch.timestamp)
+    """Return a record's outcome, and whether it is to be written, with this verdict."""
+    uid = arrival.uid
+    is_too_old = uid in pruned or project.is_pruned(arrival.record.timestamp or arrival.time)
     if stored is None:
         if is_too_old:
             reason = f"batches before {project.pruned_before:%Y-%m-%d} have been pruned"
             return Outcome(Status.SKIPPED, reason=reason), False
-        return Outcome(Status.CREATED, batch.uid, batch.verdict), True
-    if stored.digest != batch.digest and not batch.is_stand_in:
-        if stored.is_stand_in or draft.on_conflict is OnConflict.REPLACE:
+        return Outcome(Status.CREATED, uid, verdict), True
+    if stored.digest != arrival.digest and not arrival.is_stand_in:
+        if stored.is_stand_in or arrival.on_conflict is OnConflict.REPLACE:
             if not is_too_old:
-                return Outcome(Status.DUPLICATE, batch.uid, batch.verdict), True
-        elif draft.on_conflict is OnConflict.REJECT:
+                return Outcome(Status.DUPLICATE, uid, verdict), True
+        elif arrival.on_conflict is OnConflict.REJECT:
             conflict = "conflict: a batch with this id and other content is already stored"
             return Outcome.rejected(BadValue("id", conflict, Code.CONFLICT)), False
-    return Outcome(Status.DUPLICATE, batch.uid, stored.verdict), False
+    return Outcome(Status.DUPLICATE, uid, stored.verdict), False
+
+
+def _adopt_scored_identities(
+    project: Project, arrivals: Sequence[Arrival], stored: dict[str, _Stored]
+) -> None:
+    """Give a record that looks new, or in conflict, its scored identity if that is known."""
+    digests = {each.uid: each.digest for each in reversed(arrivals)}
+    digests |= {uid: known.digest for uid, known in stored.items()}
+    until = scored_identity.newest_export(arrivals, project.scored_ids_until)
+    doubtful = [
+        each
+        for each in arrivals
+        if (digests[each.uid] != each.digest and each.on_conflict is OnConflict.REJECT)
+        or (each.uid not in stored and scored_identity.may_have_scored_id(each.record, until))
+    ]
+    if not doubtful:
+        return
+    scored = list(scored_identity.identify(doubtful))
+    uids = [each.uid for each in scored if each.uid not in stored]
+    stored |= _find(project, uids)
+    known = {*digests, *stored, *_find_pruned(project, uids)}
+    for each, other in zip(doubtful, scored, strict=True):
+        if other.digest == digests[each.uid] if other.uid == each.uid else other.uid in known:
+            each.uid, each.digest = other.uid, other.digest
 
 
 def _find(project: Project, uids: Sequence[str]) -> dict[str, _Stored]:
     # The project is checked here, or a planner might walk its whole index instead of this one.
-    rows = query(
-        "SELECT project_id, uid, digest, is_stand_in, verdict FROM batches_batch "
-        f"WHERE uid IN {placeholders(len(uids))}",
-        uids,
+    sql = "SELECT project_id, uid, digest, is_stand_in, verdict FROM batches_batch WHERE uid IN "
+    rows = (
+        row for part in chunked(uids, STEP) for row in query(sql + placeholders(len(part)), part)
     )
     return {row[1]: _Stored(*row[2:]) for row in rows if row[0] == project.pk}
 
 
-def _find_pruned(project: Project, batches: Sequence[Batch]) -> Collection[str]:
+def _find_pruned(project: Project, uids: Sequence[str]) -> Collection[str]:
     if project.pruned_before is None:
         return ()
-    found = Pruned.objects.filter(project=project, uid__in=[batch.uid for batch in batches])
-    return set(found.values_list("uid", flat=True))
+    found = Pruned.objects.filter(project=project).values_list("uid", flat=True)
+    return {uid for part in chunked(uids, STEP) for uid in found.filter(uid__in=part)}
+
+
+def _note_exports(project: Project, drafts: Sequence[Draft]) -> None:
+    """An export brings ids with it, which may be scored ones."""
+    if newest := scored_identity.newest_export([draft.arrival for draft in drafts], None):
+        row = Project.objects.filter(pk=project.pk)
+        row.exclude(scored_ids_until__gte=newest).update(scored_ids_until=newest)
+        project.refresh_from_db(fields=["scored_ids_until"])
 
 
 def _time_of(project: Project, uid: str, unwritten: dict[str, Batch]) -> datetime:
@@ -262,7 +300,7 @@ def _new_domain(project: Project, name: str) -> int:
 
 
 def _insert_rows(batches: Sequence[Batch]) -> None:
-    ids = dict(insert_objects(batches, "RETURNING uid, id"))
+    ids = dict(insert_models(batches, "RETURNING uid, id"))
     for batch in batches:
         batch.pk = ids[batch.uid]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dashboard import comparers
-from dashboard.batches import facts, labels, sent
+from dashboard.batches import facts, labels
 from dashboard.batches.models import Batch, Content, Domain, Verdict
 from dashboard.batches.responses import Responses
 from dashboard.comparers.scoring import Scores
@@ -58,8 +58,7 @@ def settle_without_texts(batch: Batch) -> None:
 def answers_of(batch: Batch, content: Content, responses: Responses) -> Answers | None:
     answers = _stored_answers(batch, content.prompt, list(responses.answers.values()))
     if answers:
-        phases = content.phase_responses
-        given = [sent.of_response(phases[at]).get("answer") for at in responses.answers]
+        given = [content.phases[at].answer for at in responses.answers]
         answers.given = given if any(given) else None
     return answers
 

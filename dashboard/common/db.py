@@ -7,14 +7,23 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
-from django.db import InterfaceError, OperationalError, connection, models, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    InterfaceError,
+    OperationalError,
+    connection,
+    models,
+    transaction,
+)
 
 from dashboard.common.limits import DATABASE_WAIT_SECONDS
 
 T = TypeVar("T")
+M = TypeVar("M", bound=models.Model)
 
 # What Django raises when the database is busy, full or out of reach.
 UNAVAILABLE = (OperationalError, InterfaceError)
@@ -119,6 +128,61 @@ def insert_rows(
             parameters = [orjson.dumps(objects, default=_as_bytea).decode()]
             returned += query(f"INSERT INTO {table} ({names}) {source} {suffix}", parameters)
     return returned
+
+
+def insert_models(instances: Sequence[models.Model], suffix: str = "") -> list[tuple[Any, ...]]:
+    """Insert instances of one model as plain rows, without an automatic id.
+
+    `bulk_create` prepares each value by itself, which costs bulk ingest a fifth of its speed.
+    """
+    if not instances:
+        return []
+    model = type(instances[0])
+    columns = _columns(model, with_automatic_id=False)
+    rows = list(map(list, map(attrgetter(*columns.names), instances)))
+    _convert(rows, columns.json, to_json)
+    _convert(rows, columns.sqlite_times, sqlite_time)
+    return insert_rows(model._meta.db_table, columns.names, rows, suffix)
+
+
+def select_models(model: type[M], where: str, parameters: Sequence[Any]) -> list[M]:
+    """Return the instances that meet an SQL condition, for the queries that every request makes.
+
+    The ORM takes several times as long to compile such a query as the database does to answer it.
+    """
+    columns = _columns(model, with_automatic_id=True)
+    names = ",".join(f'"{name}"' for name in columns.names)
+    found = query(f"SELECT {names} FROM {model._meta.db_table} WHERE {where}", parameters)
+    rows = list(map(list, found))
+    _convert(rows, columns.json, json.loads)
+    _convert(rows, columns.sqlite_times, lambda moment: moment.replace(tzinfo=UTC))
+    return [model.from_db(DEFAULT_DB_ALIAS, columns.names, row) for row in rows]
+
+
+class _Columns(NamedTuple):
+    names: list[str]
+    # The positions of those whose values the driver does not take or give as they are.
+    json: list[int]
+    sqlite_times: list[int]
+
+
+@cache
+def _columns(model: type[models.Model], *, with_automatic_id: bool) -> _Columns:
+    fields: list[Any] = [field for field in model._meta.get_fields() if field.concrete]
+    fields = [f for f in fields if with_automatic_id or not isinstance(f, models.AutoField)]
+    times = [at for at, field in enumerate(fields) if isinstance(field, models.DateTimeField)]
+    return _Columns(
+        [field.attname for field in fields],
+        [at for at, field in enumerate(fields) if isinstance(field, ExactJSONField)],
+        times if is_sqlite() else [],
+    )
+
+
+def _convert(rows: list[list[Any]], positions: list[int], convert: Callable[[Any], Any]) -> None:
+    for position in positions:
+        for row in rows:
+            if row[position] is not None:
+                row[position] = convert(row[position])
 
 
 def _query_sqlite(sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:

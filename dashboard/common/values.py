@@ -22,9 +22,14 @@ _FALSE = {"false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "onwaa
 
 def storable(text: str) -> str:
     """Replace NUL and lone surrogates, which databases and encoders refuse."""
-    if text.isascii() and "\x00" not in text:
-        return text
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if is_storable(text) else _UNSTORABLE.sub("\ufffd", text)
+
+
+def is_storable(text: str) -> bool:
+    try:
+        return "\x00" not in text and (text.isascii() or bool(text.encode()))
+    except UnicodeEncodeError:  # Encoding finds a lone surrogate sooner than a pattern does.
+        return False
 
 
 def is_absent(value: object) -> bool:
@@ -40,10 +45,10 @@ def shown(value: object) -> str:
 
 
 def read_label(value: object) -> str:
-    if isinstance(value, bool | dict | list) or value is None:
-        raise ValueError(f"{shown(value)} is not a name")
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError(f"{shown(value)} is not a name")
+    if not isinstance(value, str):
+        is_finite = not isinstance(value, float) or math.isfinite(value)
+        if isinstance(value, bool | dict | list) or value is None or not is_finite:
+            raise ValueError(f"{shown(value)} is not a name")
     label = str(value).strip()
     if len(label) > LABEL_CHARACTERS:
         raise ValueError(f"{len(label):,} characters is past the limit of {LABEL_CHARACTERS}")

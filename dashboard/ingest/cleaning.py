@@ -5,14 +5,18 @@ from typing import Any
 
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import LABEL_CHARACTERS, NESTING_LEVELS
-from dashboard.common.values import is_absent, storable
+from dashboard.common.values import is_absent, is_storable, storable
 from diversity.formats.values import Fields, field_name, finite, unless_equal
 
 __all__ = ["Fields", "clean", "field_name", "finite", "names_in", "split", "too_deep"]
 
+_CONTAINERS = (dict, list)
+
 
 def clean(record: Fields) -> Fields:
     """Replace the characters that cannot be stored, and refuse deep nesting."""
+    if _is_plainly_clean(record, 1):
+        return record
     keys = map(storable, record)
     return {key: _clean(value, 2, key) for key, value in zip(keys, record.values(), strict=True)}
 
@@ -27,10 +31,11 @@ def split(record: Fields, known: Collection[str]) -> tuple[Fields, Fields]:
     found: Fields = {}
     others = {}
     for key, value in record.items():
-        if (name := field_name(key)) not in known:
+        name = key if key in known else field_name(key)
+        if name not in known:
             others[key] = value
         elif not is_absent(value) or (name == "response" and name not in found):
-            if not is_absent(found.get(name)) and found[name] != value:
+            if name in found and not is_absent(found[name]) and found[name] != value:
                 raise BadValue(name, f"{name} is given twice, with different values")
             found[name] = value
     return found, others
@@ -38,6 +43,21 @@ def split(record: Fields, known: Collection[str]) -> tuple[Fields, Fields]:
 
 def too_deep(field: str | None) -> BadValue:
     return BadValue(field, f"nesting is past the limit of {NESTING_LEVELS} levels")
+
+
+def _is_plainly_clean(container: Fields | list[Any], level: int) -> bool:
+    """Nearly every record is, and looking costs less than copying."""
+    if level > NESTING_LEVELS:
+        return False
+    for item in (
+        ["".join(container), *container.values()] if isinstance(container, dict) else container
+    ):
+        if isinstance(item, str):
+            if not is_storable(item):
+                return False
+        elif isinstance(item, _CONTAINERS) and not _is_plainly_clean(item, level + 1):
+            return False
+    return True
 
 
 def _clean(value: Any, level: int, field: str) -> Any:

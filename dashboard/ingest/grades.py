@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from dashboard.batches import identity, late_grades, sent
+from dashboard.batches import identity, late_grades
+from dashboard.batches.field_values import read_expected, read_id, read_reward
 from dashboard.batches.late_grades import LateGrade
 from dashboard.batches.store import Outcome
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import is_absent, read_boolean, read_label, shown
 from dashboard.ingest.cleaning import clean, finite, split
-from dashboard.ingest.fields import read_id
 from dashboard.ingest.items import Item
 from dashboard.ingest.retries import after_earlier_requests
 from dashboard.projects.models import Project
@@ -38,8 +38,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "id": read_label,
     "source_id": read_id,
     "correct": partial(_by_position, read_boolean),
-    "reward": partial(_by_position, sent.read_reward),
-    "expected": lambda value: sent.read_expected(finite(value)),
+    "reward": partial(_by_position, read_reward),
+    "expected": lambda value: read_expected(finite(value)),
 }
 
 

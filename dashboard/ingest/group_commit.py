@@ -4,12 +4,11 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future
-from datetime import datetime
 from itertools import islice
 
 from dashboard.batches import store
-from dashboard.batches.drafts import compare, draft_all, identify
-from dashboard.batches.records import RunRecord
+from dashboard.batches.drafts import draft_all
+from dashboard.batches.identity import Arrival
 from dashboard.batches.store import Outcome
 from dashboard.ingest.retries import after_earlier_requests
 from dashboard.projects.models import Project
@@ -20,31 +19,26 @@ SMALL_ANSWERS = 100
 SMALL_CHARACTERS = 100_000
 LONGEST_WAIT_SECONDS = 0.004
 
-Arrivals = Sequence[tuple[RunRecord, datetime]]
+Arrivals = Sequence[Arrival]
 _Request = tuple[Arrivals, Future[list[Outcome]]]
 
 
 def save(project: Project, arrivals: Arrivals) -> list[Outcome]:
     """Score and store records. Requests that share a transaction share its failure too."""
     if not _is_small(arrivals):
-        return _save_alone(project, arrivals)
+        with after_earlier_requests(project, [each.uid for each in arrivals]):
+            return _save_new(project, arrivals)
     with _guard:
         line = _lines[project.pk]
     return line.save(project, arrivals)
 
 
-def _save_alone(project: Project, arrivals: Arrivals) -> list[Outcome]:
-    """Compare only what is new, so that the retry of a request that took too long is quick."""
-    identified = identify(project, arrivals)
-    drafts = [draft for draft, _ in identified]
-    uids = [draft.batch.uid for draft in drafts]
-    with after_earlier_requests(project, uids):
-        duplicates = store.duplicates(project, drafts)
-        new = [(draft, found) for draft, found in identified if draft.batch.uid not in duplicates]
-        for draft, found in new:
-            compare(draft, found)
-        saved = iter(store.save(project, [draft for draft, _ in new]))
-    return [duplicates.get(uid) or next(saved) for uid in uids]
+def _save_new(project: Project, arrivals: Arrivals) -> list[Outcome]:
+    """Find the duplicates first, so that only what is new is scored and compared."""
+    found = store.find_duplicates(project, arrivals)
+    new = [each for each, outcome in zip(arrivals, found, strict=True) if outcome is None]
+    saved = iter(store.save(project, draft_all(project, new)))
+    return [outcome or next(saved) for outcome in found]
 
 
 class _Line:
@@ -83,14 +77,13 @@ class _Line:
 def _is_small(arrivals: Arrivals) -> bool:
     if not 0 < len(arrivals) <= SMALL_RECORDS:
         return False
-    answers = [phase["response"] or "" for record, _ in arrivals for phase in record.phases or ()]
+    answers = [phase.response or "" for each in arrivals for phase in each.record.phases or ()]
     return len(answers) <= SMALL_ANSWERS and sum(map(len, answers)) <= SMALL_CHARACTERS
 
 
 def _write(project: Project, requests: list[_Request]) -> None:
     try:
-        drafts = draft_all(project, [each for arrivals, _ in requests for each in arrivals])
-        outcomes = iter(store.save(project, drafts))
+        outcomes = iter(_save_new(project, [each for arrivals, _ in requests for each in arrivals]))
     except BaseException as error:
         for _, answer in requests:
             answer.set_exception(error)

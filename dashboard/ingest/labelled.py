@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from dashboard.batches import sent
-from dashboard.batches.records import Phase, RunRecord, is_usable
+from dashboard.batches.records import Phase, RunRecord, is_usable_text
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import read_boolean, read_label, read_text, shown
@@ -14,7 +13,6 @@ from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import clean, field_name, names_in, split
 from dashboard.ingest.decoding import decode, read_chunks
 from dashboard.ingest.json_values import read_json
-from dashboard.ingest.phases import FIELD
 
 
 class LabelledBatch(NamedTuple):
@@ -47,7 +45,9 @@ def read_labelled(path: Path) -> list[LabelledBatch | LabelledRecord]:
             try:
                 if item.error:
                     raise item.error
-                is_record = isinstance(item.value, dict) and FIELD in names_in(item.value)
+                is_record = isinstance(item.value, dict) and "phase_responses" in names_in(
+                    item.value
+                )
                 batches.append(_record(item.value) if is_record else _batch(item.value))
             except ValueError as error:
                 raise Unreadable(f"line {item.line}: {error}") from None
@@ -67,10 +67,10 @@ def _record(value: object) -> LabelledRecord:
 
 
 def _label(phase: Phase) -> str | bool | None:
-    given = split(phase, ["label"])[0]
+    given = split(phase.fields, ["label"])[0]
     if "label" not in given:
-        is_unclear = "label" in map(field_name, phase)
-        return None if is_unclear else sent.of_response(phase).get("correct")
+        is_unclear = "label" in map(field_name, phase.fields)
+        return None if is_unclear else phase.correct
     label = read_label(str(given["label"]))
     with suppress(ValueError):
         return f"{float(label.replace(',', ''))}"  # 1,000 and 1000.0 are one label.
@@ -97,7 +97,7 @@ def _responses(value: object) -> list[str]:
     if not isinstance(value, list):
         raise ValueError(f"{shown(value)} is not a list")
     texts = [read_text(item) for item in value if item is not None]
-    usable = [text for text in texts if is_usable({"response": text})]
+    usable = [text for text in texts if is_usable_text(text)]
     if not 2 <= len(usable) <= STUDENTS_A_BATCH:
         raise ValueError(f"it takes 2 to {STUDENTS_A_BATCH} usable ones, not {len(usable)}")
     return usable

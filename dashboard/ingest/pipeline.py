@@ -1,4 +1,4 @@
-"""The path of every record: bring it to the canonical shape, score it, store it."""
+"""The path of every record: parse it, look whether it is a duplicate, score it, store it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from dashboard.batches import search, store
-from dashboard.batches.drafts import draft_all
+from dashboard.batches.identity import identify
 from dashboard.batches.records import LIVE, Origin, RunRecord
 from dashboard.batches.store import Outcome, Status
 from dashboard.common.errors import BadValue
@@ -27,7 +27,7 @@ def ingest(project: Project, items: Sequence[Item], origin: Origin = LIVE) -> li
     for entries in _transactions(_read(item, origin) for item in items):
         # Records without a time are a microsecond apart, which keeps the order they were sent in.
         arrivals = [
-            (entry, now + timedelta(microseconds=n))
+            identify(entry, now + timedelta(microseconds=n))
             for n, entry in enumerate(entries, len(outcomes))
             if isinstance(entry, RunRecord)
         ]
@@ -41,8 +41,8 @@ def ingest(project: Project, items: Sequence[Item], origin: Origin = LIVE) -> li
 def dry_run(project: Project, items: Sequence[Item]) -> list[Outcome]:
     """Return the outcomes that `ingest` would give for a few items, and store nothing."""
     now, entries = timezone.now(), [_read(item, LIVE) for item in items]
-    arrivals = [(entry, now) for entry in entries if isinstance(entry, RunRecord)]
-    outcomes = iter(store.dry_run(project, draft_all(project, arrivals)))
+    arrivals = [identify(entry, now) for entry in entries if isinstance(entry, RunRecord)]
+    outcomes = iter(store.dry_run(project, arrivals))
     return [entry if isinstance(entry, Outcome) else next(outcomes) for entry in entries]
 
 

@@ -8,8 +8,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from dashboard.common.db import UNAVAILABLE, write_transaction
-from dashboard.common.rows import select_objects
+from dashboard.common.db import UNAVAILABLE, select_models, write_transaction
 from dashboard.projects import audit_log
 from dashboard.projects.models import Project, Token
 
@@ -41,8 +40,8 @@ def issue(
 
 def authenticate(secret: str) -> Token | None:
     """Return the live token with this text, with its project loaded."""
-    for token in select_objects(Token, "digest = %s AND revoked_at IS NULL", [digest(secret)]):
-        for project in select_objects(Project, "id = %s", [token.project_id]):
+    for token in select_models(Token, "digest = %s AND revoked_at IS NULL", [digest(secret)]):
+        for project in select_models(Project, "id = %s", [token.project_id]):
             token.project = project
             _note_use(token)
             return token

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dashboard.batches.facts import grades_for_rates
+from dashboard.batches.grading import grades_for_rates
 from dashboard.batches.models import comparers_version
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats.estimates import Floats, Integers, Mask, ratio

@@ -12,9 +12,9 @@ from django.http import QueryDict
 
 from dashboard import comparers
 from dashboard.batches import words
+from dashboard.batches.field_values import read_step
 from dashboard.batches.models import Grade, Verdict
 from dashboard.batches.records import MODES
-from dashboard.batches.sent import read_step
 from dashboard.common import limits
 from dashboard.common.errors import BadValue
 from dashboard.common.parameters import every, one, one_of

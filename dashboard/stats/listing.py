@@ -1,15 +1,13 @@
 """Lists of batches, at the same cost on any page."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from dashboard.batches import identity, labels, lookup
-from dashboard.batches.models import Batch, BatchLabel, Content, Domain, Label
+from dashboard.batches import canonical, identity, labels, lookup
+from dashboard.batches.models import Batch, BatchLabel, Content, Label
 from dashboard.batches.upkeep import steps
-from dashboard.common.db import placeholders
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import COUNTED_BATCHES
-from dashboard.common.rows import M, attach, select_objects
 from dashboard.projects.models import Project
 from dashboard.stats import sorting
 from dashboard.stats.filters import Filters
@@ -52,9 +50,10 @@ def everything(project: Project, filters: Filters) -> Iterator[Batch]:
 
 def with_texts(project: Project, ids: Iterable[int]) -> Iterator[Batch]:
     for part in steps.by_weight(ids):
-        batches, contents = load(project, part), _by_id(Content, part, "batch_id")
-        for batch in batches:
-            attach(batch, content=contents.get(batch.pk))
+        for batch in load(project, part, "content"):
+            if content := canonical.content_of(batch):
+                # While the two point at each other, the texts stay in memory until a collection.
+                Content.batch.field.delete_cached_value(content)
             yield batch
 
 
@@ -79,19 +78,11 @@ def choices(project: Project, kind: str, limit: int = 200) -> list[str]:
     return sorted(f"{name}:{value}" if kind == labels.TAG else name for name, value in names)
 
 
-def load(project: Project, ids: list[int]) -> list[Batch]:
+def load(project: Project, ids: list[int], *related: str) -> list[Batch]:
     """Fetch these batches of the project, in this order, leaving out any deleted meanwhile."""
-    batches = _by_id(Batch, ids)
-    domains = _by_id(Domain, {batch.domain_id for batch in batches.values()})
-    for batch in batches.values():
-        attach(batch, project=project, domain=domains[batch.domain_id])
-    return [batches[pk] for pk in ids if pk in batches]
-
-
-def _by_id(model: type[M], ids: Collection[int], key: str = "id") -> dict[int, M]:
-    if not ids:
-        return {}
     # A large batch's matrices run to hundreds of kilobytes, and no list shows them.
-    defer = ("wording_pairs", "meaning_pairs", "judged_pairs")
-    found = select_objects(model, f"{key} IN {placeholders(len(ids))}", list(ids), defer)
-    return {instance.pk: instance for instance in found}
+    narrow = Batch.objects.defer("wording_pairs", "meaning_pairs", "judged_pairs")
+    batches = narrow.select_related("domain", *related).in_bulk(ids)
+    for batch in batches.values():
+        batch.project = project
+    return [batches[pk] for pk in ids if pk in batches]

@@ -6,7 +6,8 @@ from typing import Any
 from django.db.models import Exists, F, Func, OuterRef, QuerySet
 
 from dashboard.batches import finding, labels
-from dashboard.batches.models import PROMPT_TASK, UNNAMED_RUN, Batch, BatchLabel, Verdict
+from dashboard.batches.field_values import UNNAMED_RUN
+from dashboard.batches.models import PROMPT_TASK, Batch, BatchLabel, Verdict
 from dashboard.projects.models import Project
 from dashboard.stats import spellings
 from dashboard.stats.filters import UNGRADED, Filters

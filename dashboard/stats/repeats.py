@@ -11,6 +11,7 @@ from typing import NamedTuple
 from dashboard.batches import responses
 from dashboard.batches.cursors import Cursor
 from dashboard.batches.models import Batch, Content
+from dashboard.batches.records import Phase
 from dashboard.batches.upkeep import steps
 from dashboard.common.db import chunked
 from dashboard.projects.models import Project
@@ -204,5 +205,6 @@ def _answers(places: Iterable[tuple[Row, int]]) -> Iterator[tuple[tuple[int, int
     contents = Content.objects.values_list("pk", "prompt", "phase_responses")
     for pk, prompt, phases in steps.read(contents, positions):
         for position in positions[pk]:
-            for answer in responses.read(phases[position : position + 1]).answers.values():
+            phase = map(Phase.of, phases[position : position + 1])
+            for answer in responses.read(phase).answers.values():
                 yield (pk, position), phrases.Sample(pk, prompt, texts.prose(answer).strip())

@@ -2,11 +2,11 @@
 
 import time
 
+from dashboard.batches.field_values import EARLIEST
 from dashboard.batches.identity import hash64
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.times import to_seconds
 from dashboard.common.values import is_absent, read_integer, storable
-from dashboard.ingest.fields import EARLIEST
 from dashboard.traces import conventions, graders_and_routers
 from dashboard.traces.conventions import details
 from dashboard.traces.otlp.raw import RawSpan, label

@@ -6,7 +6,7 @@ from typing import Any
 
 from dashboard.batches import identity
 from dashboard.batches.models import Batch
-from dashboard.batches.records import OnConflict, Phase, RunRecord
+from dashboard.batches.records import OnConflict, RunRecord
 from dashboard.ingest import shapes
 from dashboard.traces.grouping import Address, Call, batch_id_of
 from dashboard.traces.span_facts import Texts
@@ -61,7 +61,7 @@ def _identified(record: RunRecord, key: str) -> RunRecord:
     return record
 
 
-def _phases(call: Call, texts: Texts, prompt: str, trace_id: str) -> Iterator[Phase]:
+def _phases(call: Call, texts: Texts, prompt: str, trace_id: str) -> Iterator[dict[str, Any]]:
     facts = call.facts
     details: dict[str, Any] = {
         "model": facts.answering_model or facts.model,

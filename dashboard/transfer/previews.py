@@ -66,9 +66,9 @@ def _sample(record: RunRecord) -> Sample:
     phases = record.phases or []
     answers = [
         Answer(
-            phase["student"],
-            _cut(phase["response"] or ""),
-            _filled({name: phase.get(name) for name in _OF_A_RESPONSE}),
+            phase.student,
+            _cut(phase.response or ""),
+            _filled({name: phase.fields.get(name) for name in _OF_A_RESPONSE}),
         )
         for phase in phases[:RESPONSES]
     ]

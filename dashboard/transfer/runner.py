@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from dashboard.batches import labels, store
-from dashboard.batches.models import UNNAMED_RUN, Batch, BatchLabel
+from dashboard.batches.field_values import UNNAMED_RUN
+from dashboard.batches.models import Batch, BatchLabel
 from dashboard.batches.records import Origin
 from dashboard.batches.upkeep.domains import forget_unused
 from dashboard.common.limits import LABEL_CHARACTERS

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from dashboard.batches import facts, search
+from dashboard.batches import grading, search
 from dashboard.batches.models import Batch
 from dashboard.common import limits
 from dashboard.ingest import items
@@ -83,7 +83,7 @@ def test_stored_batches_are_read_a_few_bytes_at_a_time(api, project, monkeypatch
 def test_a_grade_for_one_response_does_not_grade_the_others_again(api, monkeypatch):
     answers = [f"The answer is {n}." for n in range(16)]
     (result,) = api.send({"id": "a", "expected": "7", "phase_responses": answers})
-    monkeypatch.setattr(facts, "is_correct", checked := Mock(wraps=facts.is_correct))
+    monkeypatch.setattr(grading, "is_correct", checked := Mock(wraps=grading.is_correct))
     for n in range(16):
         rewards = [n if at == n else None for at in range(16)]
         api.post({"source_id": "a", "reward": rewards}, "grades")

@@ -67,11 +67,14 @@ def fill(project, count):
 def store(project, records):
     from django.utils import timezone
 
-    from dashboard.batches import drafts, store
+    from dashboard.batches import drafts, identity, store
     from dashboard.ingest import shapes
 
     now = timezone.now()
-    store.save(project, drafts.draft_all(project, [(shapes.read(each), now) for each in records]))
+    store.save(
+        project,
+        drafts.draft_all(project, [identity.identify(shapes.read(each), now) for each in records]),
+    )
 
 
 def milliseconds(action):

@@ -38,13 +38,17 @@ def read(request):
     return lambda record: shapes.read(request.param(record))
 
 
+def phases_of(record):
+    return [phase.fields for phase in record.phases]
+
+
 def texts(record):
-    return [phase["response"] for phase in record.phases]
+    return [phase["response"] for phase in phases_of(record)]
 
 
 @pytest.mark.parametrize("make", PROVIDERS)
 def test_a_whole_completion_gives_its_text_and_what_the_call_took(read, make):
-    assert read({"phase_responses": {"a": make("Paris")}}).phases == [
+    assert phases_of(read({"phase_responses": {"a": make("Paris")}})) == [
         {"student": "a", "response": "Paris", "model": "m", "reasoning": "Hm."}
         | {"finish_reason": PROVIDERS[make], "input_tokens": 10, "output_tokens": 7}
     ]
@@ -72,7 +76,7 @@ def test_a_tool_call_is_the_same_text_from_every_provider(read):
     record = read({"phase_responses": [*whole, *bare, whole[3].parts[-1]]})
     (text,) = set(texts(record))
     assert json.loads(text) == TOOL_CALL
-    assert [phase["reasoning"] for phase in record.phases[:4]] == ["Hm.\n\nLet me look."] * 4
+    assert [phase["reasoning"] for phase in phases_of(record)[:4]] == ["Hm.\n\nLet me look."] * 4
 
 
 @pytest.mark.parametrize("arguments", ['{"city": ', "[" * 5000 + "]" * 5000, '"\\ud83e"', "NaN"])
@@ -100,7 +104,7 @@ def test_a_completion_with_several_choices_is_a_batch(read, make, wrap):
 
 def test_choices_share_the_usage_of_their_call_but_not_the_senders_grade(read):
     entry = {"student": "a", "seed": 3, "model": "mine", "correct": True}
-    phases = read({"phase_responses": [entry | {"response": chat(*DIFFERENT)}]}).phases
+    phases = phases_of(read({"phase_responses": [entry | {"response": chat(*DIFFERENT)}]}))
     assert [(p["student"], p["seed"], p["model"]) for p in phases] == [("a", 3, "mine")] * 3
     assert [(p["input_tokens"], p["output_tokens"]) for p in phases] == [(4, 3), (3, 2), (3, 2)]
     assert [p.get("correct") for p in phases] == [True, None, None]
@@ -114,7 +118,7 @@ def test_an_answer_that_never_came_is_absent_and_says_why(read):
     unanswered = [{"role": "user", "content": "Why?"}]
     record = read({"phase_responses": [cut_off, chat(None, finish="length"), blocked, unanswered]})
     assert texts(record) == [None] * 4
-    reasons = [phase.get("finish_reason") for phase in record.phases]
+    reasons = [phase.get("finish_reason") for phase in phases_of(record)]
     assert reasons == ["max_output_tokens", "length", "SAFETY", None]
 
 
@@ -140,7 +144,7 @@ def test_an_answer_that_never_came_is_absent_and_says_why(read):
 )
 def test_any_other_value_is_a_structured_answer_with_nothing_lost(read, value):
     for responses in ([value], {"a": value}, [{"response": value}]):
-        (phase,) = read({"phase_responses": responses}).phases
+        (phase,) = phases_of(read({"phase_responses": responses}))
         assert json.loads(phase["response"]) == value
         assert phase.keys() == {"student", "response"}
 
@@ -151,7 +155,7 @@ def test_a_students_name_is_no_part_of_its_answer(read):
         {"student": "b", "answer": "42"},
         {"student": "c", "role": "assistant", "content": "Hi", "reward": 1},
     ]
-    assert read({"phase_responses": entries}).phases == [
+    assert phases_of(read({"phase_responses": entries})) == [
         {"student": "a", "response": '{"label": "spam"}', "model": "m", "correct": True},
         {"student": "b", "response": "42", "answer": "42"},
         {"student": "c", "response": "Hi", "reward": 1},
@@ -183,13 +187,15 @@ def test_a_prompt_may_be_messages(read):
     phases = [{"response": "x", "prompt": talk}]
     record = read({"prompt": [system, question], "phase_responses": phases})
     assert (record.prompt, record.extra) == ("Why?", {"system_prompt": "Be brief."})
-    assert record.phases[0]["prompt"] == "user: Why?\n\nassistant: Why not?\n\nuser: Go on."
+    assert phases_of(record)[0]["prompt"] == "user: Why?\n\nassistant: Why not?\n\nuser: Go on."
 
 
 @pytest.mark.parametrize("missing", [float("nan"), "NaN", "n/a", " None ", "NULL", None])
 def test_a_seed_or_latency_that_says_it_is_missing_is_absent(read, missing):
     phases = [{"response": "x", "seed": missing, "Latency MS": missing}]
-    assert read({"phase_responses": phases}).phases == [{"student": "student-1", "response": "x"}]
+    assert phases_of(read({"phase_responses": phases})) == [
+        {"student": "student-1", "response": "x"}
+    ]
 
 
 def test_a_list_of_tags_is_stored_and_filtered_by(api):

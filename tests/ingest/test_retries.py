@@ -60,7 +60,7 @@ def test_only_what_is_new_is_compared_again(api, compared):
     results = api.post([changed, *records(range(1, MANY + 1))]).json()["results"]
     assert [r["status"] for r in results] == ["rejected", *["duplicate"] * (MANY - 1), "created"]
     assert results[1:-1] == [result | {"status": "duplicate"} for result in first[1:]]
-    assert compared == ["other", f"first {MANY}"]
+    assert compared == [f"first {MANY}"]
 
 
 def test_a_retry_waits_for_its_first_try_and_repeats_none_of_its_work(

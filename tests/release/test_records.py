@@ -23,7 +23,12 @@ for line in sys.stdin:
         record = shapes.read(json.loads(line))
     except BadValue:
         record = None
-    print(json.dumps(record and dataclasses.asdict(record), default=str))
+    fields = record and dataclasses.asdict(record)
+    if record and hasattr(record, "on_conflict"):
+        fields["repeat"] = str(record.on_conflict).replace("OnConflict", "Repeat")
+        fields["repeat"] = fields["repeat"].replace("REJECT", "COMPARE")
+        fields["phases"] = record.phases and [phase.fields for phase in record.phases]
+    print(json.dumps(fields, default=str))
 """
 MESSAGE = {"role": "assistant", "content": "Hi"}
 VALUES = ["x", "x", "y", "", " ", None, 2, 2.5, False, "None", [MESSAGE], MESSAGE, {}, float("nan")]

@@ -25,7 +25,7 @@ def test_an_answer_is_known_again_in_a_later_step(api, project):
 def test_the_demo_s_collapsing_run_gives_one_answer_up(api, project):
     records = [r for r in sums.training_records(int(time.time())) if r.extra["step"] % 5 == 0]
     store.save(project, [drafts.draft(project, each, timezone.now()) for each in records])
-    answers = [phase["response"] for each in records for phase in each.phases]
+    answers = [phase.response for each in records for phase in each.phases]
     first = repeats_of(api)["results"][0]
     assert first["text"] in sums.GIVING_UP
     assert first["responses"] == sum(answer in sums.GIVING_UP for answer in answers)

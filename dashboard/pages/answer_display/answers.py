@@ -10,7 +10,6 @@ from urllib.parse import urlencode
 from dashboard import comparers
 from dashboard.batches import canonical
 from dashboard.batches.models import Batch
-from dashboard.batches.records import Phase
 from dashboard.pages.answer_display.passages import Passage, final_answer
 from dashboard.pages.answer_display.time_budget import TimeBudget
 from diversity.reasoning import Parts, split_reasoning
@@ -98,7 +97,7 @@ class Reading:
 class Answer:
     reading: Reading
     position: int
-    phase: Phase
+    phase: dict[str, Any]
 
     @property
     def student(self) -> str:

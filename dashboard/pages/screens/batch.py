@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from dashboard.alerts.queries import alerts_of
-from dashboard.batches import canonical, labels, sent, stories
+from dashboard.batches import canonical, labels, stories
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch
 from dashboard.comparers import scoring
@@ -110,8 +110,8 @@ def _scores_disagree(batch: Batch) -> bool:
 
 
 def _expected(reading: Reading) -> list[str]:
-    extra = canonical.graded_extra(reading.content) if reading.content else {}
-    right = sent.of_batch(extra).get("expected", [])[:5]
+    content = reading.content
+    right = (content.late_expected or content.task.expected or [])[:5] if content else []
     texts = (
         each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in right
     )

@@ -11,6 +11,7 @@ from django.utils import timezone
 from dashboard.alerts import engine
 from dashboard.batches import store
 from dashboard.batches.drafts import draft_all
+from dashboard.batches.identity import identify
 from dashboard.common.db import write_transaction
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
@@ -79,11 +80,11 @@ def _store(project: Project, moments: Iterable[int], start: int) -> None:
         records = story.records_at(moment, start)
         if Random(f"graded {moment - start}").random() < GRADED_SHARE:
             records.append(sums.graded_record(moment, start))
-        arrivals += [(record, from_seconds(moment)) for record in records]
+        arrivals += [identify(record, from_seconds(moment)) for record in records]
     store.save(project, draft_all(project, arrivals))
 
 
 def _import_training(project: Project, now: int) -> None:
     """The runs ended a while ago and arrive now, as from a file, so they open no alert."""
     records = sums.training_records(end=now - story.DAY // 4)
-    store.save(project, draft_all(project, [(each, from_seconds(now)) for each in records]))
+    store.save(project, draft_all(project, [identify(each, from_seconds(now)) for each in records]))

@@ -85,7 +85,7 @@ def records_at(moment: int, start: int) -> list[RunRecord]:
     chance = Random(moment - start)
     run = _plan(chance, moment - start)
     first = _record(chance, run, f"run-{moment}", moment)
-    has_collapsed = len({phase["response"] for phase in first.phases or []}) == 1
+    has_collapsed = len({phase.response for phase in first.phases or []}) == 1
     goes_again = chance.random() < (RERUN_SHARE if has_collapsed else BOTH_MODES_SHARE)
     if run.drop_rate is not None or not goes_again:
         return [first]
@@ -163,4 +163,4 @@ def _phase(chance: Random, run: Run, student: Student, answer: str) -> Phase:
     }
     if not run.is_stuck and chance.random() < student.failure_rate:
         phase |= {"response": None, "error": chance.choice(ERRORS)}
-    return phase
+    return Phase.of(phase)

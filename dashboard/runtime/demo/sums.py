@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
-from dashboard.batches.records import Phase, RunRecord
+from dashboard.batches.records import Phase, RunRecord, Task
 from dashboard.common.times import from_seconds
+from diversity.formats.values import Fields
 
 DOMAIN = "word-problems"
 TRAINING_DOMAIN = "training"
@@ -73,9 +74,8 @@ def training_records(end: int) -> Iterator[RunRecord]:
             for number in range(PROMPTS_A_STEP):
                 problem = _problem(chance)
                 phases = [_sample(chance, problem, n, step, gives_up) for n in range(SAMPLES)]
-                record = _record(f"{run}-{step}-{number}", moment, TRAINING_DOMAIN, problem, phases)
-                record.extra |= {"run": run, "step": step}
-                yield record
+                name = f"{run}-{step}-{number}"
+                yield _record(name, moment, TRAINING_DOMAIN, problem, phases, run=run, step=step)
 
 
 def _problem(chance: Random) -> Problem:
@@ -98,7 +98,7 @@ def _trick(chance: Random) -> Problem:
     )
 
 
-def _phase(chance: Random, problem: Problem, student: str, right_rate: float, style: int) -> Phase:
+def _phase(chance: Random, problem: Problem, student: str, right_rate: float, style: int) -> Fields:
     worked, answer = problem.trap or (problem.sum, problem.answer)
     if not problem.trap and chance.random() >= right_rate:
         answer += chance.choice([-10, -2, -1, 1, 2, 10])
@@ -106,7 +106,7 @@ def _phase(chance: Random, problem: Problem, student: str, right_rate: float, st
     return {"student": student, "response": text}
 
 
-def _sample(chance: Random, problem: Problem, number: int, step: int, gives_up: float) -> Phase:
+def _sample(chance: Random, problem: Problem, number: int, step: int, gives_up: float) -> Fields:
     student = f"sample-{number + 1}"
     if chance.random() < gives_up:
         text = GIVING_UP[chance.random() < 0.2]
@@ -117,14 +117,16 @@ def _sample(chance: Random, problem: Problem, number: int, step: int, gives_up: 
 
 
 def _record(
-    source_id: str, moment: int, domain: str, problem: Problem, phases: list[Phase]
+    source_id: str, moment: int, domain: str, problem: Problem, phases: list[Fields], **more: object
 ) -> RunRecord:
+    extra = {"expected": problem.answer, **more}
     return RunRecord(
         source_id=source_id,
         timestamp=from_seconds(moment),
         domain=domain,
         prompt=problem.prompt,
         students=[phase["student"] for phase in phases],
-        phases=phases,
-        extra={"expected": problem.answer},
+        phases=[Phase.of(phase) for phase in phases],
+        task=Task.of(extra),
+        extra=extra,
     )

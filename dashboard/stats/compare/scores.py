@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from dashboard.batches.facts import grades_for_rates
+from dashboard.batches.grading import grades_for_rates
 from dashboard.batches.models import AGREED, Verdict, ceiling_of, normalise
 from dashboard.projects.models import Project
 from dashboard.stats import estimates, sampling

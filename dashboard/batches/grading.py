@@ -1,0 +1,92 @@
+"""Says whether a response is right, and what grade its batch gets.
+
+`is_right` weighs the evidence: a late grade, the sender's `correct`, and `expected`. Its results
+are stored as `Batch.facts["correct"]`, which is the only place that pages and figures read.
+"""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+from dashboard.batches.models import Batch, Content, Grade
+from dashboard.common import json_size
+from diversity.comparers.structure.grouping import group_by_structure
+from diversity.finals import is_correct
+
+
+class Expected:
+    """A batch's right answers, as a late grade or else its record gave them."""
+
+    def __init__(self, batch: Batch, content: Content) -> None:
+        right = content.late_expected or content.task.expected or []
+        # Only running it can show that a program is right.
+        right = [] if batch.compared_by == "code" else right
+        self._texts = [each for each in right if isinstance(each, str)]
+        self._objects = [found for found in map(_as_object, right) if found]
+        self._batch, self._content, self.is_given = batch, content, bool(right)
+
+    def matches(self, position: int, text: str) -> bool | None:
+        """Hold a usable response against them. None means that neither result can be shown."""
+        content, overrule = self._content, self._batch.domain.overrule
+        given = answer = content.phases[position].answer
+        if given is None and self._batch.compared_by == "structure" and content.finals:
+            given = content.finals[position]
+        whole = text if answer is None else answer
+        grades = [_equals(whole, right, overrule.fields) for right in self._objects]
+        if self._texts and not any(grade is not None for grade in grades):
+            grades = [is_correct(text, self._texts, content.prompt, overrule.marker, given)]
+        return True if any(grades) else False if grades and None not in grades else None
+
+
+def is_right(
+    batch: Batch, content: Content, position: int, text: str | None, expected: Expected
+) -> bool | None:
+    """Return a response's grade, or None if nothing shows it. Only a usable one has a `text`."""
+    late: list[bool | None] | None = (batch.late_grades or {}).get("correct")
+    if late and late[position] is not None:
+        return late[position]
+    if (senders := content.phases[position].correct) is not None:
+        return senders
+    return expected.matches(position, text) if expected.is_given and text is not None else None
+
+
+def grade_of(correct: Sequence[bool | None]) -> str | None:
+    graded = [each for each in correct if each is not None]
+    if len(graded) < 2:
+        return None
+    if all(graded):
+        return Grade.ALL_RIGHT.value
+    return Grade.MIXED.value if any(graded) else Grade.ALL_WRONG.value
+
+
+def grades_for_rates(facts: dict[str, Any], failed: Sequence[int]) -> list[bool | None] | None:
+    """Return a batch's grades, in which a call that brought nothing to grade is not right.
+
+    Leaving such calls out would leave out the hard tasks. Where some answer was simply never
+    graded, the grades stay as they are.
+    """
+    correct: list[bool | None] | None = facts.get("correct")
+    if not correct or None not in correct:
+        return correct
+    ungraded = {position for position, grade in enumerate(correct) if grade is None}
+    marks = chain(enumerate(facts.get("cut_off", ())), enumerate(facts.get("unmatched", ())))
+    in_vain = {*failed, *(position for position, is_marked in marks if is_marked)}
+    return [bool(grade) for grade in correct] if ungraded <= in_vain else correct
+
+
+def _as_object(right: str | dict[str, Any]) -> dict[str, Any] | None:
+    if isinstance(right, dict):
+        return right
+    with suppress(ValueError, RecursionError):
+        return json_size.loads(right) if right.lstrip().startswith("{") else None
+    return None
+
+
+def _equals(text: str, right: dict[str, Any], fields: Sequence[str]) -> bool | None:
+    if "{" not in text:
+        return None
+    # What `expected` does not mention cannot make a response wrong.
+    ideas = group_by_structure([text, json.dumps(right)], fields or list(right))
+    return None if ideas is None else ideas.count == 1
