@@ -5,8 +5,7 @@ import gzip
 import io
 import json
 import zlib
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
 from typing import Protocol
 
 from dashboard.common.errors import TooLarge, Unreadable
@@ -44,14 +43,7 @@ def body_too_large(limit: int) -> TooLarge:
 
 
 def text_of(body: bytes) -> Iterator[str]:
-    return decode(read_chunks(io.BytesIO(body)))
-
-
-def decode(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Decode Unicode text. Bytes that are not UTF-8 come out as U+DC80 to U+DCFF."""
-    rest, start = iter(chunks), b""
-    while len(start) < 4 and (chunk := next(rest, None)) is not None:
-        start += chunk
-    encoding = json.detect_encoding(start)
+    """Decode JSON in pieces. Bytes that are not UTF-8 come out as U+DC80 to U+DCFF."""
+    encoding = json.detect_encoding(body)
     errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-    return codecs.iterdecode(chain([start], rest), encoding, errors)
+    return codecs.iterdecode(read_chunks(io.BytesIO(body)), encoding, errors)

@@ -11,7 +11,7 @@ from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import read_boolean, read_label, read_text, shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import clean, field_name, names_in, split
-from dashboard.ingest.decoding import decode, read_chunks
+from dashboard.ingest.decoding import text_of
 from dashboard.ingest.json_values import read_json
 
 
@@ -40,17 +40,14 @@ class LabelledRecord(NamedTuple):
 def read_labelled(path: Path) -> list[LabelledBatch | LabelledRecord]:
     """Read a whole file or none of it: figures from a part would mislead."""
     batches: list[LabelledBatch | LabelledRecord] = []
-    with path.open("rb") as file:
-        for item in read_json(decode(read_chunks(file))):
-            try:
-                if item.error:
-                    raise item.error
-                is_record = isinstance(item.value, dict) and "phase_responses" in names_in(
-                    item.value
-                )
-                batches.append(_record(item.value) if is_record else _batch(item.value))
-            except ValueError as error:
-                raise Unreadable(f"line {item.line}: {error}") from None
+    for item in read_json(text_of(path.read_bytes())):
+        try:
+            if item.error:
+                raise item.error
+            is_record = isinstance(item.value, dict) and "phase_responses" in names_in(item.value)
+            batches.append(_record(item.value) if is_record else _batch(item.value))
+        except ValueError as error:
+            raise Unreadable(f"line {item.line}: {error}") from None
     if not batches:
         raise Unreadable("there is no batch in it")
     records = [batch for batch in batches if isinstance(batch, LabelledRecord)]

@@ -240,6 +240,17 @@ class TestIdentity:
         key = {"Idempotency-Key": "k"}
         assert [counts(api.post(twice, **key).json())[0] for _ in "12"] == [2, 0]
 
+    @pytest.mark.parametrize("together", [True, False])
+    @pytest.mark.parametrize("identity", [{"id": "x"}, {}])
+    def test_a_record_is_a_duplicate_of_its_export(
+        self, api, project, other_api, identity, together
+    ):
+        record = diverse(timestamp=ago(hours=2), **identity)
+        exported = canonical.run_record(project.batches.get(uid=api.send(record)[0]["id"]))
+        pair = [exported, record]
+        results = other_api.send(*pair) if together else [other_api.send(r)[0] for r in pair]
+        assert [result["status"] for result in results] == ["created", "duplicate"]
+
     def test_identity_holds_within_one_project(self, api, other_api):
         api.send(diverse(id="x"))
         assert other_api.send(collapsed(id="x"))[0]["status"] == "created"

@@ -1,10 +1,12 @@
 import json
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboard.ingest.decoding import decode
+from dashboard.ingest import decoding
+from dashboard.ingest.decoding import text_of
 from dashboard.ingest.json_values import read_json
 
 A, B, C = {"n": 1, "text": 'x ] } "\\'}, {"n": 2, "list": [{"deep": "é"}]}, {"n": 3}
@@ -18,8 +20,8 @@ records = st.lists(st.dictionaries(st.text(), json_values, max_size=3), max_size
 
 def read(data, size=7):
     data = data.encode() if isinstance(data, str) else data
-    chunks = (data[start : start + size] for start in range(0, len(data), size))
-    return ["error" if item.error else item.value for item in read_json(decode(chunks))]
+    with patch.object(decoding, "CHUNK_BYTES", size):
+        return ["error" if item.error else item.value for item in read_json(text_of(data))]
 
 
 @given(
@@ -55,7 +57,7 @@ def test_an_array_that_is_cut_off_says_so():
 
 
 def test_a_byte_that_is_not_utf8_costs_only_its_record():
-    items = list(read_json(decode([b'{"a": "caf\xe9"}\n{"n": 3}'])))
+    items = list(read_json(text_of(b'{"a": "caf\xe9"}\n{"n": 3}')))
     assert "0xE9" in str(items[0].error)
     assert items[1].value == C
 

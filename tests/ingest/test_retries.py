@@ -2,12 +2,14 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 from django.db import connection
 
 from dashboard import comparers
 from dashboard.batches import late_grades
+from dashboard.comparers import scoring
 from dashboard.ingest import grades, group_commit, pipeline, retries
 from dashboard.ingest.items import Item
 from tests.support.server import eventually
@@ -61,6 +63,18 @@ def test_only_what_is_new_is_compared_again(api, compared):
     assert [r["status"] for r in results] == ["rejected", *["duplicate"] * (MANY - 1), "created"]
     assert results[1:-1] == [result | {"status": "duplicate"} for result in first[1:]]
     assert compared == [f"first {MANY}"]
+
+
+@pytest.mark.parametrize("count", [1, MANY])
+@pytest.mark.parametrize("identity", ["id", "timestamp", "key"])
+def test_a_duplicate_is_not_scored_and_a_new_record_only_once(api, monkeypatch, identity, count):
+    monkeypatch.setattr(scoring, "wording_matrix", scored := Mock(wraps=scoring.wording_matrix))
+    sent = [{"phase_responses": [f"<think>{n}</think> a", "b"]} for n in range(count)]
+    if identity != "key":
+        sent = [record | {identity: 1_700_000_000 + n} for n, record in enumerate(sent)]
+    for outcome in ("created", "duplicates"):
+        assert api.post(sent, **{"Idempotency-Key": "k"}).json()[outcome] == count
+        assert scored.call_count == count
 
 
 def test_a_retry_waits_for_its_first_try_and_repeats_none_of_its_work(

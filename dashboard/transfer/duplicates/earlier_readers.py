@@ -159,7 +159,7 @@ def _texts(entry: Entry, record: RunRecord) -> Iterator[str]:
         yield from (str(part.cells.get(name, "")) for name in ("prompt", "response"))
     yield from (record.prompt, record.response or "")
     for phase in record.phases or []:
-        yield from (text := phase["response"] or "", split_reasoning(text).answer or "")
+        yield from (text := phase.response or "", split_reasoning(text).answer or "")
 
 
 def _stored_responses(batch: Batch) -> list[_Response]:
@@ -188,7 +188,7 @@ def _responses(record: RunRecord, fields: Fields) -> list[_Response]:
         "prompt": record.prompt,
     }
     # A bare score stands in for the responses that it lacks.
-    phases = record.phases or [{"response": record.vendi_score}]
+    phases = [phase.fields for phase in record.phases or []] or [{"response": record.vendi_score}]
     return [_response(common | phase) for phase in phases]
 
 

@@ -15,7 +15,7 @@ from dashboard.common.db import UNAVAILABLE
 from dashboard.common.limits import REQUEST_BYTES
 from dashboard.common.values import is_absent
 from dashboard.ingest.cleaning import field_name
-from dashboard.ingest.decoding import CHUNK_BYTES, decode, read_chunks
+from dashboard.ingest.decoding import CHUNK_BYTES, read_chunks, text_of
 from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
 from dashboard.projects.models import Project
@@ -110,7 +110,7 @@ class _Appended:
             before, self._lines = self._lines, self._lines + lines.count(b"\n")
             self._offset += len(lines)
             self._sample = (self._sample + lines)[-_SAMPLE_BYTES:]
-            for item in read_json(decode([lines]), first_line=before + 1):
+            for item in read_json(text_of(lines), first_line=before + 1):
                 if self._choices.constants and isinstance(item.value, dict):
                     item.value = self._choices.applied(item.value)
                 yield self._places.entry(item)
@@ -211,6 +211,6 @@ def _is_record(line: bytes) -> bool:
     if not line.rstrip().endswith(b"}"):
         return False
     try:
-        return isinstance(json.loads("".join(decode([line]))), dict)
+        return isinstance(json.loads("".join(text_of(line))), dict)
     except (ValueError, RecursionError):
         return False
