@@ -91,8 +91,7 @@ def _note(each: rework.Rework, grades: list[LateGrade]) -> None:
         batch.late_grades = _overlaid(batch.late_grades, grade)
         expected = grade.expected or expected
     # A batch that waits to be compared again may not have its record's own facts yet.
-    has_facts = batch.is_score_ours is not None
-    needs_texts = expected or not has_facts or any(grade.taken_back for grade in grades)
+    needs_texts = expected or batch.is_outdated or any(grade.taken_back for grade in grades)
     if needs_texts and each.content:
         each.content.late_expected = expected or each.content.late_expected
         facts.note(batch, each.content, each.responses)

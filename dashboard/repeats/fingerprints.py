@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from dashboard.batches import responses
 from dashboard.batches.models import Content
 from dashboard.batches.queueing import BatchClaim
+from dashboard.batches.records import Phase
 from dashboard.batches.texts import Texts
 from dashboard.common.db import insert_rows
 from dashboard.projects.models import Project
@@ -66,7 +67,8 @@ def _read(found: Mapping[int, Texts | None]) -> tuple[list[_Read], list[int]]:
     for *place, ideas in without.values_list("pk", *_place_columns("batch"), "batch__ideas"):
         if (each := found[place[0]]) is None:
             continue
-        answers, finals = responses.read(each.phase_responses).answers, each.finals
+        phases = map(Phase.of, each.phase_responses)
+        answers, finals = responses.read(phases).answers, each.finals
         by_position: list[Text | None] = [None] * len(each.phase_responses)
         for position, answer in answers.items():
             # A batch that was compared has its final answers already, if it states any.
