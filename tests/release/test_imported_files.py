@@ -75,7 +75,9 @@ def test_what_was_imported_gives_the_same_batches_and_is_not_added_again(source,
     created, fresh = imported(new, tmp_path, "fresh", *files)
     assert created[-len(CORRECTED) :] == [2, 2, 1]
     same = sum(created[: len(SAME)])
-    timeless = [[each | {"timestamp": None} for each in found[:same]] for found in (fresh, before)]
+    # A new batch's id follows from what was sent, where release 1.0 hashed its scores too.
+    ours = {"timestamp": None, "dashboard_id": None}
+    timeless = [[each | ours for each in found[:same]] for found in (fresh, before)]
     assert timeless[0] == timeless[1]
 
 

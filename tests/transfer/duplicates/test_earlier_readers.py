@@ -15,6 +15,7 @@ def stored_by_other_rules(project):
     records = [
         {
             "question": question,
+            "step": "1",
             "phase_responses": [{"model": "a", "response": a}, {"model": "b", "response": b}],
         }
         for question, a, b in [("Add", "1", "2"), ("Halve", "3", "3")]
@@ -47,6 +48,11 @@ def test_a_grown_sheet_adds_its_new_rows_once(project, monkeypatch):
 )
 def test_another_sheet_with_some_of_the_same_answers_is_stored_whole(project, text):
     assert load(project, text).counts == {"created": 2}
+
+
+@pytest.mark.parametrize(("step", "counts"), [(1, {"duplicates": 2}), (2, {"created": 2})])
+def test_the_same_answers_at_another_step_are_new(project, step, counts):
+    assert load(project, HEADER + ADD + HALVE, sets=[f"step={step}"]).counts == counts
 
 
 def test_another_project_gets_the_whole_sheet(other):
