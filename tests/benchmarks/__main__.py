@@ -6,7 +6,7 @@ import sys
 NAMES = (
     *("speed", "sustained", "kinds", "scale", "filters", "runs", "repeats", "limits"),
     *("crowding", "alerts", "meaning", "stats", "traces", "transfer", "operations"),
-    *("scoring", "voting", "programs", "reading", "upgrade", "bounds", "backlog"),
+    *("scoring", "voting", "programs", "reading", "upgrade", "duplicates", "bounds", "backlog"),
 )
 
 name, *arguments = sys.argv[1:] or NAMES[:1]
