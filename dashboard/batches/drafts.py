@@ -9,7 +9,7 @@ from dashboard.batches.identity import Arrival
 from dashboard.batches.models import Batch, Content, Domain
 from dashboard.batches.records import RunRecord
 from dashboard.batches.responses import Responses
-from dashboard.common.db import chunked, placeholders, select_models
+from dashboard.common.db import chunked, new_model, placeholders, select_models
 from dashboard.comparers import scoring
 from dashboard.comparers.scoring import Scores
 from dashboard.projects.models import Project
@@ -96,7 +96,8 @@ def _fill(batch: Batch, record: RunRecord, found: Responses, scores: Scores | No
     first_answer = next(iter(found.answers.values()), "")
     batch.excerpt = excerpt_of(record.prompt or record.response or first_answer)
     phases = record.phases or []
-    batch.content = content = Content(
+    batch.content = content = new_model(
+        Content,
         prompt=record.prompt,
         response=record.response_apart_from(batch.selected_index),
         extra=record.extra,
@@ -107,8 +108,8 @@ def _fill(batch: Batch, record: RunRecord, found: Responses, scores: Scores | No
 
 def _labelled(arrival: Arrival, domain: Domain) -> Batch:
     record = arrival.record
-    return Batch(
-        domain=domain,
+    batch = new_model(
+        Batch,
         uid=arrival.uid,
         digest=arrival.digest,
         source_id=record.source_id,
@@ -133,6 +134,8 @@ def _labelled(arrival: Arrival, domain: Domain) -> Batch:
         students=record.students or [],
         tags=record.tags,
     )
+    batch.domain = domain
+    return batch
 
 
 def excerpt_of(text: str) -> str:

@@ -4,6 +4,9 @@ Releases before 2.0 filled in the score, the flag and the selected student befor
 record, and an export holds the same filled-in values. No migration can give such batches new ids:
 a record's place in its file was never stored, nor which values it left to us, and retention drops
 texts and whole batches. So it is the record that is hashed both ways, where such a batch may exist.
+
+Stored ids depend on the values that this fills in, and so on `Phase.is_usable`, the wording score
+and `drafts.select`. Run tests/release/test_duplicates.py after changing any of them.
 """
 
 from collections.abc import Iterator, Sequence

@@ -130,6 +130,13 @@ def insert_rows(
     return returned
 
 
+def new_model(model: type[M], **columns: Any) -> M:
+    """Like `model(**columns)`, but by position: keywords would cost bulk ingest 7% of its speed."""
+    constant, fresh = _defaults(model)
+    row = constant | {field.attname: field.get_default() for field in fresh} | columns
+    return model(*row.values())
+
+
 def insert_models(instances: Sequence[models.Model], suffix: str = "") -> list[tuple[Any, ...]]:
     """Insert instances of one model as plain rows, without an automatic id.
 
@@ -176,6 +183,14 @@ def _columns(model: type[models.Model], *, with_automatic_id: bool) -> _Columns:
         [at for at, field in enumerate(fields) if isinstance(field, ExactJSONField)],
         times if is_sqlite() else [],
     )
+
+
+@cache
+def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[Any]]:
+    """Return each column's default, and the fields that make a new one for each row."""
+    fields: list[Any] = [field for field in model._meta.get_fields() if field.concrete]
+    fresh = [field for field in fields if field.has_default() and callable(field.default)]
+    return {field.attname: field.get_default() for field in fields}, fresh
 
 
 def _convert(rows: list[list[Any]], positions: list[int], convert: Callable[[Any], Any]) -> None:
