@@ -2,14 +2,14 @@
 
 import re
 
-NUMBER = r"(?:(?<![\w)])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
-_NUMBER_OR_FRACTION = re.compile(f"({NUMBER})(?:/({NUMBER}))?")
+# Looking ahead lets the search skip plain text quickly.
+NUMBER = r"(?=[-−\d])(?:(?<![\w)])[-−])?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
+_NUMBER = re.compile(NUMBER)
 
 
 def numbers_in(text: str) -> list[str]:
-    """Return them in order. A fraction is one number."""
-    found = _NUMBER_OR_FRACTION.findall(text)
-    return [f"{plain(top)}/{plain(bottom)}" if bottom else plain(top) for top, bottom in found]
+    """Return them in order. A fraction is two, so that `2/3` has those of "2 in 3"."""
+    return list(map(plain, _NUMBER.findall(text)))
 
 
 def plain(figure: str) -> str:

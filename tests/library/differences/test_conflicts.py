@@ -11,6 +11,7 @@ def agree(a, b, prompt=""):
     ("a", "b"),
     [
         ("It costs 1,000 dollars.", "It costs 1000.00 dollars."),
+        ("The chance is 2/3, not 1/2.", r"The chance is \frac{2}{3}, not 1/2."),
         ("Use three retries.", "Use 3 retries."),
         ("It opened in 1889.", "It opened on 31 March 1889."),
         ("1. wash\n2. dry for 10 minutes", "3. wash\n4. dry for 10 minutes"),

@@ -13,6 +13,8 @@ TOGETHER = "They all cross at once. That takes 10 minutes."
         (PUZZLE, "Everyone goes together, which is within the 17 minutes.", False),
         (PUZZLE, "Everyone goes together in 10 minutes, with 7 to spare.", False),
         (PUZZLE, "Everyone goes together.", False),
+        (PUZZLE, "One goes ahead. That takes 10/3 minutes.", True),
+        (PUZZLE, "Everyone goes together. That takes 10.0 minutes.", False),
         ("How should we cross?", "Two cross and one returns. That takes 12 minutes.", False),
     ],
 )
