@@ -70,6 +70,19 @@ def latency():
             for sender in senders:
                 sender.join()
         print(f"  while storing {sum(stored) / (time.monotonic() - start):,.0f} batches a second")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Receiver() as receiver,
+        Server(folder, "--no-worker", DIVERSITY_WEBHOOK_ALLOW="127.0.0.1") as server,
+    ):
+        server.manage("add_channel", "webhook", receiver.url)
+        with server.spawn("worker") as worker:
+            try:
+                eventually(lambda: "The worker is running" in server.log, 90)
+                seconds = delays(server, receiver, "apart", 60)
+            finally:
+                worker.terminate()
+        report("Record to webhook, idle, the worker in a process of its own", seconds)
 
 
 def noise():
