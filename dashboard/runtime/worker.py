@@ -64,7 +64,7 @@ TASKS = [
         threads=4,
     ),
     Task("judge", "dashboard.judge.backlog.judge_next", [Job.JUDGE]),
-    Task("indexing", "dashboard.runtime.indexing.index_next", [Job.SEARCH, Job.REPEATS]),
+    Task("indexing", "dashboard.runtime.indexing.index_next", [Job.SEARCH, Job.REPEATS], rest=1),
     Task("imports", "dashboard.transfer.upload_worker.import_next", [Job.IMPORT]),
     Task("spans", "dashboard.traces.batching.settle_next", [Job.SPANS]),
     Task("upgrade", "dashboard.batches.upkeep.walker.start_upgrade"),
