@@ -109,7 +109,7 @@ def test_the_page_says_why_it_compared_by_wording(api, project, member, settings
     shown = words(member.get(url))
     assert "waiting to be compared again" in shown
     assert "3 answers, whose ideas have not been counted yet." in shown
-    assert ("Idea 1" in shown, "sent no responses" in shown) == (False, False)
+    assert not any(told in shown for told in ("Idea 1", "sent no responses", "only usable answer"))
 
 
 def test_only_an_owner_is_led_to_the_overrule(api, member, owner):
