@@ -128,7 +128,7 @@ def database(folder: Path) -> dict[str, Any]:
             "such as one from uv or conda, or set DATABASE_URL to use PostgreSQL."
         )
     return {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "dashboard.common.sqlite3",
         "NAME": folder / SQLITE_FILE,
         "CONN_MAX_AGE": None,
         "OPTIONS": {

@@ -3,9 +3,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.management.commands import migrate
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
-from dashboard.common.db import is_sqlite, query
+from dashboard.common.db import query
+from dashboard.common.sqlite3.base import DatabaseWrapper
 
 
 class Command(migrate.Command):
@@ -18,25 +19,14 @@ class Command(migrate.Command):
     help = "Creates or upgrades the tables, wholly or not at all."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with _sqlite_transaction() if is_sqlite() else _postgresql_transaction():
+        database = connections[DEFAULT_DB_ALIAS]
+        with database.migrating() if isinstance(database, DatabaseWrapper) else _in_postgresql():
             super().handle(*args, **options)
 
 
 @contextmanager
-def _postgresql_transaction() -> Iterator[None]:
+def _in_postgresql() -> Iterator[None]:
     with transaction.atomic():
         # A table cannot be altered while checks of its new rows are put off.
         query("SET CONSTRAINTS ALL IMMEDIATE")
         yield
-
-
-@contextmanager
-def _sqlite_transaction() -> Iterator[None]:
-    with connection.constraint_checks_disabled(), transaction.atomic():
-        # Django would check every foreign key of every row after each migration. Once is enough.
-        connection.check_constraints = lambda table_names=None: None  # type: ignore[method-assign]
-        try:
-            yield
-        finally:
-            del connection.check_constraints
-        connection.check_constraints()
