@@ -17,13 +17,11 @@ from dashboard.transfer.sources import Source
 from dashboard.transfer.tables import cells, layout_detection
 from dashboard.transfer.tables.layout import Layout, Shape
 from dashboard.transfer.tools import TOOLS
-from dashboard.transfer.tools.base import Log, Tool
+from dashboard.transfer.tools.base import ODD_ROW, Log, Together, Tool
 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 2 << 20
 _MOST_PATHS = 300
-# What a reader meets in a row that is not as its tool writes them.
-_ODD_ROW = (AttributeError, LookupError, TypeError, ValueError)
 
 # Is told what is being done, such as "Reading", and what share of that is done.
 Progress = Callable[[str, float], None]
@@ -34,9 +32,12 @@ class Empty(Unreadable):
 
 
 class File:
-    def __init__(self, number: int, source: Source, choices: Choices) -> None:
+    def __init__(
+        self, number: int, source: Source, choices: Choices, together: Together | None = None
+    ) -> None:
         """Look at the file's start. If it cannot be read at all, `fault` says why."""
         self.number, self.source, self.choices = number, source, choices
+        self._together = together or Together([source], choices)
         # Names the student in a file that is one model's and does not say whose.
         self.label = self.run_name = storable(source.stem[:LABEL_CHARACTERS])
         self.layout = Layout(Shape.RECORDS)
@@ -112,7 +113,8 @@ class File:
         if self.encoding and not self.encoding.startswith("utf-8"):
             name = self.encoding.upper().replace("CP125", "Windows-125")
             self.notes.append(f"The text was read as {name} (--encoding NAME for another).")
-        self._log = Log(self.source, table.preamble, sample[0] if sample else {})
+        first_row = sample[0] if sample else {}
+        self._log = Log(self.source, table.preamble, first_row, self._together, self.notes)
         self.tool = next((tool for tool in TOOLS if _matches(tool, self._log)), None)
         is_sheet = bool(table.header)
         self.dialect = cells.Dialect(
@@ -136,8 +138,12 @@ class File:
         if not (self.tool and row.is_sound):
             return [row]
         try:
-            found = list(self.tool.responses(row.values, self._log))
-        except _ODD_ROW as error:
+            found = list(self.tool.responses(row.values, self._log.at(row.line)))
+        except Unreadable:
+            raise
+        except Malformed as error:
+            return [Row(row.line, error=error)]
+        except ODD_ROW as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             return [
                 Row(
@@ -176,7 +182,7 @@ def _first_rows(table: Table) -> list[Row]:
 def _matches(tool: Tool, log: Log) -> bool:
     try:
         return tool.matches(log)
-    except _ODD_ROW:
+    except ODD_ROW:
         return False
 
 

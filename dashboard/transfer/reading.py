@@ -19,6 +19,7 @@ from dashboard.transfer.tables import records
 from dashboard.transfer.tables.grouping import RowGrouper
 from dashboard.transfer.tables.layout import Shape
 from dashboard.transfer.tables.records import Candidate
+from dashboard.transfer.tools.base import Together
 
 
 class Note(NamedTuple):
@@ -42,8 +43,9 @@ class Reading(ExitStack):
         super().__init__()
         self.progress = progress
         self.files = []
+        together = Together(sources, choices)
         for number, source in enumerate(sources):
-            self.files.append(File(number, source, choices))
+            self.files.append(File(number, source, choices, together))
             progress("Opening", number / len(sources))
         _check_columns(self.files, choices)
         _label(self.files)

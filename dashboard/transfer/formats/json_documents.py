@@ -15,7 +15,10 @@ from dashboard.ingest.json_text import JsonText
 from dashboard.transfer import column_names
 from dashboard.transfer.rows import Row, Table
 
-_LISTS = ("records", "rows", "data", "results", "samples", "items", "batches", "runs", "examples")
+_LISTS = (
+    *("records", "rows", "data", "results", "samples", "items", "batches", "runs", "examples"),
+    "request_states",  # HELM
+)
 _OF_A_RECORD = ("phase_responses", "phases", "vendi_score", "choice", "choices", "status")
 _LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
 

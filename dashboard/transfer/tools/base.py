@@ -1,11 +1,50 @@
 """What the reader of a tool's files is given, and what it must have."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Protocol
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any, Protocol, TypeVar
 
+from dashboard.common.errors import Unreadable
 from dashboard.ingest.cleaning import Fields
+from dashboard.transfer import formats
+from dashboard.transfer.choices import Choices
 from dashboard.transfer.sources import Source
+from diversity.formats.values import as_json
+
+T = TypeVar("T")
+# What a reader meets in a row that is not as its tool writes them.
+ODD_ROW = (AttributeError, LookupError, TypeError, ValueError)
+_FIRST_ROW_WITHIN = 200
+
+
+class Together:
+    """The files of one import, for tools that spread what belongs together over several."""
+
+    def __init__(self, sources: Sequence[Source], choices: Choices) -> None:
+        self._sources, self.choices = sources, choices
+        self._surveys: dict[object, Any] = {}
+
+    @cached_property
+    def logs(self) -> list["Log"]:
+        """Those that can be read, whichever tool wrote them."""
+        found = []
+        for source in self._sources:
+            with suppress(Unreadable, StopIteration), source.open() as stream:
+                table = formats.read(stream, self.choices)
+                first = next(r.values for r in islice(table.rows, _FIRST_ROW_WITHIN) if r.is_sound)
+                found.append(Log(source, table.preamble, first, self))
+        return found
+
+    def survey(self, work: Callable[["Together"], T]) -> T:
+        """Return what `work` finds in all the files. It runs once."""
+        if work not in self._surveys:
+            self._surveys[work] = work(self)
+        found: T = self._surveys[work]
+        return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,9 +55,36 @@ class Log:
     # What the file says ahead of its rows.
     preamble: Fields
     first_row: Fields
+    together: Together
+    # For the import's summary.
+    notes: list[str] = field(default_factory=list)
+    # Of the row that is being read.
+    line: int = 0
+    surveys: dict[object, Any] = field(default_factory=dict)
 
     def has(self, *columns: str) -> bool:
         return all(column in self.first_row for column in columns)
+
+    def at(self, line: int) -> "Log":
+        return replace(self, line=line)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def survey(self, work: Callable[["Log"], T]) -> T:
+        """Return what `work` finds in the whole file. It runs once."""
+        if work not in self.surveys:
+            self.surveys[work] = work(self)
+        found: T = self.surveys[work]
+        return found
+
+    def rows(self) -> Iterator[tuple[int, Fields]]:
+        """Read the file once more, for a survey. Its faults are told when it is imported."""
+        with suppress(Unreadable), self.source.open() as stream:
+            for row in formats.read(stream, self.together.choices).rows:
+                if row.is_sound:
+                    yield row.line, row.values
 
 
 class Tool(Protocol):
@@ -31,5 +97,11 @@ class Tool(Protocol):
     def responses(self, row: Fields, log: Log) -> Iterator[Fields]:
         """Yield a row for each response in one of the tool's rows, with our names for fields.
 
-        Rows with the same `task_id`, or else the same `prompt`, become a batch.
+        Rows with the same `task_id`, or else the same `prompt`, become a batch. Raise Malformed
+        to reject the row, and Unreadable to reject the file.
         """
+
+
+def digest(*values: object) -> str:
+    """Return a short name for some values, to tell apart tasks that share an id."""
+    return hashlib.blake2b(ascii(as_json(list(values))).encode(), digest_size=6).hexdigest()
