@@ -35,7 +35,7 @@ bench: $(VENV)/.dev
 PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 requirements:
 	$(PIN) --all-extras -o requirements-dev.txt
-	$(PIN) --extra semantic -c requirements-dev.txt -o requirements.txt
+	$(PIN) --extra semantic --extra parquet -c requirements-dev.txt -o requirements.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name it with: make PYTHON=python3.12")'

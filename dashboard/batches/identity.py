@@ -31,6 +31,8 @@ class Arrival:
     def on_conflict(self) -> OnConflict:
         # An id that is ours names one batch for good, although its export holds more than was sent.
         record = self.record
+        if record.uid:
+            return record.on_conflict
         is_senders_id = (record.key or record.source_id) and not record.dashboard_id
         return record.on_conflict if is_senders_id else OnConflict.IGNORE
 
@@ -45,6 +47,8 @@ def identify(record: RunRecord, time: datetime) -> Arrival:
 
 
 def uid_of(record: RunRecord, digest: int) -> str:
+    if record.uid:
+        return record.uid
     if record.dashboard_id:
         exported = record.dashboard_id
         return exported if _UID.fullmatch(exported) else _uid("dashboard", exported)
@@ -61,6 +65,10 @@ def uid_of(record: RunRecord, digest: int) -> str:
 
 def uid_of_source(source_id: str) -> str:
     return _uid("id", source_id)
+
+
+def uid_in_file(file_hash: str, position: int) -> str:
+    return _uid("file", f"{file_hash} {position}")
 
 
 def digest_of(record: RunRecord) -> int:

@@ -178,6 +178,8 @@ class RunRecord:
     key: str = ""
     # Names a record that has neither id nor time, by its place in a request or a file.
     place: str = ""
+    # The id of its batch, where an import knows it from an earlier version of the file.
+    uid: str = ""
     # Unknown fields that may be filled in later, and so are not compared.
     volatile: tuple[str, ...] = ()
     on_conflict: OnConflict = OnConflict.REJECT

@@ -29,7 +29,7 @@ def newest_export(arrivals: Sequence[Arrival], until: datetime | None) -> dateti
 
 def may_have_scored_id(record: RunRecord, until: datetime | None) -> bool:
     """Tell whether the record's id comes from its content, and may be among the scored ones."""
-    if until is None or record.dashboard_id or record.key or record.source_id:
+    if until is None or record.uid or record.dashboard_id or record.key or record.source_id:
         return False
     return record.timestamp <= until if record.timestamp else bool(record.place)
 

@@ -176,7 +176,7 @@ def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -
         known = stored.get(batch.uid)
         outcome, is_written = _decide(project, draft.arrival, known, pruned, batch.verdict)
         if is_written:
-            if known and known.is_stand_in and not batch.has_own_time:
+            if known and not batch.has_own_time and (known.is_stand_in or batch.import_id):
                 batch.timestamp = _time_of(project, batch.uid, writes)
             try:
                 batch.domain_id = domains.get(domain) or _new_domain(project, domain)

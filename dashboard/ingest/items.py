@@ -20,6 +20,9 @@ class Item:
     place: str = ""
     # At least as many as the keys and values that it holds, where the reader has counted.
     most_values: int = 0
+    # See `RunRecord.uid`; and whether the record takes the place of a batch with other content.
+    uid: str = ""
+    replaces: bool = False
 
 
 class Malformed(BadValue):

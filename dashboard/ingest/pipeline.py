@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.batches import search, store
 from dashboard.batches.identity import identify
-from dashboard.batches.records import LIVE, Origin, RunRecord
+from dashboard.batches.records import LIVE, OnConflict, Origin, RunRecord
 from dashboard.batches.store import Outcome, Status
 from dashboard.common.errors import BadValue
 from dashboard.ingest import group_commit, shapes
@@ -79,5 +79,7 @@ def _read(item: Item, origin: Origin) -> RunRecord | Outcome:
         return Outcome.rejected(error)
     if record is None:
         return Outcome(Status.SKIPPED, reason="not a fan-out: it has neither responses nor a score")
-    record.place, record.origin = item.place, origin
+    record.place, record.uid, record.origin = item.place, item.uid, origin
+    if item.uid or item.replaces:
+        record.on_conflict = OnConflict.REPLACE if item.replaces else OnConflict.IGNORE
     return record

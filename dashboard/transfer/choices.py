@@ -12,6 +12,8 @@ from dashboard.transfer import column_names
 
 # Ways to name the column of responses that also say what a list in a cell is.
 SEVERAL, WHOLE = "responses", "whole_response"
+# What a file is that shares batches or ids with an imported one: its new version, or another file.
+UPDATE, NEW = "update", "new"
 
 
 @dataclass(slots=True)
@@ -24,13 +26,22 @@ class Choices:
     constants: dict[str, str] = field(default_factory=dict)
     # Of the text files. "" leaves it to be found.
     encoding: str = ""
+    # Columns whose values tell the batches apart.
+    group_by: list[str] = field(default_factory=list)
+    # UPDATE or NEW. "" leaves it to the rule in `duplicates/versions.py`.
+    again: str = ""
 
     @classmethod
     def parse(
-        cls, maps: Iterable[str] = (), sets: Iterable[str] = (), encoding: str = ""
+        cls,
+        maps: Iterable[str] = (),
+        sets: Iterable[str] = (),
+        encoding: str = "",
+        group_by: Iterable[str] = (),
+        again: str = "",
     ) -> "Choices":
         """Read FIELD=COLUMN and FIELD=VALUE. Raises BadValue."""
-        choices = cls(encoding=encoding and _codec(encoding))
+        choices = cls(encoding=encoding and _codec(encoding), group_by=list(group_by), again=again)
         for name, column in (_pair("--map", text, SEVERAL, WHOLE) for text in maps):
             if name in ("response", SEVERAL, WHOLE):
                 choices.responses += [column] if column not in choices.responses else []
@@ -53,7 +64,9 @@ class Choices:
 
     @property
     def named(self) -> list[str]:
-        return [column for column in [*self.columns.values(), *self.responses] if column]
+        return [
+            column for column in [*self.columns.values(), *self.responses, *self.group_by] if column
+        ]
 
     def applied(self, record: Fields) -> Fields:
         """Return a run record with the constants in place of its own values."""

@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from dashboard.common.db import ExactJSONField
 from dashboard.common.limits import LABEL_CHARACTERS
+from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
 
 
@@ -34,6 +35,8 @@ class Import(models.Model):
     is_from_command = models.BooleanField(default=False)
     is_quiet = models.BooleanField("opens no alerts", default=False)
     choices = ExactJSONField(default=dict)
+    # Equal for files with the same columns, which are offered the same choices.
+    columns_hash = models.BigIntegerField(null=True)
 
     state = models.CharField(max_length=10, choices=State, default=State.RECEIVING)
     started_at = models.DateTimeField(default=timezone.now)
@@ -62,7 +65,13 @@ class Import(models.Model):
 
     @property
     def has_ended(self) -> bool:
-        return self.state in self.UNDOABLE
+        return self.state in self.UNDOABLE or self.is_interrupted
+
+    @property
+    def is_interrupted(self) -> bool:
+        """A command that is killed cannot say so, but it stops noting its progress."""
+        is_silent = self.touched_at < timezone.now() - heartbeats.STOPPED_AFTER
+        return self.is_from_command and self.state == self.State.IMPORTING and is_silent
 
     @property
     def percent(self) -> int:
@@ -97,12 +106,26 @@ class RejectedRecord(models.Model):
         return str(self.upload.files[self.file][0])
 
 
-class FileFingerprint(models.Model):
-    """Hashes of the records of a file that had rejections; see `duplicates/corrected_files.py`."""
+class ImportedFile(models.Model):
+    """A file through all its versions. See `duplicates/versions.py`."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
-    rejected = models.IntegerField()
-    marks = models.BinaryField()
+    name = models.CharField(max_length=LABEL_CHARACTERS)
+
+
+class ImportedBatch(models.Model):
+    """What a file last said of a batch. It holds only hashes."""
+
+    file = models.ForeignKey(ImportedFile, models.CASCADE, related_name="batches", db_index=False)
+    uid = models.CharField(max_length=24)
+    # The import that first met it in this file.
+    import_id = models.BigIntegerField()
+    number = models.BigIntegerField()
+    digest = models.BigIntegerField(db_index=True)
+    task = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["file", "uid"], name="one_imported_batch")]
 
 
 class ReaderChange(models.Model):

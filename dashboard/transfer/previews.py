@@ -14,11 +14,11 @@ from dashboard.transfer import storing
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.duplicates.positions import Entry, steps
 from dashboard.transfer.files import File, Progress
+from dashboard.transfer.questions import Unclear
 from dashboard.transfer.reading import Reading, without_flags
 from dashboard.transfer.sources import Source
 from dashboard.transfer.storing import Entries, Rejection, Tally
 from dashboard.transfer.tables.layout import Shape
-from dashboard.transfer.tables.layout_detection import Unclear
 
 BATCHES = 3
 RESPONSES = 6
@@ -97,8 +97,8 @@ def preview(
             "error": str(error),
             **_columns(Reading(sources, Choices(encoding=choices.encoding)).files),
         }
-    with reading:
-        for number, step in enumerate(steps(Entries(project, reading))):
+    with reading, Entries(project, reading) as entries:
+        for number, step in enumerate(steps(entries)):
             if number == STEPS:
                 is_whole = False
                 break

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from itertools import accumulate
 from typing import NamedTuple, Self
 
@@ -14,6 +14,7 @@ from dashboard.common.values import shown, storable
 from dashboard.ingest.items import Malformed
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.files import File, Progress
+from dashboard.transfer.questions import Question
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables import records
 from dashboard.transfer.tables.grouping import RowGrouper
@@ -89,6 +90,21 @@ class Reading(ExitStack):
             yield Candidate(error=Malformed(f"{file.fault}{kept}"), line=line, file=file.number)
 
     @property
+    def asking(self) -> list[File]:
+        """The files about which the user has to say more."""
+        return [file for file in self.files if isinstance(file.fault, Question)]
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """Within it, going through the candidates does not show as storing them."""
+        progress = self.progress
+        self.progress = lambda _, share: progress("Checking", share)
+        try:
+            yield
+        finally:
+            self.progress = progress
+
+    @property
     def has_guessed(self) -> bool:
         """Whether there is more to say than that the files hold whole records."""
         is_plain = (Shape.RECORDS, Shape.BATCHES)
@@ -119,7 +135,7 @@ def listed(names: Sequence[str]) -> str:
 
 def without_flags(text: str) -> str:
     """A message may end in the flags that would change the reading, which a page has no use for."""
-    return re.sub(r" \(--(map|set|encoding) .*\)(?=\.?$)", "", text)
+    return re.sub(r" \(--(map|set|encoding|group-by) .*\)(?=\.?$)", "", text)
 
 
 def _check_columns(files: list[File], choices: Choices) -> None:

@@ -17,6 +17,7 @@ from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
 from dashboard.transfer import retention, storing
+from dashboard.transfer.duplicates import versions
 from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.models import Import, RejectedRecord
 from dashboard.transfer.reading import Reading, listed
@@ -55,18 +56,18 @@ class Runner:
 
     def store(self, reading: Reading) -> Iterator[Rejection]:
         job = self.job
-        entries, origin = Entries(job.project, reading), Origin(job.pk, job.is_quiet)
+        origin = Origin(job.pk, job.is_quiet)
         self.save(notes=reading.notes)
         # After a restart, what was counted is read again only for its place in the file.
         counted = self.tally.counts.total()
-        for step in steps(entries):
-            fresh, counted = step[counted:], max(counted - len(step), 0)
-            if fresh:
-                room = max(REJECTIONS_KEPT - self.tally.counts["rejected"], 0)
-                rejections = storing.store(job.project, fresh, self.tally, origin)
-                yield from rejections
-                self.save(*rejections[:room])
-        entries.remember(self.tally)
+        with Entries(job.project, reading) as entries:
+            for step in steps(entries):
+                fresh, counted = step[counted:], max(counted - len(step), 0)
+                if fresh:
+                    room = max(REJECTIONS_KEPT - self.tally.counts["rejected"], 0)
+                    rejections = storing.store(job.project, fresh, self.tally, origin, entries)
+                    yield from rejections
+                    self.save(*rejections[:room])
         if self.tally.counts["created"]:
             _warn_if_imported_before(job, reading)
         self.save(notes=reading.notes)
@@ -81,6 +82,7 @@ class Runner:
             gone += len(found)
             domains.update(found.values())
             self.progress("Undoing", min(gone / total, 1))
+        versions.forget(self.job.project, self.job.pk)
         forget_unused(self.job.project, domains)
         with self.job.project.writing():
             retention.forget(self.job.project, [self.job.pk])

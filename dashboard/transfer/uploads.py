@@ -58,6 +58,8 @@ def confirm(job: Import, *, is_quiet: bool) -> None:
 
 
 def undo(job: Import) -> None:
+    if job.is_interrupted:
+        stop(job)
     _hand_over(job, Import.UNDOABLE, State.UNDOING)
 
 

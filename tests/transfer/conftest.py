@@ -21,14 +21,14 @@ class Loaded:
     notes: str
 
 
-def load(project, *contents, maps=(), sets=(), encoding=""):
+def load(project, *contents, maps=(), sets=(), encoding="", **choices):
     """Import as the command does. Each file is text, bytes, a name with either, or a path."""
     sources = [_source(content) for content in contents]
     job = runner.new_import(project, [(each.name, each.size) for each in sources])
     job.state = job.State.IMPORTING
     job.save()
     run = runner.Runner(job)
-    with Reading(sources, Choices.parse(maps, sets, encoding)) as reading:
+    with Reading(sources, Choices.parse(maps, sets, encoding, **choices)) as reading:
         rejections = [f"{each.line}: {each.cause}" for each in run.store(reading)]
     counts = {name: count for name, count in run.tally.counts.items() if count}
     return Loaded(counts, rejections, " ".join(note.text for note in reading.notes))

@@ -6,7 +6,7 @@ import time
 import pytest
 from django.core.management import CommandError, call_command
 
-from dashboard.batches import store
+from dashboard.batches import queueing, store
 from dashboard.batches.models import Domain
 from dashboard.projects.models import Project
 from dashboard.runtime.management.commands.export import FILTERS
@@ -49,9 +49,16 @@ def test_a_dry_run_shows_the_batches_and_the_true_counts_and_writes_nothing(db, 
     assert json.loads(capsys.readouterr().out)["duplicates"] == 1
 
 
-def test_no_alerts_holds_when_a_verdict_changes_later(project, tmp_path):
+def test_an_import_reaches_the_alert_rules_if_it_is_asked_to(project, tmp_path):
     (path := tmp_path / "a.jsonl").write_text(json_lines(collapsed(), diverse()))
-    call_command("import", path, "--no-alerts")
+    call_command("import", path, "--alerts")
+    assert queueing.count(Job.ALERTS, project) == 2
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-alerts"]])
+def test_an_import_opens_no_alerts_even_when_a_verdict_changes_later(project, tmp_path, flags):
+    (path := tmp_path / "a.jsonl").write_text(json_lines(collapsed(), diverse()))
+    call_command("import", path, *flags)
     ids = list(project.batches.values_list("pk", flat=True))
     assert store.revise(project, ids, lambda batch: setattr(batch, "verdict", "converged")) == 2
     assert not Due.objects.filter(job=Job.ALERTS).exists()

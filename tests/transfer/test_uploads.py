@@ -14,7 +14,7 @@ from dashboard.transfer.duplicates import positions
 from dashboard.transfer.models import Import, Slice
 from dashboard.work.models import Job
 from tests.support.records import HOSTILE, collapsed
-from tests.transfer.conftest import batches, json_lines
+from tests.transfer.conftest import batches, json_lines, load
 
 PAGE = "/p/default/import/"
 DATA = (json_lines(*[collapsed()] * 5) + '{"vendi_score": -1}\n').encode()
@@ -234,6 +234,20 @@ def test_an_old_import_forgets_its_rejections_and_can_still_be_undone(owner):
     work()
     assert not Import.objects.get().rejections.exists()
     assert runner.can_be_undone(Import.objects.get())
+
+
+def test_a_killed_command_shows_as_interrupted_and_can_be_undone(owner, project):
+    load(project, json_lines(collapsed()))
+    # As a kill leaves it: still importing.
+    Import.objects.update(is_from_command=True)
+    assert "Interrupted" not in owner.get(PAGE).text
+    age(minutes=1)
+    page = owner.get(PAGE).text
+    assert "Interrupted" in page
+    assert "Undo" in page
+    owner.post(f"{PAGE}{Import.objects.get().pk}/undo/")
+    work()
+    assert (Import.objects.get().state, project.batches.count()) == ("undone", 0)
 
 
 def test_only_owners_upload_and_only_to_their_own_project(owner, member, other):

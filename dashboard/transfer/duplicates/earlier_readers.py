@@ -15,18 +15,21 @@ from django.db.models import Max, Q, QuerySet
 
 from dashboard.batches import canonical
 from dashboard.batches.drafts import excerpt_of
+from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch
 from dashboard.batches.records import RunRecord
+from dashboard.batches.store import Status
 from dashboard.common.db import chunked
 from dashboard.common.errors import BadValue
 from dashboard.common.values import is_absent
-from dashboard.ingest import shapes
+from dashboard.ingest import pipeline, shapes
 from dashboard.ingest.cleaning import Fields
 from dashboard.ingest.fields import KNOWN
 from dashboard.projects.models import Project
 from dashboard.transfer.duplicates.positions import Entry, steps
 from dashboard.transfer.files import File
 from dashboard.transfer.models import ReaderChange
+from dashboard.transfer.questions import WhichFile
 from dashboard.transfer.tables import cells
 from dashboard.transfer.tables.layout import Shape
 from dashboard.transfer.tables.records import Candidate, as_key
@@ -36,6 +39,7 @@ NOTE = (
     "Batches whose responses an earlier release has stored count as duplicates, and stay as it "
     "read them. To get today's reading, undo that import or use a new project."
 )
+_OF_ANY_READER = ("prompt", "timestamp", "student", "step")
 _VALUES_A_QUERY = 5_000
 _DEFAULT_NAME = re.compile(r"student-\d+|_default")
 
@@ -51,15 +55,21 @@ class _Response(NamedTuple):
     labels: _Labels
 
 
-def marked(project: Project, file: File, entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Yield a file's entries, with `is_stored` set on those that an earlier reader has stored."""
+def marked(
+    project: Project, file: File, entries: Iterable[Entry], *, asks: bool
+) -> Iterator[Entry]:
+    """Yield a file's entries, with `is_stored` set on those that an earlier reader has stored.
+
+    With `asks`, raises WhichFile where others may be stored too, but cannot be recognised.
+    """
     last = ReaderChange.objects.aggregate(last=Max("last_batch_id"))["last"]
-    has_own_rules = file.tool or file.dialect.is_export or file.layout.shape is Shape.RECORDS
     rest = iter(entries)
-    if last and not has_own_rules:
+    if last and not file.dialect.is_export:
         earlier = _EarlierBatches(Batch.objects.filter(project_id=project.pk, pk__lte=last), file)
         for step in steps(rest):
             earlier.mark(step)
+            if asks:
+                earlier.check_the_rest(project, step)
             yield from step
             if not any(entry.is_stored for entry in step):
                 break
@@ -80,11 +90,14 @@ class _EarlierBatches:
         # A task that was never stored is no difference, since its rows may have been rejected.
         # That can be told only from batches that have prompts.
         self._has_gap = False
+        # Batches that were looked for, those that were recognised, and those that look as if they
+        # were stored but come after a difference.
+        self._seen = self._matched = self._doubted = 0
 
     def mark(self, step: list[Entry]) -> None:
         found = []
         for entry in step:
-            if isinstance(fields := entry.item.value, dict) and not entry.item.error:
+            if isinstance(fields := entry.item.value, dict) and self._is_sought(entry):
                 with suppress(BadValue):
                     if record := shapes.read(fields):
                         found.append((entry, record, fields))
@@ -100,11 +113,41 @@ class _EarlierBatches:
                 if isinstance(fields.get(name), str)
             }
             responses = _responses(record, by_column | fields)
-            entry.is_stored = self._take_all(responses)
+            if self._file.tool:
+                responses = list(map(_as_any_reader_gave, responses))
+            entry.is_stored = self._take_all(responses, in_order=True)
+            self._seen += 1
+            self._matched += entry.is_stored
             if not entry.is_stored:
+                self._doubted += self._take_all(responses, in_order=False)
                 prompt = responses[0].prompt
                 self._has_gap = True
                 self._has_diverged |= prompt is None or prompt in self._prompts
+
+    def check_the_rest(self, project: Project, step: list[Entry]) -> None:
+        """Ask, if what would be added may be an earlier batch: mended, garbled or without texts."""
+        rest = [entry.item for entry in step if self._is_sought(entry) and not entry.is_stored]
+        outcomes = zip(rest, pipeline.dry_run(project, rest), strict=True)
+        new = [shapes.read(item.value) for item, each in outcomes if each.status is Status.CREATED]
+        prompts = {record.prompt.strip() for record in new if record and record.prompt}
+        # Release 1.0 read whatever was not Unicode as Windows-1252.
+        encoding = self._file.encoding or "utf-8"
+        garbled = {each.encode(encoding, "replace").decode("cp1252", "replace") for each in prompts}
+        alike = self._batches.filter(prompt_hash__in=map(hash64, prompts))
+        is_mostly_stored = 2 * (self._matched + self._doubted) > self._seen
+        if (
+            (new and self._doubted and is_mostly_stored)
+            or self._batches.filter(prompt_hash__in=map(hash64, garbled - prompts)).exists()
+            or (alike if self._matched else alike.filter(content=None)).exists()
+        ):
+            raise WhichFile(
+                "an earlier release has stored batches of the same tasks, which cannot be "
+                "replaced. To import a new version, undo that import or use a new project"
+            )
+
+    def _is_sought(self, entry: Entry) -> bool:
+        is_record = self._file.layout.shape is Shape.RECORDS
+        return not (entry.item.error or (is_record and (entry.has_id or entry.has_time)))
 
     def _load(self, texts: set[str], scores: set[float | None]) -> None:
         """Fetch the batches that start with one of the texts, or have only one of the scores."""
@@ -119,13 +162,18 @@ class _EarlierBatches:
                         self._unmatched[each.prompt, each.text].append(each.labels)
                         self._prompts.add(each.prompt)
 
-    def _take_all(self, responses: list[_Response]) -> bool:
+    def _take_all(self, responses: list[_Response], *, in_order: bool) -> bool:
         """Match each response with a stored one of its own, or match none."""
         taken: list[tuple[list[_Labels], _Labels]] = []
         for response in responses:
             prompts = (response.prompt, None)
             alike = (self._unmatched.get((prompt, response.text), []) for prompt in prompts)
-            matches = ((each, old) for each in alike for old in each if self._agree(response, old))
+            matches = (
+                (each, old)
+                for each in alike
+                for old in each
+                if self._agree(response, old, in_order)
+            )
             if (match := next(matches, None)) is None:
                 for each, old in taken:
                     each.append(old)
@@ -134,13 +182,13 @@ class _EarlierBatches:
             taken.append(match)
         return True
 
-    def _agree(self, response: _Response, stored: _Labels) -> bool:
+    def _agree(self, response: _Response, stored: _Labels, in_order: bool) -> bool:
         new = response.labels
         shared = new.keys() & stored.keys()
         if any(new[name] != stored[name] for name in shared):
             return False
         is_other_file = self._has_diverged or (self._has_gap and "prompt" not in stored)
-        if is_other_file and shared.isdisjoint(["id", "timestamp"]):
+        if in_order and is_other_file and shared.isdisjoint(["id", "timestamp"]):
             return False
         time_column = self._file.layout.fields.get("timestamp")
         if ("timestamp" in new) != ("timestamp" in stored) and time_column not in shared:
@@ -151,6 +199,12 @@ class _EarlierBatches:
             for one, other in [(new, stored), (stored, new)]
             for name in one.keys() & {"id", "prompt"}
         )
+
+
+def _as_any_reader_gave(response: _Response) -> _Response:
+    """The grades, counts and task ids of a tool's log change with its reader."""
+    labels = {name: value for name, value in response.labels.items() if name in _OF_ANY_READER}
+    return response._replace(labels=labels)
 
 
 def _texts(entry: Entry, record: RunRecord) -> Iterator[str]:

@@ -5,7 +5,9 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from dashboard.ingest.cleaning import too_deep
+from dashboard.batches.identity import hash64
+from dashboard.common.values import is_absent
+from dashboard.ingest.cleaning import field_name, too_deep
 from dashboard.ingest.items import Item, Malformed
 
 # Small enough that other writers never wait long, and that memory stays flat.
@@ -23,6 +25,32 @@ class Entry:
     digest: bytes
     # The project has it already, though under an identity that it would not get today.
     is_stored: bool = False
+    # Its number among the file's records, and the file's among those of the import.
+    position: int = 0
+    file: int = 0
+
+    @property
+    def mark(self) -> int:
+        return int.from_bytes(self.digest[:8], signed=True)
+
+    @property
+    def has_id(self) -> bool:
+        return bool(self._said("id", "dashboard_id"))
+
+    @property
+    def has_time(self) -> bool:
+        return bool(self._said("timestamp"))
+
+    @property
+    def task(self) -> int | None:
+        """Equal for two versions of a batch whose responses differ."""
+        task = self._said("id") or self._said("task_id") or self._said("prompt")
+        setting = self._said("run", "step", "domain", "mode", "tags", "timestamp")
+        return hash64(ascii([task, setting])) if task else None
+
+    def _said(self, *names: str) -> list[object]:
+        fields = self.item.value if isinstance(self.item.value, dict) else {}
+        return [v for key, v in fields.items() if field_name(key) in names and not is_absent(v)]
 
 
 def steps(found: Iterable[Entry]) -> Iterator[list[Entry]]:
@@ -59,8 +87,8 @@ class Positions:
             item.error = too_deep(None)
         if item.error:
             fault = ascii((item.line, number, str(item.error))).encode()
-            return Entry(item, number, 0, hashlib.sha256(fault).digest())
+            return Entry(item, number, 0, hashlib.sha256(fault).digest(), position=self._count)
         digest = hashlib.sha256(content).digest()
         self._chain.update(digest)
         item.place = f"file {self._chain.hexdigest()}"
-        return Entry(item, number, len(content), digest)
+        return Entry(item, number, len(content), digest, position=self._count)

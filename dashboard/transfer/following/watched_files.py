@@ -13,8 +13,6 @@ from typing import IO
 
 from dashboard.common.db import UNAVAILABLE
 from dashboard.common.limits import REQUEST_BYTES
-from dashboard.common.values import is_absent
-from dashboard.ingest.cleaning import field_name
 from dashboard.ingest.decoding import CHUNK_BYTES, read_chunks, text_of
 from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
@@ -24,7 +22,7 @@ from dashboard.transfer.duplicates.positions import Entry, Positions
 from dashboard.transfer.files import Empty, File
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source, stream_of
-from dashboard.transfer.storing import Entries
+from dashboard.transfer.storing import followed
 from dashboard.transfer.tables.layout import Shape
 
 # A file that has not changed for this long is taken to be wholly written.
@@ -174,7 +172,7 @@ class _Rewritten:
         if isinstance(file.fault, Empty) or not (is_settled or file.layout.shape is Shape.RECORDS):
             return
         shown: set[int] = set()
-        for entry in Entries(self._project, reading).uncorrected():
+        for entry in followed(self._project, reading, file):
             if isinstance(entry.item.error, Malformed) and not is_settled:
                 self._seen |= shown
                 return
@@ -200,10 +198,7 @@ class _Rewritten:
 
 def _key(entry: Entry) -> int:
     """Know a record with an id or a time by its content, which outlasts a cut of the file."""
-    fields = entry.item.value if isinstance(entry.item.value, dict) else {}
-    is_named = any(
-        field_name(key) in ("id", "timestamp") and not is_absent(fields[key]) for key in fields
-    )
+    is_named = entry.has_id or entry.has_time
     return hash(entry.digest if is_named or entry.item.error else entry.item.place)
 
 

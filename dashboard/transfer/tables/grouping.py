@@ -9,8 +9,9 @@ from dashboard.ingest.cleaning import Fields
 from dashboard.transfer import column_names
 from dashboard.transfer.column_names import ID_FIELDS
 from dashboard.transfer.files import File, Progress, run_note
+from dashboard.transfer.questions import Unclear
 from dashboard.transfer.tables import batch_keys, cells, records
-from dashboard.transfer.tables.layout_detection import FAN_OUT, Unclear
+from dashboard.transfer.tables.layout_detection import FAN_OUT
 from dashboard.transfer.tables.records import Candidate, as_key, trimmed
 from dashboard.transfer.tables.row_store import Part, RowStore
 

@@ -6,12 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 from dashboard.batches.records import MODES
-from dashboard.common.errors import BadValue, Unreadable
+from dashboard.common.errors import BadValue
 from dashboard.common.values import is_absent, shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, names_in
 from dashboard.transfer import column_names
 from dashboard.transfer.choices import SEVERAL, WHOLE, Choices
+from dashboard.transfer.questions import Unclear
 from dashboard.transfer.rows import dig
 from dashboard.transfer.tables import list_cells, student_columns
 from dashboard.transfer.tables.layout import Layout, Shape
@@ -21,10 +22,6 @@ _MEASURES = ("phase_responses", "phases", "vendi_score")
 _DOUBTFUL = ("answer", "final_answer", "solution")
 _COLUMNS_NAMED = 12
 FAN_OUT = "sample each prompt several times, or import the files of several models together"
-
-
-class Unclear(Unreadable):
-    """The file can be read, but the user has to say which column is which."""
 
 
 def are_records(sample: list[Fields], choices: Choices) -> bool:

@@ -1,8 +1,9 @@
 import pytest
 
+from dashboard.batches import store
 from dashboard.batches.models import Batch
 from dashboard.transfer.duplicates import positions
-from dashboard.transfer.models import ReaderChange
+from dashboard.transfer.models import ImportedFile, ReaderChange
 from tests.transfer.conftest import json_lines, load
 
 HEADER = "question,model,response\n"
@@ -65,3 +66,44 @@ def test_a_file_that_is_read_again_in_another_way_is_not_doubled_in_silence(proj
     project.imports.update(state="done")
     assert "same file names" not in load(project, sheet).notes
     assert "same file names" in load(project, sheet, maps=["response=other"]).notes
+
+
+def stored_before(project, prompts):
+    load(project, json_lines(*({"prompt": p, "phase_responses": [p, "b"]} for p in prompts)))
+    ReaderChange.objects.create(last_batch_id=Batch.objects.latest("pk").pk)
+
+
+@pytest.mark.parametrize("fault", ["texts dropped", "garbled", "mended"])
+def test_a_sheet_that_cannot_be_recognised_is_not_doubled_in_silence(project, fault):
+    prompts = ["Сложи числа", "Раздели число"]
+    is_garbled = fault == "garbled"
+    stored_before(
+        project, [p.encode("cp1251").decode("cp1252") if is_garbled else p for p in prompts]
+    )
+    if fault == "texts dropped":
+        store.drop_texts(project, list(project.batches.values_list("pk", flat=True)))
+    last = "c" if fault == "mended" else "b"
+    sheet = "prompt,output\n{0},{0}\n{0},b\n{1},{1}\n{1},{2}\n".format(*prompts, last)
+    (question,) = load(project, sheet.encode("cp1251"), encoding="cp1251").rejections
+    assert "an earlier release has stored batches of the same tasks" in question
+    loaded = load(project, sheet.encode("cp1251"), encoding="cp1251", again="new")
+    assert loaded.counts == {"created": 2}
+
+
+def test_records_of_which_the_first_was_mended_are_not_doubled_in_silence(project):
+    records = [{"phase_responses": [text, "b"]} for text in "pqrs"]
+    load(project, json_lines(*records))
+    ImportedFile.objects.all().delete()
+    ReaderChange.objects.create(last_batch_id=Batch.objects.latest("pk").pk)
+    (question,) = load(
+        project, json_lines({"phase_responses": ["o", "b"]}, *records[1:])
+    ).rejections
+    assert "an earlier release" in question
+
+
+def test_a_tools_log_is_recognised_although_its_reader_has_changed(project):
+    phases = [{"response": text, "reward": 1851} for text in "xy"]
+    load(project, json_lines({"prompt": "Go", "step": 1, "phase_responses": phases}))
+    ReaderChange.objects.create(last_batch_id=Batch.objects.latest("pk").pk)
+    log = "step,prompt,completion,accuracy,advantage\n1,Go,x,1,0\n1,Go,y,0,0\n"
+    assert load(project, log).counts == {"duplicates": 1}

@@ -22,7 +22,7 @@ from dashboard.projects.models import Project
 from dashboard.runtime.commands import ProjectCommand, project_to_read, project_to_write
 from dashboard.runtime.server import stop_signal
 from dashboard.transfer import files, previews, runner, storing
-from dashboard.transfer.choices import Choices
+from dashboard.transfer.choices import NEW, UPDATE, Choices
 from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.following.follower import Follower
 from dashboard.transfer.models import Import
@@ -60,7 +60,22 @@ class Command(ProjectCommand):
             help="give every record this value",
         )
         add("--encoding", default="", metavar="NAME", help="say which encoding the text files have")
-        add("--no-alerts", action="store_true", help="let these batches open no alert")
+        add(
+            "--group-by",
+            action="append",
+            default=[],
+            metavar="COLUMN",
+            help="say which column tells the batches apart",
+        )
+        add(
+            "--again",
+            choices=[UPDATE, NEW],
+            default="",
+            help="say that a file is a new version of an imported one, or another file",
+        )
+        alerts = parser.add_mutually_exclusive_group().add_argument
+        alerts("--alerts", action="store_true", help="let these batches open alerts")
+        alerts("--no-alerts", action="store_true", help="open no alert, even with --follow")
         add("--json", action="store_true", dest="as_json", help="print the four counts as JSON")
         way = parser.add_mutually_exclusive_group().add_argument
         way("--dry-run", action="store_true", help="show what would be stored, and store nothing")
@@ -75,14 +90,14 @@ class Command(ProjectCommand):
             return
         for name in files:
             _check(name, options["follow"])
-        self.tally, self.as_json, self.is_quiet = Tally(), options["as_json"], options["no_alerts"]
+        self.tally, self.as_json = Tally(), options["as_json"]
+        self.is_quiet = options["no_alerts"] or not (options["alerts"] or options["follow"])
         act = (
             self._follow if options["follow"] else self._try if options["dry_run"] else self._store
         )
         try:
-            act(
-                project, files, Choices.parse(options["maps"], options["sets"], options["encoding"])
-            )
+            said = ("maps", "sets", "encoding", "group_by", "again")
+            act(project, files, Choices.parse(**{name: options[name] for name in said}))
         except BadValue as error:
             raise CommandError(printable(f"{error.field}: {error}.")) from None
         except OSError as error:
@@ -109,8 +124,12 @@ class Command(ProjectCommand):
     def _try(self, slug: str, names: list[str], choices: Choices) -> None:
         project = Project.objects.filter(slug=slug).first() or Project(slug=slug)
         sources, samples = _sources(names), list[previews.Sample]()
-        with _bar() as show, Reading(sources, choices, show) as reading:
-            for step in steps(Entries(project, reading)):
+        with (
+            _bar() as show,
+            Reading(sources, choices, show) as reading,
+            Entries(project, reading) as entries,
+        ):
+            for step in steps(entries):
                 previews.add_samples(samples, step)
                 _report_all(storing.dry_run(project, step, self.tally), sources)
         lines = [line for sample in samples for line in _lines_of(sample)]
