@@ -7,7 +7,7 @@ same message with the same id.
 import logging
 import random
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.channels.base import Failure, Gone, Refused, Unanswered
 from dashboard.alerts.models import Channel, Message, Notice
 from dashboard.common.db import release_connection
+from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Job
 
@@ -61,14 +62,27 @@ def dispatch() -> bool:
 
 
 def drain(channel_id: int) -> None:
-    """Send a channel's messages until none is left or one must wait."""
+    """Send a channel's messages until none is left or one must wait.
+
+    Each message costs one transaction, since under load each waits its turn behind ingest.
+    """
     channels = Channel.objects.select_related("project")
-    with suppress(ObjectDoesNotExist):  # The channel or its project has been deleted.
+    # The channel or its project may be deleted at any time.
+    with suppress(ObjectDoesNotExist), ExitStack() as claimed:
         project = channels.get(pk=channel_id).project
-        with queue.claim(Job.DELIVERY, project, subject=channel_id) as claim:
-            # An orderly exit waits for this thread, so it takes no further message then.
-            while claim.held().exists() and threading.main_thread().is_alive():
-                _send_next(channels.get(pk=channel_id), claim)
+        with Project.locked(project.pk):
+            claim = claimed.enter_context(queue.claim(Job.DELIVERY, project, subject=channel_id))
+            channel = channels.get(pk=channel_id)
+            messages = _take_next(channel, claim, timedelta())
+        while messages:
+            outcome = attempt(channel, message_text.for_messages(messages, channel))
+            with project.writing():
+                target, channel = channel.target, channels.get(pk=channel_id)
+                # What the old address answered says nothing of a new one.
+                wait = (
+                    _record(channel, messages, outcome) if channel.target == target else timedelta()
+                )
+                messages = _take_next(channel, claim, wait)
 
 
 def attempt(channel: Channel, message: message_text.MessageText) -> Attempt:
@@ -99,31 +113,25 @@ def _run(channel_id: int) -> None:
         connection.close()
 
 
-def _send_next(channel: Channel, claim: queue.Claim) -> None:
-    """Make at most one attempt, and give the channel up unless the next may follow at once."""
-    is_resting = channel.rests_until is not None and channel.rests_until > timezone.now()
-    messages = grouping.take(channel) if channel.is_on and not is_resting else []
-    outcome = attempt(channel, message_text.for_messages(messages, channel)) if messages else None
-    with channel.project.writing():
-        now, wait, target = timezone.now(), timedelta(), channel.target
-        channel.refresh_from_db(fields=["target", "is_paused", "is_disabled", "rests_until"])
-        # What the old address answered says nothing of a new one.
-        if outcome and channel.target == target:
-            wait = _record(channel, messages, outcome, now)
-        next_time = max(now + wait, channel.rests_until or now)
-        if not (channel.is_on and grouping.pending(channel).exists()):
-            claim.finish()
-        elif next_time > now:
-            claim.release(until=next_time)
+def _take_next(channel: Channel, claim: queue.Claim, wait: timedelta) -> list[Message]:
+    """Return what may be sent at once. If that is nothing, give the channel up."""
+    now = timezone.now()
+    next_time = max(now + wait, channel.rests_until or now)
+    if not (channel.is_on and grouping.pending(channel).exists()):
+        claim.finish()
+    elif next_time > now:
+        claim.release(until=next_time)
+    # An orderly exit waits for this thread, so it takes no further message then.
+    elif claim.held().exists() and threading.main_thread().is_alive():
+        return grouping.take(channel)
+    return []
 
 
-def _record(channel: Channel, sent: list[Message], outcome: Attempt, now: datetime) -> timedelta:
+def _record(channel: Channel, sent: list[Message], outcome: Attempt) -> timedelta:
     """Write down an attempt, and return the back-off that it calls for."""
-    failure, project = outcome.failure, channel.project
-    channel.rests_until, channel.is_disabled = (
-        now + _rest(channel, failure),
-        isinstance(failure, Gone),
-    )
+    failure, project, now = outcome.failure, channel.project, timezone.now()
+    channel.rests_until = now + _rest(channel, failure)
+    channel.is_disabled = isinstance(failure, Gone)
     Channel.objects.filter(pk=channel.pk).update(
         rests_until=channel.rests_until,
         is_disabled=channel.is_disabled,

@@ -12,7 +12,6 @@ from django.db.models import QuerySet
 
 from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.models import Channel, Message
-from dashboard.projects.models import Project
 
 LARGEST_GROUP = 1_000
 
@@ -58,21 +57,21 @@ def has_news(channel: Channel) -> bool:
 def take(channel: Channel) -> list[Message]:
     """Return the messages that go out next, as one, as they stood before this attempt.
 
-    Their group is written first, so that a retry or another worker sends the same.
+    Their group is written first, so that a retry or another worker sends the same. The caller
+    holds the project.
     """
-    with Project.locked(channel.project_id):
-        lines = _lines(channel)
-        if not lines:
-            return []
-        first = min(lines, key=lambda line: line.turn).head
-        waiting = pending(channel).select_related("alert")
-        if not first.group:
-            may_gather = TRANSPORTS[channel.kind].gathers and first.last_attempt_at is None
-            others = [line.head.pk for line in lines if may_gather and _can_join(line.head, first)]
-            waiting.filter(pk__in=[first.pk, *others[:LARGEST_GROUP]]).update(group=first.uid)
-        group = waiting.filter(group=first.group or first.uid)
-        messages = list(group)
-        group.update(may_have_arrived=True)
+    lines = _lines(channel)
+    if not lines:
+        return []
+    first = min(lines, key=lambda line: line.turn).head
+    waiting = pending(channel).select_related("alert")
+    if not first.group:
+        may_gather = TRANSPORTS[channel.kind].gathers and first.last_attempt_at is None
+        others = [line.head.pk for line in lines if may_gather and _can_join(line.head, first)]
+        waiting.filter(pk__in=[first.pk, *others[:LARGEST_GROUP]]).update(group=first.uid)
+    group = waiting.filter(group=first.group or first.uid)
+    messages = list(group)
+    group.update(may_have_arrived=True)
     return messages
 
 
