@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, compress
 from typing import NamedTuple, Self
@@ -18,6 +18,9 @@ CONVERGED_SHARE = 0.9
 NEAR_COPY = 0.8
 # Pairs are kept as float32, which may put an exact tie this far under a threshold.
 STORED_ERROR = 1e-6
+
+# Where a piece of a text starts and ends.
+Span = tuple[int, int]
 
 
 class Overrule(NamedTuple):
@@ -108,6 +111,12 @@ class Ideas:
     """Each response's idea, or None if it is not usable. Idea 0 is the largest."""
     finals: tuple[str | None, ...]
     """Each response's final answer as a reader is shown it, or None."""
+    read_by: tuple[str | None, ...] = field(default=(), compare=False)
+    """The name of the rule that read each response, or None if it is unread."""
+    spans: tuple[Span | None, ...] = field(default=(), compare=False)
+    """Where the answer stands in each text that was compared, or None."""
+    is_in_doubt: bool = field(default=False, compare=False)
+    """Whether two of the ideas could not be shown to differ."""
 
     @classmethod
     def from_keys(
@@ -157,13 +166,20 @@ class Comparison(NamedTuple):
     shows_difference: bool
     # Each answer in a few words, where the comparer has read one.
     finals: Sequence[str | None] = ()
+    # From an exact comparer: the name of the rule that read each answer, or None if it is unread.
+    read_by: Sequence[str | None] = ()
+    # From an exact comparer: what it took from each of `Answers.texts`, where it can point to that.
+    spans: Sequence[Span | None] = ()
+    # Whether an exact comparer could not show two of its ideas to be different.
+    is_in_doubt: bool = False
 
     @classmethod
     def of_ideas(cls, ideas: Ideas | None) -> Self | None:
         if ideas is None:
             return None
         share = ideas.idea_of.count(0) / len(ideas.idea_of)
-        return cls(ideas.idea_of, share, CONVERGED_SHARE, share < 1, ideas.finals)
+        reading = ideas.finals, ideas.read_by, ideas.spans, ideas.is_in_doubt
+        return cls(ideas.idea_of, share, CONVERGED_SHARE, share < 1, *reading)
 
     @classmethod
     def of_similarities(

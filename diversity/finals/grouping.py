@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from diversity.comparers.base import CONVERGED_SHARE, Ideas
 from diversity.finals.equality import are_equal
@@ -50,7 +51,12 @@ def group_by_final_answer(
         groups.number_of[final.value] if final else text.strip()
         for text, final in zip(texts, finals, strict=True)
     ]
-    return Ideas.from_keys("answer", keys, [final and final.value.shown for final in finals])
+    return replace(
+        Ideas.from_keys("answer", keys, [final and final.value.shown for final in finals]),
+        read_by=tuple(final and final.rule for final in finals),
+        spans=tuple(final and final.span for final in finals),
+        is_in_doubt=bool(groups.doubts),
+    )
 
 
 def _finals(
@@ -68,7 +74,7 @@ def _finals(
         own = read_whole(given[at] or "", question) if given else None
         if not own and text not in read:
             read[text] = read_final(text, question, marker, expects_value=force)
-        finals.append(Final(own, Source.GIVEN) if own else read[text])
+        finals.append(Final(own, Source.GIVEN, "sender") if own else read[text])
         missing += finals[-1] is None
         if 2 * missing > len(texts) and not force:
             return []

@@ -4,8 +4,9 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
-from diversity.comparers.base import Ideas, fewest_to_read, verbatim
+from diversity.comparers.base import Ideas, Span, fewest_to_read, verbatim
 from diversity.comparers.code.languages import Parser, program_keys
 from diversity.comparers.code.python_source import (
     SIGNATURE,
@@ -63,7 +64,18 @@ def group_by_code(
     read = [keys.get(found[text]) for text in texts]
     if len(read) - read.count(None) < needed:
         return None
-    return Ideas.from_keys("code", [key or verbatim(t) for key, t in zip(read, texts, strict=True)])
+    pairs = list(zip(read, texts, strict=True))
+    return replace(
+        Ideas.from_keys("code", [key or verbatim(text) for key, text in pairs]),
+        read_by=tuple("code" if key else None for key in read),
+        spans=tuple(_span(found[text], text) if key else None for key, text in pairs),
+    )
+
+
+def _span(snippet: Snippet | None, text: str) -> Span | None:
+    """Return where a program stands, unless it was put together from several blocks."""
+    start = text.rfind(snippet.code) if snippet else -1
+    return (start, start + len(snippet.code)) if snippet and start >= 0 else None
 
 
 def _python_keys(

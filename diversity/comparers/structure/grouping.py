@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from diversity.comparers.base import Ideas, fewest_to_read, verbatim
@@ -60,7 +61,13 @@ def group_by_structure(
             keys.append((reading.outline, *reading.prose))
     field = _telling_field(list(values.values()))
     shown = {p: _show(value[field] if field else value) for p, value in values.items()}
-    return Ideas.from_keys("structure", keys, map(shown.get, range(len(texts))))
+    rules = {p: "tool call" if isinstance(v, _Calls) else "JSON" for p, v in values.items()}
+    positions = range(len(texts))
+    return replace(
+        Ideas.from_keys("structure", keys, map(shown.get, positions)),
+        read_by=tuple(None if p in emptied else rules.get(p) for p in positions),
+        spans=(None,) * len(texts),
+    )
 
 
 def _read(text: str, fields: Sequence[str], force: bool) -> Any:

@@ -1,14 +1,15 @@
 """Finds a response's final answer. The first reader that finds one decides."""
 
-from importlib import import_module
-
 from diversity.finals.question import Question
+from diversity.finals.readers import bare, conclusion, marked, owners_marker
 from diversity.finals.readers.base import Final, Reader, Response
 
-READERS: list[Reader] = [
-    import_module(f"{__name__}.{name}").read
-    for name in ("owners_marker", "marked", "bare", "conclusion")
-]
+READERS: dict[str, Reader] = {
+    "owner's marker": owners_marker.read,
+    "marker": marked.read,
+    "bare answer": bare.read,
+    "conclusion": conclusion.read,
+}
 
 
 def read_final(
@@ -16,7 +17,9 @@ def read_final(
 ) -> Final | None:
     """Return the final answer of a text whose reasoning has been set aside."""
     response = Response(text, question, marker, expects_value)
-    for read in READERS:
+    for rule, read in READERS.items():
         if final := read(response):
-            return final
+            start = text.rfind(final.value.shown)
+            span = (start, start + len(final.value.shown)) if start >= 0 else None
+            return final._replace(rule=rule, span=span)
     return None

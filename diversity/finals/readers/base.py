@@ -31,6 +31,8 @@ class Source(Enum):
 class Final(NamedTuple):
     value: Value
     source: Source
+    rule: str = ""
+    span: tuple[int, int] | None = None
 
 
 class Response:
