@@ -80,7 +80,9 @@ def serve(application: WSGIHandler, listener: socket.socket, stopping: threading
     server.channel_class = _Channel
     gc.freeze()  # What was imported stays, so no collection need look at it.
     threading.Thread(target=server.run, name="web", daemon=True).start()
-    stopping.wait()
+    # A signal that another thread receives does not wake this one.
+    while not stopping.wait(1):
+        pass
     logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)
     deadline = time.monotonic() + SHUTDOWN_SECONDS
     # An answer that is complete may still be on its way out.
