@@ -7,8 +7,8 @@ from typing import NamedTuple
 from django.db.models import F, Q
 
 from dashboard.alerts.models import Alert, AlertBatch, Channel, Ledger, Rule
-from dashboard.batches.cursors import Cursor
 from dashboard.batches.models import Batch
+from dashboard.batches.page_cursor import Cursor
 from dashboard.projects.models import Project
 
 STATES = ("open", "resolved")

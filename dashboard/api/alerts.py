@@ -13,7 +13,7 @@ from dashboard.alerts.conditions import CONDITIONS
 from dashboard.api import paging
 from dashboard.api.http import JSON, Route, read_body
 from dashboard.api.schema import Answer, about, among
-from dashboard.batches.cursors import Cursor
+from dashboard.batches.page_cursor import Cursor
 from dashboard.common import json_size
 from dashboard.common.errors import BadValue, Unreadable
 from dashboard.common.links import absolute_url

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dashboard.meaning.embedder import CachedEmbedder, Embedder, Embedding, Floats, unit
-from dashboard.meaning.legibility import why_unreadable
 from dashboard.meaning.passages import apart_from, both_ends, split
+from dashboard.meaning.readable_languages import why_unreadable
 from diversity.differences import picks
 from diversity.differences.conflicts import Claims, agreement, read_claims
 from diversity.differences.words import FUNCTION_WORDS

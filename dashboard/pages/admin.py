@@ -16,9 +16,9 @@ from django.urls import reverse_lazy
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from dashboard.batches import canonical, finding, store, stories
-from dashboard.batches.cursors import Cursor, beyond
+from dashboard.batches import canonical, explanations, search_query, store
 from dashboard.batches.models import Batch, Domain
+from dashboard.batches.page_cursor import Cursor, beyond
 from dashboard.batches.records import MODES
 from dashboard.common.values import storable
 from dashboard.pages.answer_display.answers import Answer, Reading
@@ -139,7 +139,7 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             return queryset, False
         found = Q(pk__in=[])
         for project in Project.objects.visible_to(request.user):
-            found |= finding.matches(project, term).condition()
+            found |= search_query.matches(project, term).condition()
         return queryset.filter(found), False
 
     def delete_model(self, request: HttpRequest, obj: Batch) -> None:
@@ -172,8 +172,8 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def reason(self, batch: Batch) -> str:
         content = Reading(batch).content
-        headline = stories.headline(batch, content.finals if content else None)
-        return f"{headline} {stories.reason(batch)}"
+        headline = explanations.headline(batch, content.finals if content else None)
+        return f"{headline} {explanations.reason(batch)}"
 
     def prompt(self, batch: Batch) -> str:
         content = canonical.content_of(batch)

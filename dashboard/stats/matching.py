@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Exists, F, Func, OuterRef, QuerySet
 
-from dashboard.batches import finding, labels
+from dashboard.batches import labels, search_query
 from dashboard.batches.field_values import UNNAMED_RUN
 from dashboard.batches.models import PROMPT_TASK, Batch, BatchLabel, Verdict
 from dashboard.projects.models import Project
@@ -64,7 +64,7 @@ def _candidates(project: Project, text: str | None, label_ids: list[list[int]]) 
     """Start from the ids of a search or a label where they are few, and else from the project."""
     batches, are_few = Batch.objects.all(), False
     if text is not None:
-        matches = finding.matches(project, text)
+        matches = search_query.matches(project, text)
         batches, are_few = batches.filter(matches.condition()), matches.many is None
     for ids in label_ids:
         labelled = BatchLabel.objects.filter(label__in=ids).values("batch_id")

@@ -9,8 +9,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from dashboard.batches import responses
-from dashboard.batches.cursors import Cursor
 from dashboard.batches.models import Batch, Content
+from dashboard.batches.page_cursor import Cursor
 from dashboard.batches.records import Phase
 from dashboard.batches.upkeep import steps
 from dashboard.common.db import chunked

@@ -6,8 +6,8 @@ from typing import Self
 
 from django.db.models import Q
 
-from dashboard.batches.cursors import Cursor, beyond
 from dashboard.batches.models import Batch, Verdict
+from dashboard.batches.page_cursor import Cursor, beyond
 from dashboard.projects.models import Project
 from dashboard.stats import matching
 from dashboard.stats.filters import Filters

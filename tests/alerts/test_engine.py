@@ -12,7 +12,7 @@ from dashboard.alerts.observations import observe
 from dashboard.batches import drafts, store
 from dashboard.batches.models import Batch
 from dashboard.batches.records import OnConflict
-from dashboard.batches.upkeep import erasure, retention
+from dashboard.batches.upkeep import project_deletion, retention
 from dashboard.ingest import shapes
 from dashboard.work.models import Due
 from tests.support.meaning import give_meaning
@@ -301,7 +301,7 @@ def test_deleting_a_project_leaves_nothing_of_its_alerts(api, project, feed, hoo
     hook()
     feed(collapsed())
     api.send(collapsed(domain="still due"))
-    erasure.delete_project(project)
+    project_deletion.delete_project(project)
     while engine.evaluate_next() or retention.advance_next():
         pass
     assert [m for m in apps.get_app_config("alerts").get_models() if m.objects.exists()] == []

@@ -5,7 +5,7 @@ import pytest
 
 from dashboard.batches import rework, store
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from tests.support.meaning import give_meaning
 from tests.support.records import diverse
 
@@ -42,7 +42,7 @@ def test_a_later_grade_replaces_an_earlier_one_and_null_leaves_one_alone(api, pr
     grade(api, {"id": uid, "correct": [True, None, None]})
     summary = api.get("summary")
     assert (summary["agreed_right"], summary["agreed_wrong"]) == (1, 0)
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_a_grade_reaches_the_export_and_makes_no_conflict(api, other_api, uid):

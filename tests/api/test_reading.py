@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.test import Client
 
-from dashboard.batches import finding
+from dashboard.batches import search_query
 from dashboard.projects import tokens
 from tests.conftest import Api
 from tests.support.records import collapsed, converged, diverse, unmeasured
@@ -57,7 +57,7 @@ def test_each_filter_lists_exactly_its_batches(api, other_api, parameters, expec
 
 @pytest.mark.parametrize("parameters", [{}, {"student": "a"}, {"q": "hash"}])
 def test_pages_neither_skip_nor_repeat_among_equal_times(api, other_api, monkeypatch, parameters):
-    monkeypatch.setattr(finding, "FEW_MATCHES", 5)
+    monkeypatch.setattr(search_query, "FEW_MATCHES", 5)
     other_api.send(diverse(id="foreign"))
     api.send(*(diverse(id=n, timestamp="2026-05-01") for n in range(23)))
     page, seen = api.get("batches", limit=5, **parameters), []

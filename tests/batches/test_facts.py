@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from tests.support.records import diverse
 
 
@@ -54,7 +54,7 @@ def test_a_response_is_graded_by_its_own_mark_else_by_the_expected_answer(
     api, project, record, correct, grade
 ):
     assert grades(api.stored(record)) == (correct, grade)
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_rewards_tokens_and_cost_are_read_from_a_response_or_its_usage(api):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from dashboard.batches import finding, queueing, search, store, words
+from dashboard.batches import queueing, search, search_query, store, words
 from dashboard.batches.upkeep import walker
 from dashboard.common.db import is_sqlite, query
 from dashboard.runtime import indexing
@@ -72,11 +72,11 @@ def terms_left():
     return query("SELECT term FROM temp.terms")
 
 
-@pytest.mark.parametrize("few", [0, finding.FEW_MATCHES])
+@pytest.mark.parametrize("few", [0, search_query.FEW_MATCHES])
 def test_words_are_found_in_any_script_before_and_after_indexing(
     api, other_api, project, monkeypatch, few
 ):
-    monkeypatch.setattr(finding, "FEW_MATCHES", few)
+    monkeypatch.setattr(search_query, "FEW_MATCHES", few)
     send_texts(api)
     other_api.send(diverse(id="other's", prompt=" ".join(TEXTS.values())))
     assert {text: found(api, text) for text in SEARCHES} == SEARCHES
@@ -94,7 +94,7 @@ def test_the_old_index_goes_on_working_until_the_worker_has_renewed_it(api, proj
     assert found(api, "ข่าว") == []
     while walker.advance_next():
         search.catch_up(project)
-    assert not finding.is_reindexing(project)
+    assert not search_query.is_reindexing(project)
     assert {text: found(api, text) for text in SEARCHES} == SEARCHES
 
 
@@ -126,7 +126,7 @@ def test_a_transaction_of_indexing_is_limited_by_its_terms(api, project, monkeyp
 
 
 def test_a_search_says_so_when_too_much_is_not_indexed_yet(api, monkeypatch):
-    monkeypatch.setattr(finding, "MOST_UNINDEXED", 1)
+    monkeypatch.setattr(search_query, "MOST_UNINDEXED", 1)
     api.send(diverse(), diverse())
     answer = api.client.get("/api/v1/batches?q=pointers")
     assert (answer.status_code, "catching up" in answer.json()["error"]) == (503, True)

@@ -7,7 +7,7 @@ from dashboard.alerts import engine
 from dashboard.batches import search, store
 from dashboard.batches.models import BatchLabel, Content, Label
 from dashboard.batches.total_models import Rollup
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from dashboard.projects.models import Project
 from dashboard.runtime import indexing
 from dashboard.work.models import Due
@@ -27,7 +27,7 @@ def test_deleting_a_batch_takes_it_out_of_totals_filters_and_search(api, project
     assert (api.get("summary")["batches"], api.get("summary")["collapsed"]) == (1, 0)
     assert indexed("zebra") == ids(project)
     assert not Label.objects.filter(kind="tag").exists()
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_deleting_every_batch_leaves_no_trace_of_them(api, project):
@@ -45,7 +45,7 @@ def test_a_changed_verdict_moves_between_totals_exactly(api, project):
     give_meaning(project, 1, ids(project)[:1])
     changes = {"diverse": 1, "converged": 1, "mean_meaning_vendi": 1, "mean_ideas": 2}
     assert api.get("summary") == before | changes
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_dropping_texts_keeps_the_scores(api, project):
@@ -55,7 +55,7 @@ def test_dropping_texts_keeps_the_scores(api, project):
     after = api.get(f"batches/{before['id']}")
     assert (after["vendi_score"], after["texts_dropped"]) == (before["vendi_score"], True)
     assert api.get("batches", q="zebra")["results"] == []
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_wrong_totals_are_found_and_repaired(api, project):

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.batches import store
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit, erasure, walker
+from dashboard.batches.upkeep import project_deletion, recount, walker
 from dashboard.judge import question, rulings
 from dashboard.judge.backlog import judge_next
 from dashboard.judge.models import Ruling
@@ -40,7 +40,7 @@ def test_a_ruling_overturns_meaning_either_way(api, chat, project):
     chat.say("<think>They look the same.</think> Different.")
     assert outcome(api, ASKED) == ("diverse", 2, "judge")
     assert [b.meaning_similarity for b in Batch.objects.all()] == pytest.approx([0.75, 0.75])
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_sure_pairs_never_leave_the_install(api, chat):
@@ -81,8 +81,8 @@ def test_a_pair_is_asked_about_once_for_each_prompt_and_model(api, chat, setting
 def test_rulings_hold_no_text_and_go_with_their_project(api, chat, project):
     outcome(api, UNASKED)
     assert "cache" not in str(list(Ruling.objects.values_list())).lower()
-    erasure.delete_project(project)
-    while erasure.advance(10):
+    project_deletion.delete_project(project)
+    while project_deletion.advance(10):
         pass
     assert not Ruling.objects.exists()
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from dashboard.batches import store
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from dashboard.comparers import scoring
 from dashboard.meaning import backlog, source
 from dashboard.meaning.method import Method
@@ -40,7 +40,7 @@ def test_a_score_changes_the_verdict_and_totals_but_not_the_senders_values(api, 
     assert (batch["verdict"], batch["vendi_score"], batch["collapsed"]) == ("converged", 1.9, False)
     assert (batch["meaning_similarity"], batch["meaning_vendi_score"]) == pytest.approx((1, 1))
     assert counts(api) == (1, 1, 0)
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_the_matrix_covers_the_usable_responses_and_names_its_method(api):
@@ -143,7 +143,7 @@ def test_a_batch_removed_while_it_is_scored_is_left_alone(api, project, remove, 
     monkeypatch.setattr(Method, "similarities", removing)
     backlog.score_some(backlog.load_method(), project)
     assert not Batch.objects.filter(meaning_state__gt=Batch.Meaning.NOT_POSSIBLE).exists()
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 @pytest.mark.parametrize("knows_prompt", [True, False])

@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 
 from dashboard.batches import store
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from dashboard.meaning import source
 from tests.meaning.records import APART, HALF, SAME, record, score_all
 from tests.support.records import reference_file
@@ -88,7 +88,7 @@ def test_rescore_replaces_scores_retries_failures_and_keeps_those_without_texts(
     )
     methods = Batch.objects.order_by("pk").values_list("meaning_method", flat=True)
     assert [name.removeprefix("align-3/") for name in methods] == ["new", "new", "counts", "counts"]
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_verdicts_hold_when_rescore_is_cut_short(api, endpoint):

@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from dashboard.meaning import backlog
 from dashboard.meaning.models import ScorerStatus
 from dashboard.meaning.scorer import Scorer
@@ -117,7 +117,7 @@ def test_workers_and_their_threads_score_no_batch_twice(api, project, monkeypatc
         list(pool.map(lambda worker: closing(score_all, worker), [Scorer(), Scorer()] * THREADS))
     assert Counter(scored) == Counter(result["id"] for result in sent)
     assert Batch.objects.filter(meaning_state=Batch.Meaning.SCORED).count() == 40
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_threads_that_meet_one_outage_pause_once(api, start_step, endpoint, monkeypatch):

@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit, walker
+from dashboard.batches.upkeep import recount, walker
 from dashboard.meaning import thresholds
 from tests.meaning.records import APART, HALF, SAME, record, score_all
 from tests.support.records import ago
@@ -53,7 +53,7 @@ def test_a_sweep_reaches_every_batch_even_when_restarted_among_equal_times(
     assert converged(api) == 0
     thresholds.apply(project, None, 0.7, with_prompt=False)
     assert converged(api) == 9
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_marks_count_for_their_own_domain_and_kind_once_scored(api, project):

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.batches import drafts, store
-from dashboard.batches.upkeep import erasure, retention, walker
+from dashboard.batches.upkeep import project_deletion, retention, walker
 from dashboard.repeats import fingerprints
 from dashboard.repeats.models import Fingerprints
 from dashboard.runtime import indexing
@@ -76,7 +76,7 @@ def test_retention_and_deleting_a_project_leave_none(api, project, how):
     if how == "retention":
         retention.configure(project, 1, None)
     else:
-        erasure.delete_project(project)
+        project_deletion.delete_project(project)
     for _ in range(20):
         if Fingerprints.objects.exists():
             retention.advance_next()

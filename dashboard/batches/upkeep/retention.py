@@ -7,7 +7,7 @@ from django.db.models import Q
 from dashboard.batches import rollups, store
 from dashboard.batches.models import Content
 from dashboard.batches.total_models import Rollup
-from dashboard.batches.upkeep import erasure, scrubbing, steps
+from dashboard.batches.upkeep import project_deletion, scrubbing, steps
 from dashboard.common.times import to_seconds
 from dashboard.projects.models import Project, horizon
 
@@ -33,7 +33,7 @@ def advance_next() -> bool:
     limited = Q(keep_texts_days__gt=0) | Q(keep_batches_days__gt=0) | Q(pruned_before__isnull=False)
     projects = Project.objects.filter(limited, is_deleted=False)
     worked = [_prune(project) or _drop_texts(project) for project in projects]
-    worked.append(erasure.advance(BATCHES_A_STEP))
+    worked.append(project_deletion.advance(BATCHES_A_STEP))
     # A scrub rewrites the whole search index, so it waits until the deleting is over.
     return any(worked) or scrubbing.advance()
 

@@ -17,8 +17,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from dashboard.batches import queueing, rework, search
-from dashboard.batches.cursors import Cursor, beyond
 from dashboard.batches.models import Batch, comparers_version
+from dashboard.batches.page_cursor import Cursor, beyond
 from dashboard.common.db import write_transaction
 from dashboard.projects.models import Project
 from dashboard.work import queue

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.alerts import actions, batch_summary, common_labels, queries
 from dashboard.alerts.decision import QUIET_MINUTES
 from dashboard.alerts.models import Action, Alert
-from dashboard.batches.cursors import Cursor
+from dashboard.batches.page_cursor import Cursor
 from dashboard.common.parameters import one, one_of
 from dashboard.common.times import to_seconds
 from dashboard.common.values import read_integer, read_label

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from dashboard.alerts.queries import alerts_of
-from dashboard.batches import canonical, labels, stories
+from dashboard.batches import canonical, explanations, labels
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch
 from dashboard.comparers import scoring
@@ -81,9 +81,9 @@ def _finding(request: HttpRequest, project: Project, reading: Reading) -> dict[s
     return {
         "batch": batch,
         "reading": reading,
-        "headline": stories.headline(batch, content.finals if content else None),
-        "reason": stories.reason(batch),
-        "remark": stories.remark(batch),
+        "headline": explanations.headline(batch, content.finals if content else None),
+        "reason": explanations.reason(batch),
+        "remark": explanations.remark(batch),
         "scores_disagree": _scores_disagree(batch),
         "meaning_is_on": settings.MEANING_ENABLED,
         "is_owner": project.is_managed_by(request.user),

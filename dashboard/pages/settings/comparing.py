@@ -13,7 +13,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from dashboard import comparers
-from dashboard.batches import rework, stories
+from dashboard.batches import explanations, rework
 from dashboard.batches.models import Batch, Domain
 from dashboard.batches.upkeep import walker
 from dashboard.common.errors import BadValue
@@ -132,7 +132,7 @@ def _preview(project: Project, domain: Domain) -> list[Previewed]:
         before, batch = copy(each.batch), each.batch
         batch.domain = domain
         each.settle()
-        headline = stories.headline(batch, each.content.finals if each.content else None)
+        headline = explanations.headline(batch, each.content.finals if each.content else None)
         is_changed = (before.verdict, before.idea_of) != (batch.verdict, batch.idea_of)
         rows.append(Previewed(before, batch.verdict, headline, is_changed))
         if time.monotonic() >= deadline:

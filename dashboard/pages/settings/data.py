@@ -11,7 +11,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from dashboard.batches import store
-from dashboard.batches.upkeep import erasure, retention
+from dashboard.batches.upkeep import project_deletion, retention
 from dashboard.pages.access import batch_or_404, member_page, owner_page
 from dashboard.pages.rendering import render_page
 from dashboard.projects import audit_log
@@ -79,7 +79,7 @@ def delete_project(request: HttpRequest, project: Project) -> HttpResponse:
     form = DeleteForm(project, request.POST)
     if not form.is_valid():
         return _render(request, project, delete_form=form)
-    erasure.delete_project(project)
+    project_deletion.delete_project(project)
     audit_log.project_deleted(request, project)
     messages.success(request, f"“{project.name}” is deleted. The worker is removing its data.")
     return redirect("home")

@@ -2,7 +2,7 @@ import pytest
 
 from dashboard.batches import search
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit, erasure
+from dashboard.batches.upkeep import project_deletion, recount
 from dashboard.ingest import pipeline
 from dashboard.ingest.items import Item
 from dashboard.projects.models import Change, Project
@@ -25,7 +25,7 @@ def fill(api, slug):
 def test_deleting_a_project_empties_every_table_and_spares_the_others(
     other_api, monkeypatch, request
 ):
-    monkeypatch.setattr(erasure, "ROWS_A_STEP", 2)
+    monkeypatch.setattr(project_deletion, "ROWS_A_STEP", 2)
     fill(other_api, "other")
     before = rows.everything()
     api, owner = request.getfixturevalue("api"), request.getfixturevalue("owner")
@@ -80,4 +80,4 @@ def test_an_owner_deletes_one_batch_of_their_own(api, other_api, owner, project)
     assert b"The batch is deleted" in owner.post(f"{gone}delete/", follow=True).content
     assert (owner.get(gone).status_code, owner.get(kept).status_code) == (404, 200)
     assert (api.get("summary")["batches"], api.get("summary")["collapsed"]) == (1, 0)
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []

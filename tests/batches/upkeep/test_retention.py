@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from dashboard.batches import search, store
 from dashboard.batches.models import Batch, BatchLabel, Content
-from dashboard.batches.upkeep import audit, retention, scrubbing
+from dashboard.batches.upkeep import recount, retention, scrubbing
 from dashboard.common.db import chunked, is_sqlite, query
 from dashboard.projects.models import Project
 from tests.batches.upkeep.conftest import PAGE, settle
@@ -50,7 +50,7 @@ def test_old_texts_go_and_their_scores_stay(api, project, other_api):
     assert (after["vendi_score"], after["verdict"]) == (old["vendi_score"], "diverse")
     assert Batch.objects.get(uid=old["id"]).excerpt == ""
     assert [batch["source_id"] for batch in api.get("batches", q="zebra")["results"]] == ["young"]
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_many_batches_with_one_time_all_lose_their_texts(api, project):
@@ -69,7 +69,7 @@ def test_text_that_arrives_too_old_is_never_stored(api, project):
     assert (batch.excerpt, batch.meaning_state) == ("", Batch.Meaning.NOT_POSSIBLE)
     assert api.send(record)[0]["status"] == "duplicate"
     assert with_texts() == set()
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_a_longer_limit_admits_texts_again_and_they_age_out_in_turn(api, project, monkeypatch):
@@ -100,7 +100,7 @@ def test_trends_outlive_batches_and_nothing_enters_them_twice(api, project, memb
     assert (api.get("trend", bucket="day"), api.get("summary")) == before
     project.refresh_from_db()
     assert project.pruned_before.isoformat() == f"{ago(days=30)[:10]}T00:00:00+00:00"
-    assert list(audit.wrong_days(project, repair=True)) == []
+    assert list(recount.wrong_days(project, repair=True)) == []
     assert b"Retention removes the batches before" in member.get("/p/default/batches/").content
 
     retention.configure(project, None, None)

@@ -3,7 +3,7 @@ import pytest
 from dashboard.alerts import engine
 from dashboard.batches import queueing, rework
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import audit, walker
+from dashboard.batches.upkeep import recount, walker
 from dashboard.comparers import version
 from dashboard.meaning import source
 from dashboard.runtime import indexing
@@ -35,7 +35,7 @@ def test_raising_the_version_has_old_batches_compared_once_and_quietly(
     walker.start_upgrade()
     assert not walker.running(project).exists()
     project.batches.update(verdict="diverse", ideas=2, idea_of=[0, 1])
-    list(audit.wrong_days(project, repair=True))
+    list(recount.wrong_days(project, repair=True))
 
     monkeypatch.setattr(walker, "STEP", 2)
     raise_version()
@@ -46,7 +46,7 @@ def test_raising_the_version_has_old_batches_compared_once_and_quietly(
     walker.start_upgrade()  # As when the worker is restarted.
     assert walker.reached(project, Job.UPGRADE) == progress
     walk()
-    assert (api.get("summary")["converged"], list(audit.wrong_days(project))) == (5, [])
+    assert (api.get("summary")["converged"], list(recount.wrong_days(project))) == (5, [])
     assert not any(batch.is_outdated for batch in Batch.objects.all())
     assert queueing.count(Job.ALERTS, project) == 0
 

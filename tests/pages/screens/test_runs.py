@@ -10,7 +10,7 @@ from django.db.models import F
 from dashboard.batches import store
 from dashboard.batches.models import Batch
 from dashboard.batches.total_models import StepTotals
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from tests.pages.support import words
 from tests.support.records import reference_file
 from tests.transfer.conftest import load
@@ -63,10 +63,10 @@ def test_totals_follow_late_grades_and_deletions(api, project, member):
     store.delete(project, [Batch.objects.get(step=2).pk])
     (step,) = api.get("steps", run="r")["steps"]
     assert (step["right_rate"], step["mean_reward"]) == pytest.approx((0, 0.2))
-    assert not audit.has_wrong_steps(project)
+    assert not recount.has_wrong_steps(project)
 
     StepTotals.objects.update(diverse=F("diverse") + 1)
-    assert audit.has_wrong_steps(project, repair=True)
+    assert recount.has_wrong_steps(project, repair=True)
     assert api.get("steps", run="r")["steps"] == [step]
     store.delete(project, [Batch.objects.get().pk])
     assert not StepTotals.objects.exists()

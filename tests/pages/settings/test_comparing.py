@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dashboard.batches.models import Batch, Domain
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from tests.pages.support import words
 
 PAGE = "/p/default/settings/comparing/"
@@ -52,7 +52,7 @@ def test_an_overrule_holds_for_stored_and_new_batches_until_it_is_taken_back(
 
     owner.post(f"{PAGE}overrule/?domain=desk", dict.fromkeys(overrule, ""))
     assert found(api, stored) == before
-    assert list(audit.wrong_days(project)) == []
+    assert list(recount.wrong_days(project)) == []
 
 
 def test_a_preview_shows_what_would_change_and_changes_nothing(api, member):

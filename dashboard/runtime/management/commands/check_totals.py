@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from dashboard.batches.upkeep import audit
+from dashboard.batches.upkeep import recount
 from dashboard.projects.models import Project
 from dashboard.runtime.commands import DatabaseCommand, project_to_read
 
@@ -18,8 +18,8 @@ class Command(DatabaseCommand):
     def handle(self, *, project: str | None, repair: bool, **_: Any) -> None:
         wrong = 0
         for each in [project_to_read(project)] if project else Project.objects.all():
-            parts = list(audit.wrong_days(each, repair=repair))
-            if audit.has_wrong_steps(each, repair=repair):
+            parts = list(recount.wrong_days(each, repair=repair))
+            if recount.has_wrong_steps(each, repair=repair):
                 parts.append("runs")
             wrong += len(parts)
             for part in parts:

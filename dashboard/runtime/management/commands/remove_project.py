@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from dashboard.batches.upkeep import erasure
+from dashboard.batches.upkeep import project_deletion
 from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.runtime.commands import DatabaseCommand
@@ -23,7 +23,7 @@ class Command(DatabaseCommand):
             raise CommandError(f"There is no project {project!r}. See list_projects.")
         if not yes:
             self._confirm(project)
-        erasure.delete_project(found)
+        project_deletion.delete_project(found)
         audit_log.project_deleted(None, found)
         self.stdout.write(f"The project {project} is deleted. The worker removes its data.")
 

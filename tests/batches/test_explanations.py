@@ -2,7 +2,7 @@
 
 import pytest
 
-from dashboard.batches import stories
+from dashboard.batches import explanations
 from dashboard.batches.models import Batch
 from tests.support.records import DIFFERENT, converged
 
@@ -31,7 +31,7 @@ def test_only_one_idea_is_called_the_same(api, responses, verdict, ideas, openin
     api.send({"phase_responses": responses})
     batch = Batch.objects.get()
     assert (batch.verdict, batch.ideas) == (verdict, ideas)
-    assert stories.reason(batch).startswith(opening)
+    assert explanations.reason(batch).startswith(opening)
 
 
 def test_two_close_ideas_of_one_size_are_not_called_mostly_the_same(api):
@@ -40,4 +40,4 @@ def test_two_close_ideas_of_one_size_are_not_called_mostly_the_same(api):
     api.send({"phase_responses": [f"{shared} {ending}" for ending in endings * 2]})
     batch = Batch.objects.get()
     assert (batch.verdict, batch.ideas) == ("converged", 2)
-    assert stories.reason(batch).startswith("The answers are alike, but not all the same:")
+    assert explanations.reason(batch).startswith("The answers are alike, but not all the same:")

@@ -6,7 +6,7 @@ from pathlib import Path
 import django
 import pytest
 
-from dashboard.meaning import legibility
+from dashboard.meaning import readable_languages
 from dashboard.meaning.endpoint import EndpointEmbedder
 from dashboard.meaning.method import Method
 from tests.meaning import samples
@@ -35,12 +35,12 @@ def said_in(language):
 
 @pytest.mark.parametrize("language", ["ja", "zh_Hans", "ko", "ru", "ar", "th", "el"])
 def test_the_english_model_does_not_read_other_scripts(model, language):
-    assert Method(model).cannot_read(said_in(language)) == legibility.OTHER_SCRIPT
+    assert Method(model).cannot_read(said_in(language)) == readable_languages.OTHER_SCRIPT
 
 
 @pytest.mark.parametrize("language", ["es", "fr", "de", "pt", "it", "nl", "pl", "tr", "id"])
 def test_the_english_model_does_not_read_other_languages(model, language):
-    assert Method(model).cannot_read(said_in(language)) == legibility.OTHER_LANGUAGE
+    assert Method(model).cannot_read(said_in(language)) == readable_languages.OTHER_LANGUAGE
 
 
 @pytest.mark.parametrize("language", ["ja", "es"])
@@ -50,12 +50,15 @@ def test_an_endpoint_is_given_any_language(endpoint, language):
 
 @pytest.mark.parametrize("kind", DATA)
 def test_no_model_reads_data(kind):
-    assert legibility.why_unreadable([DATA[kind]() for _ in range(3)], None) == legibility.DATA
+    assert (
+        readable_languages.why_unreadable([DATA[kind]() for _ in range(3)], None)
+        == readable_languages.DATA
+    )
 
 
 def test_a_sentence_at_each_end_does_not_make_a_table_prose():
     answers = [f"{MESSAGES[0]}\n{DATA['table']()}\n{MESSAGES[1]}" for _ in range(3)]
-    assert legibility.why_unreadable(answers, None) == legibility.DATA
+    assert readable_languages.why_unreadable(answers, None) == readable_languages.DATA
 
 
 @pytest.mark.parametrize(
