@@ -13,6 +13,7 @@ from dashboard.transfer import column_names
 from dashboard.transfer.rows import Row, Table
 
 HEADER_WITHIN_LINES = 50
+PROMPTFOO_COLUMN = re.compile(r"\[(?P<provider>[^\]]+)\] (?P<label>.+)", re.DOTALL)
 _TOTALS = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 _FIGURE = re.compile(r"[-\d.,%\s]+")
 
@@ -31,8 +32,17 @@ def rate_unknown_header(cells: list[str]) -> int:
     return len(filled) if are_names and len(set(filled)) == len(filled) > 1 else 0
 
 
+def rate_promptfoo_header(cells: list[str]) -> int:
+    """Count all the cells if one after the first is named `[provider] prompt`."""
+    return len(cells) if any(map(PROMPTFOO_COLUMN.fullmatch, cells[1:])) else 0
+
+
 def table(kind: str, header: list[str], lines: Iterable[Line]) -> Table:
     columns = [column_names.spelt(cell) or f"column {n}" for n, cell in enumerate(header, 1)]
+    if "Grader Reason" in columns:
+        # promptfoo repeats the same columns after each provider's.
+        counts = Counter(columns)
+        columns = [f"{c} {n}" if counts[c] > 1 else c for n, c in enumerate(columns, 1)]
     for name, count in Counter(columns).items():
         if count > 1:
             raise Unreadable(

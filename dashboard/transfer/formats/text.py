@@ -5,7 +5,6 @@ import gzip
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain, islice
 from types import SimpleNamespace
 from typing import IO
@@ -36,7 +35,10 @@ def read(stream: IO[bytes], choices: Choices) -> Table:
     if not choices.encoding:
         text = _Text(stream, encodings.detect(csv_rows.split_lines(text.chunks())))
     header = csv_rows.find_header(
-        text.start, partial(column_names.rate_header, named=choices.named)
+        text.start,
+        lambda cells: (
+            column_names.rate_header(cells, choices.named) or sheets.rate_promptfoo_header(cells)
+        ),
     )
     if not header and _JSON_LATER.search(text.start):
         return _json(_Text(stream, choices.encoding))

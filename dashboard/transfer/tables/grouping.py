@@ -123,7 +123,7 @@ class RowGrouper:
     def _describe(self) -> None:
         keys, renamed = self._batch_keys.keys, self._batch_keys.renamed
         batches, singles = self._rows.count(*keys), self._rows.singles()
-        if 1 < singles == batches and self._fields.isdisjoint(_TASK):
+        if 1 < singles == batches and self._fields.isdisjoint(_TASK) and not self._first.tool:
             raise Unclear(
                 "no two rows share their timestamp, so each would be a batch of one answer; "
                 "add an id column that names each row's batch, or say which column holds the "

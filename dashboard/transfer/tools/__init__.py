@@ -6,5 +6,16 @@ from dashboard.transfer.tools.base import Tool
 
 TOOLS: list[Tool] = [
     import_module(f"{__name__}.{name}")
-    for name in ("inspect_ai", "lm_eval", "promptfoo", "trl", "verl", "fastchat")
+    for name in (
+        "inspect_ai",
+        "lm_eval",
+        "promptfoo",
+        "promptfoo_csv",
+        "helm",
+        "batch_api",
+        "trl",
+        "verl",
+        "fastchat",
+        "arena_hard",
+    )
 ]

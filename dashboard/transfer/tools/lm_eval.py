@@ -1,18 +1,22 @@
 """lm-evaluation-harness with `--log_samples`. A row is one document under one filter."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer.tools.base import Log
+from dashboard.transfer.tools.base import ODD_ROW, Log, digest
 
 NAME = "lm-evaluation-harness's samples"
 FAN_OUT = "set repeats: 4 in the task's YAML, or import the samples of several models together"
 
 _FILE = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)")
 _RIGHT_OR_WRONG = ("exact_match", "acc", "math_verify", "em", "prompt_level_strict_acc")
+_WITHOUT_TARGET = ("instruction_id_list", "prompt_level_", "pass@", "pass_at_")
+_LONGEST_LIST = 100_000
 
 
 def matches(log: Log) -> bool:
@@ -21,8 +25,10 @@ def matches(log: Log) -> bool:
 
 def responses(row: Fields, log: Log) -> Iterator[Fields]:
     # Each filter writes all the responses again, which would pass for agreement.
-    if row.get("filter") != log.first_row.get("filter"):
+    copies, grades = log.survey(_filters)
+    if log.line in copies:
         return
+    grade = grades.get(log.line)
     requests = _requests(row["arguments"])
     # A document's number alone would be the same in every task.
     task_id = f"{row['doc_id']}-{row['doc_hash'][:8]}" if "doc_hash" in row else None
@@ -32,19 +38,53 @@ def responses(row: Fields, log: Log) -> Iterator[Fields]:
         # The harness names the folder after the model.
         model = log.source.folder.name.replace("__", "/")
         common |= {"domain": named["task"], "model": model or named["time"]}
-    grade = next((row[name] for name in _RIGHT_OR_WRONG if row.get(name) in (0, 1)), None)
-    correct = {} if grade is None else {"correct": bool(grade)}
+    correct = {} if grade is None else {"correct": grade}
     texts = row["resps"][0]
     if not isinstance(texts[0], str):
         if len(requests) < 2:
             raise ValueError("the task measures a likelihood, and has no responses")
         yield common | correct | _chosen(row, requests)
         return
-    # GSM8K's target is a worked solution.
-    common["expected"] = str(row["target"]).rpartition("#### ")[2].strip()
+    common["expected"] = _expected(row)
     for text in texts:
         # With repeats, the metric is about one vote or pick among them.
         yield common | {"response": text} | (correct if len(texts) == 1 else {})
+
+
+def _filters(log: Log) -> tuple[set[int], dict[int, bool]]:
+    """Return the lines that repeat an earlier one under another filter, and the others' grades."""
+    first_lines: dict[str, int] = {}
+    copies, grades = set(), dict[int, bool]()
+    for line, row in log.rows():
+        with suppress(*ODD_ROW):
+            key = digest(row["doc_id"], row["arguments"], row["resps"])
+            first = first_lines.setdefault(key, line)
+            # Older logs do not name the filter.
+            if "filter" in row and row["filter"] == log.first_row.get("filter"):
+                first = line
+            if first != line:
+                copies.add(line)
+            # A strict filter fails a right answer that lacks its marker.
+            for name in _RIGHT_OR_WRONG:
+                if row.get(name) in (0, 1):
+                    grades[first] = grades.get(first, False) or bool(row[name])
+                    break
+    return copies, grades
+
+
+def _expected(row: Fields) -> Any:
+    # IFEval's target is a placeholder, and that of a coding task is its tests.
+    if any(name.startswith(_WITHOUT_TARGET) for name in (*row, *(row.get("doc") or ()))):
+        return None
+    target = row["target"]
+    # As in the harness, a list such as TriviaQA's aliases means any of them.
+    if isinstance(target, str) and target.startswith("[") and len(target) < _LONGEST_LIST:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            target = ast.literal_eval(target)
+    if isinstance(target, list) and target and all(isinstance(each, str) for each in target):
+        return target
+    # GSM8K's target is a worked solution.
+    return str(row["target"]).rpartition("#### ")[2].strip()
 
 
 def _chosen(row: Fields, requests: list[list[Any]]) -> Fields:

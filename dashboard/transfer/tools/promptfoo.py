@@ -13,7 +13,8 @@ _FAILED_ASSERTION = 1
 
 
 def matches(log: Log) -> bool:
-    return log.has("provider", "prompt", "success", "vars") and "raw" in log.first_row["prompt"]
+    is_nested = all(dig(log.first_row, path) is not None for path in ("prompt.raw", "provider.id"))
+    return log.has("success", "vars") and is_nested
 
 
 def responses(row: Fields, log: Log) -> Iterator[Fields]:
