@@ -40,7 +40,8 @@ def read_call(span: RawSpan, facts: Facts) -> Texts:
     choices = conventions.choices(span, requested or 0)
     facts.finish_reasons = details.finish_reasons(attributes, choices)
     texts = Texts()
-    instructions = _read_input(conventions.inputs(attributes), facts, texts)
+    instructions = _read_input(conventions.inputs(span), facts, texts)
+    facts.lost_task = span.is_cut and not facts.task
     _read_output(choices, facts, texts)
     _read_purpose(instructions, facts, texts)
     if span.failed or attributes.get("error.type"):

@@ -1,7 +1,7 @@
 """Says what became of a project's spans, and notices set-ups under which they give no batch."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -20,9 +20,29 @@ LITELLM = (
     "LiteLLM wrote several calls onto one parent span, where each replaces the last; "
     "set USE_OTEL_LITELLM_REQUEST_SPAN=true"
 )
+CUT = (
+    "a call's question is not known, so it was not matched with others: its span had more "
+    "attributes than the sender keeps; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
+)
 
 
-def litellm_lost_calls(traces: Iterable[Mapping[str, Facts]]) -> bool:
+def asked_again(calls: Sequence[Call]) -> str:
+    who = calls[0].student or "one model"
+    return (
+        f"two calls in trace {calls[0].address[0]} were left out: {who} "
+        "was asked the same again after it had answered, as in a retry. If they are samples, give "
+        "each a seed of its own, or all the same diversity.batch_id"
+    )
+
+
+def problem_of(traces: Collection[Mapping[str, Facts]]) -> str:
+    """Say what the sender has lost of these traces, if anything."""
+    if any(facts.lost_task for spans in traces for facts in spans.values()):
+        return CUT
+    return LITELLM if _litellm_lost_calls(traces) else ""
+
+
+def _litellm_lost_calls(traces: Iterable[Mapping[str, Facts]]) -> bool:
     parents = Counter(
         facts.parent
         for spans in traces

@@ -22,7 +22,7 @@ from dashboard.traces.grouping import Address, Call, batch_id_of, groups_of
 from dashboard.traces.models import Link
 from dashboard.traces.prompts import task_of
 from dashboard.traces.span_facts import Facts, Texts
-from dashboard.traces.students import students_of
+from dashboard.traces.students import is_asked_again, students_of
 
 # One trace may hold any amount of text, so its batches are worked out a few at a time.
 TEXT_BYTES_A_PLAN = 16 << 20
@@ -79,7 +79,7 @@ def plans(project: Project, trace_ids: Collection[str]) -> Iterator[Plan]:
     lone = [found[0] for found in calls.values() if len(found) == 1 and found[0].is_placed_by_task]
     parts, known = _changed_groups(project, traces, calls)
     arrivals = inbox.last_arrivals(project, trace_ids)
-    problem = diagnosis.LITELLM if diagnosis.litellm_lost_calls(traces.values()) else ""
+    problem = diagnosis.problem_of(traces.values())
     while parts:
         plan = Plan(traces, parts.popleft(), lone, problem, is_last=not parts)
         _attach_batches(project, plan.groups, known)
@@ -92,7 +92,7 @@ def _draft_all(project: Project, plan: Plan, arrivals: Mapping[str, float]) -> N
     for group in plan.groups:
         if group.could_be_batch and not group.is_final:
             try:
-                _draft(project, group, texts, arrivals)
+                plan.problem = _draft(project, group, texts, arrivals) or plan.problem
             except ValueError as error:
                 group.is_final = True
                 trace_id = group.calls[0].address[0]
@@ -171,11 +171,14 @@ def _past_limit(group: Group) -> str:
 
 def _draft(
     project: Project, group: Group, texts: Mapping[Address, Texts], arrivals: Mapping[str, float]
-) -> None:
+) -> str:
+    """Returns why the calls were left out, if the user may have meant them as a batch."""
     if excess := _past_limit(group):
         raise ValueError(excess)
     if not (students := students_of(group.calls, texts)):
-        return
+        return ""
+    if is_asked_again(students, texts):
+        return diagnosis.asked_again(students)
     first = next((call.address for call in group.calls if call.facts.task), None)
     if first and first in texts:
         prompt = task_of(texts[first].message)
@@ -186,3 +189,4 @@ def _draft(
     arrival = datetime.fromtimestamp(max(times), UTC) if times else timezone.now()
     group.draft = draft(project, records.record_of(group.key, prompt, students, texts), arrival)
     group.students = len(students)
+    return ""

@@ -31,6 +31,8 @@ class Facts:
     start: int = 0
     end: int = 0
     task: int = 0
+    # The sender dropped attributes, and none of the others holds the whole input.
+    lost_task: bool = False
     # The student that the prompt addresses by name.
     addressee: str = ""
     # A hash of what the call was told beside the task.
@@ -56,7 +58,7 @@ class Facts:
     def lacks_content(self) -> bool:
         """Whether a call that went well lacks its answer, or the task that would place it."""
         hidden = not self.choices or (self.has_answer and not self.marks)
-        placed = self.task or self.batch_id or self.choices > 1
+        placed = self.task or self.lost_task or self.batch_id or self.choices > 1
         return self.is_call and not self.failed and (hidden or not placed)
 
 

@@ -51,6 +51,23 @@ def students_of(calls: Sequence[Call], texts: Mapping[Address, Texts]) -> list[C
     return students if _is_fan_out(students) else []
 
 
+def is_asked_again(students: Sequence[Call], texts: Mapping[Address, Texts]) -> bool:
+    """Tell whether one student got the very same request once more, after it had answered.
+
+    A program that did not like the answer does that. More calls in a row are a loop of samples,
+    which is how DSPy, for one, gets several choices.
+    """
+    if len(students) != 2 or not all(call.is_placed_by_task for call in students):
+        return False
+    first, second = sorted(students, key=lambda call: call.order)
+
+    def request(call: Call) -> tuple[object, ...]:
+        facts, context = call.facts, texts[call.address].context
+        return call.seat, facts.model, facts.seed, facts.instructions, facts.history, context
+
+    return request(first) == request(second) and first.facts.end <= second.facts.start
+
+
 def _without_retries(calls: Sequence[Call]) -> list[Call]:
     """Leave out a call without an answer if its student tried again."""
     latest = {call.student: call for call in calls}

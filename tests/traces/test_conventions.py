@@ -126,7 +126,7 @@ def test_text_is_exact_but_for_what_cannot_be_stored(otlp):
 def test_a_late_span_leaves_the_details_of_the_others(otlp):
     usage = {"gen_ai.usage.output_tokens": 9, "gen_ai.response.finish_reasons": ["length"]}
     first = span(GENAI | usage | {"gen_ai.output.messages": [said("assistant", THOUGHT, A)]})
-    otlp.batches(first, span(GENAI | {"gen_ai.output.messages": [said("assistant", B)]}, at=1))
+    otlp.batches(first, span(GENAI | {"gen_ai.output.messages": [said("assistant", B)]}))
     otlp.wait(4000)
     (batch,) = otlp.batches(call(B, at=1))
     phase, *others = batch["phase_responses"]

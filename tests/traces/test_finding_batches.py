@@ -251,3 +251,22 @@ def test_calls_without_a_common_parent_are_no_batch_but_connect_tells(otlp, owne
     assert (
         "no parent span in common" in owner.get("/p/default/settings/connect/").text
     ) is is_noted
+
+
+class TestAskingAgain:
+    @pytest.mark.parametrize("labels", [{}, {"student": "ada"}])
+    def test_a_second_try_is_no_batch_and_connect_tells(self, otlp, owner, labels):
+        assert otlp.answers(call(A, **labels), call(A, at=2, **labels)) == []
+        page = owner.get("/p/default/settings/connect/").text
+        assert f"two calls in trace {TRACE} were left out" in page
+
+    @pytest.mark.parametrize(
+        ("first", "second"),
+        [
+            ({}, {"model": "large"}),
+            ({}, {"before": [said("system", "Be bold.")]}),
+            ({"batch_id": "x"}, {"batch_id": "x"}),
+        ],
+    )
+    def test_calls_in_turn_that_differ_or_are_labelled_are_a_batch(self, otlp, first, second):
+        assert otlp.answers(call(A, **first), call(A, at=2, **second)) == [[A, A]]

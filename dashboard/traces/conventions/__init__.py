@@ -4,7 +4,7 @@ import re
 
 from dashboard.common.errors import TooLarge
 from dashboard.traces.conventions import genai, indexed, payloads
-from dashboard.traces.otlp.raw import Attributes, RawSpan
+from dashboard.traces.otlp.raw import RawSpan
 from diversity.formats.messages import Message, extend
 from diversity.formats.values import word
 from diversity.records import REDACTION_MARKERS
@@ -12,14 +12,11 @@ from diversity.records import REDACTION_MARKERS
 _RESPONSES_API = re.compile(r'"object": ?"response"')
 
 
-def inputs(attributes: Attributes) -> list[Message]:
+def inputs(span: RawSpan) -> list[Message]:
     """Return the messages sent. Unreadable ones count as absent, as the answers still serve."""
+    attributes = span.attributes
     try:
-        messages = (
-            genai.messages(attributes, "gen_ai.input.messages")
-            or indexed.inputs(attributes)
-            or payloads.inputs(attributes)
-        )
+        messages = genai.messages(attributes, "gen_ai.input.messages") or _other_inputs(span)
     except TooLarge:
         raise
     except ValueError:
@@ -27,6 +24,18 @@ def inputs(attributes: Attributes) -> list[Message]:
     for message in messages:
         message.role = message.role or "user"
     return [*genai.instructions(attributes), *messages]
+
+
+def _other_inputs(span: RawSpan) -> list[Message]:
+    listed = indexed.inputs(span.attributes)
+    # Past the limit on attributes, the last message that is left may be any of them.
+    if listed and not span.is_cut:
+        return listed
+    return [] if _is_hidden(listed) else payloads.inputs(span.attributes)
+
+
+def _is_hidden(messages: list[Message]) -> bool:
+    return any(text in REDACTION_MARKERS for message in messages for text in message.texts)
 
 
 def choices(span: RawSpan, requested: int) -> list[Message]:
@@ -37,8 +46,7 @@ def choices(span: RawSpan, requested: int) -> list[Message]:
     if not messages:
         return payloads.choices(span, requested)
     # The API's own answer says more, but must not bring back text that the sender has hidden.
-    is_hidden = any(text in REDACTION_MARKERS for message in messages for text in message.texts)
-    if not is_hidden and (whole := payloads.completion(attributes)):
+    if not _is_hidden(messages) and (whole := payloads.completion(attributes)):
         return whole
     if len(messages) > 1 and requested < 2 and _are_one_answer(messages, span):
         for piece in messages[1:]:

@@ -23,6 +23,7 @@ _SNAKE_CASE = {
     name: re.sub("[A-Z]", r"_\g<0>", name).lower()
     for name in (
         *("resourceSpans", "scopeSpans", "traceId", "spanId", "parentSpanId"),
+        "droppedAttributesCount",
         *("startTimeUnixNano", "endTimeUnixNano", "arrayValue", "kvlistValue", *_SCALARS),
     )
 }
@@ -117,6 +118,7 @@ def _span(span: object, resource: Attributes) -> RawSpan:
         status_message=_text(status, "message"),
         attributes=attributes,
         resource=resource,
+        is_cut=_get(span, "droppedAttributesCount") not in (None, 0, "0"),
     )
 
 

@@ -116,6 +116,7 @@ def _span(span: Span, resource: Attributes, values: Allowance) -> RawSpan:
         status_message=span.status.message,
         attributes=attributes,
         resource=resource,
+        is_cut=span.dropped_attributes_count > 0,
     )
 
 

@@ -40,6 +40,8 @@ class RawSpan:
     status_message: str
     attributes: Attributes
     resource: Attributes
+    # The sender had more attributes than its limit lets a span keep.
+    is_cut: bool
 
 
 @dataclass(slots=True)
