@@ -20,6 +20,7 @@ _NUMBERS = ("seed", "latency_ms")
 _COMPLETION_BODY = frozenset(
     {"choices", "candidates", "content", "output", "role", "usage", "usageMetadata"}
     | {"usage_metadata", "sdk_http_response", "automatic_function_calling_history", "parsed"}
+    | {"steps", "outputs", "output_text", "output_image", "output_audio", "output_video"}
 )
 _YEAR_2000 = 946_684_800
 

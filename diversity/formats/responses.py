@@ -76,7 +76,35 @@ def _of_completion(value: Fields) -> list[Message] | None:
         cut_short = word(value.get("incomplete_details"), "reason")
         answer.finish_reason = cut_short or word(value, "status")
         return [answer]
-    return None
+    return _of_interaction(value)
+
+
+def _of_interaction(value: Fields) -> list[Message] | None:
+    """Read what Gemini's Interactions API returns: `steps`, or in its first form `outputs`."""
+    steps = as_list(first(value, "steps", "outputs"))
+    is_marked = (
+        value.get("object") == "interaction"
+        or first(value.get("usage"), "total_input_tokens") is not None
+        or any(word(step, "type") == "model_output" for step in steps)
+        or (word(value, "id") and word(value, "model") and (steps or "output_text" in value))
+    )
+    if not (is_marked and word(value, "status") and all(word(step, "type") for step in steps)):
+        return None
+    answer = Message("assistant")
+    for step in steps:
+        kind = step["type"]
+        if kind == "user_input":
+            answer = Message("assistant")
+        elif kind == "thought":
+            answer.thoughts += [word(part, "text") for part in as_list(step.get("summary"))]
+        elif kind.endswith("_result"):
+            # What came before a tool's result only led up to the answer.
+            answer = Message("assistant", thoughts=[*answer.thoughts, answer.text])
+        elif kind != "system_input":
+            for part in as_list(step.get("content")) if kind == "model_output" else [step]:
+                add_part(answer, part)
+    answer.finish_reason = value["status"]
+    return [answer]
 
 
 def _has_message(output: list[object]) -> bool:

@@ -4,15 +4,15 @@ from diversity.formats.values import Fields, field_name, first
 
 _INPUT = (
     *("input_tokens", "prompt_tokens", "inputTokens", "promptTokens"),
-    *("promptTokenCount", "prompt_token_count"),
+    *("promptTokenCount", "prompt_token_count", "total_input_tokens"),
 )
 _OUTPUT = (
     *("output_tokens", "completion_tokens", "outputTokens", "completionTokens"),
-    *("candidatesTokenCount", "candidates_token_count"),
+    *("candidatesTokenCount", "candidates_token_count", "total_output_tokens"),
 )
 # Anthropic counts cached input apart, and Gemini thinking. OpenAI's totals include both.
 _MORE_INPUT = ("cache_creation_input_tokens", "cache_read_input_tokens")
-_MORE_OUTPUT = ("thoughtsTokenCount", "thoughts_token_count")
+_MORE_OUTPUT = ("thoughtsTokenCount", "thoughts_token_count", "total_thought_tokens")
 FIELDS = (*_INPUT, *_OUTPUT, *_MORE_INPUT, *_MORE_OUTPUT, "cost")
 # How providers say that a response ran out of tokens.
 _CUT_OFF_REASONS = frozenset(

@@ -16,6 +16,7 @@ from tests.support.api_objects import (
     chat,
     claude,
     google,
+    interaction,
     on_the_wire,
     responses_api,
     text_completion,
@@ -23,6 +24,7 @@ from tests.support.api_objects import (
 from tests.support.records import DIFFERENT, diverse
 
 PROVIDERS = {chat: "stop", responses_api: "completed", claude: "end_turn", google: "STOP"}
+PROVIDERS[interaction] = "completed"
 
 
 def as_sent(record):
@@ -51,6 +53,16 @@ def test_a_whole_completion_gives_its_text_and_what_the_call_took(read, make):
     assert phases_of(read({"phase_responses": {"a": make("Paris")}})) == [
         {"student": "a", "response": "Paris", "model": "m", "reasoning": "Hm."}
         | {"finish_reason": PROVIDERS[make], "input_tokens": 10, "output_tokens": 7}
+    ]
+
+
+def test_geminis_first_form_of_an_interaction_is_read_and_a_plan_of_steps_is_not(read):
+    outputs = [{"type": "thought", "signature": "c2ln"}, {"type": "text", "text": "Paris"}]
+    first_form = {"id": "v1_1", "model": "m", "status": "completed", "outputs": outputs}
+    plan = {"status": "completed", "steps": [{"type": "text", "text": "Walk"}]}
+    assert texts(read({"phase_responses": [first_form, plan]})) == [
+        "Paris",
+        json.dumps(plan, sort_keys=True),
     ]
 
 

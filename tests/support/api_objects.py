@@ -3,6 +3,7 @@
 import json
 
 from anthropic import types as anthropic
+from google.genai import interactions
 from google.genai import types as gemini
 from openai.types import Completion
 from openai.types.chat import ChatCompletion
@@ -97,6 +98,21 @@ def google(*texts, calls=False):
             "candidates_token_count": 5,
             "thoughts_token_count": 2,
         },
+    )
+
+
+def interaction(text, calls=False):
+    call = {"type": "function_call", "id": "call_3", "name": "forecast", "arguments": ARGUMENTS}
+    steps = [
+        {"type": "user_input", "content": [{"type": "text", "text": "Where?"}]},
+        {"type": "thought", "signature": "c2ln", "summary": [{"type": "text", "text": "Hm."}]},
+        {"type": "google_search_call", "id": "s", "arguments": {"queries": ["q"]}},
+        {"type": "google_search_result", "call_id": "s", "result": []},
+        {"type": "model_output", "content": [{"type": "text", "text": text}]},
+    ]
+    usage = {"total_input_tokens": 10, "total_output_tokens": 5, "total_thought_tokens": 2}
+    return interactions.Interaction(
+        id="v1_1", model="m", status="completed", steps=steps + [call] * calls, usage=usage
     )
 
 
