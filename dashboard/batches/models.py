@@ -96,7 +96,7 @@ class Batch(models.Model):
     computed_vendi_score = models.FloatField(null=True)
     wording_similarity = models.FloatField(null=True)
 
-    # The version of the comparers that read it. `upkeep/walker.py` brings old ones up to date.
+    # The version of the comparers that read it. `upkeep/recompare.py` brings old ones up to date.
     comparers_version = models.SmallIntegerField(default=comparers_version, db_default=0)
     # The result of the comparer that applied; null without two usable responses.
     # `comparers.base.Comparison` explains them.

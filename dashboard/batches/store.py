@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from dashboard.batches import facts, labels, lookup, queueing, rollups, scored_identity, search
+from dashboard.batches import facts, labels, lookup, older_ids, queueing, rollups, search
 from dashboard.batches.drafts import Draft
 from dashboard.batches.identity import Arrival
 from dashboard.batches.models import Batch, Content, Domain, Pruned
@@ -241,16 +241,16 @@ def _adopt_scored_identities(
     """Give a record that looks new, or in conflict, its scored identity if that is known."""
     digests = {each.uid: each.digest for each in reversed(arrivals)}
     digests |= {uid: known.digest for uid, known in stored.items()}
-    until = scored_identity.newest_export(arrivals, project.scored_ids_until)
+    until = older_ids.newest_export(arrivals, project.scored_ids_until)
     doubtful = [
         each
         for each in arrivals
         if (digests[each.uid] != each.digest and each.on_conflict is OnConflict.REJECT)
-        or (each.uid not in stored and scored_identity.may_have_scored_id(each.record, until))
+        or (each.uid not in stored and older_ids.may_have_scored_id(each.record, until))
     ]
     if not doubtful:
         return
-    scored = list(scored_identity.identify(doubtful))
+    scored = list(older_ids.identify(doubtful))
     uids = [each.uid for each in scored if each.uid not in stored]
     stored |= _find(project, uids)
     known = {*digests, *stored, *_find_pruned(project, uids)}
@@ -277,7 +277,7 @@ def _find_pruned(project: Project, uids: Sequence[str]) -> Collection[str]:
 
 def _note_exports(project: Project, drafts: Sequence[Draft]) -> None:
     """An export brings ids with it, which may be scored ones."""
-    if newest := scored_identity.newest_export([draft.arrival for draft in drafts], None):
+    if newest := older_ids.newest_export([draft.arrival for draft in drafts], None):
         row = Project.objects.filter(pk=project.pk)
         row.exclude(scored_ids_until__gte=newest).update(scored_ids_until=newest)
         project.refresh_from_db(fields=["scored_ids_until"])

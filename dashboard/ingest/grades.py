@@ -13,7 +13,7 @@ from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import is_absent, read_boolean, read_label, shown
 from dashboard.ingest.cleaning import clean, finite, split
 from dashboard.ingest.items import Item
-from dashboard.ingest.retries import after_earlier_requests
+from dashboard.ingest.overlapping_requests import after_earlier_requests
 from dashboard.projects.models import Project
 
 

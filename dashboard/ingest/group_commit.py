@@ -10,7 +10,7 @@ from dashboard.batches import store
 from dashboard.batches.drafts import draft_all
 from dashboard.batches.identity import Arrival
 from dashboard.batches.store import Outcome
-from dashboard.ingest.retries import after_earlier_requests
+from dashboard.ingest.overlapping_requests import after_earlier_requests
 from dashboard.projects.models import Project
 
 # A larger request goes by itself, so that nobody waits for it to be scored.

@@ -2,7 +2,7 @@
 
 from dashboard.batches import store
 from dashboard.batches.models import Batch, Domain
-from dashboard.batches.upkeep import walker
+from dashboard.batches.upkeep import recompare
 from dashboard.batches.verdicts import threshold_field
 from dashboard.meaning.calibration import Labelled
 from dashboard.projects.models import Project
@@ -46,4 +46,4 @@ def apply(
     with project.writing():
         setattr(owner, name, value)
         owner.save(update_fields=[name])
-        walker.start(project, Job.REJUDGE)
+        recompare.start(project, Job.REJUDGE)

@@ -43,7 +43,7 @@ class Project(models.Model):
     keep_batches_days = models.PositiveIntegerField(null=True, editable=False)
     # Batches before this UTC midnight are gone, or going; only their totals remain.
     pruned_before = models.DateTimeField(null=True, editable=False)
-    # No newer batch has an id that was hashed with our scores. See `batches/scored_identity.py`.
+    # No newer batch has an id that was hashed with our scores. See `batches/older_ids.py`.
     scored_ids_until = models.DateTimeField(null=True, editable=False)
     # The last batch that the dropping of texts has passed, oldest first.
     texts_swept_time = models.DateTimeField(null=True, editable=False)

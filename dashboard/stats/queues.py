@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.batches import queueing
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import walker
+from dashboard.batches.upkeep import recompare
 from dashboard.projects.models import Project
 from dashboard.stats import totals
 from dashboard.work import queue
@@ -50,6 +50,6 @@ def _backlog(project: Project, job: Job) -> Backlog:
 
 def _batches_left(project: Project, job: Job) -> int:
     """Return about how many, and never none: the last step is work too."""
-    reached = walker.reached(project, job)
+    reached = recompare.reached(project, job)
     until = reached.timestamp if reached else None
     return max(totals.total(project, project.pruned_before, until).batches, 1)

@@ -11,7 +11,7 @@ from typing import Self
 from dashboard.batches import rollups
 from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.rollups import COLUMNS, POSITIONS, SCALE, SPANS, WHOLE_PROJECT
-from dashboard.batches.upkeep import walker
+from dashboard.batches.upkeep import recompare
 from dashboard.common.db import chunked, query
 from dashboard.common.errors import BadValue
 from dashboard.common.times import from_seconds, to_seconds
@@ -165,7 +165,7 @@ def matching_series(project: Project, filters: Filters, window: Window) -> list[
 
 def walked(project: Project, job: Job) -> int:
     """Return about how many batches a walk under way has passed."""
-    reached = walker.reached(project, job)
+    reached = recompare.reached(project, job)
     return total(project, reached.timestamp).batches if reached else 0
 
 

@@ -12,7 +12,7 @@ from dashboard.batches import labels, store
 from dashboard.batches.field_values import UNNAMED_RUN
 from dashboard.batches.models import Batch, BatchLabel
 from dashboard.batches.records import Origin
-from dashboard.batches.upkeep.domains import forget_unused
+from dashboard.batches.upkeep.empty_domains import forget_unused
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project

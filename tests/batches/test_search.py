@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 
 from dashboard.batches import queueing, search, search_query, store, words
-from dashboard.batches.upkeep import walker
+from dashboard.batches.upkeep import recompare
 from dashboard.common.db import is_sqlite, query
 from dashboard.runtime import indexing
 from dashboard.work import queue
@@ -87,12 +87,12 @@ def test_words_are_found_in_any_script_before_and_after_indexing(
 
 
 def test_the_old_index_goes_on_working_until_the_worker_has_renewed_it(api, project, monkeypatch):
-    monkeypatch.setattr(walker, "STEP", 2)
+    monkeypatch.setattr(recompare, "STEP", 2)
     send_texts(api)
     index_as_release_1_0(project, monkeypatch)
     assert (found(api, "北京大学"), found(api, "서울은")) == (["beijing"], ["seoul"])
     assert found(api, "ข่าว") == []
-    while walker.advance_next():
+    while recompare.advance_next():
         search.catch_up(project)
     assert not search_query.is_reindexing(project)
     assert {text: found(api, text) for text in SEARCHES} == SEARCHES

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from dashboard.batches import store
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import project_deletion, recount, walker
+from dashboard.batches.upkeep import project_deletion, recompare, recount
 from dashboard.judge import question, rulings
 from dashboard.judge.backlog import judge_next
 from dashboard.judge.models import Ruling
@@ -171,5 +171,5 @@ def test_rulings_outlast_a_new_threshold(api, chat, project, keeps_texts):
     if not keeps_texts:
         store.drop_texts(project, [Batch.objects.get().pk])
     thresholds.apply(project, None, 0.9, with_prompt=False)
-    assert walker.advance(project, 5)
+    assert recompare.advance(project, 5)
     assert Batch.objects.values_list("verdict", "compared_by").get() == ("converged", "judge")

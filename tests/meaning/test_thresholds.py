@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import recount, walker
+from dashboard.batches.upkeep import recompare, recount
 from dashboard.meaning import thresholds
 from tests.meaning.records import APART, HALF, SAME, record, score_all
 from tests.support.records import ago
@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("scoring_on")
 
 
 def converged(api, **filters):
-    while walker.advance_next():
+    while recompare.advance_next():
         pass
     return api.get("summary", **filters)["converged"]
 
@@ -42,12 +42,12 @@ def test_a_domains_threshold_wins_until_it_is_taken_back(api, project):
 def test_a_sweep_reaches_every_batch_even_when_restarted_among_equal_times(
     api, project, monkeypatch
 ):
-    monkeypatch.setattr(walker, "STEP", 3)
+    monkeypatch.setattr(recompare, "STEP", 3)
     times = [ago(days=1)] * 7 + [ago(days=2)] * 2
     api.send(*(record(HALF, id=number, timestamp=time) for number, time in enumerate(times)))
     score_all()
     thresholds.apply(project, None, 0.7, with_prompt=False)
-    assert not walker.advance(project, seconds=0)
+    assert not recompare.advance(project, seconds=0)
     assert api.get("summary")["converged"] == 3
     thresholds.apply(project, None, 0.8, with_prompt=False)
     assert converged(api) == 0

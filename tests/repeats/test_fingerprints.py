@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from dashboard.batches import drafts, store
-from dashboard.batches.upkeep import project_deletion, retention, walker
+from dashboard.batches.upkeep import project_deletion, recompare, retention
 from dashboard.repeats import fingerprints
 from dashboard.repeats.models import Fingerprints
 from dashboard.runtime import indexing
@@ -91,8 +91,8 @@ def test_batches_from_before_the_upgrade_are_pending_until_the_worker_has_them(
     queue.add(Job.REINDEX, project)
     api.send(record(5, GIVING_UP))
     assert repeats_of(api)["pending"] == 5
-    monkeypatch.setattr(walker, "STEP", 2)
-    while walker.advance_next() or indexing.step(project):
+    monkeypatch.setattr(recompare, "STEP", 2)
+    while recompare.advance_next() or indexing.step(project):
         pass
     found = repeats_of(api)
     assert (found["pending"], counts(found)) == (0, [(6, 6, 6)])

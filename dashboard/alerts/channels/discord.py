@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from dashboard.alerts.channels.base import fit
-from dashboard.alerts.channels.exchange import Answer
+from dashboard.alerts.channels.http_post import Answer
 from dashboard.alerts.channels.posting import Poster
 from dashboard.alerts.message_text import MessageText
 from dashboard.alerts.models import Channel

@@ -8,9 +8,9 @@ from http import HTTPStatus
 from typing import ClassVar
 from urllib.parse import urlsplit
 
-from dashboard.alerts.channels import deadline, exchange, guard
+from dashboard.alerts.channels import deadline, guard, http_post
 from dashboard.alerts.channels.base import Failure, Gone, Refused, Transport, Unanswered
-from dashboard.alerts.channels.exchange import Answer
+from dashboard.alerts.channels.http_post import Answer
 
 URL_CHARACTERS = 2_000
 _WORTH_ANOTHER_TRY = (408, 425, 429)
@@ -27,7 +27,7 @@ class Poster(Transport):
         url = text.strip().strip("<>\"'")
         if len(url) > URL_CHARACTERS:
             raise ValueError(f"The address is past the limit of {URL_CHARACTERS:,} characters.")
-        host = exchange.host_of(url)
+        host = http_post.host_of(url)
         # Only what is plainly private is refused here: a name is checked at each connection.
         try:
             with suppress(socket.gaierror):
@@ -45,7 +45,7 @@ class Poster(Transport):
     def answer_to(self, url: str, body: bytes, headers: dict[str, str] | None = None) -> Answer:
         # A chat cannot tell a retry from a new message, so it gets longer to answer the first.
         patience = deadline.PAGE_SECONDS if self.gathers else deadline.STEP_SECONDS
-        return exchange.post(url, body, headers or {}, patience)
+        return http_post.post(url, body, headers or {}, patience)
 
     def outcome(self, answer: Answer) -> str:
         """Say how a message was taken, or raise Failure."""
@@ -55,7 +55,7 @@ class Poster(Transport):
         if 200 <= status < 300:
             return f"{result}."
         if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-            raise Failure(exchange.NOT_SIGNED_IN)
+            raise Failure(http_post.NOT_SIGNED_IN)
         if status in self.gone_statuses:
             raise Gone(f"{result}, so the channel is switched off until a test succeeds.")
         if 300 <= status < 400:

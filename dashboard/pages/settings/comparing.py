@@ -15,7 +15,7 @@ from django.views.decorators.http import require_GET, require_POST
 from dashboard import comparers
 from dashboard.batches import explanations, rework
 from dashboard.batches.models import Batch, Domain
-from dashboard.batches.upkeep import walker
+from dashboard.batches.upkeep import recompare
 from dashboard.common.errors import BadValue
 from dashboard.common.values import storable
 from dashboard.pages.access import member_page, owner_page
@@ -92,10 +92,10 @@ def overrule(request: HttpRequest, project: Project) -> HttpResponse:
     if form.has_changed():
         with project.writing():
             domain.save(update_fields=OverruleForm.Meta.fields)
-            walker.start(project, Job.REJUDGE)
+            recompare.start(project, Job.REJUDGE)
         told = f"Changed how “{domain.name}” is compared. {audit_log.of_forms(form)}"
         audit_log.record(request, project, "project", told)
-    is_done = walker.advance(project)
+    is_done = recompare.advance(project)
     stored = "have been" if is_done else "are being"
     messages.success(request, f"Saved for {domain.name}. Stored batches {stored} compared again.")
     return redirect(reverse("comparing", args=[project.slug]) + domain_query(domain))
@@ -104,8 +104,8 @@ def overrule(request: HttpRequest, project: Project) -> HttpResponse:
 @owner_page
 @require_POST
 def compare_again(request: HttpRequest, project: Project) -> HttpResponse:
-    walker.start(project, Job.RESCORE)
-    stored = "have been" if walker.advance(project) else "are being"
+    recompare.start(project, Job.RESCORE)
+    stored = "have been" if recompare.advance(project) else "are being"
     messages.success(request, f"The stored batches {stored} compared again.")
     return redirect("comparing", project.slug)
 
@@ -142,7 +142,7 @@ def _preview(project: Project, domain: Domain) -> list[Previewed]:
 
 def _render(request: HttpRequest, project: Project, form: OverruleForm | None) -> HttpResponse:
     domain, stored = chosen_domain(request, project), totals.total(project, project.pruned_before)
-    walk = walker.current(project)
+    walk = recompare.current(project)
     context = {
         "domain": domain,
         "domains": project.domains.order_by("name"),

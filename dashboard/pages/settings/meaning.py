@@ -11,7 +11,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.batches.models import Domain
-from dashboard.batches.upkeep import walker
+from dashboard.batches.upkeep import recompare
 from dashboard.batches.verdicts import meaning_threshold, threshold_field
 from dashboard.judge import rulings
 from dashboard.meaning import source, thresholds
@@ -42,7 +42,7 @@ class ThresholdForm(forms.Form):
 def meaning_page(request: HttpRequest, project: Project) -> HttpResponse:
     domain, totals = chosen_domain(request, project), total(project)
     domains = list(project.domains.order_by("name"))
-    running = set(walker.running(project).values_list("job", flat=True))
+    running = set(recompare.running(project).values_list("job", flat=True))
     context = {
         "is_on": settings.MEANING_ENABLED,
         "is_switched_off": settings.SEMANTIC == "off",
@@ -76,7 +76,7 @@ def set_threshold(request: HttpRequest, project: Project) -> HttpResponse:
     percent, kind = form.cleaned_data["percent"], form.cleaned_data["kind"]
     value = None if percent is None else round(percent / 100, 4)
     thresholds.apply(project, domain, value, with_prompt=kind == "with")
-    is_done = walker.advance(project)
+    is_done = recompare.advance(project)
     now = meaning_threshold(project, domain, with_prompt=kind == "with")
     messages.success(
         request,

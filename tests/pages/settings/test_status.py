@@ -1,5 +1,5 @@
 from dashboard.alerts import engine
-from dashboard.batches.upkeep import walker
+from dashboard.batches.upkeep import recompare
 from dashboard.projects import heartbeats
 from dashboard.work import queue
 from dashboard.work.models import Job
@@ -36,11 +36,11 @@ def test_each_queue_shows_its_length_and_age(api, other_api, member, project, se
 
 
 def test_work_on_all_stored_batches_counts_down(api, member, project, monkeypatch):
-    monkeypatch.setattr(walker, "STEP", 2)
+    monkeypatch.setattr(recompare, "STEP", 2)
     api.send(*(diverse(timestamp=ago(days=n)) for n in range(5)))
     queue.add(Job.REINDEX, project)
     assert "Stored batches: search and repeats 5 " in words(member.get(PAGE))
     left = []
-    while walker.advance_next():
+    while recompare.advance_next():
         left.append(gauges(api, "queue_length")["reindex"])
     assert left == [3, 1, 0]

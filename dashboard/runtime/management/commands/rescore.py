@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from django.db.models import QuerySet
 
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import walker
+from dashboard.batches.upkeep import recompare
 from dashboard.judge.backlog import judge_one
 from dashboard.meaning import backlog
 from dashboard.meaning.embedder import EmbedderUnavailable
@@ -42,10 +42,10 @@ class Command(ProjectCommand):
     def _compare(self, project: Project) -> None:
         count = totals.total(project, project.pruned_before).batches
         self.stdout.write(f"Comparing {count:,} batches.")
-        walker.start(project, Job.RESCORE)
+        recompare.start(project, Job.RESCORE)
         self._work_through(
             queue.waiting(Job.RESCORE, project),
-            step=lambda: walker.step(project),
+            step=lambda: recompare.step(project),
             progress=lambda: f"{totals.walked(project, Job.RESCORE):,} of {count:,}",
         )
 

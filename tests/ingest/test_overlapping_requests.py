@@ -10,7 +10,7 @@ from django.db import connection
 from dashboard import comparers
 from dashboard.batches import late_grades
 from dashboard.comparers import scoring
-from dashboard.ingest import grades, group_commit, pipeline, retries
+from dashboard.ingest import grades, group_commit, overlapping_requests, pipeline
 from dashboard.ingest.items import Item
 from tests.support.server import eventually
 
@@ -50,7 +50,7 @@ def overlapping(monkeypatch, module, name, first, second):
         earlier = pool.submit(run, first)
         assert entered.wait(20)
         later = pool.submit(run, second)
-        eventually(lambda: later.done() or len(retries._requests) == 2)
+        eventually(lambda: later.done() or len(overlapping_requests._requests) == 2)
         go_on.set()
     return earlier.result(), later.result()
 

@@ -3,7 +3,7 @@ import pytest
 from dashboard.alerts import engine
 from dashboard.batches import queueing, rework
 from dashboard.batches.models import Batch
-from dashboard.batches.upkeep import recount, walker
+from dashboard.batches.upkeep import recompare, recount
 from dashboard.comparers import version
 from dashboard.meaning import source
 from dashboard.runtime import indexing
@@ -17,13 +17,13 @@ from tests.support.records import ago
 def raise_version(monkeypatch):
     def by_one():
         monkeypatch.setattr(version, "VERSION", version.VERSION + 1)
-        walker.start_upgrade()
+        recompare.start_upgrade()
 
     return by_one
 
 
 def walk():
-    while walker.advance_next():
+    while recompare.advance_next():
         pass
 
 
@@ -32,28 +32,28 @@ def test_raising_the_version_has_old_batches_compared_once_and_quietly(
 ):
     api.send(*({"phase_responses": ["0.5", "1/2"], "timestamp": ago(minutes=n)} for n in range(5)))
     engine.evaluate(project)
-    walker.start_upgrade()
-    assert not walker.running(project).exists()
+    recompare.start_upgrade()
+    assert not recompare.running(project).exists()
     project.batches.update(verdict="diverse", ideas=2, idea_of=[0, 1])
     list(recount.wrong_days(project, repair=True))
 
-    monkeypatch.setattr(walker, "STEP", 2)
+    monkeypatch.setattr(recompare, "STEP", 2)
     raise_version()
-    walker.advance_next()
+    recompare.advance_next()
     verdicts = [batch["verdict"] for batch in api.get("batches")["results"]]
     assert verdicts == ["converged"] * 2 + ["diverse"] * 3
-    progress = walker.reached(project, Job.UPGRADE)
-    walker.start_upgrade()  # As when the worker is restarted.
-    assert walker.reached(project, Job.UPGRADE) == progress
+    progress = recompare.reached(project, Job.UPGRADE)
+    recompare.start_upgrade()  # As when the worker is restarted.
+    assert recompare.reached(project, Job.UPGRADE) == progress
     walk()
     assert (api.get("summary")["converged"], list(recount.wrong_days(project))) == (5, [])
     assert not any(batch.is_outdated for batch in Batch.objects.all())
     assert queueing.count(Job.ALERTS, project) == 0
 
-    walker.start(project, Job.UPGRADE)
+    recompare.start(project, Job.UPGRADE)
     monkeypatch.setattr(rework.Rework, "settle", pytest.fail)
     walk()
-    assert not walker.running(project).exists()
+    assert not recompare.running(project).exists()
 
 
 def test_a_meaning_score_that_an_upgrade_asks_for_opens_no_alert(
@@ -77,7 +77,7 @@ def test_fingerprints_of_old_batches_are_no_news_to_the_rules(api, project):
     engine.evaluate(project)
     project.rules.update(kind="repeat", parameters={})
     Due.objects.all().delete()
-    walker.start(project, Job.REINDEX)
+    recompare.start(project, Job.REINDEX)
     walk()
     indexing.catch_up(project)
     assert (api.get("repeats")["batches"], Due.objects.count()) == (1, 0)
