@@ -184,8 +184,8 @@ def changes(trials=1_000):
                 fired = alerts_at(kind(), [rate] * 30 * a_day, next(seeds))
                 further += len(fired) - bool(fired and kind().without_learning)
             print(f"{a_day:,} a day at {rate:.0%}: {further / months:.2f} further alerts a month")
-    for steady in (300, 1_000, 5_000):
-        kinds = ([*KINDS] * trials)[:trials]
+    for steady in (300, 1_000, 5_000, 30_000):
+        kinds = ([*KINDS] * trials)[: min(trials, 3_000_000 // steady)]
         waits = [batches_to_tell(kind(), next(seeds), steady) or 301 for kind in kinds]
         told = sum(wait <= 150 for wait in waits) / trials
         print(f"Tripled after {steady:,}: {told:.1%} told within 150, median {median(waits):g}")

@@ -13,7 +13,7 @@ LEAST_ODDS_RATIO = 2
 # The evidence that is asked for grows with the batches seen, since each is another look.
 EVIDENCE_OF_A_RISE, EVIDENCE_OF_A_FALL = 2.6, 2.0
 EVIDENCE_A_LOG_BATCH = 1.2
-LONGEST_MEMORY = 10_000
+LONGEST_MEMORY = 25_000
 # A rate that has fallen to this many times the usual one is back.
 NEAR_USUAL = 1.5
 
