@@ -13,6 +13,7 @@ from typing import IO, Any
 from dashboard.common import json_size, limits
 from dashboard.common.errors import TooLarge, Unreadable
 from dashboard.transfer.choices import Choices
+from dashboard.transfer.formats import parquet_pages
 from dashboard.transfer.formats.archives import refuse_past
 from dashboard.transfer.rows import Row, Table
 
@@ -28,6 +29,7 @@ def read(stream: IO[bytes], choices: Choices) -> Table:
     with _damage_named():
         file = _opened(stream)
         _check_declared_sizes(file.metadata)
+        _check_pages(stream, file.metadata)
         _check_shared_texts(stream, file.metadata)
     return Table("Parquet", _rows(file), length=file.metadata.num_rows)
 
@@ -49,6 +51,18 @@ def _check_declared_sizes(metadata: Any) -> None:
             raise Unreadable(json_size.too_many_values("a row"))
 
 
+def _check_pages(stream: IO[bytes], metadata: Any) -> None:
+    for number in range(metadata.num_row_groups):
+        for column in _columns(metadata.row_group(number)):
+            path, total = column.path_in_schema, 0
+            for size in parquet_pages.unpacked_sizes(stream, column):
+                refuse_past(limits.PARQUET_PAGE_BYTES, size, f"a page of the column {path}")
+                total += size
+            # Every other check goes by the declared size.
+            if total > column.total_uncompressed_size:
+                raise ValueError(f"the column {path} is larger than it declares")
+
+
 def _check_shared_texts(stream: IO[bytes], metadata: Any) -> None:
     """Add up the texts that rows share, by reading only their places in a column's dictionary."""
     size = 0
@@ -59,6 +73,9 @@ def _check_shared_texts(stream: IO[bytes], metadata: Any) -> None:
                 stream, metadata=metadata, read_dictionary=[path], arrow_extensions_enabled=False
             )
             at_once = max(limits.VALUES_A_RECORD * rows // column.num_values, 1)
+            is_large = column.total_uncompressed_size > limits.UNPACKED_PART_BYTES
+            at_once = min(at_once, ROWS_AT_ONCE) if is_large else at_once
+            shared_size = next(parquet_pages.unpacked_sizes(stream, column))
             for part in file.iter_batches(at_once, [number], [path], use_threads=False):
                 texts = part.column(0)
                 size += (unpacked := _unpacked_size(texts))
@@ -67,14 +84,17 @@ def _check_shared_texts(stream: IO[bytes], metadata: Any) -> None:
                     starts = range(0, len(texts), ROWS_AT_ONCE)
                     most = max(_unpacked_size(texts.slice(at, ROWS_AT_ONCE)) for at in starts)
                     refuse_past(limits.UNPACKED_PART_BYTES, most, f"a part of the column {path}")
+                # Once its dictionary is full, a writer shares no more. The library would go on
+                # adding every text to it, until the whole column is in memory.
+                if is_large and _dictionary_size(texts) > shared_size:
+                    break
 
 
 def _may_unpack_to_much(column: Any) -> bool:
-    # Read as a dictionary, the whole column is in memory. A larger one is read a row at a time.
     size = column.total_uncompressed_size
     is_shared = column.has_dictionary_page and "DELTA" not in "".join(column.encodings)
     is_text = column.physical_type == "BYTE_ARRAY"
-    return is_text and is_shared and size <= limits.UNPACKED_PART_BYTES < size * column.num_values
+    return is_text and is_shared and size * column.num_values > limits.UNPACKED_PART_BYTES
 
 
 def _rows(file: Any) -> Iterator[Row]:
@@ -137,6 +157,16 @@ def _unpacked_size(array: Any) -> int:
     if types.is_nested(array.type) and not types.is_map(array.type):
         return _unpacked_size(array.flatten())
     return int(array.nbytes)
+
+
+def _dictionary_size(array: Any) -> int:
+    from pyarrow import compute, types
+
+    if types.is_dictionary(array.type):
+        return int(compute.sum(compute.binary_length(array.dictionary)).as_py() or 0)
+    if types.is_struct(array.type):
+        return sum(map(_dictionary_size, array.flatten()))
+    return _dictionary_size(array.values) if types.is_nested(array.type) else 0
 
 
 @contextmanager
