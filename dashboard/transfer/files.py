@@ -138,7 +138,7 @@ class File:
         if not (self.tool and row.is_sound):
             return [row]
         try:
-            found = list(self.tool.responses(row.values, self._log.at(row.line)))
+            found = list(self.tool.responses(row.values, self._log.at(row.number)))
         except Unreadable:
             raise
         except Malformed as error:

@@ -1,12 +1,13 @@
 """The formats that files come in. To add one, write a module that yields rows and list it here."""
 
+from collections.abc import Iterator
 from importlib import import_module
 from typing import IO, Protocol
 
 from dashboard.common.errors import Unreadable
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import text
-from dashboard.transfer.rows import Table
+from dashboard.transfer.rows import Row, Table
 
 
 class Format(Protocol):
@@ -32,6 +33,18 @@ _REFUSED = {
 
 
 def read(stream: IO[bytes], choices: Choices) -> Table:
+    table = _table(stream, choices)
+    table.rows = _numbered(table.rows)
+    return table
+
+
+def _numbered(rows: Iterator[Row]) -> Iterator[Row]:
+    for number, row in enumerate(rows, 1):
+        row.number = number
+        yield row
+
+
+def _table(stream: IO[bytes], choices: Choices) -> Table:
     for each in FORMATS:
         is_match = each.matches(stream)
         stream.seek(0)

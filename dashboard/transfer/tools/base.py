@@ -59,14 +59,14 @@ class Log:
     # For the import's summary.
     notes: list[str] = field(default_factory=list)
     # Of the row that is being read.
-    line: int = 0
+    number: int = 0
     surveys: dict[object, Any] = field(default_factory=dict)
 
     def has(self, *columns: str) -> bool:
         return all(column in self.first_row for column in columns)
 
-    def at(self, line: int) -> "Log":
-        return replace(self, line=line)
+    def at(self, number: int) -> "Log":
+        return replace(self, number=number)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -84,7 +84,7 @@ class Log:
         with suppress(Unreadable), self.source.open() as stream:
             for row in formats.read(stream, self.together.choices).rows:
                 if row.is_sound:
-                    yield row.line, row.values
+                    yield row.number, row.values
 
 
 class Tool(Protocol):

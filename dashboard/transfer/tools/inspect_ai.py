@@ -83,12 +83,15 @@ def _in_later_logs(log: Log) -> set[str]:
     def order(each: Log) -> tuple[str, str]:
         return str(dig(each.preamble, "eval.created")), each.source.name
 
+    later = (o for o in log.together.logs if subject(o) == subject(log) and order(o) > order(log))
+    return {name for other in later for name in other.survey(_names)}
+
+
+def _names(log: Log) -> set[str]:
     names = set()
-    for other in log.together.logs:
-        if subject(other) == subject(log) and order(other) > order(log):
-            for _, row in other.rows():
-                with suppress(*ODD_ROW):
-                    names |= {str(row.get("uuid") or ""), _place(row, other)}
+    for _, row in log.rows():
+        with suppress(*ODD_ROW):
+            names |= {str(row.get("uuid") or ""), _place(row, log)}
     return names - {""}
 
 

@@ -26,9 +26,9 @@ def matches(log: Log) -> bool:
 def responses(row: Fields, log: Log) -> Iterator[Fields]:
     # Each filter writes all the responses again, which would pass for agreement.
     copies, grades = log.survey(_filters)
-    if log.line in copies:
+    if log.number in copies:
         return
-    grade = grades.get(log.line)
+    grade = grades.get(log.number)
     requests = _requests(row["arguments"])
     # A document's number alone would be the same in every task.
     task_id = f"{row['doc_id']}-{row['doc_hash'][:8]}" if "doc_hash" in row else None
@@ -52,18 +52,18 @@ def responses(row: Fields, log: Log) -> Iterator[Fields]:
 
 
 def _filters(log: Log) -> tuple[set[int], dict[int, bool]]:
-    """Return the lines that repeat an earlier one under another filter, and the others' grades."""
-    first_lines: dict[str, int] = {}
+    """Return the rows that repeat an earlier one under another filter, and the others' grades."""
+    firsts: dict[str, int] = {}
     copies, grades = set(), dict[int, bool]()
-    for line, row in log.rows():
+    for number, row in log.rows():
         with suppress(*ODD_ROW):
             key = digest(row["doc_id"], row["arguments"], row["resps"])
-            first = first_lines.setdefault(key, line)
+            first = firsts.setdefault(key, number)
             # Older logs do not name the filter.
             if "filter" in row and row["filter"] == log.first_row.get("filter"):
-                first = line
-            if first != line:
-                copies.add(line)
+                first = number
+            if first != number:
+                copies.add(number)
             # A strict filter fails a right answer that lacks its marker.
             for name in _RIGHT_OR_WRONG:
                 if row.get(name) in (0, 1):

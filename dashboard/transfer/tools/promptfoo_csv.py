@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dashboard.common.limits import LABEL_CHARACTERS
+from dashboard.common.values import shown
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer.formats.sheets import PROMPTFOO_COLUMN
 from dashboard.transfer.tools.base import Log, digest
@@ -19,6 +20,9 @@ FAN_OUT = "list several providers, or run promptfoo eval with --repeat 4 --no-ca
 _GRADE = re.compile(r"\[(PASS|FAIL|ERROR)\] \((-?\d+\.\d\d)(?:, [^\n]*)?\)(?:\r?\n|\Z)")
 _REASON = re.compile(r"^ *(?:Pass|Fail) Reason: ", re.MULTILINE)
 _OWN_COLUMNS = ["Status", "Score", "Named Scores"]
+_NO_VARIABLE = re.compile(
+    r"(Description|Status|Score|Named Scores|Metric: .*|Grader Reason|Comment|column)( \d+)?"
+)
 _ESCAPED_FORMULA = re.compile(r"\A'(?=\s*[-+=@])")
 
 
@@ -34,12 +38,11 @@ def matches(log: Log) -> bool:
 
 
 def responses(row: Fields, log: Log) -> Iterator[Fields]:
-    headings, columns = log.survey(_headings), list(row)
-    variables = columns[: columns.index(headings[0].string)]
+    headings = log.survey(_headings)
     test = "\n".join(
         f"{name}: {_ESCAPED_FORMULA.sub('', row[name])}"
-        for name in variables
-        if name != "Description"
+        for name in row
+        if not (PROMPTFOO_COLUMN.fullmatch(name) or _NO_VARIABLE.fullmatch(name))
     )
     by_prompt = len({each["provider"] for each in headings}) == 1 < len(headings)
     are_several = len({each["label"] for each in headings}) > 1
@@ -67,9 +70,12 @@ def _output(row: Fields, column: str) -> _Output | None:
     cell, columns = row[column], list(row)
     after = columns[columns.index(column) + 1 :]
     if len(after) > len(_OWN_COLUMNS) and all(map(str.startswith, after, _OWN_COLUMNS)):
-        reason = next(row[name] for name in after if name.startswith("Grader Reason"))
-        found = _Output(_ESCAPED_FORMULA.sub("", cell), row[after[0]], row[after[1]], reason)
-        return found if found.status else None
+        reason = next((row[name] for name in after if name.startswith("Grader Reason")), "")
+        status = row[after[0]].strip().upper()
+        if status not in ("PASS", "FAIL", "ERROR", ""):
+            raise ValueError(f"the status {shown(status)} is not PASS, FAIL or ERROR")
+        found = _Output(_ESCAPED_FORMULA.sub("", cell), status, row[after[1]], reason)
+        return found if status else None
     if not (grade := _GRADE.match(cell)):
         if cell.strip():
             raise ValueError(f"the cell under {column} does not start with its grade")
@@ -77,12 +83,13 @@ def _output(row: Fields, column: str) -> _Output | None:
     rest = cell[grade.end() :]
     last = max(_REASON.finditer(rest), key=re.Match.start, default=None)
     text, reason = (rest[: last.start()], rest[last.end() :]) if last else (rest, "")
-    return _Output(text.strip(), grade[1], grade[2], reason)
+    # Before there was ERROR, a failed call was a FAIL that no grader had seen.
+    status = "ERROR" if grade[1] == "FAIL" and not last else grade[1]
+    return _Output(text.strip(), status, grade[2], reason)
 
 
 def _said(output: _Output) -> Fields:
-    # Before there was ERROR, a failed call was a FAIL that no grader had seen.
-    if output.status == "ERROR" or (output.status == "FAIL" and not output.reason):
+    if output.status == "ERROR":
         return {"response": None, "error": output.text or output.reason or "failed"}
     # A test without assertions passes whatever the response is.
     if output.reason.strip() == "No assertions":

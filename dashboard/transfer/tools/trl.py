@@ -27,7 +27,7 @@ _NO_STATE = (
 
 
 class _Rollout(NamedTuple):
-    line: int
+    number: int
     text: str
     advantage: float | None
     # By column, up to the first that cannot be a reward.
@@ -36,20 +36,20 @@ class _Rollout(NamedTuple):
 
 class _Survey(NamedTuple):
     rewards: list[str]
-    # The lines of each prompt's rollouts.
+    # The numbers of each prompt's rollouts.
     groups: list[range]
     copies: set[int]
 
 
 def matches(log: Log) -> bool:
-    columns = [column for column in log.first_row if column not in ("images", "image")]
+    columns = list(log.first_row)
     at = columns.index("step")
-    return columns[at + 1 : at + 3] == ["prompt", "completion"] and columns[-1] == "advantage"
+    return columns[at + 1 : at + 3] == ["prompt", "completion"] and "advantage" in columns[at + 4 :]
 
 
 def responses(row: Fields, log: Log) -> Iterator[Fields]:
     survey = log.survey(_survey)
-    if log.line in survey.copies:
+    if log.number in survey.copies:
         return
     rewards = [found for name in survey.rewards if (found := _number(row[name])) is not None]
     total = {"reward": math.fsum(rewards)} if rewards else {}
@@ -61,19 +61,19 @@ def _survey(log: Log) -> _Survey:
     groups, copies, seen = [], set[int](), set()
     for key, rows in groupby(log.rows(), lambda at: (at[1].get("step"), at[1].get("prompt"))):
         with suppress(*ODD_ROW):
-            group = [_rollout(line, row) for line, row in rows]
+            group = [_rollout(number, row) for number, row in rows]
             # Under tensor parallelism, each rank logs the same groups.
             if (whole := digest(key, [each.text for each in group])) in seen:
-                copies.update(each.line for each in group)
+                copies.update(each.number for each in group)
             seen.add(whole)
             groups.append(group)
     if copies:
         log.note("Groups that several processes logged alike were read once.")
-    lines = [range(group[0].line, group[-1].line + 1) for group in groups]
-    return _Survey(_reward_columns(groups, log), lines, copies)
+    places = [range(group[0].number, group[-1].number + 1) for group in groups]
+    return _Survey(_reward_columns(groups, log), places, copies)
 
 
-def _rollout(line: int, row: Fields) -> _Rollout:
+def _rollout(number: int, row: Fields) -> _Rollout:
     columns = list(row)
     between = columns[columns.index("completion") + 1 : columns.index("advantage")]
     # TRL's rewards are floats. Saved in another format they may all be texts or integers.
@@ -82,7 +82,7 @@ def _rollout(line: int, row: Fields) -> _Rollout:
         name: _number(row[name]) or 0.0
         for name in takewhile(lambda name: _may_be_reward(name, row[name], kinds), between)
     }
-    return _Rollout(line, digest(row["completion"]), _number(row["advantage"]), numbers)
+    return _Rollout(number, digest(row["completion"]), _number(row["advantage"]), numbers)
 
 
 def _may_be_reward(name: str, value: object, kinds: tuple[type, ...]) -> bool:
@@ -139,7 +139,7 @@ def _run(row: Fields, log: Log, groups: list[range]) -> Fields:
         return {}
     # The file holds the latest rollouts, so a small evaluation leaves some of training's ahead.
     prompts = (evaluated.get(own) or {}).get(str(row["step"]), 0)
-    is_evaluation = prompts and log.line >= groups[-min(prompts, len(groups))].start
+    is_evaluation = prompts and log.number >= groups[-min(prompts, len(groups))].start
     shared = os.path.commonpath([folder.parent for folder in evaluated])
     name = str(own.relative_to(shared))[len("-eval") - LABEL_CHARACTERS :]
     return {"run": f"{name}-eval" if is_evaluation else name}

@@ -125,6 +125,11 @@ class TestPromptfooTable:
         assert batches(project) == [("q: 2 + 2", [("small", right[0]), ("large", "- five")])]
         assert column(stored(project)[0], "correct") == [True, False]
 
+    def test_columns_that_someone_has_moved_still_tell_the_tests_apart(self, project):
+        cell = "[PASS] (1.00)\n\n4\n\nPass Reason: Fine"
+        load(project, written([["[a] p", "[b] p", "q"], [cell, cell, "One"], [cell, cell, "Two"]]))
+        assert [prompt for prompt, _ in batches(project)] == ["q: One", "q: Two"]
+
     def test_with_one_provider_the_prompts_are_the_students(self, project):
         cell = "[PASS] (1.00)\n\n4\n\nPass Reason: Fine"
         load(project, written([["q", "[m] terse", "[m] polite"], ["2 + 2", cell, cell]]))

@@ -87,6 +87,15 @@ class TestLmEval:
         load(project, ("a", log("It is 4.", 0.0, 1.0)), ("b", log("It is 5.", 0.0, 0.0)))
         assert grades(project) == [[True, False]]
 
+    def test_an_older_log_may_be_one_line_of_json(self, project):
+        rows = [
+            sample("4", "5"),
+            sample("4", "5"),
+            sample("4", "6", doc_id=1, arguments=[["And?"]]),
+        ]
+        load(project, json.dumps(rows))
+        assert [column(each, "response") for each in stored(project)] == [["4", "5"], ["4", "6"]]
+
     def test_ifevals_target_grades_nothing(self, project):
         load(project, json_lines(sample("1", "2", target="0", prompt_level_strict_acc=True)))
         assert "expected" not in stored(project)[0]
