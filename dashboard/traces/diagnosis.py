@@ -31,7 +31,7 @@ def asked_again(calls: Sequence[Call]) -> str:
     return (
         f"two calls in trace {calls[0].address[0]} were left out: {who} "
         "was asked the same again after it had answered, as in a retry. If they are samples, give "
-        "each a seed of its own, or all the same diversity.batch_id"
+        "each a seed of its own, or both the same diversity.batch_id"
     )
 
 

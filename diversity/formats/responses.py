@@ -8,6 +8,7 @@ from diversity.formats.usage import read_usage, shares
 from diversity.formats.values import Fields, as_list, as_text, first, word
 
 _FINISH = ("finish_reason", "finishReason", "done_reason")
+_INTERACTION_KINDS = ("model_output", "function_call", "text", "image", "audio")
 
 
 def read_responses(value: object) -> list[Fields]:
@@ -82,13 +83,12 @@ def _of_completion(value: Fields) -> list[Message] | None:
 def _of_interaction(value: Fields) -> list[Message] | None:
     """Read what Gemini's Interactions API returns: `steps`, or in its first form `outputs`."""
     steps = as_list(first(value, "steps", "outputs"))
-    is_marked = (
-        value.get("object") == "interaction"
-        or first(value.get("usage"), "total_input_tokens") is not None
-        or any(word(step, "type") == "model_output" for step in steps)
-        or (word(value, "id") and word(value, "model") and (steps or "output_text" in value))
-    )
-    if not (is_marked and word(value, "status") and all(word(step, "type") for step in steps)):
+    kinds = {word(step, "type") for step in steps}
+    # An agent's own report may have a status and steps too, but not of these kinds.
+    has_output = not kinds.isdisjoint(_INTERACTION_KINDS) or value.get("output_text") == ""
+    is_from_api = "model_output" in kinds or (word(value, "id") and word(value, "model", "agent"))
+    is_marked = value.get("object") == "interaction" or (has_output and is_from_api)
+    if not (is_marked and word(value, "status")) or "" in kinds:
         return None
     answer = Message("assistant")
     for step in steps:

@@ -60,10 +60,9 @@ def test_geminis_first_form_of_an_interaction_is_read_and_a_plan_of_steps_is_not
     outputs = [{"type": "thought", "signature": "c2ln"}, {"type": "text", "text": "Paris"}]
     first_form = {"id": "v1_1", "model": "m", "status": "completed", "outputs": outputs}
     plan = {"status": "completed", "steps": [{"type": "text", "text": "Walk"}]}
-    assert texts(read({"phase_responses": [first_form, plan]})) == [
-        "Paris",
-        json.dumps(plan, sort_keys=True),
-    ]
+    report = first_form | {"outputs": [{"type": "route", "to": "Paris"}]}
+    data = [json.dumps(each, sort_keys=True) for each in (plan, report)]
+    assert texts(read({"phase_responses": [first_form, plan, report]})) == ["Paris", *data]
 
 
 def test_every_piece_of_a_completion_gives_the_same_text(read):
