@@ -63,6 +63,12 @@ def stop_signal() -> threading.Event:
     return stopping
 
 
+def wait_until(stopping: threading.Event) -> None:
+    # A wait without a timeout misses a signal that another thread receives, and Ctrl-C on Windows.
+    while not stopping.wait(0.2):
+        pass
+
+
 def load_application() -> WSGIHandler:
     """Load every view now, or the first request would wait for that."""
     application = get_wsgi_application()
@@ -80,9 +86,7 @@ def serve(application: WSGIHandler, listener: socket.socket, stopping: threading
     server.channel_class = _Channel
     gc.freeze()  # What was imported stays, so no collection need look at it.
     threading.Thread(target=server.run, name="web", daemon=True).start()
-    # A signal that another thread receives does not wake this one.
-    while not stopping.wait(1):
-        pass
+    wait_until(stopping)
     logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)
     deadline = time.monotonic() + SHUTDOWN_SECONDS
     # An answer that is complete may still be on its way out.

@@ -104,13 +104,13 @@ def test_a_wrong_data_folder_gives_no_empty_backup(tmp_path):
 
 def test_an_upgrade_first_backs_the_old_database_up(idle):
     assert not list(idle.file.parent.glob("before-upgrade*"))
-    sql(idle.file, "DROP TABLE django_session")
-    sql(idle.file, "DELETE FROM django_migrations WHERE app = 'sessions'")
+    sql(idle.file, "DROP TABLE django_admin_log")
+    sql(idle.file, "DELETE FROM django_migrations WHERE app = 'admin'")
     idle.manage("check_totals")
 
     (copy,) = idle.file.parent.glob("before-upgrade*")
-    tables = "SELECT name FROM sqlite_master WHERE name = 'django_session'"
-    assert (sql(copy, tables), sql(idle.file, tables)) == ([], [("django_session",)])
+    tables = "SELECT name FROM sqlite_master WHERE name = 'django_admin_log'"
+    assert (sql(copy, tables), sql(idle.file, tables)) == ([], [("django_admin_log",)])
     assert sql(copy, "SELECT slug FROM projects_project") == [("default",)]
 
 

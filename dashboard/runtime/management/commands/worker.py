@@ -3,7 +3,7 @@ from typing import Any
 from django.db import connection
 
 from dashboard.runtime.commands import DatabaseCommand
-from dashboard.runtime.server import stop_signal
+from dashboard.runtime.server import stop_signal, wait_until
 from dashboard.runtime.worker import TASKS, Worker
 
 
@@ -17,6 +17,5 @@ class Command(DatabaseCommand):
         worker.start()
         self.stdout.write(f"The worker is running: {', '.join(task.name for task in TASKS)}.")
         self.stdout.flush()
-        while not stopping.wait(0.5):  # A wait without a timeout ignores Ctrl-C on Windows.
-            pass
+        wait_until(stopping)
         worker.stop()
