@@ -4,6 +4,7 @@
 
 {
   const ATTEMPTS = 8;
+  const DATA_FILE = /\.(jsonl?|ndjson|[ct]sv|xlsx|parquet|eval)(\.gz)?$/i;
   const form = document.getElementById("upload");
   const status = document.getElementById("upload-status");
   const button = form.querySelector("button");
@@ -32,7 +33,7 @@
   const send = async (files) => {
     const all = new Blob(files);
     const start = new URLSearchParams({
-      files: JSON.stringify(files.map(({ name, size }) => [name, size])),
+      files: JSON.stringify(files.map((file) => [file.webkitRelativePath || file.name, file.size])),
       version: Math.max(...files.map((file) => file.lastModified)),
     });
     say("Uploading. Keep this page open until the files have arrived.");
@@ -42,12 +43,11 @@
     return next.page;
   };
 
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
+  const upload = async (files) => {
     button.disabled = true;
     addEventListener("beforeunload", warn);
     try {
-      const page = await send([...form.elements.files.files]);
+      const page = await send(files);
       removeEventListener("beforeunload", warn);
       form.reset();
       say("");
@@ -58,6 +58,21 @@
       button.disabled = false;
       removeEventListener("beforeunload", warn);
     }
+  };
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    upload([...form.elements.files.files]);
+  });
+
+  // A folder also holds checkpoints, notes and hidden files.
+  const folder = document.getElementById("folder");
+  folder.parentElement.hidden = false;
+  folder.addEventListener("change", () => {
+    const isData = ({ webkitRelativePath: path }) => DATA_FILE.test(path) && !path.includes("/.");
+    const files = [...folder.files].filter(isData);
+    if (files.length) upload(files);
+    else say("This folder has no CSV, JSON, .xlsx, Parquet or .eval file.", "error");
   });
 
   // Stopping one import must not load the page again, which would interrupt an upload.

@@ -2,13 +2,14 @@
 
 import codecs
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dashboard.common.errors import BadValue
 from dashboard.common.values import shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, field_name
 from dashboard.transfer import column_names
+from dashboard.transfer.questions import GROUP_BY, Answer
 
 # Ways to name the column of responses that also say what a list in a cell is.
 SEVERAL, WHOLE = "responses", "whole_response"
@@ -67,6 +68,21 @@ class Choices:
         return [
             column for column in [*self.columns.values(), *self.responses, *self.group_by] if column
         ]
+
+    def of_columns(self) -> "Choices":
+        """Return what would also hold for the next file with the same columns."""
+        return replace(self, constants={}, encoding="", again="")
+
+    def answered(self, answer: Answer) -> "Choices":
+        """Return these choices with an answer's, as if its flags had been added to the command."""
+        responses = [column for name, column in answer if name == "response"]
+        columns = {name: column for name, column in answer if name not in ("response", GROUP_BY)}
+        return replace(
+            self,
+            columns=self.columns | columns,
+            responses=list(dict.fromkeys(self.responses + responses)),
+            group_by=self.group_by + [column for name, column in answer if name == GROUP_BY],
+        )
 
     def applied(self, record: Fields) -> Fields:
         """Return a run record with the constants in place of its own values."""

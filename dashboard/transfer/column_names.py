@@ -14,6 +14,9 @@ PHASE_FACTS = (
     *("answer", "correct", "reward", "reasoning", "finish_reason"),
     *("input_tokens", "output_tokens", "cost", "usage"),
 )
+OF_A_STUDENT = ("student", "model", "seed", "error", "latency_ms", *PHASE_FACTS)
+# Beside a list of responses, these hold a value for each.
+PLURALS = {"students": "student", "models": "model", "seeds": "seed"}
 BATCH_FACTS = ("expected", "task_id", "run", "step")
 ID_FIELDS = ("dashboard_id", "id")
 FIELDS = frozenset([*KNOWN, *PHASE_FIELDS, *PHASE_FACTS, *BATCH_FACTS, "phases"])
@@ -25,7 +28,7 @@ USUAL = {
     "student": "student_id student_name agent agent_name",
     "model": "model_name model_id llm generator provider",
     "prompt": "question problem instruction query input prompts user_prompt input_text "
-    "prompt_text question_text messages",
+    "prompt_text question_text user_input user_query messages",
     "response": "selected_response completion output generation model_response model_output "
     "model_answer llm_response llm_output generated_text generated_answer response_text "
     "output_text prediction reply",
@@ -46,6 +49,8 @@ USUAL = {
     "timestamp": "created_at tstamp",
 }
 RESPONSE_LISTS = ("responses", "completions", "outputs", "generations", "answers", "samples")
+# Each value of such a column is a side to compare, so it becomes a tag.
+SIDES = ("mode", "release", "version", "variant", "condition", "prompt_version")
 # These hold the responses only where nothing else does.
 LAST_RESORTS = ("answer", "solution", "pred", "text", "content")
 
@@ -70,7 +75,7 @@ _ANSWERING = {
     for name in ("response", *USUAL["response"].split(), *RESPONSE_LISTS, *LAST_RESORTS)
 } | {"vendiscore", "phaseresponses", "phases"}
 _ASKING = {letters(name) for name in ("prompt", *USUAL["prompt"].split())}
-_ALL = {*map(letters, [*FIELDS, *" ".join(USUAL.values()).split()]), *_ANSWERING}
+_ALL = {*map(letters, [*FIELDS, *PLURALS, *" ".join(USUAL.values()).split()]), *_ANSWERING}
 
 
 def spelt(cell: str) -> str:

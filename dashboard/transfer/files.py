@@ -4,24 +4,25 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.common.values import shown, storable
-from dashboard.ingest.cleaning import Fields
 from dashboard.ingest.items import Malformed
 from dashboard.transfer import formats
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.rows import Row, Table, dig
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables import cells, layout_detection
+from dashboard.transfer.tables.contents import Contents
 from dashboard.transfer.tables.layout import Layout, Shape
 from dashboard.transfer.tools import TOOLS
 from dashboard.transfer.tools.base import ODD_ROW, Log, Together, Tool
 
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 2 << 20
-_MOST_PATHS = 300
+_EXAMPLE_CHARACTERS = 80
 
 # Is told what is being done, such as "Reading", and what share of that is done.
 Progress = Callable[[str, float], None]
@@ -48,6 +49,11 @@ class File:
         # The columns and paths that could be chosen, and those of the user's that it has.
         self.paths: list[str] = []
         self.chosen: set[str] = set()
+        self.columns: list[str] = []
+        # The start of the first few cells of each path.
+        self.examples: dict[str, list[str]] = {}
+        # A trial reads no more than this.
+        self.most_rows: int | None = None
         self.fault: Unreadable | None = None
         self.is_readable = False
         self.last_line = 0
@@ -65,7 +71,7 @@ class File:
         """Raises Unreadable where the rest cannot be read."""
         with self.source.open() as stream:
             table = formats.read(stream, replace(self.choices, encoding=self.encoding))
-            for row in table.rows:
+            for row in islice(table.rows, self.most_rows):
                 self.last_line = row.line
                 if row.missing and not (row.error or self.fault_of(row)):
                     self.warn(
@@ -120,13 +126,15 @@ class File:
         self.dialect = cells.Dialect(
             is_sheet, "dashboard_id" in table.header, table.separator == ";"
         )
-        self.paths = _paths(sample)
-        self.chosen = {each for each in self.choices.named if layout_detection.find(each, sample)}
+        seen = Contents(sample)
+        self.columns, self.paths = seen.columns, seen.paths
+        self.examples = {path: list(map(_example, seen.cells(path)[:3])) for path in seen.paths}
+        self.chosen = set(filter(seen.find, self.choices.named))
         if self.tool:
             sample = [new.values for row in rows for new in self._translated(row) if new.is_sound]
             self.layout = layout_detection.layout_of_tool(sample, self.choices)
         elif is_sheet or not layout_detection.are_records(sample, self.choices):
-            self.layout = layout_detection.layout_of(sample, self.choices, is_sheet=is_sheet)
+            self.layout = layout_detection.layout_of(seen, self.choices, is_sheet=is_sheet)
         self.notes += self.layout.notes
         if sample and "step" in self.layout.fields:
             self.run_name = _run_name(self.source, dig(sample[0], self.layout.fields["step"]))
@@ -186,15 +194,9 @@ def _matches(tool: Tool, log: Log) -> bool:
         return False
 
 
-def _paths(sample: list[Fields]) -> list[str]:
-    inner = (
-        f"{column}.{key}"
-        for row in sample
-        for column, value in row.items()
-        if isinstance(value, dict)
-        for key in value
-    )
-    return list(dict.fromkeys([*layout_detection.columns_of(sample), *inner]))[:_MOST_PATHS]
+def _example(cell: object) -> str:
+    text = " ".join(str(cell)[: 4 * _EXAMPLE_CHARACTERS].split())
+    return storable(f"{text[:_EXAMPLE_CHARACTERS]}…" if len(text) > _EXAMPLE_CHARACTERS else text)
 
 
 def _run_name(source: Source, first_step: object) -> str:

@@ -10,14 +10,15 @@ from dashboard.common.times import iso
 from dashboard.common.values import is_absent, storable
 from dashboard.ingest import shapes
 from dashboard.projects.models import Project
-from dashboard.transfer import storing
+from dashboard.transfer import storing, suggestions
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.duplicates.positions import Entry, steps
 from dashboard.transfer.files import File, Progress
-from dashboard.transfer.questions import Unclear
+from dashboard.transfer.questions import GROUP_BY, WhichFile
 from dashboard.transfer.reading import Reading, without_flags
 from dashboard.transfer.sources import Source
 from dashboard.transfer.storing import Entries, Rejection, Tally
+from dashboard.transfer.suggestions import Suggestion
 from dashboard.transfer.tables.layout import Shape
 
 BATCHES = 3
@@ -46,15 +47,23 @@ class Sample:
     answers_left_out: int = 0
 
 
+@dataclass(slots=True)
+class Column:
+    path: str
+    # The field that it was taken for, if any.
+    role: str
+    examples: list[str]
+
+
 def add_samples(samples: list[Sample], step: list[Entry]) -> None:
     for entry in step:
         if len(samples) < BATCHES and not entry.item.error:
             with suppress(BadValue):
                 record = shapes.read(entry.item.value)
-                samples += [_sample(record)] if record else []
+                samples += [sample_of(record)] if record else []
 
 
-def _sample(record: RunRecord) -> Sample:
+def sample_of(record: RunRecord) -> Sample:
     facts = {
         "id": record.source_id,
         "time": record.timestamp and iso(record.timestamp),
@@ -87,15 +96,17 @@ def _cut(value: object, length: int = CHARACTERS) -> str:
 def preview(
     project: Project, sources: list[Source], choices: Choices, progress: Progress
 ) -> dict[str, Any]:
-    tally, is_whole = Tally(), True
+    tally, is_whole, replaced = Tally(), True, 0
     samples: list[Sample] = []
     rejections: list[Rejection] = []
     try:
         reading = Reading(sources, choices, lambda _, share: progress("Reading", share))
     except BadValue as error:
+        plain = Reading(sources, Choices(encoding=choices.encoding))
         return {
             "error": str(error),
-            **_columns(Reading(sources, Choices(encoding=choices.encoding)).files),
+            "columns_hash": plain.columns_hash,
+            "columns": list(map(asdict, columns(plain.files))),
         }
     with reading, Entries(project, reading) as entries:
         for number, step in enumerate(steps(entries)):
@@ -103,12 +114,23 @@ def preview(
                 is_whole = False
                 break
             add_samples(samples, step)
+            replaced += sum(entry.item.replaces for entry in step)
             rejections += storing.dry_run(project, step, tally)
     return {
+        "columns_hash": reading.columns_hash,
+        "replaced": replaced,
         "notes": reading.notes,
         "counts": tally.counts,
         "skips": tally.skips,
-        "is_unclear": any(isinstance(file.fault, Unclear) for file in reading.files),
+        "question": next((without_flags(str(file.fault)) for file in reading.asking), ""),
+        "asks_which_file": any(isinstance(file.fault, WhichFile) for file in reading.files),
+        "suggestions": [
+            {
+                "answer": each.answer,
+                "gives": described(each),
+            }
+            for each in suggestions.tried(reading)
+        ],
         "is_whole": is_whole,
         "samples": [asdict(sample) for sample in samples],
         "rejections": [
@@ -119,21 +141,40 @@ def preview(
             }
             for each in rejections[:REJECTIONS]
         ],
-        **_columns(reading.files),
+        "columns": list(map(asdict, columns(reading.files))),
     }
 
 
-def _columns(files: list[File]) -> dict[str, Any]:
-    """Say which columns there are to choose from, and what each was taken for."""
-    tables = [f for f in files if f.layout.shape is not Shape.RECORDS or not f.is_readable]
-    paths = [path for file in tables for path in file.paths if path == storable(path)]
-    layouts = [file.layout for file in tables if not file.tool]
-    fields = {name: column for each in reversed(layouts) for name, column in each.fields.items()}
-    responses = [student.fields["response"] for each in layouts for student in each.students]
-    responses += [each.fields["response"] for each in layouts if "response" in each.fields]
-    return {
-        "columns": list(dict.fromkeys(paths)),
-        "fields": {name: column for name, column in fields.items() if column in paths},
-        "responses": [column for column in dict.fromkeys(responses) if column in paths],
-        "is_tools": bool(tables) and not layouts,
-    }
+def described(suggestion: Suggestion) -> str:
+    batches, responses = suggestion.batches, suggestion.responses
+    return (
+        f"{batches:,} batch{'es' * (batches != 1)} of {responses / batches:.3g} "
+        f"response{'s' * (responses != batches)}"
+    )
+
+
+def columns(files: list[File]) -> list[Column]:
+    """List the columns that there are to choose from, and what each was taken for."""
+    found: dict[str, Column] = {}
+    for file in files:
+        layout = file.layout
+        if layout.shape is Shape.RECORDS and file.is_readable:
+            continue
+        # A file with a question has no reading yet, but for what the user has said.
+        fields = layout.fields if file.is_readable and not file.tool else file.choices.columns
+        roles = dict.fromkeys(file.choices.group_by, GROUP_BY)
+        roles |= {column: name for name, column in fields.items() if column not in roles}
+        roles |= dict.fromkeys(file.choices.responses, "response")
+        for student in layout.students if file.is_readable else ():
+            roles |= {
+                column: f"{name} of {student.name}" for name, column in student.fields.items()
+            }
+            roles[student.fields["response"]] = "response"
+        for path in file.paths:
+            has_inner = any(other.startswith(f"{path}.") for other in file.paths)
+            is_offered = path in roles or path in file.columns or not has_inner
+            if is_offered and path == storable(path):
+                found.setdefault(
+                    path, Column(path, storable(roles.get(path, "")), file.examples[path])
+                )
+    return list(found.values())

@@ -2,12 +2,14 @@
 
 import re
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple, Self
 
+from dashboard.batches.identity import hash64
 from dashboard.common.errors import BadValue, Unreadable
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.common.values import shown, storable
@@ -38,7 +40,11 @@ class Reading(ExitStack):
     """Enter it, and then take the candidates of each of its `files`, as often as need be."""
 
     def __init__(
-        self, sources: Sequence[Source], choices: Choices, progress: Progress = _ignore_progress
+        self,
+        sources: Sequence[Source],
+        choices: Choices,
+        progress: Progress = _ignore_progress,
+        most_rows: int | None = None,
     ) -> None:
         """Raises BadValue if the user has named a column that no file has."""
         super().__init__()
@@ -47,9 +53,11 @@ class Reading(ExitStack):
         together = Together(sources, choices)
         for number, source in enumerate(sources):
             self.files.append(File(number, source, choices, together))
+            self.files[-1].most_rows = most_rows
             progress("Opening", number / len(sources))
         _check_columns(self.files, choices)
         _label(self.files)
+        _join_lists(self.files)
         self._groupers: dict[int, RowGrouper] = {}
         kinds = defaultdict(list)
         for file in self.files:
@@ -94,6 +102,15 @@ class Reading(ExitStack):
         """The files about which the user has to say more."""
         return [file for file in self.files if isinstance(file.fault, Question)]
 
+    @property
+    def columns_hash(self) -> int:
+        return hash64(ascii(sorted({column for file in self.files for column in file.columns})))
+
+    @property
+    def is_doubted(self) -> bool:
+        """Whether the rows speak against something that the user has chosen."""
+        return any(file.layout.doubts for file in self.files)
+
     @contextmanager
     def checking(self) -> Iterator[None]:
         """Within it, going through the candidates does not show as storing them."""
@@ -117,6 +134,7 @@ class Reading(ExitStack):
             grouper = self._groupers.get(file.number)
             notes = [file.described(), *file.notes, *(grouper.notes if grouper else ())]
             warnings = [*file.warnings.values(), *(grouper.warnings if grouper else ())]
+            warnings += file.layout.doubts
             for text in [*notes, *warnings] if file.is_readable else ():
                 about[text, text in warnings].append(storable(file.source.name))
         return [Note(listed(files), text, is_bad) for (text, is_bad), files in about.items()]
@@ -159,13 +177,37 @@ def _by_name(file: File) -> str:
 
 
 def _label(files: list[File]) -> None:
-    """Where there is a folder for each model or run, the files in them have the same name."""
-    stems = Counter(file.label for file in files)
+    """Where there is a folder for each model or run, files and folders may have the same name."""
+    labels, runs = _apart(files, attrgetter("label")), _apart(files, attrgetter("run_name"))
+    for file, label, run_name in zip(files, labels, runs, strict=True):
+        file.label, file.run_name = label, run_name
+
+
+def _apart(files: list[File], name_of: Callable[[File], str]) -> list[str]:
+    """Put before each name the nearest folder that tells it from its namesakes."""
+    folders: defaultdict[str, set[tuple[str, ...]]] = defaultdict(set)
     for file in files:
-        if stems[file.label] > 1 and file.source.folder.name:
-            name = f"{file.source.folder.name}/{file.label}"[-LABEL_CHARACTERS:]
-            file.run_name = name if file.run_name == file.label else file.run_name
-            file.label = name
+        folders[name_of(file)].add(file.source.folder.parts[::-1])
+    names = []
+    for file in files:
+        name, own = name_of(file), file.source.folder.parts[::-1]
+        alike = folders[name]
+        telling = [
+            part for at, part in enumerate(own) if any(f[at : at + 1] != (part,) for f in alike)
+        ]
+        depths = range(1, len(own) + 1)
+        depth = next((n for n in depths if sum(f[:n] == own[:n] for f in alike) == 1), len(own))
+        shown_folders = [part for part in own[:depth] if part in telling]
+        names.append("/".join([*reversed(shown_folders), name])[-LABEL_CHARACTERS:])
+    return names
+
+
+def _join_lists(files: list[File]) -> None:
+    """Several files whose rows hold lists are each one student's, as files of single rows are."""
+    tables = [f for f in files if f.layout.shape in (Shape.LISTS, Shape.RESPONSES) and not f.tool]
+    for file in tables if len(tables) > 1 else ():
+        fields = file.layout.fields.keys()
+        file.layout.is_joined = bool(fields & {"prompt", "task_id"}) and "step" not in fields
 
 
 def _spread(files: list[File]) -> None:

@@ -23,7 +23,7 @@ class Source:
     open: Callable[[], IO[bytes]]
     # 0 where it is not known, as for a pipe.
     size: int = 0
-    # The folder that it lies in, which a browser does not tell.
+    # The folder that it lies in, which a browser tells only if a whole folder was chosen.
     folder: PurePath = PurePath()  # noqa: RUF009
 
     @property

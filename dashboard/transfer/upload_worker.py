@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import timedelta
 
 from django.db.models import Exists, OuterRef
@@ -67,10 +68,16 @@ def _work(project: Project, claim: queue.Claim) -> None:
 
 def _check(run: Runner) -> dict[str, object]:
     job = run.job
-    found = previews.preview(
-        job.project, uploads.sources(job), Choices(**job.choices), run.progress
-    )
-    return {"state": State.READY, "preview": found}
+    sources, choices = uploads.sources(job), Choices(**job.choices)
+    found = previews.preview(job.project, sources, choices, run.progress)
+    columns_hash = found["columns_hash"]
+    changes: dict[str, object] = {"state": State.READY, "columns_hash": columns_hash}
+    alike = job.project.imports.filter(state=State.DONE, columns_hash=columns_hash)
+    earlier = None if job.choices else alike.defer("preview").order_by("pk").last()
+    if earlier and (recalled := Choices(**earlier.choices).of_columns()) != choices:
+        found = previews.preview(job.project, sources, recalled, run.progress)
+        found["recalled"], changes["choices"] = earlier.name, asdict(recalled)
+    return changes | {"preview": found}
 
 
 def _store(run: Runner) -> dict[str, object]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import accumulate
+from pathlib import PurePath
 
 from django.utils import timezone
 
@@ -75,7 +76,10 @@ def sources(job: Import) -> list[Source]:
     starts = accumulate((size for _, size in files), initial=0)
     return [
         Source(
-            name, partial(stream_of, partial(slices.read, start, size), partial(int, size)), size
+            name,
+            partial(stream_of, partial(slices.read, start, size), partial(int, size)),
+            size,
+            PurePath(name).parent,
         )
         for (name, size), start in zip(files, starts, strict=False)
     ]

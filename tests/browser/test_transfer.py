@@ -29,16 +29,15 @@ def test_a_file_past_the_request_limit_is_uploaded_and_then_exported(page, serve
 
 
 def test_files_are_previewed_corrected_imported_and_undone(page, server, tmp_path):
-    paths = [tmp_path / "ada.csv", tmp_path / "bob.csv"]
-    for path in paths:
-        path.write_text(f"asked,said\nName a colour.,Blue from {path.stem}\n")
+    (folder := tmp_path / "answers").mkdir()
+    for name in ("ada.csv", "bob.csv", "notes.md"):
+        (folder / name).write_text(f"asked,said\nName a colour.,Blue from {name[:3]}\n")
     before = server.api("summary")
     page.goto("/p/default/import/")
-    page.get_by_label("Files").set_input_files(paths)
-    page.get_by_role("button", name="Preview import").click()
-    page.get_by_label("said", exact=True).check(timeout=30_000)
-    page.get_by_label("Prompt").select_option("asked")
-    page.get_by_role("button", name="Update the preview").click()
+    page.get_by_label("Or a whole folder").set_input_files(folder)
+    # The second menu is changed while the server still reads for the first.
+    page.get_by_label("said", exact=True).select_option("Response", timeout=30_000)
+    page.get_by_label("asked", exact=True).select_option("Prompt")
     expect(page.get_by_role("row", name="bob Blue from bob")).to_be_visible(timeout=30_000)
     assert server.api("summary") == before
     page.get_by_role("button", name="Import").dblclick()

@@ -7,7 +7,7 @@ import pytest
 
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
-from dashboard.transfer import exporting, runner
+from dashboard.transfer import exporting, runner, suggestions
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
@@ -32,6 +32,12 @@ def load(project, *contents, maps=(), sets=(), encoding="", **choices):
         rejections = [f"{each.line}: {each.cause}" for each in run.store(reading)]
     counts = {name: count for name, count in run.tally.counts.items() if count}
     return Loaded(counts, rejections, " ".join(note.text for note in reading.notes))
+
+
+def suggested(*contents):
+    """The flags that the command would offer."""
+    with Reading([_source(content) for content in contents], Choices()) as reading:
+        return [each.flags for each in suggestions.tried(reading)]
 
 
 def _source(content):

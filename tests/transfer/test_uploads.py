@@ -123,9 +123,9 @@ def test_the_preview_shows_the_batches_as_text_and_stores_nothing(owner, project
 def test_columns_can_be_corrected_and_only_what_was_shown_is_stored(owner, project):
     address = preview(owner, b"asked,said\nAdd,1\nAdd,2\n")
     page = owner.get(address)
-    assert "no column is known to hold the responses" in page.text
+    assert "No column is known to hold the responses" in page.text
     assert "--map" not in page.text
-    submit(owner, address, prompt="=asked", responses=["=said"], **IMPORT)
+    submit(owner, address, column_0="prompt", column_1="response", **IMPORT)
     work()
     assert not project.batches.exists()
     submit(owner, address, shown=page.context["shown"], **IMPORT)
@@ -234,6 +234,58 @@ def test_an_old_import_forgets_its_rejections_and_can_still_be_undone(owner):
     work()
     assert not Import.objects.get().rejections.exists()
     assert runner.can_be_undone(Import.objects.get())
+
+
+def test_a_tried_suggestion_is_one_click_and_the_next_such_file_gets_the_same(owner, project):
+    address = preview(owner, b"asked,said\nAdd,one\nAdd,two\n", name="monday.csv")
+    assert "Use said as the response, asked as the prompt" in owner.get(address).text
+    submit(owner, address, suggestion=0)
+    work()
+    submit(owner, address, **IMPORT)
+    work()
+    address = preview(owner, b"said,asked\nsix,Halve\nten,Halve\n")
+    assert "the choices that you made for monday.csv" in owner.get(address).text
+    assert "This import will add 1 batch." in owner.get(address).text
+    submit(owner, address, reset="")
+    work()
+    assert "Say which column is which" in owner.get(address).text
+    assert [prompt for prompt, _ in batches(project)] == ["Add"]
+
+
+def test_a_menu_can_take_a_column_out_of_use(owner, project):
+    address = preview(owner, b"prompt,gpt-4o,claude,llama,target\nAdd,1,2,3,2\n")
+    submit(owner, address, column_3="", column_4="")
+    work()
+    submit(owner, address, **IMPORT)
+    work()
+    assert batches(project) == [("Add", [("gpt-4o", "1"), ("claude", "2")])]
+    assert project.batches.get().grade is None
+
+
+def test_the_page_asks_whether_a_file_with_used_ids_is_another_one(owner, project):
+    sheet = "id,prompt,gpt-4o,claude\nQ1,{},1,2\n".format
+    upload(owner, sheet("Add").encode())
+    work()
+    address = preview(owner, sheet("Halve").encode())
+    assert "Is this a new version, or another file?" in owner.get(address).text
+    for pressed in ({"again": "new"}, IMPORT):
+        submit(owner, address, **pressed)
+        work()
+    assert [prompt for prompt, _ in batches(project)] == ["Add", "Halve"]
+
+
+def test_the_first_screen_says_who_is_right_in_this_import(owner, api):
+    api.send(collapsed(expected="x"))
+    rows = "".join(f"Task {n},{n},{n},{n if n < 2 else 9}\n" for n in range(1, 5))
+    address = submit(owner, preview(owner, f"prompt,target,ada,bob\n{rows}".encode()), **IMPORT).url
+    assert "You can leave this page" in owner.get(address).text
+    work()
+    shown = owner.get(address).context
+    assert [(name, cell.value) for name, cell in shown["rights"]] == [
+        ("ada", "100.0%"),
+        ("bob", "25.0%"),
+    ]
+    assert (shown["totals"].batches, shown["totals"].mean_ideas) == (4, 1.75)
 
 
 def test_a_killed_command_shows_as_interrupted_and_can_be_undone(owner, project):

@@ -1,22 +1,28 @@
-"""The form under an import's preview, where the user says which column is which."""
+"""The form of an import's preview, where the user says which column is which."""
 
+from dataclasses import replace
 from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import LABEL_CHARACTERS
-from dashboard.transfer.choices import Choices
+from dashboard.transfer.choices import NEW, UPDATE, Choices
 from dashboard.transfer.models import Import
+from dashboard.transfer.questions import GROUP_BY, Answer
 
-TITLES = {
+ROLES = {
+    "": "Not used",
     "prompt": "Prompt",
+    "response": "Response",
     "student": "Student",
     "model": "Model",
     "expected": "Right answer",
     "answer": "Final answer",
     "correct": "Right or wrong",
     "reward": "Reward",
+    GROUP_BY: "Tells batches apart",
     "id": "Batch id",
     "task_id": "Task id",
     "run": "Run",
@@ -24,6 +30,7 @@ TITLES = {
     "domain": "Domain",
     "timestamp": "Time",
 }
+MOST_MENUS = 120
 CONSTANTS = {"domain": "Name the domain", "run": "Name the run"}
 ENCODINGS = {
     "utf-8": "UTF-8",
@@ -45,16 +52,9 @@ ENCODINGS = {
     "cp949": "Korean (CP949)",
 }
 _LISTS = {"": None, "several": True, "whole": False}
-# A column is spelt with a sign in front, since it may have any name.
-_AS_FOUND, _NONE, _COLUMN = "", "none", "="
 
 
 class ColumnsForm(forms.Form):
-    responses = forms.MultipleChoiceField(
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-        help_text="Tick several if there is a column for each student.",
-    )
     lists = forms.ChoiceField(
         label="A list in a cell is",
         required=False,
@@ -64,44 +64,46 @@ class ColumnsForm(forms.Form):
         label="Encoding", required=False, choices=[("", "Automatic"), *ENCODINGS.items()]
     )
     alerts = forms.BooleanField(label="Let these batches open alerts", required=False)
+    # These two are buttons.
+    suggestion = forms.TypedChoiceField(coerce=int, empty_value=None, required=False)
+    again = forms.ChoiceField(choices=[(UPDATE, UPDATE), (NEW, NEW)], required=False)
 
     def __init__(self, job: Import, data: Any = None) -> None:
         super().__init__(data)
-        self._before, preview = Choices(**job.choices), job.preview
-        columns = [(_COLUMN + column, column) for column in preview.get("columns", [])]
-        self._responses = self._before.responses or preview.get("responses", [])
-        self.has_columns, self.is_tools = bool(columns), preview.get("is_tools")
-        self.fields["responses"].choices = columns  # type: ignore[attr-defined]
+        self._before, self._suggestions = Choices(**job.choices), job.preview.get("suggestions", [])
+        self._columns = job.preview.get("columns", [])[:MOST_MENUS]
+        self.fields["suggestion"].choices = [(n, n) for n in range(len(self._suggestions))]  # type: ignore[attr-defined]
         self.initial = {
-            "responses": [_COLUMN + column for column in self._responses],
             "lists": next(
                 key for key, value in _LISTS.items() if value is self._before.splits_lists
             ),
             "encoding": self._before.encoding,
             "alerts": not job.is_quiet,
         }
-        for name, title in TITLES.items():
-            chosen = self._before.columns.get(name)
-            found = chosen is None and preview.get("fields", {}).get(name)
-            ways = [(_AS_FOUND, f"{found} (automatic)" if found else "Automatic"), (_NONE, "None")]
+        for number, column in enumerate(self._columns):
+            role, name = column["role"], f"column_{number}"
+            roles = ROLES | {role: ROLES.get(role) or capfirst(role.replace("_", " "))}
             self.fields[name] = forms.ChoiceField(
-                label=title, choices=ways + columns, required=False
+                label=column["path"], choices=roles.items(), required=False
             )
-            self.initial[name] = (
-                _COLUMN + chosen if chosen else _AS_FOUND if chosen is None else _NONE
-            )
+            self.initial[name] = role
         for name, title in CONSTANTS.items():
             field = forms.CharField(label=title, max_length=LABEL_CHARACTERS, required=False)
             self.fields[f"set_{name}"] = field
             self.initial[f"set_{name}"] = self._before.constants.get(name, "")
 
     @property
-    def column_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in [*TITLES, "lists"]] if self.has_columns else []
+    def menus(self) -> list[tuple[forms.BoundField, dict[str, Any]]]:
+        return [(self[f"column_{n}"], column) for n, column in enumerate(self._columns)]
 
     @property
     def file_fields(self) -> list[forms.BoundField]:
-        return [*(self[f"set_{name}"] for name in CONSTANTS), self["encoding"]]
+        names = [*(f"set_{name}" for name in CONSTANTS), "encoding"]
+        return [self[name] for name in names + ["lists"] * bool(self._columns)]
+
+    @property
+    def has_choices(self) -> bool:
+        return self._before != Choices()
 
     @property
     def changes_reading(self) -> bool:
@@ -109,21 +111,47 @@ class ColumnsForm(forms.Form):
 
     def clean(self) -> None:
         given = self.cleaned_data
-        ticked = [column.removeprefix(_COLUMN) for column in given.get("responses", [])]
-        self.choices = Choices(
-            columns={
-                name: "" if given[name] == _NONE else given[name].removeprefix(_COLUMN)
-                for name in TITLES
-                if given.get(name)
-            },
-            responses=self._before.responses if set(ticked) == set(self._responses) else ticked,
+        self.choices = replace(
+            self._with_roles(),
             splits_lists=_LISTS[given.get("lists", "")],
             constants={
                 name: given[f"set_{name}"] for name in CONSTANTS if given.get(f"set_{name}")
             },
             encoding=given.get("encoding", ""),
+            again=given.get("again") or self._before.again,
         )
+        if given.get("suggestion") is not None:
+            self.choices = self.choices.answered(self._suggestions[given["suggestion"]]["answer"])
+        if "reset" in self.data:
+            self.choices = Choices()
         try:
             self.choices.check()
         except BadValue as error:
             raise forms.ValidationError(str(error)) from None
+
+    def _with_roles(self) -> Choices:
+        """Only a menu that was changed counts as the user's word. The rest is still worked out."""
+        was = {column["path"]: column["role"] for column in self._columns}
+        now = {path: self.cleaned_data.get(f"column_{n}", was[path]) for n, path in enumerate(was)}
+        changed = [path for path in was if now[path] != was[path]]
+        touched = {roles[path] for roles in (was, now) for path in changed}
+        fields = ROLES.keys() - {"", "response", GROUP_BY}
+        choices = replace(
+            self._before,
+            columns=self._before.columns
+            | {was[path]: "" for path in changed if was[path] in fields}
+            | {now[path]: path for path in changed if now[path] in fields},
+        )
+        if "response" in touched:
+            choices.responses = [path for path in now if now[path] == "response"]
+        if GROUP_BY in touched:
+            choices.group_by = [path for path in now if now[path] == GROUP_BY]
+        return choices
+
+
+def worded(answer: Answer) -> list[tuple[str, str]]:
+    """Return the words for each part of a suggestion, with its column."""
+    return [
+        ("to tell batches apart" if name == GROUP_BY else f"as the {ROLES[name].lower()}", column)
+        for name, column in answer
+    ]

@@ -27,7 +27,8 @@ from dashboard.common.values import read_integer, read_label
 from dashboard.pages.access import member_page, owner_page
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
-from dashboard.pages.screens.import_form import ColumnsForm
+from dashboard.pages.screens import import_result
+from dashboard.pages.screens.import_form import ColumnsForm, worded
 from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.stats import listing
@@ -115,7 +116,7 @@ def preview(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     if is_asking_again:
         return HttpResponseClientRefresh()
     if job.state != Import.State.READY:
-        return redirect("import", project.slug)
+        return redirect("import-result", project.slug, job.pk)
     form = ColumnsForm(job, request.POST if request.method == "POST" else None)
     if form.is_valid():
         is_quiet = not form.cleaned_data["alerts"]
@@ -123,11 +124,13 @@ def preview(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         is_as_shown = request.POST.get("shown") == _version(job) and not form.changes_reading
         if "import" in request.POST and is_as_shown:
             uploads.confirm(job, is_quiet=is_quiet)
-            return redirect("import", project.slug)
+            return redirect("import-result", project.slug, job.pk)
         if "import" in request.POST:
             messages.info(request, "The columns were changed, so check the new preview first.")
         uploads.choose(job, form.choices, is_quiet=is_quiet)
         return redirect("import-preview", project.slug, job.pk)
+    for each in job.preview.get("suggestions", []):
+        each["worded"] = worded(each["answer"])
     context |= {
         "form": form,
         "preview": job.preview,
@@ -135,6 +138,34 @@ def preview(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         "shown": _version(job),
     }
     return render_page(request, project, "import/preview.html", context)
+
+
+@member_page
+@require_safe
+def result(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
+    """The first screen after an import: what its batches show."""
+    job = get_object_or_404(project.imports.defer("preview"), pk=pk)
+    context: dict[str, object] = {"section": "activity", "job": job}
+    is_asking_again = request.htmx  # type: ignore[attr-defined]
+    if job.state in (Import.State.WAITING, Import.State.IMPORTING) and not job.is_interrupted:
+        if is_asking_again:
+            return render(request, "import/progress.html", context)
+        return render_page(request, project, "import/waiting.html", context)
+    if is_asking_again:
+        return HttpResponseClientRefresh()
+    if not job.has_ended:
+        return redirect("import", project.slug)
+    dates = runner.dates_of(job)
+    context |= import_result.shown(project, job, dates[0]) if dates else {}
+    job.first_rejections = list(job.rejections.order_by("pk")[:REJECTIONS_SHOWN])  # type: ignore[attr-defined]
+    context |= {
+        "notes": _worded(job.notes),
+        "dates": dates,
+        "next": runner.next_page(job),
+        "may_upload": project.is_managed_by(request.user),
+        "rejections_kept": runner.REJECTIONS_KEPT,
+    }
+    return render_page(request, project, "import/result.html", context)
 
 
 @owner_page
@@ -203,6 +234,7 @@ ROUTES = [
     path("import/whole/", upload_whole, name="import-whole"),
     path("import/begin/", begin, name="import-begin"),
     path("import/<int:pk>/", preview, name="import-preview"),
+    path("import/<int:pk>/result/", result, name="import-result"),
     path("import/<int:pk>/undo/", undo, name="import-undo"),
     path("import/<int:pk>/slice/", receive, name="import-slice"),
     path("import/<int:pk>/stop/", stop, name="import-stop"),

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from dashboard.transfer import column_names
+from dashboard.transfer.questions import GROUP_BY
 from dashboard.transfer.tables.row_store import RowStore
 
 # What the store knows of each row. `name` is the run that its file's name suggests.
@@ -21,6 +22,15 @@ KEYS = (
     "student",
     "name",
     "answer",
+    # The values of the columns that the user groups by, and of those that may be sides to compare.
+    "chosen",
+    "side",
+    # For `checks.py`.
+    "response",
+    "expected",
+    "rivals",
+    "unexplained",
+    "other_texts",
 )
 # Groups that are smaller than this on average are not batches, but chance.
 _SMALLEST_MEAN = 1.5
@@ -52,16 +62,43 @@ class Evidence:
 def decide(seen: Evidence) -> BatchKeys:
     found = BatchKeys(["step"] if "step" in seen.fields else [])
     task = _task(seen, found)
-    if "id" in seen.fields and _id_names_batches(seen, found, task):
+    if GROUP_BY in seen.certain:
+        found.keys += ["chosen", *_within_chosen(seen)]
+        if "id" in seen.fields:
+            found.renamed["id"] = "row_id"
+    elif "id" in seen.fields and _id_names_batches(seen, found, task):
         found.keys.append("id")
     else:
         found.keys += ["domain", task]
         _add_time(seen, found)
+    _add_side(seen, found)
     _add_run(seen, found)
     if "id" in found.keys and "id" not in found.renamed and "id" not in seen.certain:
         _check_id_is_unique(seen, found)
     _add_file(seen, found)
     return found
+
+
+def _within_chosen(seen: Evidence) -> list[str]:
+    """Return what must also be equal, where the user's columns alone would mix tasks.
+
+    Students may each get their own prompt, but not two, nor one that other batches share.
+    """
+    count, one_student = seen.rows.count, ("step", "chosen", "student", "file")
+    task = next((name for name in ("prompt", "task_id", "id") if name in seen.fields), "prompt")
+    if count("step", "chosen", task) == count("step", "chosen"):
+        return []
+    has_two = count(*one_student, task) > count(*one_student)
+    is_mixed = has_two or count("chosen", task) > count(task)
+    return [task] if is_mixed and (task != "id" or seen.has_fan_out("chosen", "id")) else []
+
+
+def _add_side(seen: Evidence, found: BatchKeys) -> None:
+    """A release or a mode parts batches if the same students answer on each side of it."""
+    count, keys = seen.rows.count, found.keys
+    repeats = count(*keys, "side", "student") > count(*keys, "student")
+    if repeats and (count("student") > 1 or seen.has_batches(*keys, "side")):
+        keys.append("side")
 
 
 def _task(seen: Evidence, found: BatchKeys) -> str:

@@ -9,17 +9,18 @@ from typing import Any
 
 from dashboard.common import limits
 from dashboard.common.errors import BadValue
-from dashboard.common.values import is_absent, read_boolean, read_integer, read_number, shown
+from dashboard.common.values import is_absent, read_integer, read_number, shown
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer.exporting import DERIVED_COLUMNS, unguard
 from dashboard.transfer.tables import list_cells
+from dashboard.transfer.tables.grades import read_grade
 
 _MAY_BE_LARGE = re.compile(r"(latency_ms|seed)(_\d+)?")
 _NEVER_A_WORD = re.compile(r"(latency_ms|seed|error)(_\d+)?")
 _NO_VALUE = {"nan", "n/a", "na", "#n/a", "<na>", "none", "null", "-"}
 _LARGEST = 2**53
 _FACTS: dict[str, Callable[[Any], Any]] = {
-    "correct": read_boolean,
+    "correct": read_grade,
     **dict.fromkeys(["reward", "cost"], lambda value: read_number(value, -_LARGEST, _LARGEST)),
     **dict.fromkeys(
         ["step", "input_tokens", "output_tokens"], lambda value: read_integer(value, 0, _LARGEST)

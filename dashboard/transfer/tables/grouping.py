@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from dashboard.common.errors import Unreadable
+from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import is_absent, shown
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer import column_names
 from dashboard.transfer.column_names import ID_FIELDS
 from dashboard.transfer.files import File, Progress, run_note
-from dashboard.transfer.questions import Unclear
-from dashboard.transfer.tables import batch_keys, cells, records
+from dashboard.transfer.questions import GROUP_BY, Unclear, each_as
+from dashboard.transfer.tables import batch_keys, cells, checks, records
 from dashboard.transfer.tables.layout_detection import FAN_OUT
 from dashboard.transfer.tables.records import Candidate, as_key, trimmed
 from dashboard.transfer.tables.row_store import Part, RowStore
@@ -23,6 +24,8 @@ _VARYING, _LACKING = 0.05, 0.1
 _WORD = re.compile(r"\w+")
 
 _MERGED_CELLS = (*ID_FIELDS, "task_id", "prompt", "timestamp", "domain", "run", "step")
+# What merged cells may add to the temporary file, beyond what full batches would.
+_FILLED_CHARACTERS = 32 << 20
 
 
 class RowGrouper:
@@ -38,6 +41,7 @@ class RowGrouper:
         self._batch_keys = batch_keys.BatchKeys()
         self._doubtful_is = ""
         self._lacking = 0
+        self._sides: set[str] = set()
 
     def close(self) -> None:
         self._rows.close()
@@ -52,8 +56,11 @@ class RowGrouper:
                 file.fault = fault
         if not self._rows.length:
             return
-        self._batch_keys = batch_keys.decide(self._evidence())
+        evidence = self._evidence()
+        self._batch_keys = batch_keys.decide(evidence)
         self._rows.group(self._batch_keys.keys)
+        checks.check(evidence, self._batch_keys.keys, self._first)
+        self._settle_sides()
         self._describe()
         self._settle_doubtful()
         for file in self.files.values():
@@ -73,7 +80,8 @@ class RowGrouper:
     def _parts(self, file: File, progress: Progress) -> Iterator[Part]:
         merged = _MergedCells()
         # Where other rows have a prompt, a time alone does not place a row.
-        placing = _PLACING if self._fields.isdisjoint(_TASK) else _TASK
+        placing: tuple[str, ...] = _PLACING if self._fields.isdisjoint(_TASK) else _TASK
+        placing += (GROUP_BY,)
         for row in file.rows(lambda share: progress("Reading", file.share_of_all(share))):
             parts = records.parts_of(row, file)
             if file.dialect.is_text:
@@ -85,9 +93,12 @@ class RowGrouper:
 
     def _keys(self, part: Part, file: File) -> dict[str, int]:
         row, layout = part.cells, file.layout
-        tags = [name for name in (*layout.fields, *row) if name.startswith("tag:")]
+        sides = sorted(name for name in row if name.startswith("tag:") or name == "mode")
+        self._sides.update(sides)
+        # A tag that the user has chosen always parts batches.
+        tags = [name for name in sides if name in file.choices.columns]
         prompt = _hash(*(row.get(name) for name in ("prompt", *layout.also_asked)))
-        domain = _hash(row.get("domain"), *(row.get(tag) for tag in tags if tag in layout.fields))
+        domain = _hash(row.get("domain"), *(row.get(tag) for tag in tags))
         time = _hash(row.get("timestamp"))
         given_id = next((row[n] for n in ID_FIELDS if not is_absent(row.get(n))), None)
         keys = {
@@ -101,7 +112,13 @@ class RowGrouper:
             "student": _hash(row.get("student") or row.get("model")),
             "name": _hash(file.run_name),
             "answer": _hash(row.get(layout.doubtful)),
+            "chosen": _hash(*row.pop(GROUP_BY, ())),
+            "side": _hash(*map(row.get, sides)),
+            "response": _hash(row.get("response")),
+            "expected": _hash(row.get("expected")),
         }
+        for name in ("rivals", "unexplained", "other_texts"):
+            keys[name] = _hash(*(layout.cell(row, column) for column in getattr(layout, name)))
         if layout.doubtful:
             self._lacking += _lacks(row.get("response"), row.get(layout.doubtful))
         if part.error and all(is_absent(row.get(name)) for name in _PLACING):
@@ -115,6 +132,8 @@ class RowGrouper:
         certain = {*first.choices.columns, *first.choices.constants}
         if first.tool:
             certain |= {"task_id", "timestamp"}
+        if first.layout.group_by:
+            certain.add(GROUP_BY)
         if "dashboard_id" in self._fields:
             certain.add("id")
         id_column = first.layout.fields.get("id", "id")
@@ -123,13 +142,19 @@ class RowGrouper:
     def _describe(self) -> None:
         keys, renamed = self._batch_keys.keys, self._batch_keys.renamed
         batches, singles = self._rows.count(*keys), self._rows.singles()
-        if 1 < singles == batches and self._fields.isdisjoint(_TASK) and not self._first.tool:
+        is_placed = self._first.tool or "chosen" in keys or not self._fields.isdisjoint(_TASK)
+        if 1 < singles == batches and not is_placed:
             raise Unclear(
                 "no two rows share their timestamp, so each would be a batch of one answer; "
                 "add an id column that names each row's batch, or say which column holds the "
-                "prompt (--map prompt=COLUMN)"
+                "prompt",
+                each_as("prompt", self._first.layout.other_texts),
             )
         shared = [renamed.get(key, key) for key in reversed(keys) if key in self._fields]
+        shared += map(shown, self._first.layout.group_by)
+        if "side" in keys:
+            sides = (name for name in self._sides if name not in self._first.choices.constants)
+            shared += sorted(name.removeprefix("tag:") for name in sides)
         if not self._first.tool:
             self.notes.append(f"Rows with the same {' and '.join(shared or ['id'])} make a batch.")
         self.notes += self._batch_keys.notes
@@ -146,6 +171,16 @@ class RowGrouper:
         elif singles:
             are = "has" if singles == 1 else "have"
             self.warnings.append(f"{singles:,} of the {batches:,} batches {are} only one response.")
+
+    def _settle_sides(self) -> None:
+        """What differs from student to student, as `mode` may, is theirs and no tag."""
+        keys = self._batch_keys.keys
+        if self._rows.count(*keys, "side") > self._rows.count(*keys):
+            guessed = self._first.layout.fields.keys() - self._first.choices.columns.keys()
+            for name in self._sides & guessed - {"mode"}:
+                self._batch_keys.renamed[name] = name.removeprefix("tag:") + "_column" * (
+                    name == "tag:mode"
+                )
 
     def _settle_doubtful(self) -> None:
         column = next((f.layout.doubtful for f in self.files.values() if f.layout.doubtful), "")
@@ -201,6 +236,7 @@ class _MergedCells:
     def __init__(self) -> None:
         self._above: Fields = {}
         self._merged: set[str] = set()
+        self._room = _FILLED_CHARACTERS
 
     def fill(self, parts: list[Part]) -> None:
         row, above = parts[0].cells, self._above
@@ -211,5 +247,14 @@ class _MergedCells:
             self._above = {name: above[name] for name in self._merged & above.keys()} | own
         else:
             self._merged |= (above.keys() - own.keys()) & {"run", "step"}
+        self._room += STUDENTS_A_BATCH * _characters(row) - _characters(self._above)
+        if self._room < 0:
+            raise Unreadable(
+                f"the merged cells repeat more than {STUDENTS_A_BATCH} times the text of the rows"
+            )
         for part in parts:
             part.cells |= self._above | own
+
+
+def _characters(row: Fields) -> int:
+    return sum(len(cell) for cell in row.values() if isinstance(cell, str))

@@ -6,6 +6,7 @@ from enum import Enum
 from dashboard.common.values import shown
 from dashboard.ingest.cleaning import Fields, field_name
 from dashboard.transfer import column_names
+from dashboard.transfer.questions import GROUP_BY, Answer, each_as
 from dashboard.transfer.rows import dig
 
 
@@ -39,13 +40,26 @@ class Layout:
     also_asked: list[str] = field(default_factory=list)
     # A tool's rows have our names already, also for fields that its first rows lack.
     is_open: bool = False
+    # Columns whose values the user says tell the batches apart.
+    group_by: list[str] = field(default_factory=list)
+    # Unused columns that might be responses; those among them that are as likely to be as the
+    # chosen one; and unused columns that might be the task.
+    unexplained: list[str] = field(default_factory=list)
+    rivals: list[str] = field(default_factory=list)
+    other_texts: list[str] = field(default_factory=list)
+    # Rows that hold lists, in one of several files that are each a student's.
+    is_joined: bool = False
     notes: list[str] = field(default_factory=list)
+    # What the rows say against a choice of the user's.
+    doubts: list[str] = field(default_factory=list)
 
     @property
     def is_grouped(self) -> bool:
         """Whether a batch may be spread over several rows."""
         has_names = not self.fields.keys().isdisjoint(["student", "model"])
-        return self.shape is Shape.RESPONSES or (self.shape is Shape.LISTS and has_names)
+        if self.shape is Shape.RESPONSES or (self.group_by and self.shape is not Shape.BATCHES):
+            return True
+        return self.shape is Shape.LISTS and (has_names or self.is_joined)
 
     @property
     def response_columns(self) -> set[str]:
@@ -65,7 +79,22 @@ class Layout:
             elif column not in theirs:
                 # Under its own name it would be taken for the field after all.
                 fields[f"{column}_column" if is_reserved else column] = value
+        if self.group_by:
+            fields[GROUP_BY] = [dig(values, column) for column in self.group_by]
         return fields | {name: dig(values, column) for name, column in self.fields.items()}
+
+    def cell(self, named: Fields, column: str) -> object:
+        """Return a column's cell, from a row that has been through `named`."""
+        name = next((name for name, own in self.fields.items() if own == column), None)
+        return named.get(name or f"{column}_column", named.get(column))
+
+    def rivalry(self) -> tuple[str, list[Answer]]:
+        """Say that the responses could be in several columns, and list the ways to settle it."""
+        column = self.fields["response"]
+        rivals = " or ".join(map(shown, [column, *self.rivals[:3]]))
+        # Beside a column of single texts, a list of `answers` is what datasets accept.
+        offered = self.rivals + [column] * (column_names.letters(column) != "answers")
+        return f"the responses could be in {rivals}", each_as("response", offered)
 
     def described(self) -> str:
         parts = [

@@ -7,20 +7,24 @@ from typing import Any
 
 from dashboard.batches.records import MODES
 from dashboard.common.errors import BadValue
-from dashboard.common.values import is_absent, shown
+from dashboard.common.values import shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, names_in
 from dashboard.transfer import column_names
 from dashboard.transfer.choices import SEVERAL, WHOLE, Choices
-from dashboard.transfer.questions import Unclear
+from dashboard.transfer.questions import Answer, Unclear, each_as
 from dashboard.transfer.rows import dig
-from dashboard.transfer.tables import list_cells, student_columns
+from dashboard.transfer.tables import contents, list_cells, student_columns
+from dashboard.transfer.tables.contents import Contents, Kind
+from dashboard.transfer.tables.grades import is_grade, is_verdict, read_grade
 from dashboard.transfer.tables.layout import Layout, Shape
 
 _MEASURES = ("phase_responses", "phases", "vendi_score")
 # Datasets give these names to the right answer, and scripts to what they took from a response.
 _DOUBTFUL = ("answer", "final_answer", "solution")
-_COLUMNS_NAMED = 12
+# A text of this many characters is more than a label.
+_LONG = 80
+_MOST_SIDES = 20
 FAN_OUT = "sample each prompt several times, or import the files of several models together"
 
 
@@ -43,41 +47,37 @@ def are_records(sample: list[Fields], choices: Choices) -> bool:
     return False
 
 
-def columns_of(sample: list[Fields]) -> list[str]:
-    return list(dict.fromkeys(column for row in sample for column in row))
-
-
-def find(wanted: str, sample: list[Fields]) -> str | None:
-    """Return the column or the path that the user means, if the file has it."""
-    columns = columns_of(sample)
-    if wanted in columns or any(dig(row, wanted) is not None for row in sample):
-        return wanted
-    return next(iter(column_names.among(columns, [wanted])), None)
-
-
-def layout_of(sample: list[Fields], choices: Choices, *, is_sheet: bool) -> Layout:
+def layout_of(seen: Contents, choices: Choices, *, is_sheet: bool) -> Layout:
     """Raises Unclear where the responses, or what tells the tasks apart, cannot be found."""
-    return _Detector(sample, choices, is_sheet).layout()
+    return _Detector(seen, choices, is_sheet).layout()
 
 
 def layout_of_tool(sample: list[Fields], choices: Choices) -> Layout:
     """A tool's rows have our names already."""
-    filled = [column for column in columns_of(sample) if not _is_blank(column, sample)]
+    seen = Contents(sample)
+    filled = [column for column in seen.columns if seen.cells(column)]
     own = {column: column for column in (*filled, "response") if column in column_names.FIELDS}
     chosen = choices.columns | ({"response": choices.responses[0]} if choices.responses else {})
     fields = {name: path for name, path in (own | chosen).items() if path}
-    return Layout(Shape.RESPONSES, fields, chosen.keys() - fields.keys(), is_open=True)
+    return Layout(
+        Shape.RESPONSES,
+        fields,
+        chosen.keys() - fields.keys(),
+        is_open=True,
+        group_by=choices.group_by,
+    )
 
 
 class _Detector:
-    def __init__(self, sample: list[Fields], choices: Choices, is_sheet: bool) -> None:
-        self.sample, self.choices, self.is_sheet = sample, choices, is_sheet
-        self.columns = columns_of(sample)
+    def __init__(self, seen: Contents, choices: Choices, is_sheet: bool) -> None:
+        self.seen, self.choices, self.is_sheet = seen, choices, is_sheet
+        self.columns = seen.columns
         # What the user has named and this file lacks may be meant for another file.
-        chosen = {name: find(column, sample) for name, column in choices.columns.items() if column}
-        self.responses = [c for c in (find(each, sample) for each in choices.responses) if c]
+        chosen = {name: seen.find(column) for name, column in choices.columns.items() if column}
+        self.responses = list(filter(None, map(seen.find, choices.responses)))
         self.found = Layout(Shape.RESPONSES, {name: c for name, c in chosen.items() if c})
         self.found.refused = {name for name, column in choices.columns.items() if not column}
+        self.found.group_by = list(filter(None, map(seen.find, choices.group_by)))
 
     def layout(self) -> Layout:
         found = self.found
@@ -89,15 +89,21 @@ class _Detector:
             for name in set(self._namesakes()) - self.choices.columns.keys():
                 found.fields.pop(name, None)
                 found.refused.add(name)
+            for name in column_names.SIDES:
+                self._take_tag(name, column_names.among(self._free(), [name]))
+            for column in found.group_by:
+                self._take_tag(column, column_names.among(self._free(), [column]))
         if found.shape in (Shape.RESPONSES, Shape.LISTS):
-            self._take_usual(name for name in column_names.PHASE_FACTS if name != "answer")
+            self._find_grades()
+            self._take_usual(set(column_names.PHASE_FACTS) - {"answer", "correct"})
         self._find_answers()
         found.also_asked = [column for column in self._free() if column_names.is_prompt(column)]
+        self._find_rivals()
         if found.is_grouped:
             self._check_tasks()
         else:
+            self._check_rows()
             self._check_ids()
-            self._check_fan_out()
         order = {column: at for at, column in enumerate(self.columns)}
         found.fields = dict(sorted(found.fields.items(), key=lambda f: order.get(f[1], len(order))))
         return found
@@ -117,9 +123,17 @@ class _Detector:
 
     def _take(self, name: str, usual: Iterable[str]) -> None:
         if name not in self.found.fields and name not in self.found.refused:
-            paths = [path for path in usual if "." in path and find(path, self.sample)]
+            paths = [path for path in usual if "." in path and self.seen.find(path)]
             for column in [*column_names.among(self._free(), usual), *paths][:1]:
                 self.found.fields[name] = column
+
+    def _take_tag(self, key: str, columns: list[str]) -> None:
+        """Only a few short values make sides that can be compared."""
+        for column in columns:
+            values = self._cells(column)
+            are_labels = all(not isinstance(v, dict | list) and len(str(v)) < _LONG for v in values)
+            if values and are_labels and len(set(values)) <= _MOST_SIDES and ":" not in key:
+                self._take(f"tag:{key}", [column])
 
     def _take_own(self, fields: Iterable[str]) -> None:
         for name in fields:
@@ -143,8 +157,9 @@ class _Detector:
         candidates = self.responses or named[:1] or self._unusual_responses(free)
         if len(candidates) > 1:
             found.shape = Shape.COLUMNS
-            found.students = student_columns.of_columns(candidates, self._free())
-            self._note_left_out()
+            found.students = student_columns.of_columns(candidates, self._free(), self.seen)
+            if self.responses and (misfit := student_columns.misfit(candidates, self.seen)):
+                found.doubts.append(f"The column {misfit}, so it may be no student.")
         else:
             found.fields["response"] = candidates[0]
             found.shape = Shape.LISTS if self._holds_lists(candidates[0]) else Shape.RESPONSES
@@ -167,10 +182,9 @@ class _Detector:
         last_resorts = column_names.among(free, column_names.LAST_RESORTS)[:1]
         has_names = not self.found.fields.keys().isdisjoint(["student", "model"])
         has_task = not self.found.fields.keys().isdisjoint(["prompt", "task_id", "id"])
-        columns = student_columns.likely(
-            free, self.sample, are_sure=has_names or bool(last_resorts)
-        )
-        if has_task and len(columns) > 1:
+        # Only people head a column with a bare name; in JSON such keys can be anything.
+        needs_sign = has_names or bool(last_resorts) or not self.is_sheet
+        if has_task and (columns := student_columns.likely(free, self.seen, needs_sign=needs_sign)):
             return columns
         if last_resorts:
             return last_resorts
@@ -181,19 +195,54 @@ class _Detector:
             list_cells.are_messages(m) and m[-1]["role"] == "assistant" for m in asked
         ):
             return [self.found.fields["prompt"]]
-        guess = max(free or ["COLUMN"], key=lambda column: len(str(self._cells(column))))
+        answers = each_as("response", self.seen.like_responses(self._free_paths()))
+        models = list(filter(column_names.is_model, student_columns.possible(free, self.seen)))
+        together: list[Answer] = [[("response", column) for column in models]]
         raise Unclear(
-            f"no column is known to hold the responses, among {self._listed()}. Say which does, "
-            f"or name one for each student (--map {_quoted('response', guess)})"
+            "no column is known to hold the responses", together * (len(models) > 1) + answers
         )
 
-    def _note_left_out(self) -> None:
-        left_out = [] if self.responses else student_columns.possible(self._free(), self.sample)
-        if left_out:
-            self.found.notes.append(
-                f"Not taken for students, as they do not look like models: "
-                f"{', '.join(map(shown, left_out))} (--map response=COLUMN for each student)."
+    def _find_grades(self) -> None:
+        """A name is not enough, since `passed` may count tests, and `status` may hold PASS."""
+        self._take("correct", ["correct"])
+        graded = [column for column in self._free() if self.seen.kind(column) is Kind.GRADES]
+        usual = column_names.among(graded, column_names.usual("correct"))
+        # A count that happens to be low in most rows is still no grade.
+        usual = [column for column in usual if not any(map(_is_count, self.seen.values(column)))]
+        self._take("correct", usual)
+        for column in column_names.among(graded, ["score", "scores", "grade", "result", "status"]):
+            values = self.seen.values(column)
+            # A `status` of "failed" alone would be about the call.
+            is_of_call = column_names.letters(column) == "status" and not any(
+                map(read_grade, filter(is_grade, values))
             )
+            if not is_of_call and all(isinstance(v, bool) or is_verdict(v) for v in values):
+                self._take("correct", [column])
+
+    def _find_rivals(self) -> None:
+        """Note which other columns could be the responses. How the cells repeat will tell."""
+        found, seen = self.found, self.seen
+        column = found.fields.get("response")
+        if not column or found.shape is Shape.BATCHES or column == found.fields.get("prompt"):
+            return
+        free = [each for each in self._free() if each != "selected_response"]
+        taken = [found.fields["answer"]] if "answer" in found.fields else []
+        plain = column_names.among(free, column_names.usual("response"))
+        vague = column_names.among(free + taken, column_names.LAST_RESORTS)
+        unknown = [c for c in student_columns.possible(free, seen) if seen.kind(c) is Kind.TEXTS]
+        found.unexplained = seen.like_responses([*plain, *vague, *unknown])
+        is_vague = column_names.among([column], [*column_names.LAST_RESORTS, "answers"])
+
+        def is_rival(other: str) -> bool:
+            if other in plain or (column == "response" and not column_names.is_model(other)):
+                return other in plain
+            if is_vague or contents.sounds_responding(other):
+                return seen.length(other) >= seen.length(column) / 2
+            return seen.length(other) >= max(2 * seen.length(column), _LONG)
+
+        others = (each for each in found.unexplained if seen.cells(each) != seen.cells(column))
+        found.rivals = [] if self.responses else list(filter(is_rival, others))
+        found.other_texts = seen.like_prompts(unknown)
 
     def _holds_lists(self, column: str) -> bool:
         if self.choices.splits_lists is not None:
@@ -209,8 +258,8 @@ class _Detector:
             return False
         parts = ("id", "task_id", "prompt", "run", "step")
         keys = [path for name, path in self.found.fields.items() if name in parts]
-        tasks = {str([dig(row, key) for key in keys]) for row in self.sample}
-        splits = 2 * listed >= len(cells) and (len(tasks) == len(self.sample) or not keys)
+        tasks = {str([dig(row, key) for key in keys]) for row in self.seen.rows}
+        splits = 2 * listed >= len(cells) and (len(tasks) == len(self.seen.rows) or not keys)
         reading, other = ("that many responses", WHOLE) if splits else ("one response", SEVERAL)
         self.found.notes.append(
             f"A list in {shown(column)} was read as {reading} "
@@ -236,13 +285,39 @@ class _Detector:
             )
 
     def _check_tasks(self) -> None:
-        keys = {"dashboard_id", "id", "task_id", "prompt", "timestamp"}
-        if keys.isdisjoint([*self.found.fields, *self.choices.constants]):
-            guess = next(iter(student_columns.possible(self._free(), self.sample)), "COLUMN")
-            raise Unclear(
-                "with one row a response, a prompt or an id column must tell the batches apart. "
-                f"Say which of {self._listed()} does (--map {_quoted('prompt', guess)})"
-            )
+        found, paths = self.found, self._free_paths()
+        said = {*found.fields, *self.choices.constants}
+        if found.group_by or said & {"dashboard_id", "task_id", "prompt"}:
+            return
+        prompts = self.seen.like_prompts(paths)
+        asking = [] if "prompt" in found.refused else list(filter(contents.sounds_asking, prompts))
+        ids = list(map(str, self._cells(found.fields.get("id", "id"))))
+        if said & {"id", "timestamp"} and not (asking and len(set(ids)) == len(ids)):
+            return
+        named = each_as("task_id", filter(contents.is_id, paths))
+        raise Unclear(
+            "with one row a response, a prompt or an id column must tell the batches apart",
+            each_as("prompt", asking) + named + each_as("prompt", prompts[len(asking) :]),
+        )
+
+    def _check_rows(self) -> None:
+        """Where a row is a batch, its cells are all that there is to go by."""
+        found = self.found
+        if found.shape is Shape.BATCHES and found.group_by:
+            raise Unclear("each row is a whole batch, so the rows cannot be grouped")
+        if found.rivals:
+            raise Unclear(*found.rivalry())
+        paths = [p for p in self._free_paths() if self.seen.kind(p) is Kind.TEXTS]
+        paths = student_columns.possible(paths, self.seen)
+        has_task = not found.fields.keys().isdisjoint(["prompt", "task_id", "id"])
+        if (
+            found.shape is Shape.COLUMNS
+            and paths
+            and not has_task
+            and "prompt" not in found.refused
+        ):
+            answers = each_as("prompt", [*self.seen.like_prompts(paths), ""])
+            raise Unclear("no column is known to hold the prompt", answers)
 
     def _check_ids(self) -> None:
         """Where a row is a batch, an id that repeats or only counts the rows names no batch."""
@@ -259,26 +334,18 @@ class _Detector:
         elif "prompt" in fields and not is_record and all(map(str.isdigit, ids)):
             del fields["id"]
 
-    def _check_fan_out(self) -> None:
-        if self.found.shape is Shape.LISTS:
-            cells = map(list_cells.structure, self._cells(self.found.fields["response"]))
-            if all(isinstance(cell, list) and len(cell) < 2 for cell in cells):
-                self.found.notes.append(
-                    "There is no fan-out: the first rows have one response each, so their "
-                    f"diversity cannot be measured. To get one, {FAN_OUT}."
-                )
+    def _free_paths(self) -> list[str]:
+        taken = set(self.columns) - set(self._free())
+        return [
+            p for p in self.seen.paths if p not in taken and p not in self.found.fields.values()
+        ]
 
     def _cells(self, column: str) -> list[Any]:
-        return [cell for cell in (dig(row, column) for row in self.sample) if not is_absent(cell)]
-
-    def _listed(self) -> str:
-        more = len(self.columns) - _COLUMNS_NAMED
-        listed = ", ".join(map(shown, self.columns[:_COLUMNS_NAMED]))
-        return f"{listed} and {more} more" if more > 0 else listed
+        return self.seen.cells(column)
 
 
-def _is_blank(column: str, sample: list[Fields]) -> bool:
-    return all(is_absent(row.get(column)) for row in sample)
+def _is_count(value: object) -> bool:
+    return str(value).isdigit() and not is_grade(value)
 
 
 def _quoted(name: str, column: str) -> str:

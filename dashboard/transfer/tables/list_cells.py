@@ -9,8 +9,8 @@ from typing import Any
 from dashboard.common import json_size
 from dashboard.common.errors import BadValue, TooLarge
 from dashboard.common.values import shown
-from dashboard.ingest.cleaning import too_deep
-from dashboard.transfer.tables.student_columns import unpacked
+from dashboard.ingest.cleaning import Fields, too_deep
+from dashboard.transfer import column_names
 
 # Python's parser needs much memory.
 _LONGEST_PYTHON = 200_000
@@ -18,6 +18,8 @@ _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 # A value that the next follows with no comma between, as numpy prints an array.
 _UNSEPARATED = re.compile(rf"""({_STRING}|[\w.}}\]]++)(\s++(?=['"\w{{\[-]))?""")
 _CUT_SHORT = re.compile(r"""\[['"].*['"]\s+\.\.\.\s+['"].*['"]\]""", re.DOTALL)
+# An object with one of these is what a model's API returned.
+_FROM_AN_API = {"role", "type", "choices", "candidates", "object", "parts", "tool_calls"}
 
 
 def parsed(name: str, text: str) -> Any:
@@ -70,6 +72,23 @@ def is_list_of_responses(cell: Any) -> bool:
 
 def is_by_student(cell: Any) -> bool:
     return isinstance(structure(cell), dict)
+
+
+def unpacked(cell: Any) -> Fields:
+    """Name the parts of `{"solution": ..., "is_correct": ...}`. Anything else gives nothing."""
+    if not isinstance(cell, dict) or not _FROM_AN_API.isdisjoint(cell):
+        return {}
+    rest, fields = dict(cell), {}
+    for key in column_names.among(
+        rest, [*column_names.usual("response"), *column_names.LAST_RESORTS]
+    )[:1]:
+        fields["response"] = rest.pop(key)
+    if not fields:
+        return dict(cell) if "error" in cell else {}
+    for field in column_names.OF_A_STUDENT:
+        for key in column_names.among(rest, column_names.usual(field))[:1]:
+            fields[field] = rest.pop(key)
+    return fields | rest
 
 
 def _is_response_object(item: Any) -> bool:

@@ -20,6 +20,7 @@ from dashboard.transfer.tables.layout import Shape
 from dashboard.transfer.tables.row_store import Part
 
 _FACTS = frozenset(column_names.PHASE_FACTS)
+_NO_FAN_OUT = "A list of one response is no fan-out, so its diversity cannot be measured"
 _SEVERAL_EXPECTED = "A batch whose rows disagree on the right answer is not graded by it"
 
 
@@ -34,7 +35,10 @@ class Candidate(Item):
 def of_row(row: Row, file: File) -> Candidate:
     """Make the record of a row that is a batch by itself."""
     if file.layout.shape in (Shape.COLUMNS, Shape.LISTS):
-        return of_parts(parts_of(row, file), {file.number: file}, run=file.run_name)
+        parts = parts_of(row, file)
+        if len(parts) == 1 and not parts[0].error:
+            file.warn(_NO_FAN_OUT, f"line {row.line}")
+        return of_parts(parts, {file.number: file}, run=file.run_name)
     found = Candidate(row.values, row.error, row.line, file=file.number)
     if row.is_sound and file.layout.shape is Shape.BATCHES:
         found.parts = [Part(file.number, row.line, file.layout.named(row.values))]
@@ -128,7 +132,11 @@ def _check(rows: list[Fields], file: File, *, is_joined: bool) -> None:
     is_sheet = file.dialect.is_text and file.layout.shape is Shape.RESPONSES
     is_plain = is_sheet and "student" not in file.choices.columns
     are_samples = any(row.keys() & {"seed", "run", "step", "row_id", "task_id"} for row in rows)
-    if is_plain and not (has_id or are_samples or is_joined) and len(set(named)) < len(named):
+    if (
+        is_plain
+        and not (file.layout.group_by or has_id or are_samples or is_joined)
+        and len(set(named)) < len(named)
+    ):
         raise BadValue("id", "a student answers this task twice; give each batch an id")
 
 

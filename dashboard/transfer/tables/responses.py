@@ -1,18 +1,17 @@
 """Takes one row of a table apart into its responses."""
 
+from contextlib import suppress
 from typing import Any
 
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import STUDENTS_A_BATCH
-from dashboard.common.values import is_absent
+from dashboard.common.values import is_absent, read_number
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer import column_names
 from dashboard.transfer.rows import dig
 from dashboard.transfer.tables import list_cells
 from dashboard.transfer.tables.layout import Layout, Shape
-from dashboard.transfer.tables.student_columns import unpacked
-
-_PLURALS = {"students": "student", "models": "model", "seeds": "seed"}
+from dashboard.transfer.tables.list_cells import unpacked
 
 
 def of_row(values: Fields, layout: Layout, *, is_text: bool) -> list[Fields]:
@@ -39,7 +38,14 @@ def _split_conversation(fields: Fields, layout: Layout) -> None:
     if layout.fields.get("prompt", "") == layout.fields.get("response"):
         messages = list_cells.structure(fields["prompt"])
         if list_cells.are_messages(messages):
-            fields |= {"prompt": messages[:-1], "response": messages[-1]}
+            last = messages[-1]
+            # A script may have put the text into an object of its own.
+            wrapped = unpacked(last.get("content"))
+            is_bare = len(wrapped) == 1 and isinstance(wrapped.get("response"), str)
+            fields |= {
+                "prompt": messages[:-1],
+                "response": wrapped["response"] if is_bare else last,
+            }
 
 
 def _from_columns(values: Fields, common: Fields, layout: Layout) -> list[Fields]:
@@ -47,6 +53,9 @@ def _from_columns(values: Fields, common: Fields, layout: Layout) -> list[Fields
     for student in layout.students:
         own = {name: dig(values, path) for name, path in student.fields.items()}
         own |= unpacked(own["response"])
+        with suppress(ValueError):
+            own["latency_ms"] = round(1000 * read_number(own.get("latency_s"), 0, 1e9), 3)
+            del own["latency_s"]
         name = own.get("student") or ("model" in student.fields and own["model"]) or student.name
         rows.append(common | own | {"student": name})
     return rows
@@ -68,7 +77,7 @@ def _from_list(fields: Fields, is_text: bool) -> list[Fields]:
         )
     common = {}
     for column, cell in fields.items():
-        name = _PLURALS.get(column, column)
+        name = column_names.PLURALS.get(column, column)
         is_of_each = name in column_names.PHASE_FACTS or name in column_names.PHASE_FIELDS
         items = list_cells.structure(cell) if is_of_each and name != "context_blocks" else None
         if isinstance(items, list):

@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from operator import itemgetter
 
-from dashboard.common.limits import REQUEST_BYTES, STUDENTS_A_BATCH
+from dashboard.common import json_size
+from dashboard.common.limits import REQUEST_BYTES, STUDENTS_A_BATCH, VALUES_A_RECORD
 from dashboard.ingest.cleaning import Fields
+
+# A full batch of cells of this many characters is far from the limit, so they are not counted.
+_SHORT = 1000
 
 
 @dataclass(slots=True)
@@ -85,11 +89,29 @@ class RowStore:
             "SELECT first, part FROM batches JOIN parts USING (n) WHERE file = ? ORDER BY first, n"
         )
         for _, group in groupby(self._file.execute(sql, [file]), itemgetter(0)):
-            parts, size = [], 0
+            parts, size, values = [], 0, 0
             for _, packed in islice(group, STUDENTS_A_BATCH + 1):
                 parts.append(Part(*marshal.loads(packed)))
-                size += len(packed)
+                size, values = size + len(packed), values + _values(parts[-1].cells)
                 if size > REQUEST_BYTES:
                     parts[-1].error = f"the rows are past the limit of {REQUEST_BYTES >> 20} MiB"
                     break
+                # Small values take many times their packed size in memory.
+                if values > VALUES_A_RECORD:
+                    parts[-1].error = json_size.too_many_values("the batch")
+                    break
             yield parts
+
+
+def _values(cells: Fields) -> int:
+    """Count the keys and values within the cells, also of those that spell a list as text."""
+    count, waiting = 0, list(cells.values())
+    for cell in waiting:
+        if isinstance(cell, str) and cell.startswith(("[", "{")):
+            count += json_size.extent(json_size.pieces(cell)).values if len(cell) > _SHORT else 0
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            count += len(value) * (1 + isinstance(value, dict))
+            waiting += value.values() if isinstance(value, dict) else value
+    return count

@@ -87,7 +87,7 @@ def test_a_cut_off_gzip_file_keeps_every_whole_record_and_says_so(project):
     ("data", "cause"),
     [
         (b"PK\x03\x04rest of a workbook", "cut off or damaged"),
-        (b"name,age\nada,36\n", 'no column is known to hold the responses, among "name", "age"'),
+        (b"name,age\nada,36\n", "no column is known to hold the responses"),
         (b"Dear reader\n", "neither JSON"),
         (b"\x1f\x8b\x08", "gzip data is cut off"),
         (b"\x1f\x8b\x07" + bytes(40), "gzip data is damaged"),

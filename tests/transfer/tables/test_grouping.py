@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from tests.transfer.conftest import batches, column, json_lines, load, stored, written
+from dashboard.transfer.tables import row_store
+from tests.transfer.conftest import batches, column, json_lines, load, stored, suggested, written
 
 PAIRS = [(prompt, model) for prompt in ("Add", "Halve", "Double") for model in "ab"]
 BY_PROMPT = [(prompt, [("a", "x"), ("b", "x")]) for prompt in ("Add", "Halve", "Double")]
@@ -43,9 +44,80 @@ def test_one_run_id_for_the_sheet_becomes_the_run(project):
     ] * 2
 
 
-def test_students_with_their_own_prompts_stay_one_batch_under_their_id(project):
-    rows = "".join(f"{n},coder,Task {n} for {who},x\n" for n in (1, 2) for who in "abc")
-    assert load(project, f"id,student,prompt,response\n{rows}").counts == {"created": 2}
+def test_students_with_their_own_prompts_are_one_batch_once_the_user_says_so(project):
+    rows = "".join(f"{n},{who},Task {n} for {who},x\n" for n in (1, 2) for who in "abc")
+    table = f"id,student,prompt,response\n{rows}"
+    assert suggested(table) == ["--group-by id"]
+    assert load(project, table, group_by=["id"]).counts == {"created": 2}
+
+
+@pytest.mark.parametrize("name", ["id", "question_id"])
+def test_an_id_that_does_not_follow_the_prompts_never_mixes_tasks(project, name):
+    tasks = ["Add", "Halve", "Double"]
+    rows = [[n, tasks[(n + at) % 3], who, "x"] for at, who in enumerate("abc") for n in range(3)]
+    table = written([[name, "prompt", "model", "output"], *rows])
+    assert "different prompts" in load(project, table).rejections[0]
+    assert not project.batches.exists()
+    assert suggested(table)[0] == "--group-by prompt"
+    load(project, table, group_by=["prompt"])
+    assert batches(project) == [(task, [(who, "x") for who in "abc"]) for task in tasks]
+
+
+@pytest.mark.parametrize(
+    ("name", "sides", "group_by"),
+    [
+        ("mode", ["isolated", "shared"], []),
+        ("mode", ["cot", "direct"], []),
+        ("Release", ["v1", "v2"], []),
+        ("tag:release", ["v1", "v2"], []),
+        ("setting", ["v1", "v2"], ["setting"]),
+    ],
+)
+@pytest.mark.parametrize("who", ["model", "student"])
+def test_each_task_gives_a_batch_on_each_side(project, name, sides, group_by, who):
+    rows = [[side, prompt, model, side] for side in sides for prompt, model in PAIRS]
+    table = written([[name, "prompt", who, "response"], *rows])
+    assert load(project, table, group_by=group_by).counts == {"created": 6}
+    for record in stored(project):
+        side = record.get("mode") or record["tags"][name.removeprefix("tag:").lower()]
+        assert column(record, "response") == [side, side]
+
+
+def test_a_version_that_is_each_students_own_parts_nothing(project):
+    load(project, sheet("version", lambda n: n % 2))
+    assert batches(project) == BY_PROMPT
+
+
+@pytest.mark.parametrize("below", ["rollouts", "logs/rollouts"])
+def test_two_trainers_folders_of_the_same_name_are_two_runs(project, tmp_path, below):
+    paths = [tmp_path / run / below / f"{step}.jsonl" for run in ("ppo", "grpo") for step in (1, 2)]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        row = {"input": "Add", "output": str(path), "step": int(path.stem)}
+        path.write_text(json_lines(row, row))
+    load(project, *paths)
+    found = sorted((b.run.split("/")[0], b.step, b.size) for b in project.batches.all())
+    assert found == [(run, step, 2) for run in ("grpo", "ppo") for step in (1, 2)]
+
+
+def test_a_file_a_model_whose_rows_hold_lists_is_joined(project):
+    row = {"prompt": "Add", "responses": ["1", "2"]}
+    load(project, ("ada.jsonl", json_lines(row)), ("bob.jsonl", json_lines(row)))
+    assert batches(project) == [("Add", [("ada", "1"), ("ada", "2"), ("bob", "1"), ("bob", "2")])]
+
+
+def test_a_batch_of_dense_rows_is_bounded_by_its_values(project, monkeypatch):
+    monkeypatch.setattr(row_store, "VALUES_A_RECORD", 1000)
+    rows = [{"prompt": "Add", "output": "x", "logprobs": [[]] * 400}] * 3
+    loaded = load(project, json_lines(*rows, *[{"prompt": "Halve", "output": "x"}] * 2))
+    assert loaded.counts == {"created": 1, "rejected": 1}
+    assert loaded.rejections[0].startswith("3: the batch is past the limit")
+
+
+def test_merged_cells_cannot_blow_up_a_small_file(project):
+    table = f"prompt,output\n{'long ' * 20_000},x\n" + ",y\n" * 5000
+    (rejection,) = load(project, table).rejections
+    assert "the merged cells repeat more than 256 times" in rejection
 
 
 def test_a_task_that_is_put_again_later_is_another_batch(project):

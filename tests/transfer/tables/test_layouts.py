@@ -4,9 +4,19 @@ import re
 import shlex
 
 import pytest
+from django.core.management import call_command
 
 from dashboard.common.errors import BadValue
-from tests.transfer.conftest import answers, batches, column, json_lines, load, stored, written
+from tests.transfer.conftest import (
+    answers,
+    batches,
+    column,
+    json_lines,
+    load,
+    stored,
+    suggested,
+    written,
+)
 
 ADD = [("Add", [("gpt-4o", "1"), ("claude", "2")])]
 
@@ -35,11 +45,97 @@ def test_the_usual_layouts_need_no_flags(project, table):
     assert batches(project) == ADD
 
 
-def test_columns_are_students_whatever_their_names_unless_some_are_clearly_models(project):
+def test_columns_are_students_whatever_their_names_unless_only_some_are_clearly_models(project):
     load(project, "prompt,ada,bob\nAdd,1,3\n")
-    notes = load(project, "prompt,owner,gpt-4o,claude\nAdd,eve,1,2\n").notes
-    assert batches(project) == [("Add", [("ada", "1"), ("bob", "3")]), *ADD]
-    assert 'do not look like models: "owner"' in notes
+    table = "prompt,zorblax,gpt-4o,claude\nAdd,3,1,2\n"
+    assert '"zorblax" may or may not be a student' in load(project, table).rejections[0]
+    assert batches(project) == [("Add", [("ada", "1"), ("bob", "3")])]
+    both = "--map response=gpt-4o --map response=claude"
+    assert suggested(table) == [both, f"--map response=zorblax {both}"]
+
+
+@pytest.mark.parametrize("students", [("gpt-4o", "claude"), ("ada", "bob")])
+@pytest.mark.parametrize(
+    ("name", "cells", "field", "values"),
+    [
+        ("{} correct?", ["yes", "no"], "correct", [True, False]),
+        ("{}_grade", ["PASS", "FAIL"], "correct", [True, False]),
+        ("{}_grade", [4, 2.5], "reward", [4, 2.5]),
+        ("Result ({})", ["correct", "wrong"], "correct", [True, False]),
+        ("{} time (s)", [1.5, 2], "latency_ms", [1500, 2000]),
+        ("latency ms {}", [15, 20], "latency_ms", [15, 20]),
+    ],
+)
+def test_a_column_about_a_student_is_no_student(project, students, name, cells, field, values):
+    header = ["prompt", *students, *map(name.format, students)]
+    load(project, written([header, ["Add", "one", "two", *cells]]))
+    (record,) = stored(project)
+    assert (record["students"], column(record, field)) == (list(students), values)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "prompt,gpt-4o,claude,gpt-4o liked\nAdd,one,two,yes\n",
+        "prompt,ada,bob,seconds\nAdd,one,two,1.5\n",
+        "prompt,gpt-4o,claude\nAdd,PASS,FAIL\n",
+        json_lines({"prompt": "Add", "dataset": "sums", "guess": "four"}),
+    ],
+)
+def test_a_column_whose_cells_are_no_answers_stops_the_import(project, table):
+    assert load(project, table).counts == {"rejected": 1}
+
+
+def maths(model):
+    """The right answer is called `answer`, and the responses are in a list."""
+    rows = (
+        {"question": f"{n} + 1?", "answer": n + 1, "code": [f"{model} says {n}"], "score": [n < 2]}
+        for n in range(6)
+    )
+    return f"{model}.jsonl", json_lines(*rows)
+
+
+def interviews(model):
+    """`Output` describes the task, and `passed` counts tests."""
+    rows = (
+        {
+            "Output": f"the sum of {n} numbers",
+            "prompt": f"Write function {n}.",
+            "answer": f"def f{n}(): return '{model}'" + " # and so on" * 10,
+            "passed": n,
+            "status": "PASS" if n < 2 else "FAIL",
+        }
+        for n in range(6)
+    )
+    return f"{model}.jsonl", json_lines(*rows)
+
+
+@pytest.mark.parametrize("models", [["ada"], ["ada", "bob"]])
+@pytest.mark.parametrize(("file", "holder"), [(maths, "code"), (interviews, "answer")])
+def test_the_key_or_the_task_is_never_stored_as_the_response(project, file, holder, models):
+    files = list(map(file, models))
+    assert load(project, *files).counts == {"rejected": len(models)}
+    assert suggested(*files)[0] == f"--map response={holder}"
+    assert load(project, *files, maps=[f"response={holder}"]).counts == {"created": 6}
+    for n, record in enumerate(stored(project)):
+        assert column(record, "correct") == [n < 2] * len(models)
+        assert all(map(str.__contains__, column(record, "response"), models))
+
+
+def test_a_users_choice_that_the_rows_speak_against_is_pointed_out(project):
+    loaded = load(project, maths("ada"), maths("bob"), maps=["response=answer"])
+    assert "Check that it is not the right answer" in loaded.notes
+
+
+def test_a_prompt_that_is_only_a_template_does_not_join_the_tasks(project):
+    rows = [["Translate.", f"Sentence {n}", who, f"{who}{n}"] for n in range(5) for who in "ab"]
+    table = written([["prompt", "sentence", "model", "response"], *rows])
+    assert load(project, table).counts == {"rejected": 1}
+    assert suggested(table) == ["--map prompt=sentence"]
+
+
+def test_one_unclear_file_stops_them_all(project):
+    assert load(project, "prompt,ada,bob\nAdd,1,3\n", maths("ada")).counts == {"rejected": 1}
 
 
 def test_grades_beside_or_inside_a_students_column_go_with_its_response(project):
@@ -136,13 +232,18 @@ def test_a_word_for_no_value_is_absent_but_is_still_a_response(project, word, na
     assert first == {"student": "student-1", "response": word}
 
 
-def test_the_flags_that_each_message_suggests_make_the_file_import(project):
-    table, maps = "topic_text,said\nAdd,one and one\nAdd,two it is\n", []
-    for _ in range(2):
-        (rejection,) = load(project, table, maps=maps).rejections
-        maps += shlex.split(re.search(r"\(--map (.*)\)", rejection)[1])
-    assert load(project, table, maps=maps).counts == {"created": 1}
-    assert batches(project)[0][0] == "Add"
+def test_the_command_shows_the_columns_and_flags_that_make_the_file_import(
+    project, tmp_path, capsys
+):
+    rows = [{"doc": {"ask": "Add"}, "out": [{"text": text}]} for text in ("one and one", "two")]
+    (path := tmp_path / "a.jsonl").write_text(json_lines(*rows))
+    with pytest.raises(SystemExit, match="1"):
+        call_command("import", path)
+    printed = capsys.readouterr().err
+    assert re.search(r"out\.0\.text +one and one", printed)
+    assert not project.imports.exists()
+    call_command("import", path, *shlex.split(re.search("--map .*", printed)[0]))
+    assert batches(project) == [("Add", [("student-1", "one and one"), ("student-2", "two")])]
 
 
 def test_map_takes_dotted_paths_and_set_gives_constants(project):

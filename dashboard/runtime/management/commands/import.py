@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -21,16 +22,18 @@ from dashboard.projects import audit_log
 from dashboard.projects.models import Project
 from dashboard.runtime.commands import ProjectCommand, project_to_read, project_to_write
 from dashboard.runtime.server import stop_signal
-from dashboard.transfer import files, previews, runner, storing
+from dashboard.transfer import files, previews, runner, storing, suggestions
 from dashboard.transfer.choices import NEW, UPDATE, Choices
 from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.following.follower import Follower
 from dashboard.transfer.models import Import
+from dashboard.transfer.questions import Unclear
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
 from dashboard.transfer.storing import Entries, Rejection, Tally, printable
 
 STANDARD_INPUT = "-"
+COLUMNS_SHOWN = 60
 
 
 class Command(ProjectCommand):
@@ -134,12 +137,14 @@ class Command(ProjectCommand):
                 _report_all(storing.dry_run(project, step, self.tally), sources)
         lines = [line for sample in samples for line in _lines_of(sample)]
         self._summarise(*_notes(reading), *lines, "", "This was a dry run: nothing was stored.")
+        _ask(reading)
 
     def _store(self, slug: str, names: list[str], choices: Choices) -> None:
         sources = _sources(names)
         reading = Reading(sources, choices)
         job = runner.new_import(project_to_write(slug), [(s.name, s.size) for s in sources])
         job.state, job.is_from_command, job.is_quiet = Import.State.IMPORTING, True, self.is_quiet
+        job.choices, job.columns_hash = asdict(choices), reading.columns_hash
         with job.project.writing():
             job.save()
         run = runner.Runner(job)
@@ -152,6 +157,7 @@ class Command(ProjectCommand):
             # Also after Ctrl-C or an error, since what was stored stays.
             self._summarise(*_notes(reading) if reading.has_guessed or not self.as_json else ())
             self._close(job, state)
+        _ask(reading)
 
     def _close(self, job: Import, state: str) -> None:
         dates, ours = runner.dates_of(job), Import.objects.filter(pk=job.pk)
@@ -165,6 +171,8 @@ class Command(ProjectCommand):
             when = f"dated {first}" if first == last else f"dated {first} to {last}"
             self._say(f"The new batches are {when} UTC:")
             self._say(f"{absolute_url('activity', job.project.slug)}?import_id={job.pk}")
+            self._say("What they show:")
+            self._say(absolute_url("import-result", job.project.slug, job.pk))
             if page := runner.next_page(job):
                 self._say(f"{page.purpose}:")
                 self._say(f"{absolute_url(page.route, job.project.slug)}?{page.query}")
@@ -253,6 +261,34 @@ def _lines_of(sample: previews.Sample) -> list[str]:
     lines = ["", with_facts(sample.prompt or "(no prompt)", sample.facts)]
     lines += [f"  {each.student}: {with_facts(each.text, each.facts)}" for each in sample.answers]
     return lines + [f"  and {sample.answers_left_out} more"] * bool(sample.answers_left_out)
+
+
+def _ask(reading: Reading) -> None:
+    """Say what would settle the files' question, if they have one."""
+    if not reading.asking:
+        return
+    lines = ["", "Nothing was stored."]
+    if any(isinstance(file.fault, Unclear) for file in reading.asking):
+        columns = previews.columns(reading.asking)[:COLUMNS_SHOWN]
+        width = min(max((len(column.path) for column in columns), default=0), 40)
+        lines.append("These are the columns, each with its first value:")
+        lines += [f"  {each.path:{width}}  {''.join(each.examples[:1])}" for each in columns]
+        found = suggestions.tried(reading)
+        for each in found:
+            lines += ["", f"On the first rows, these flags give {previews.described(each)}:"]
+            lines.append(f"  {each.flags}")
+            lines += [
+                f"    {line[:130]}" for line in _lines_of(previews.sample_of(each.first))[1:4]
+            ]
+        if not found:
+            lines += ["", "No reading that was tried fits. See --map and --group-by in --help."]
+    else:
+        lines += [
+            "If it is another file, which is to be stored whole, add: --again new",
+            "If it is a new version, whose changed batches replace the old, add: --again update",
+        ]
+    for line in lines:
+        _report(printable(line))
 
 
 def _report_all(rejections: Iterable[Rejection], sources: list[Source]) -> None:
