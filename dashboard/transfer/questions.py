@@ -26,8 +26,9 @@ class Unclear(Question):
 class WhichFile(Question):
     """The user has to say whether this is a new version of an imported file, or another file."""
 
-    def __init__(self, evidence: str) -> None:
+    def __init__(self, evidence: str, *, can_update: bool = True) -> None:
         super().__init__(f"this may be a new version of a file, or another file: {evidence}")
+        self.can_update = can_update
 
 
 def each_as(field: str, columns: Iterable[str]) -> list[Answer]:

@@ -16,7 +16,7 @@ from dashboard.common.values import shown, storable
 from dashboard.ingest.items import Malformed
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.files import File, Progress
-from dashboard.transfer.questions import Question
+from dashboard.transfer.questions import Question, WhichFile
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables import records
 from dashboard.transfer.tables.grouping import RowGrouper
@@ -105,6 +105,10 @@ class Reading(ExitStack):
     @property
     def columns_hash(self) -> int:
         return hash64(ascii(sorted({column for file in self.files for column in file.columns})))
+
+    @property
+    def can_update(self) -> bool:
+        return all(f.fault.can_update for f in self.files if isinstance(f.fault, WhichFile))
 
     @property
     def is_doubted(self) -> bool:

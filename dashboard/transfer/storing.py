@@ -59,7 +59,7 @@ class Entries(ExitStack):
             version = self.enter_context(closing(self._versions[file.number]))
             try:
                 with reading.checking():
-                    version.settle(self._marked(file, asks=not file.choices.again))
+                    version.settle(self._marked(file, asks=True))
             except WhichFile as question:
                 file.fault, file.is_readable = question, False
         return self

@@ -83,6 +83,8 @@ class ColumnsForm(forms.Form):
         for number, column in enumerate(self._columns):
             role, name = column["role"], f"column_{number}"
             roles = ROLES | {role: ROLES.get(role) or capfirst(role.replace("_", " "))}
+            if not (role or job.preview.get("shows_roles")):
+                roles[""] = "Automatic"
             self.fields[name] = forms.ChoiceField(
                 label=column["path"], choices=roles.items(), required=False
             )

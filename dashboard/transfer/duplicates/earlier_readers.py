@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.db.models import Max, Q, QuerySet
@@ -39,6 +40,10 @@ NOTE = (
     "Batches whose responses an earlier release has stored count as duplicates, and stay as it "
     "read them. To get today's reading, undo that import or use a new project."
 )
+_CANNOT_TELL = (
+    "an earlier release has stored batches of the same tasks, which cannot be replaced. "
+    "To import a new version, undo that import or use a new project"
+)
 _OF_ANY_READER = ("prompt", "timestamp", "student", "step")
 _VALUES_A_QUERY = 5_000
 _DEFAULT_NAME = re.compile(r"student-\d+|_default")
@@ -67,7 +72,8 @@ def marked(
     if last and not file.dialect.is_export:
         earlier = _EarlierBatches(Batch.objects.filter(project_id=project.pk, pk__lte=last), file)
         for step in steps(rest):
-            earlier.mark(step)
+            if file.layout.shape is not Shape.RECORDS:
+                earlier.mark(step)
             if asks:
                 earlier.check_the_rest(project, step)
             yield from step
@@ -126,9 +132,16 @@ class _EarlierBatches:
 
     def check_the_rest(self, project: Project, step: list[Entry]) -> None:
         """Ask, if what would be added may be an earlier batch: mended, garbled or without texts."""
-        rest = [entry.item for entry in step if self._is_sought(entry) and not entry.is_stored]
-        outcomes = zip(rest, pipeline.dry_run(project, rest), strict=True)
-        new = [shapes.read(item.value) for item, each in outcomes if each.status is Status.CREATED]
+        rest = [entry for entry in step if self._is_sought(entry) and not entry.is_stored]
+        outcomes = zip(rest, pipeline.dry_run(project, [each.item for each in rest]), strict=True)
+        added = [entry for entry, outcome in outcomes if outcome.status is Status.CREATED]
+        if self._file.layout.shape is Shape.RECORDS:
+            # Whole records are known by their places, which all move if an early one is mended.
+            self.mark([replace(entry) for entry in added])
+            if 2 * (self._matched + self._doubted) > max(len(rest), 2):
+                raise WhichFile(_CANNOT_TELL, can_update=False)
+            return
+        new = [shapes.read(entry.item.value) for entry in added]
         prompts = {record.prompt.strip() for record in new if record and record.prompt}
         # Release 1.0 read whatever was not Unicode as Windows-1252.
         encoding = self._file.encoding or "utf-8"
@@ -140,10 +153,7 @@ class _EarlierBatches:
             or self._batches.filter(prompt_hash__in=map(hash64, garbled - prompts)).exists()
             or (alike if self._matched else alike.filter(content=None)).exists()
         ):
-            raise WhichFile(
-                "an earlier release has stored batches of the same tasks, which cannot be "
-                "replaced. To import a new version, undo that import or use a new project"
-            )
+            raise WhichFile(_CANNOT_TELL, can_update=False)
 
     def _is_sought(self, entry: Entry) -> bool:
         is_record = self._file.layout.shape is Shape.RECORDS

@@ -62,8 +62,8 @@ def _check_responses(seen: Evidence, keys: list[str], file: File) -> None:
         doubt = f"{shown(column)} is the same in all the rows of each task"
         if not file.choices.responses:
             raise Unclear(
-                f"{doubt}, so it may be the question or the right answer, and not the response. "
-                f"If the students did agree every time, name it as the response",
+                f"{doubt}, so it may be the question or the right answer. If the students did "
+                "agree every time, name it as the response",
                 each_as("response", layout.unexplained),
             )
         layout.doubts.append(f"The column {doubt}. Check that it is not the right answer.")

@@ -283,10 +283,9 @@ def _ask(reading: Reading) -> None:
         if not found:
             lines += ["", "No reading that was tried fits. See --map and --group-by in --help."]
     else:
-        lines += [
-            "If it is another file, which is to be stored whole, add: --again new",
-            "If it is a new version, whose changed batches replace the old, add: --again update",
-        ]
+        lines.append("If it is another file, which is to be stored whole, add: --again new")
+        if reading.can_update:
+            lines.append("If it is a new version, to replace what changed, add: --again update")
     for line in lines:
         _report(printable(line))
 
