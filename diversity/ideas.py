@@ -17,23 +17,33 @@ __all__ = ["Ideas", "group_answers"]
 def group_answers(responses: Iterable[str | Mapping[str, Any] | None], prompt: str = "") -> Ideas:
     """Group responses by the first comparer that applies: structure, code, final answer, wording.
 
-    A response is a text, or a record's phase: `response` with any of `error`, `finish_reason` and
-    `answer`. One that is None, blank, withheld, failed or cut off before its answer has no idea.
+    A response is a text, or a record's phase: `response` with any of `error`, `finish_reason`,
+    `answer` and `correct`. One that is None, blank, withheld, failed or cut off before its answer
+    has no idea, and nor has one that is unread.
     """
     if isinstance(responses, str):
         raise TypeError("responses must be a list of strings, not one string")
+    responses = list(responses)
     read = list(map(_read, responses))
     usable = {at: text for at, (text, _) in enumerate(read) if text}
     if not usable:
         return Ideas.from_keys("wording", [None] * len(read))
     given = [read[at][1] for at in usable]
     answers = Answers(prompt, list(usable.values()), given=given if any(given) else None)
+    answers.grades = [_grade_of(responses[at]) for at in usable]
     comparer, found = chain.compare(answers)
     idea_of = dict(zip(usable, found.idea_of, strict=True))
     finals = dict(zip(usable, found.finals, strict=False))
+    read_by = dict(zip(usable, found.read_by, strict=False))
     positions = range(len(read))
     return Ideas(
-        comparer.name, tuple(map(idea_of.get, positions)), tuple(map(finals.get, positions))
+        comparer.name,
+        tuple(map(idea_of.get, positions)),
+        tuple(map(finals.get, positions)),
+        tuple(map(read_by.get, positions)),
+        is_in_doubt=found.is_in_doubt,
+        unread=tuple(at for at in usable if idea_of[at] is None),
+        sure=found.is_sure,
     )
 
 
@@ -49,6 +59,11 @@ def compared_part(
     if ends_in_reasoning or (may_lack_answer and not states_final_answer(answer, marker)):
         return None
     return answer
+
+
+def _grade_of(response: str | Mapping[str, Any] | None) -> bool | None:
+    grade = response.get("correct") if isinstance(response, Mapping) else None
+    return bool(grade) if grade in (True, False) else None
 
 
 def _read(response: str | Mapping[str, Any] | None) -> tuple[str | None, str | None]:

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -42,6 +43,9 @@ class EarlyStop:
     is truly more common than the second reaches `confidence`. That is the Beta rule of
     Adaptive-Consistency (Aggarwal and others, arXiv:2305.11860).
 
+    Where the ideas are an estimate, only answers that are surely the same count for the lead, and
+    all the others count against it as if they were one idea.
+
     A random `ask_all_share` of the tasks is put to every student all the same. Only those batches
     show without bias what each further answer is worth.
     """
@@ -62,14 +66,14 @@ class EarlyStop:
         """
         if not left:
             return 0
-        first, second = _two_largest(group_answers(responses, prompt))
+        first, second = _lead_and_rival(group_answers(responses, prompt), responses)
         for more in range(left):
             if self._is_safe(first + more, second, left - more):
                 return more
         return left
 
     def _is_safe(self, first: int, second: int, left: int) -> bool:
-        if first < 2 or first == second:
+        if first < 2 or first <= second:
             return False
         if first - second > left:
             return True
@@ -82,9 +86,15 @@ def is_spared(rule: EarlyStop | None) -> bool:
     return rule is not None and random.SystemRandom().random() < rule.ask_all_share
 
 
-def _two_largest(ideas: Ideas) -> tuple[int, int]:
+def _lead_and_rival(ideas: Ideas, responses: Sequence[str | None]) -> tuple[int, int]:
+    """Return the fewest answers that the largest idea has, and the most that another may have."""
     sizes = [len(group) for group in ideas.groups] + [0, 0]
-    return sizes[0], sizes[1]
+    if ideas.sure or not ideas.count:
+        return sizes[0], sizes[1]
+    lead = sizes[0]
+    if ideas.compared_by == "wording":
+        lead = max(Counter((responses[at] or "").strip() for at in ideas.groups[0]).values())
+    return lead, sum(sizes) + len(ideas.unread) - lead
 
 
 def _chance_of_leading(first: int, second: int) -> float:

@@ -9,6 +9,7 @@ from django.utils.text import get_text_list
 
 from dashboard import comparers
 from dashboard.alerts.models import Alert, AlertBatch
+from dashboard.batches.explanations import ABOUT
 from dashboard.batches.models import Grade
 from dashboard.stats import totals
 
@@ -37,15 +38,18 @@ def of(alerts: Collection[Alert], count: int) -> BatchSummary:
     """Describe the first `count` batches, so that a retry does not tell of later ones."""
     members = AlertBatch.objects.filter(alert__in=alerts).order_by("alert_id", "batch_id")
     columns = ("batch__compared_by", "batch__has_responses", "batch__grade", "batch__timestamp")
-    rows = list(members.values_list(*columns)[: min(count, MOST_BATCHES)])
+    rows = list(members.values_list(*columns, "batch__sure")[: min(count, MOST_BATCHES)])
     if not rows:
         return BatchSummary()
-    ways = Counter(_way(name, has_responses) for name, has_responses, _, _ in rows)
-    grades = Counter(_GRADES[grade] for _, _, grade, _ in rows)
+    ways = Counter(_way(name, has_responses) for name, has_responses, *_ in rows)
+    grades = Counter(_GRADES[grade] for _, _, grade, *_ in rows)
     which = f"{len(rows):,} batches" if len(rows) > 1 else "batch"
     if len(rows) < count:
         which = f"first {which}" if len(rows) == MOST_BATCHES else f"{which} still stored"
     comparison = f"The {which} {'were' if len(rows) > 1 else 'was'} compared by {_listed(ways)}."
+    if estimated := sum(row[4] is False for row in rows):
+        scope = "" if estimated == len(rows) else f" in {estimated:,} of them"
+        comparison += f" The ideas are an estimate ({ABOUT}){scope}."
     where = f" in the {which}" if len(rows) < count else ""
     # The summary of a wrong agreement has said so already.
     is_known = set(grades) == {_GRADES[Grade.ALL_WRONG]} and all(

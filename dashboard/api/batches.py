@@ -50,6 +50,9 @@ class Batch(Answer):
     verdict: VerdictName
     ideas: int | None
     compared_by: str | None
+    sure: Annotated[bool | None, about("False where the ideas are an estimate.")]
+    items: Annotated[int | None, about("In all, where the responses are lists of suggestions.")]
+    distinct_items: int | None
     grade: Annotated[str, among(models.Grade.values)] | None
     task_id: str | None
     run: str | None
@@ -71,6 +74,7 @@ PHASE = object_of(
     PHASE_FIELDS,
     required=("student", "response"),
     final_answer=Annotated[Any, about("The final answer that was read, or null.")],
+    read_by=Annotated[Any, about("The name of the rule that read it, or null.")],
 )
 
 
@@ -130,23 +134,29 @@ def show(request: HttpRequest, project: Project, id: str) -> WholeBatch:
         absolute_url("activity", project.slug, request=request),
         prompt=record.prompt or None,
         response=record.response,
-        phase_responses=_phases(batch, record.phases or [], content.finals if content else None),
+        phase_responses=_phases(batch, record.phases or [], content),
         extra=record.extra,
         texts_dropped=content is None,
     )
 
 
 def _phases(
-    batch: models.Batch, phases: list[Phase], finals: list[Any] | None
+    batch: models.Batch, phases: list[Phase], content: models.Content | None
 ) -> list[dict[str, Any]]:
-    finals = finals or [phase.answer for phase in phases]
+    finals = (content and content.finals) or [phase.answer for phase in phases]
+    rules = [None if phase.answer is None else "sender" for phase in phases]
+    if content and content.readings:
+        rules = [reading and reading[0] for reading in content.readings]
     return [
         {
             **phase.fields,
             "final_answer": phase.fields.get("final_answer", final),
+            "read_by": phase.fields.get("read_by", rule),
             "correct": phase.fields.get("correct") if correct is None else correct,
         }
-        for phase, final, correct in zip(phases, finals, batch.fact("correct"), strict=False)
+        for phase, final, rule, correct in zip(
+            phases, finals, rules, batch.fact("correct"), strict=False
+        )
     ]
 
 

@@ -23,6 +23,8 @@ class Size(Answer):
 
     size: int
     ideas: float | None
+    distinct_items: Annotated[float | None, about("Over the batches whose responses are lists.")]
+    new_items: Annotated[float | None, about("How many of those the last answer brings.")]
     pass_rate: Annotated[float | None, about("How often some answer is right.")]
     majority_rate: Annotated[
         float | None, about("How often the largest idea is right. Ties are shared.")
@@ -64,6 +66,8 @@ def sizing(request: HttpRequest, project: Project) -> Sizing:
             Size(
                 row.size,
                 _value(row.ideas),
+                _value(row.distinct_items),
+                found.new_items(row.size),
                 _value(row.pass_rate),
                 _value(row.majority_rate),
                 **row.spent,

@@ -42,6 +42,7 @@ class Basis(Answer):
     batches: Annotated[int, about("In the range.")]
     read: Annotated[int, about("How many of them all other figures come from.")]
     sampled: bool
+    estimated: Annotated[int, about("Of those read, the ones whose ideas are an estimate.")]
     may_stop_early: Annotated[
         int, about("Of those read, the ones that are left out for their `stopped_early` tag.")
     ]
@@ -218,6 +219,7 @@ def basis(sample: Sample) -> dict[str, Any]:
         "batches": sample.total,
         "read": sample.size,
         "sampled": sample.is_partial,
+        "estimated": sample.estimated,
         "may_stop_early": int(sample.may_stop_early.sum()),
     }
 

@@ -26,6 +26,8 @@ class Counts(Answer):
     converged: int
     collapsed: int
     unmeasured: int
+    sure: Annotated[int, about("The batches whose ideas are sure.")]
+    estimated: Annotated[int, about("The batches whose ideas are an estimate.")]
     mean_ideas: float | None
     mean_vendi: float | None
     mean_normalised: float | None

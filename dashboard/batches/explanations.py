@@ -12,6 +12,8 @@ from dashboard.batches.models import Batch, Grade, Verdict
 
 NAMED_IDEAS = 4
 FINAL_CHARACTERS = 60
+# Stands before an estimate, on every page and in every message.
+ABOUT = "≈"
 
 
 def headline(batch: Batch, finals: Sequence[str | None] | None = None) -> str:
@@ -23,8 +25,26 @@ def headline(batch: Batch, finals: Sequence[str | None] | None = None) -> str:
     if batch.compared_by is None or batch.ideas is None:
         return f"The sender scored this batch {batch.vendi_score:.2f} and sent no responses."
     ideas = "1 idea" if batch.ideas == 1 else f"{batch.ideas} ideas"
+    ideas = f"{ABOUT} {ideas}" if batch.is_estimate else ideas
     title = comparers.named(batch.compared_by).title
-    return f"{batch.usable_count} answers, {ideas}, by {title}: {_groups(batch, finals)}."
+    unread = f" {_count(batch.unread, 'is', 'are').capitalize()} unread." if batch.unread else ""
+    return f"{batch.usable_count} answers, {ideas}, by {title}: {_groups(batch, finals)}.{unread}"
+
+
+def doubt(batch: Batch) -> str:
+    """Say why the ideas are an estimate, if they are."""
+    if not batch.is_estimate:
+        return ""
+    comparer = comparers.named(batch.compared_by or "")
+    if batch.unread:
+        why = f"it leaves out {_count(batch.unread, 'unread response', 'unread responses')}"
+    elif batch.unread is None:
+        why = "the texts were gone before it could be checked"
+    elif comparer.is_exact:
+        why = "two of the ideas may be one answer in other words"
+    else:
+        why = f"it rests on likeness in {comparer.title}, and not on answers that were read exactly"
+    return f"This is an estimate: {why}."
 
 
 def reason(batch: Batch) -> str:
@@ -55,7 +75,7 @@ def remark(batch: Batch) -> str:
         return "They agree, and every answer that is graded is wrong."
     if batch.grade == Grade.MIXED or not comparers.named(batch.compared_by).is_exact:
         return ""
-    spare = (batch.usable_count or 0) - (batch.ideas or 0)
+    spare = batch.read_count - (batch.ideas or 0)
     cost = _count(spare, "answer that added nothing", "answers that added nothing")
     if batch.grade == Grade.ALL_RIGHT:
         return f"Every answer that is graded is right, so the only cost was {cost}."
@@ -73,10 +93,10 @@ def _groups(batch: Batch, finals: Sequence[str | None] | None) -> str:
     sizes = Counter(idea for idea in batch.idea_of if idea is not None)
     said = {}
     for idea, final in zip(batch.idea_of, finals or (), strict=False):
-        if final and idea not in said:
+        if final and idea is not None and idea not in said:
             said[idea] = _quoted(Truncator(final).chars(FINAL_CHARACTERS))
     if len(sizes) == 1:
-        everyone = "both" if sizes[0] == 2 else "all"
+        everyone = apnumber(sizes[0]) if batch.unread else "both" if sizes[0] == 2 else "all"
         return f"{everyone} say {said[0]}" if said else f"{everyone} give the same answer"
     if not said:
         return _sizes(sizes)
@@ -85,11 +105,11 @@ def _groups(batch: Batch, finals: Sequence[str | None] | None) -> str:
     others = sum(size for idea, size in sizes.items() if idea in said and idea not in named)
     if others:
         parts.append(_count(others, "says something else", "say other things"))
-    unread = sum(size for idea, size in sizes.items() if idea not in said)
-    if unread and batch.compared_by == "answer":
-        parts.append(_count(unread, "states no final answer", "state no final answer"))
-    elif unread:
-        parts.append(_count(unread, "gives another value", "give other values"))
+    unnamed = sum(size for idea, size in sizes.items() if idea not in said)
+    if unnamed and batch.compared_by == "answer":
+        parts.append(_count(unnamed, "states no final answer", "state no final answer"))
+    elif unnamed:
+        parts.append(_count(unnamed, "gives another value", "give other values"))
     return str(get_text_list(parts, "and"))
 
 
@@ -123,9 +143,9 @@ def _how_alike(batch: Batch) -> str:
         is_by_wording = batch.compared_by == "wording"
         return "The answers are worded differently" if is_by_wording else "The answers differ"
     if batch.ideas == 1:
-        return "The answers are the same"
+        return f"The answers{' that were read' if batch.unread else ''} are the same"
     # Idea 0 is the largest.
-    if 2 * batch.idea_of.count(0) > (batch.usable_count or 0):
+    if 2 * batch.idea_of.count(0) > batch.read_count:
         return "Most of the answers are the same"
     return "The answers are alike, but not all the same"
 
@@ -135,8 +155,10 @@ def _measure(batch: Batch) -> str:
     found, needed = side_by_side(
         100 * (batch.agreement or 0), 100 * (batch.agreement_needed or 0), 0
     )
-    if comparer.is_exact:
-        return f"the largest idea holds {found}% of them, where {needed}% counts as agreement"
+    # An outdated batch of prose still has its mean similarity.
+    if comparer.is_exact or batch.sure is not None:
+        whom = "those read" if batch.unread else "them"
+        return f"the largest idea holds {found}% of {whom}, where {needed}% counts as agreement"
     return (
         f"on average, two of them are {found}% alike in {comparer.title}, "
         f"where {needed}% counts as agreement"

@@ -19,7 +19,7 @@ def note(batch: Batch, content: Content, read: Responses) -> None:
     expected = grading.Expected(batch, content)
     has_details = any(len(phase.fields) > 2 for phase in phases)
     if not (expected.is_given or has_details or batch.late_grades or read.cut_off):
-        batch.facts = batch.grade = None
+        batch.facts = batch.grade = batch.undecided = None
         return
     positions = range(len(phases))
     correct = [
@@ -49,6 +49,8 @@ def apply_late_grades(batch: Batch) -> None:
         facts[name] = overlaid(facts.get(name), late)
     batch.facts = facts or None
     batch.grade = grading.grade_of(facts.get("correct", ()))
+    marks = zip(batch.fact("unmatched"), batch.fact("correct"), strict=True)
+    batch.undecided = sum(1 for unmatched, grade in marks if unmatched and grade is None) or None
 
 
 def carry_over(old: Batch, new: Batch) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dashboard.batches import facts, lookup, rework
+from dashboard.batches.models import Batch, Grade
 from dashboard.batches.store import Outcome, Status
 from dashboard.common.db import chunked
 from dashboard.common.errors import BadValue, Code
@@ -51,7 +52,7 @@ def _try(
     copies = {each.batch.uid: each for each in rework.begin(project, ids)}
     graded = []
     for uid, grades in by_batch.items():
-        each, accepted = copies.get(uid), []
+        each, accepted = copies.get(uid), {}
         for index, grade in grades.items():
             try:
                 if each is None:
@@ -61,10 +62,10 @@ def _try(
             except BadValue as error:
                 outcomes[index] = Outcome.rejected(error)
             else:
-                accepted.append(grade)
-                outcomes[index] = Outcome(Status.UPDATED, uid, each.batch.verdict)
+                accepted[index] = grade
         if each and accepted:
-            _note(each, accepted)
+            _note(each, list(accepted.values()))
+            outcomes |= dict.fromkeys(accepted, Outcome(Status.UPDATED, uid, each.batch.verdict))
             graded.append(each)
         if each:
             each.finish()
@@ -90,13 +91,23 @@ def _note(each: rework.Rework, grades: list[LateGrade]) -> None:
     for grade in grades:
         batch.late_grades = _overlaid(batch.late_grades, grade)
         expected = grade.expected or expected
+    # An estimate keeps apart what is graded differently.
+    may_regroup = batch.is_estimate and (batch.grade == Grade.MIXED or _is_mixed(batch))
     # A batch that waits to be compared again may not have its record's own facts yet.
     needs_texts = expected or batch.is_outdated or any(grade.taken_back for grade in grades)
-    if needs_texts and each.content:
-        each.content.late_expected = expected or each.content.late_expected
+    if expected and each.content:
+        each.content.late_expected = expected
+    if may_regroup and each.content:
+        each.settle()
+    elif needs_texts and each.content:
         facts.note(batch, each.content, each.responses)
     else:
         facts.apply_late_grades(batch)
+
+
+def _is_mixed(batch: Batch) -> bool:
+    late = (batch.late_grades or {}).get("correct") or ()
+    return {True, False} <= {*late, *batch.fact("correct")}
 
 
 def _overlaid(earlier: dict[str, Any] | None, grade: LateGrade) -> dict[str, Any] | None:

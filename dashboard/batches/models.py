@@ -103,8 +103,19 @@ class Batch(models.Model):
     compared_by = models.CharField(max_length=20, null=True)  # noqa: DJ001
     ideas = models.SmallIntegerField(null=True)
     idea_of = ExactJSONField(null=True)
+    # The largest idea's share, and the share that converges. An outdated batch of prose has its
+    # mean similarity and the threshold for that.
     agreement = models.FloatField(null=True)
     agreement_needed = models.FloatField(null=True)
+    # False for an estimate. Null without ideas, and until an outdated batch is compared again.
+    sure = models.BooleanField(null=True)
+    # How many usable responses have no idea, and how many `expected` could not grade.
+    unread = models.SmallIntegerField(null=True)
+    undecided = models.SmallIntegerField(null=True)
+    # Where the responses are lists: how many items they hold in all, and how many of the
+    # different items were given by one response, by two, and so on.
+    items = models.IntegerField(null=True)
+    items_by_givers = ExactJSONField(null=True)
 
     meaning_state = models.SmallIntegerField(choices=Meaning, default=Meaning.NOT_POSSIBLE)
     meaning_similarity = models.FloatField(null=True)
@@ -178,7 +189,7 @@ class Batch(models.Model):
                     name=f"batch_by_{column}",
                     condition=models.Q(**{f"{column}__isnull": False}),
                 )
-                for column in ("grade", "sent_task_id", "prompt_hash", "run", "step")
+                for column in ("grade", "sent_task_id", "prompt_hash", "run", "step", "sure")
             ),
             # The admin's list across projects.
             models.Index(fields=["timestamp", "id"], name="batch_by_time"),
@@ -221,6 +232,19 @@ class Batch(models.Model):
     @property
     def usable_count(self) -> int | None:
         return None if self.size is None else self.size - len(self.failed)
+
+    @property
+    def read_count(self) -> int:
+        """How many responses have an idea, in a batch that has ideas."""
+        return (self.usable_count or 0) - (self.unread or 0)
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.sure is False
+
+    @property
+    def distinct_items(self) -> int | None:
+        return None if self.items_by_givers is None else sum(self.items_by_givers)
 
     @property
     def ceiling(self) -> int | None:
@@ -281,6 +305,10 @@ class Content(models.Model):
     # read it, and the right answers as a late grade gave them.
     finals = ExactJSONField(null=True)
     late_expected = ExactJSONField(null=True)
+    # So are these. For each response that was read: the rule, and the span in it or null.
+    readings = ExactJSONField(null=True)
+    # Where the responses are lists: each different item, and the positions that gave it.
+    distinct_items = ExactJSONField(null=True)
 
     @cached_property
     def phases(self) -> list[Phase]:

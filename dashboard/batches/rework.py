@@ -118,7 +118,8 @@ def _state(batch: Batch) -> tuple[object, ...]:
 
 
 def _findings(content: Content | None) -> dict[str, object]:
-    return {"finals": content.finals, "late_expected": content.late_expected} if content else {}
+    names = ("finals", "readings", "distinct_items", "late_expected")
+    return {name: getattr(content, name) for name in names} if content else {}
 
 
 def _infer_what_was_sent(batch: Batch) -> None:

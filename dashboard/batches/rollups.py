@@ -27,6 +27,7 @@ COLUMNS = tuple(f.attname for f in Rollup._meta.concrete_fields if f.attname not
 BATCH_FIELDS = (
     *("domain_id", "timestamp", "verdict", "vendi_score", "size", "failed"),
     *("meaning_state", "meaning_vendi_score", "compared_by", "ideas", "grade"),
+    *("sure", "unread", "undecided"),
 )
 
 POSITIONS = {column: position for position, column in enumerate(COLUMNS)}
@@ -60,7 +61,11 @@ def counts(batch: Batch) -> Counts:
     if batch.ideas is not None:
         row[POSITIONS["grouped"]] = 1
         row[POSITIONS["ideas_sum"]] = batch.ideas
-        row[POSITIONS["grouped_answers"]] = batch.usable_count or 0
+        row[POSITIONS["grouped_answers"]] = batch.read_count
+    if batch.sure is not None:
+        row[POSITIONS["sure" if batch.sure else "estimated"]] = 1
+    row[POSITIONS["with_unread"]] = int(bool(batch.unread))
+    row[POSITIONS["with_undecided"]] = int(bool(batch.undecided))
     if batch.grade is not None:
         row[POSITIONS["graded"]] = 1
         row[POSITIONS[f"agreed_{batch.grade}"]] = int(batch.verdict in AGREED)

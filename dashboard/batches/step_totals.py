@@ -18,7 +18,10 @@ COLUMNS = tuple(
     for field in StepTotals._meta.concrete_fields
     if field.attname not in (*KEY_COLUMNS, "latest")
 )
-BATCH_FIELDS = ("timestamp", "run", "step", "verdict", "vendi_score", "ideas", "facts", "failed")
+BATCH_FIELDS = (
+    *("timestamp", "run", "step", "verdict", "vendi_score"),
+    *("ideas", "sure", "facts", "failed"),
+)
 
 _TABLE = StepTotals._meta.db_table
 _ADD_TO_EXISTING = (
@@ -42,6 +45,7 @@ def counts(batch: Batch) -> Counts:
         "vendi_sum": 0 if batch.verdict == Verdict.UNMEASURED else batch.vendi_score,
         "grouped": int(batch.ideas is not None),
         "ideas_sum": batch.ideas or 0,
+        "estimated": int(batch.is_estimate),
         "graded": int(bool(grades)),
         "graded_answers": len(grades),
         "right_answers": sum(grades),

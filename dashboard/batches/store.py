@@ -28,6 +28,7 @@ REVISABLE = (
     *("meaning_pairs", "meaning_note", "judged_pairs", "same_meaning"),
     "comparers_version",
     *("compared_by", "ideas", "idea_of", "agreement", "agreement_needed", "verdict"),
+    *("sure", "unread", "undecided", "items", "items_by_givers"),
     *("facts", "late_grades", "grade", "sent_task_id", "run", "step"),
 )
 

@@ -31,10 +31,15 @@ class Rollup(models.Model):
     meaning_scored = models.IntegerField()
     meaning_vendi_sum = models.BigIntegerField()
     meaning_normalised_sum = models.BigIntegerField()
-    # The batches that have ideas, their ideas, and their usable responses.
+    # The batches that have ideas, their ideas, and their responses that have one.
     grouped = models.IntegerField(db_default=0)
     ideas_sum = models.BigIntegerField(db_default=0)
     grouped_answers = models.BigIntegerField(db_default=0)
+    # The batches whose ideas are sure or an estimate, and those with such a response.
+    sure = models.IntegerField(db_default=0)
+    estimated = models.IntegerField(db_default=0)
+    with_unread = models.IntegerField(db_default=0)
+    with_undecided = models.IntegerField(db_default=0)
     # Ungraded batches that converged on a final answer, a value or a program, which is normal.
     converged_exactly = models.IntegerField(db_default=0)
     # The batches that have a grade, and those of them that agree, by their grade.
@@ -77,6 +82,7 @@ class StepTotals(models.Model):
     # Each group starts with the number of batches that count in it.
     grouped = models.IntegerField()
     ideas_sum = models.BigIntegerField()
+    estimated = models.IntegerField(db_default=0)
 
     graded = models.IntegerField()
     graded_answers = models.BigIntegerField()

@@ -1,6 +1,8 @@
 """Turns a comparer's result into a batch's ideas and its verdict. No database is involved."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from dashboard import comparers
@@ -9,8 +11,16 @@ from dashboard.batches.models import Batch, Content, Domain, Verdict
 from dashboard.batches.responses import Responses
 from dashboard.comparers.scoring import Scores
 from dashboard.projects.models import Project
-from diversity.comparers import wording
-from diversity.comparers.base import Answers, Comparison, Overrule, Similarities
+from diversity.comparers import lists, wording
+from diversity.comparers.base import (
+    CONVERGED_SHARE,
+    Answers,
+    Comparison,
+    Overrule,
+    Similarities,
+    Span,
+    largest_share,
+)
 
 
 def note_wording(batch: Batch, responses: Responses, scores: Scores | None) -> None:
@@ -31,8 +41,10 @@ def settle(batch: Batch, content: Content, responses: Responses) -> None:
     found = _compare(batch, answers) if answers else None
     if found is None:
         batch.compared_by = batch.ideas = batch.idea_of = None
-        batch.agreement = batch.agreement_needed = None
+        batch.agreement = batch.agreement_needed = batch.sure = batch.unread = None
     content.finals = _by_position(batch, found.finals) if found and any(found.finals) else None
+    content.readings = _readings(batch, content, responses, found) if found else None
+    _note_items(batch, content, responses)
     if batch.is_collapsed_ours:
         batch.collapsed = is_below_threshold(batch) and not (found and found.shows_difference)
     _queue_for_meaning(batch)
@@ -42,7 +54,12 @@ def settle(batch: Batch, content: Content, responses: Responses) -> None:
 
 def settle_without_texts(batch: Batch) -> None:
     """Compare by the stored similarities alone. What only the texts could show stands."""
-    if batch.compared_by not in (None, "meaning", "judge"):
+    if batch.idea_of and batch.sure is None:
+        # Nothing shows any longer whether every response was read.
+        batch.sure = batch.wording_similarity == 1 and batch.ideas == 1
+        batch.agreement, batch.agreement_needed = largest_share(batch.idea_of), CONVERGED_SHARE
+        batch.verdict = verdict_of(batch).value
+    if batch.sure or batch.compared_by not in (None, "meaning", "judge"):
         return
     answers = _stored_answers(batch, "", ())
     if answers is None:
@@ -51,6 +68,7 @@ def settle_without_texts(batch: Batch) -> None:
         # It is no longer known which near copies were told apart, so wording has no say.
         answers.wording = answers.wording._replace(pairs=bytes(len(answers.wording.pairs)), mean=0)
     answers.overrule = Overrule()
+    answers.grades = [batch.fact("correct")[at] for at in batch.usable_positions]
     _compare(batch, answers)
     batch.verdict = verdict_of(batch).value
 
@@ -60,6 +78,10 @@ def answers_of(batch: Batch, content: Content, responses: Responses) -> Answers 
     if answers:
         given = [content.phases[at].answer for at in responses.answers]
         answers.given = given if any(given) else None
+        grades = [phase.correct for phase in content.phases]
+        if late := (batch.late_grades or {}).get("correct"):
+            grades = facts.overlaid(grades, late)
+        answers.grades = [grades[at] for at in responses.answers]
     return answers
 
 
@@ -118,10 +140,47 @@ def _stored_answers(batch: Batch, prompt: str, texts: Sequence[str]) -> Answers 
 
 def _compare(batch: Batch, answers: Answers) -> Comparison:
     comparer, found = comparers.compare(answers)
-    batch.compared_by, batch.ideas = comparer.name, len(set(found.idea_of))
+    batch.compared_by, batch.ideas = comparer.name, len(set(found.idea_of) - {None})
     batch.idea_of = _by_position(batch, found.idea_of)
-    batch.agreement, batch.agreement_needed = found.agreement, found.needed
+    batch.agreement, batch.agreement_needed = largest_share(found.idea_of), CONVERGED_SHARE
+    batch.sure, batch.unread = found.is_sure, found.idea_of.count(None)
     return found
+
+
+def _readings(
+    batch: Batch, content: Content, responses: Responses, found: Comparison
+) -> list[Any] | None:
+    if not found.read_by:
+        return None
+    rows = zip_longest(responses.answers.items(), found.read_by, found.spans)
+    readings = [
+        rule and [rule, _as_sent(span, text, content.phases[at].response or "")]
+        for (at, text), rule, span in rows
+    ]
+    return _by_position(batch, readings)
+
+
+def _as_sent(span: Span | None, compared: str, response: str) -> list[int] | None:
+    """Move a span from the part that was compared to the whole response."""
+    if span is None:
+        return None
+    offset = response.rfind(compared)
+    start = offset + span[0] if offset >= 0 else response.rfind(compared[slice(*span)])
+    return [start, start + span[1] - span[0]] if start >= 0 else None
+
+
+def _note_items(batch: Batch, content: Content, responses: Responses) -> None:
+    positions, texts = list(responses.answers), list(responses.answers.values())
+    # In a response that arrives at a final answer or a program, a list is working.
+    may_be_lists = batch.compared_by not in (None, "answer", "code")
+    found = lists.distinct_items(content.prompt, texts) if may_be_lists else None
+    batch.items = batch.items_by_givers = content.distinct_items = None
+    if found:
+        givers = [sorted({positions[at] for at in item.given_by}) for item in found]
+        counts = Counter(map(len, givers))
+        batch.items = sum(len(item.given_by) for item in found)
+        batch.items_by_givers = [counts[number] for number in range(1, max(counts) + 1)]
+        content.distinct_items = [[item.text, by] for item, by in zip(found, givers, strict=True)]
 
 
 def _by_position(batch: Batch, of_usable: Sequence[Any]) -> list[Any]:

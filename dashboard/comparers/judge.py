@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dashboard.comparers.scoring import Matrix, unpack
-from diversity.comparers import linkage, wording
+from diversity.comparers import linkage, prose, wording
 from diversity.comparers.base import Answers, Comparer, Comparison, Similarities
 
 # The embeddings are unsure from this far under the threshold to this far over it.
@@ -29,7 +29,9 @@ def is_needed(answers: Answers) -> bool:
         return False
     similarities = unpack(answers.meaning.pairs)
     return (
-        is_unsure(similarities, answers.meaning_threshold) and not wording.compare(answers).agrees
+        is_unsure(similarities, answers.meaning_threshold)
+        and not wording.compare(answers).agrees
+        and prose.is_prose(answers)
     )
 
 
@@ -66,4 +68,4 @@ def settle(
     return settled if asked else None
 
 
-COMPARER = Comparer("judge", "judged meaning", compare, is_exact=False)
+COMPARER = Comparer("judge", "judged meaning", compare, is_exact=False, needs_prose=True)

@@ -14,4 +14,4 @@ def compare(answers: Answers) -> Comparison | None:
     return found if found.agrees or not wording.compare(answers).agrees else None
 
 
-COMPARER = Comparer("meaning", "meaning", compare, is_exact=False)
+COMPARER = Comparer("meaning", "meaning", compare, is_exact=False, needs_prose=True)

@@ -48,7 +48,8 @@ class Accuracy:
             self.disagreeing_flagged.add(batch.verdict in AGREED)
         known = [at for at in batch.usable_positions if labels[at] is not None]
         for first, second in combinations(known, 2):
-            is_joined = batch.idea_of[first] == batch.idea_of[second]
+            idea = batch.idea_of[first]
+            is_joined = idea is not None and idea == batch.idea_of[second]
             if labels[first] != labels[second]:
                 self.different_pairs_joined.add(is_joined)
             elif _shows_sameness(labels[first], batch):

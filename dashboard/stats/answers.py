@@ -16,7 +16,7 @@ from dashboard.stats.estimates import Floats, Integers, Mask, ratio
 from dashboard.stats.sampling import Sample
 
 COLUMNS = (
-    *("students", "failed", "selected_index", "idea_of", "facts"),
+    *("students", "failed", "selected_index", "idea_of", "facts", "items_by_givers"),
     *("is_score_ours", "import_id", "comparers_version"),
 )
 SPENDING = ("input_tokens", "output_tokens", "cost")
@@ -61,7 +61,7 @@ class Answers:
 
     @cached_property
     def ideas(self) -> Ideas:
-        voting = np.flatnonzero(self.is_usable & self.has_ideas[self.batch])
+        voting = np.flatnonzero(self.is_usable & self.has_ideas[self.batch] & ~np.isnan(self.idea))
         keys = self.batch[voting] * STUDENTS_A_BATCH + self.idea[voting].astype(np.intp)
         found, place, size = np.unique(keys, return_inverse=True, return_counts=True)
         of_answer = np.full(len(self.batch), -1)
@@ -114,7 +114,7 @@ def read(sample: Sample) -> Answers:
     is_lone &= sample.floats("comparers_version") >= comparers_version()
     idea[is_lone[batch]] = 0
     # A right answer that is not usable was redacted, so nobody knows how it would have voted.
-    lacks_idea = np.where(is_usable, np.isnan(idea), right == 1)
+    is_redacted = ~is_usable & (right == 1)
     is_fair = ~sample.may_stop_early & (size > 0)
     return Answers(
         sample=sample,
@@ -129,6 +129,6 @@ def read(sample: Sample) -> Answers:
         is_unmatched=flat([each.get("unmatched") for each in facts]) == 1,
         spent={name: flat([each.get(name) for each in facts]) for name in SPENDING},
         size=size,
-        has_ideas=is_fair & none_of(lacks_idea) & (is_lone | ~np.isnan(sample.floats("ideas"))),
+        has_ideas=is_fair & none_of(is_redacted) & (is_lone | ~np.isnan(sample.floats("ideas"))),
         is_graded=is_fair & none_of(np.isnan(right)),
     )

@@ -19,13 +19,13 @@ from dashboard.common import limits
 from dashboard.common.errors import BadValue
 from dashboard.common.parameters import every, one, one_of
 from dashboard.common.times import iso, read_time
-from dashboard.common.values import read_integer, read_label, read_number
+from dashboard.common.values import read_boolean, read_integer, read_label, read_number
 
 UNGRADED = "ungraded"
 GRADES = [*Grade.values, UNGRADED]
 SORTS = ["newest", "oldest", "score", "-score"]
 # What only some measured batches have, and some figures need.
-MEASURES = ["ideas", "meaning"]
+MEASURES = ["ideas", "meaning", "items", "unread", "undecided"]
 _MOST_LABELS = 16
 _UP_TO_N = {"minimum": 0, "maximum": limits.STUDENTS_A_BATCH}
 
@@ -65,6 +65,9 @@ class Filters:
     compared_by: str | None = field(
         default=None, metadata=_about("Compared in this way.", enum=comparers.names())
     )
+    sure: bool | None = field(
+        default=None, metadata=_about("Whose ideas are sure, or else an estimate.")
+    )
     grade: str | None = field(default=None, metadata=_about("With this grade.", enum=GRADES))
     task_id: str | None = field(default=None, metadata=_about("Of this task."))
     run: str | None = field(default=None, metadata=_about("Of this run."))
@@ -72,7 +75,11 @@ class Filters:
     step_from: int | None = field(default=None, metadata=_about("From this step on."))
     step_to: int | None = field(default=None, metadata=_about("Up to this step, and at it."))
     has: str | None = field(
-        default=None, metadata=_about("With a count of ideas, or a meaning score.", enum=MEASURES)
+        default=None,
+        metadata=_about(
+            "With ideas, a meaning score, list items, or a response that is unread or undecided.",
+            enum=MEASURES,
+        ),
     )
     import_id: int | None = field(default=None, metadata=_about("Added by this import."))
     repeat: str | None = field(default=None, metadata=_about("With the repeat of this id."))
@@ -106,6 +113,7 @@ class Filters:
             score_up_to=one(parameters, "score_up_to", score),
             ideas=one(parameters, "ideas", size),
             compared_by=one(parameters, "compared_by", one_of(comparers.names())),
+            sure=one(parameters, "sure", read_boolean),
             grade=one(parameters, "grade", one_of(GRADES)),
             task_id=one(parameters, "task_id", read_label),
             run=one(parameters, "run", read_label),
@@ -132,9 +140,7 @@ class Filters:
             value = getattr(self, each.name)
             for item in value if isinstance(value, tuple) else [value]:
                 if item is not None:
-                    pairs.append(
-                        (each.name, iso(item) if isinstance(item, datetime) else str(item))
-                    )
+                    pairs.append((each.name, _spelt(item)))
         return pairs
 
     @property
@@ -152,6 +158,12 @@ class Filters:
 
     def query_string(self) -> str:
         return urlencode(self.pairs(), safe=":")
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, datetime):
+        return iso(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _read_bound(value: str, zone: tzinfo) -> datetime:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from django.db.models import Exists, F, Func, OuterRef, QuerySet
+from django.db.models import Exists, F, Func, OuterRef, QuerySet, Value
 
 from dashboard.batches import labels, search_query
 from dashboard.batches.field_values import UNNAMED_RUN
@@ -22,6 +22,7 @@ _INDEXED = [
     {"difficulty"},
     {"mode"},
     {"grade"},
+    {"sure"},
 ]
 
 
@@ -103,12 +104,17 @@ def _columns(project: Project, filters: Filters) -> dict[str, Any]:
         "vendi_score__lte": filters.score_up_to,
         "ideas": filters.ideas,
         "compared_by": filters.compared_by,
+        # With a bare boolean Django writes no `=`, and SQLite then leaves the index unused.
+        "sure": None if filters.sure is None else [Value(filters.sure)],
         **_run_conditions(filters.run),
         "step": filters.step,
         "step__gte": filters.step_from,
         "step__lte": filters.step_to,
         "ideas__isnull": False if filters.has == "ideas" else None,
         "meaning_vendi_score__isnull": False if filters.has == "meaning" else None,
+        "items__isnull": False if filters.has == "items" else None,
+        "unread__gt": 0 if filters.has == "unread" else None,
+        "undecided__gt": 0 if filters.has == "undecided" else None,
         **_task_conditions(filters.task_id),
         "content__fingerprints__repeats__contains": filters.repeat,
         "content__fingerprints__openings__contains": filters.opening,

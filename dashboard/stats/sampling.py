@@ -27,7 +27,7 @@ BUDGET = 450_000
 # Every sample has these.
 COLUMNS = (
     *("id", "prompt_hash", "sent_task_id", "meaning_state"),
-    *("verdict", "has_responses", "ideas", "tags"),
+    *("verdict", "has_responses", "ideas", "sure", "tags"),
 )
 _STRETCHES = 200
 _MOST_SLOTS = 10_000
@@ -79,6 +79,10 @@ class Sample:
     def without_ideas(self) -> int:
         """How many measured batches have no ideas: bare scores, and some outdated ones."""
         return int((self.is_measured & np.isnan(self.floats("ideas"))).sum())
+
+    @property
+    def estimated(self) -> int:
+        return self.columns["sure"].count(False)
 
     @cached_property
     def may_stop_early(self) -> NDArray[np.bool_]:

@@ -20,6 +20,7 @@ class Task:
     latest: int
     batches: int = 0
     measured: int = 0
+    estimated: int = 0
     collapsed: int = 0
     agreed: int = 0
     agreed_right: int = 0
@@ -44,20 +45,18 @@ def read(project: Project, filters: Filters) -> Tasks:
     tasks: dict[str, Task] = {}
     for ids in chunked([place.pk for place in places], 5_000):
         batches = Batch.objects.filter(pk__in=ids)
-        columns = ("pk", "sent_task_id", "prompt_hash", "verdict", "grade")
-        for pk, sent_id, prompt_hash, verdict, grade in batches.values_list(*columns):
+        columns = ("pk", "sent_task_id", "prompt_hash", "verdict", "grade", "sure")
+        for pk, sent_id, prompt_hash, verdict, grade, sure in batches.values_list(*columns):
             task_id = task_id_of(sent_id, prompt_hash)
             if task_id is not None:
-                _count(
-                    tasks.get(task_id) or tasks.setdefault(task_id, Task(task_id, pk)),
-                    verdict,
-                    grade,
-                )
+                task = tasks.get(task_id) or tasks.setdefault(task_id, Task(task_id, pk))
+                _count(task, verdict, grade, sure)
     return Tasks(list(tasks.values()), filters, is_cut)
 
 
-def _count(task: Task, verdict: str, grade: str | None) -> None:
+def _count(task: Task, verdict: str, grade: str | None, sure: bool | None) -> None:
     task.batches += 1
+    task.estimated += sure is False
     task.measured += verdict != Verdict.UNMEASURED
     if verdict in AGREED:
         task.agreed += 1

@@ -60,6 +60,18 @@ class Totals:
         return self.count("collapsed") + self.count("converged")
 
     @property
+    def sure(self) -> int:
+        return self.count("sure")
+
+    @property
+    def estimated(self) -> int:
+        return self.count("estimated")
+
+    @property
+    def sure_share(self) -> float | None:
+        return _ratio(self.sure, self.sure + self.estimated)
+
+    @property
     def agreed_wrong(self) -> int:
         return self.count("agreed_all_wrong")
 

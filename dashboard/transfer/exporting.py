@@ -24,7 +24,7 @@ FORMATS = tuple(MEDIA_TYPES)
 # For the reader of a CSV export. Import works them out again.
 DERIVED_COLUMNS = (
     *("verdict", "computed_vendi_score", "wording_similarity"),
-    *("meaning_similarity", "meaning_vendi_score"),
+    *("meaning_similarity", "meaning_vendi_score", "sure"),
 )
 _COLUMNS = (
     *("dashboard_id", "id", "timestamp", "domain", "difficulty", "mode", "drop_rate", "tags"),

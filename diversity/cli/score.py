@@ -110,6 +110,8 @@ def _score(phases: list[Record], prompt: str, threshold: float, ngram_size: int)
         "selected_index": selected,
         "response": None if selected is None else answers[selected],
         "ideas": ideas.count,
+        "sure": ideas.sure if len(answers) >= 2 else None,
+        "unread": len(ideas.unread),
         "compared_by": ideas.compared_by,
         "idea_of": ideas.idea_of,
         "final_answers": ideas.finals,
@@ -129,11 +131,13 @@ def _sentence(result: Record) -> str:
 
 
 def _ideas_sentence(result: Record) -> str:
-    cut_off = result["idea_of"].count(None) - result["failed"]
+    cut_off = result["idea_of"].count(None) - result["failed"] - result["unread"]
     left_out = f" ({cut_off} without an answer after the reasoning)" if cut_off else ""
     if result["compared_by"] == "wording" and not cut_off:
         return ""  # The Vendi score has just said how far the wording differs.
     if not result["ideas"]:
         return f"No ideas{left_out}. "
     ideas = "1 idea" if result["ideas"] == 1 else f"{result['ideas']} ideas"
-    return f"{ideas}, by {_TITLES[result['compared_by']]}{left_out}. "
+    unread = f", with {result['unread']} unread" if result["unread"] else ""
+    about = "" if result["sure"] else "An estimated "
+    return f"{about}{ideas}, by {_TITLES[result['compared_by']]}{unread}{left_out}. "

@@ -10,10 +10,11 @@ from typing import NamedTuple, Self
 
 from diversity.comparers import linkage
 from diversity.differences.near_copies import Pair, tell_apart
+from diversity.differences.swaps import short_texts_apart
 from diversity.formats.media import PLACEHOLDER
 from diversity.vendi import pairwise_similarity
 
-# Where answers are either equal or not, a batch has converged once one idea holds this share.
+# A batch has converged once one idea holds this share of the responses that have an idea.
 CONVERGED_SHARE = 0.9
 NEAR_COPY = 0.8
 # Pairs are kept as float32, which may put an exact tie this far under a threshold.
@@ -71,6 +72,8 @@ class Answers:
     overrule: Overrule = AUTOMATIC
     # The final answers that the sender extracted, if it did for any response.
     given: Sequence[str | None] | None = None
+    # The sender's grades, if it gave any.
+    grades: Sequence[bool | None] = ()
     # None until the dashboard's worker has scored them.
     meaning: Similarities | None = None
     meaning_threshold: float = 1.0
@@ -91,14 +94,27 @@ class Answers:
 
     @cached_property
     def told_apart(self) -> set[Pair]:
-        """The pairs that differ however alike they look: by a negation, a number, an image."""
+        """The pairs that differ however alike they look: by a negation, an image, a grade."""
         positions, reached = range(len(self.texts)), NEAR_COPY - STORED_ERROR
         are_near = [value >= reached for value in self.wording.values()]
         apart = tell_apart(self.texts, compress(combinations(positions, 2), are_near))
         media = [PLACEHOLDER.findall(text) if "[" in text else [] for text in self.texts]
         if any(media):
             apart |= {(a, b) for a, b in combinations(positions, 2) if media[a] != media[b]}
-        return apart
+        return apart | short_texts_apart(self.texts) | self._graded_apart()
+
+    @property
+    def are_copies(self) -> bool:
+        """Whether all the texts are the same."""
+        return len(set(map(str.strip, self.texts))) == 1
+
+    def _graded_apart(self) -> set[Pair]:
+        right = [at for at, grade in enumerate(self.grades) if grade]
+        wrong = [at for at, grade in enumerate(self.grades) if grade is False]
+        if not (right and wrong):
+            return set()
+        said = list(map(verbatim, self.texts)) or range(len(self.grades))
+        return {(min(a, b), max(a, b)) for a in right for b in wrong if said[a] != said[b]}
 
 
 @dataclass(frozen=True)
@@ -108,7 +124,7 @@ class Ideas:
     compared_by: str
     """`answer`, `structure`, `code` or `wording`."""
     idea_of: tuple[int | None, ...]
-    """Each response's idea, or None if it is not usable. Idea 0 is the largest."""
+    """Each response's idea, or None if it is not usable or is unread. Idea 0 is the largest."""
     finals: tuple[str | None, ...]
     """Each response's final answer as a reader is shown it, or None."""
     read_by: tuple[str | None, ...] = field(default=(), compare=False)
@@ -117,6 +133,10 @@ class Ideas:
     """Where the answer stands in each text that was compared, or None."""
     is_in_doubt: bool = field(default=False, compare=False)
     """Whether two of the ideas could not be shown to differ."""
+    unread: tuple[int, ...] = field(default=(), compare=False)
+    """The positions of the usable responses that have no idea."""
+    sure: bool = field(default=False, compare=False)
+    """Whether the count rests on every usable response read exactly, or on identical texts."""
 
     @classmethod
     def from_keys(
@@ -157,11 +177,8 @@ class Ideas:
 
 
 class Comparison(NamedTuple):
-    # For each answer, the number of its idea. Idea 0 is the largest.
+    # For each answer, the number of its idea. Idea 0 is the largest, and None is unread.
     idea_of: Sequence[int | None]
-    # How far the answers agree, from 0 to 1, and from where on they count as the same.
-    agreement: float
-    needed: float
     # Whether some answers are shown to differ, which is more than not being found alike.
     shows_difference: bool
     # Each answer in a few words, where the comparer has read one.
@@ -172,39 +189,44 @@ class Comparison(NamedTuple):
     spans: Sequence[Span | None] = ()
     # Whether an exact comparer could not show two of its ideas to be different.
     is_in_doubt: bool = False
+    # `chain.compare` sets this. False means that the ideas are an estimate.
+    is_sure: bool = False
 
     @classmethod
     def of_ideas(cls, ideas: Ideas | None) -> Self | None:
         if ideas is None:
             return None
-        share = ideas.idea_of.count(0) / len(ideas.idea_of)
         reading = ideas.finals, ideas.read_by, ideas.spans, ideas.is_in_doubt
-        return cls(ideas.idea_of, share, CONVERGED_SHARE, share < 1, *reading)
+        return cls(ideas.idea_of, ideas.count > 1, *reading)
 
     @classmethod
     def of_similarities(
         cls, similarities: Similarities, threshold: float, apart: Collection[Pair] = ()
     ) -> Self:
         """Group answers that are alike enough. The pairs in `apart` count as not alike at all."""
-        values, mean = similarities.values(), similarities.mean
+        values = similarities.values()
         reached = threshold - STORED_ERROR
         size = size_of(len(values))
         if max(values, default=0) < reached and not apart:
-            return cls(range(size), mean, threshold, False)
+            return cls(list(range(size)), False)
         if min(values) >= reached and not apart:
-            return cls([0] * size, max(mean, threshold), threshold, False)
+            return cls([0] * size, False)
         matrix = linkage.square(values, size)
         for first, second in apart:
-            mean -= matrix[first][second] / len(values)
             # So far below zero that no likeness of other pairs can join the two.
             matrix[first][second] = matrix[second][first] = -len(values)
         groups = linkage.group(matrix, reached)
         idea_of = {row: idea for idea, rows in enumerate(groups) for row in rows}
-        return cls([idea_of[row] for row in range(size)], max(mean, 0), threshold, bool(apart))
+        return cls([idea_of[row] for row in range(size)], bool(apart))
 
     @property
     def agrees(self) -> bool:
-        return self.agreement >= self.needed
+        return largest_share(self.idea_of) >= CONVERGED_SHARE
+
+
+def largest_share(idea_of: Sequence[int | None]) -> float:
+    """Return the share that the largest idea holds of the answers that have one."""
+    return idea_of.count(0) / (len(idea_of) - idea_of.count(None))
 
 
 class Comparer(NamedTuple):
@@ -215,6 +237,8 @@ class Comparer(NamedTuple):
     compare: Callable[[Answers], Comparison | None]
     # Whether it finds answers equal or not, rather than more or less alike.
     is_exact: bool = True
+    # Whether it goes by the meaning of whole responses, which suits only prose.
+    needs_prose: bool = False
 
 
 def fewest_to_read(responses: int, force: bool) -> int:

@@ -35,8 +35,9 @@ def tell_apart(texts: Sequence[str], pairs: Iterable[Pair]) -> set[Pair]:
     """Return those of the pairs that are demonstrably different answers.
 
     A pair is the positions of two texts with nearly the same trigrams. They differ when neither is
-    a copy of the other, or when one sentence is in both but for a negation, a number, a sign or
-    the marks on its letters. Another sign-off, other spacing, a typo or a synonym is no difference.
+    a copy of the other, or when one sentence is in both but for a negation, a number, a sign, the
+    marks on its letters, an opposite or who does what. Another sign-off, other spacing, a typo or
+    a synonym is no difference.
     """
     unequal = [(i, j) for i, j in pairs if texts[i] != texts[j]]
     if not unequal:

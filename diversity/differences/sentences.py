@@ -8,6 +8,7 @@ from functools import cached_property
 
 from diversity.common.negation import NEGATION, PREFIXES
 from diversity.differences.numbers import NUMBER, plain
+from diversity.differences.swaps import is_swapped, words_of
 
 # Thai and Lao end a clause with a space.
 _END = re.compile(r"[.!?;]\s|[\n。！？；।؟]|(?<=[\u0e00-\u0eff]) (?=[\u0e00-\u0eff])")
@@ -58,6 +59,10 @@ class Sentence:
         return set(_WORD.findall(self.text))
 
     @cached_property
+    def in_order(self) -> tuple[str, ...]:
+        return words_of(self.text)
+
+    @cached_property
     def stems(self) -> set[str]:
         """What its words would be without a prefix such as "un"."""
         return {
@@ -83,7 +88,7 @@ def reverses(first: list[Sentence], second: list[Sentence], *, count_accents: bo
             if a.figures != b.figures or _marks_differ(a, b, count_accents):
                 return True
         for b in {b for end in a.ends for b in by_end[end][:_CANDIDATES]}:
-            if _negations_differ(a, b, is_unbalanced):
+            if _negations_differ(a, b, is_unbalanced) or is_swapped(a.in_order, b.in_order):
                 return True
     return False
 

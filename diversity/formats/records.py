@@ -11,6 +11,7 @@ from diversity.formats.values import Fields, as_text, field_name, is_missing_num
 
 # These describe a call, and so hold for each of its choices.
 _OF_THE_CALL = frozenset({"student", "model", "seed", "prompt", "context_blocks", "latency_ms"})
+_SETTINGS = frozenset({"temperature", "top_p", "system_prompt"})
 _OF_THE_ANSWER = frozenset(
     {"correct", "reward", "reasoning", "finish_reason", "usage"}
     | {"input_tokens", "output_tokens", "cost"}
@@ -114,8 +115,9 @@ def _taken_apart(entry: Fields) -> tuple[Fields, object]:
     is_from_api = read_choices(entry) is not None
     if not is_from_api and "student" not in named:
         return {}, entry
-    # Left in the answer, the student's name would make equal answers differ.
-    lifted = _OF_THE_CALL | _OF_THE_ANSWER | {"error"}
+    lifted = _OF_THE_CALL | _OF_THE_ANSWER | {"error"} | (set() if is_from_api else _SETTINGS)
+    if not is_from_api and "error" not in names and names - lifted - {"answer"}:
+        return {}, entry  # Its `student` is data, as in {"student": "Ann", "mark": "B"}.
     given = {key: value for key, value in entry.items() if field_name(key) in lifted | {"answer"}}
     if is_from_api:
         read_from_it = ("usage", "reasoning", "finish_reason", "error")

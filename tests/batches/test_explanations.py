@@ -34,10 +34,10 @@ def test_only_one_idea_is_called_the_same(api, responses, verdict, ideas, openin
     assert explanations.reason(batch).startswith(opening)
 
 
-def test_two_close_ideas_of_one_size_are_not_called_mostly_the_same(api):
+def test_two_close_ideas_of_one_size_have_not_converged(api):
     shared = f"{DIFFERENT[0]} {DIFFERENT[1]} {DIFFERENT[2]}"
     endings = ["A balanced tree would work as well, of course.", "Memory may limit which you pick."]
     api.send({"phase_responses": [f"{shared} {ending}" for ending in endings * 2]})
     batch = Batch.objects.get()
-    assert (batch.verdict, batch.ideas) == ("converged", 2)
-    assert explanations.reason(batch).startswith("The answers are alike, but not all the same:")
+    assert (batch.verdict, batch.ideas) == ("diverse", 2)
+    assert "the largest idea holds 50% of them" in explanations.reason(batch)

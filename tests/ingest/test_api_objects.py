@@ -162,15 +162,20 @@ def test_any_other_value_is_a_structured_answer_with_nothing_lost(read, value):
 
 def test_a_students_name_is_no_part_of_its_answer(read):
     entries = [
-        {"student": "a", "model": "m", "label": "spam", "correct": True},
         {"student": "b", "answer": "42"},
         {"student": "c", "role": "assistant", "content": "Hi", "reward": 1},
     ]
     assert phases_of(read({"phase_responses": entries})) == [
-        {"student": "a", "response": '{"label": "spam"}', "model": "m", "correct": True},
         {"student": "b", "response": "42", "answer": "42"},
         {"student": "c", "response": "Hi", "reward": 1},
     ]
+
+
+def test_an_object_with_a_student_and_other_data_is_an_answer_as_a_whole(read):
+    entries = [{"student": "Ann", "mark": "B"}, {"student": "Bo", "mark": "B"}]
+    phases = phases_of(read({"phase_responses": entries}))
+    assert [phase["student"] for phase in phases] == ["student-1", "student-2"]
+    assert [json.loads(phase["response"]) for phase in phases] == entries
 
 
 def test_images_and_sounds_are_equal_only_when_their_bytes_are(read):

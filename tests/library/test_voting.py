@@ -21,6 +21,15 @@ OUTVOTED = [
 ]
 
 
+def test_an_estimate_stops_nothing_early_but_copies_and_read_answers_do():
+    rule, prose = EarlyStop(), "Move the nightly jobs to the weekend, when nobody is waiting{}"
+    assert rule.still_needed([prose.format(end) for end in (".", "!", " at all.")], 5) > 0
+    assert rule.still_needed([prose.format(".")] * 3, 5) == 0
+    read = ["The answer is 12.", "So the answer is 12.", r"\boxed{12}"]
+    assert rule.still_needed(read, 5) == 0
+    assert rule.still_needed([*read, "I would rather not say.", "That is hard to tell."], 5) > 0
+
+
 def fan_out(answers, **options):
     return run_task(
         "How many?",

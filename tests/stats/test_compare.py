@@ -1,6 +1,7 @@
 import pytest
 
 from tests.stats.traffic import distinct, graded, plain, sameness, traffic
+from tests.support.meaning import give_meaning
 
 A, B, C, D = distinct(4)
 
@@ -117,10 +118,12 @@ def test_groups_agree_with_the_summary_and_leave_out_unmeasured_batches(api):
 def test_by_meaning_converged_batches_count_as_collapses(api, project, score_meaning):
     api.send(*(plain(n, [A, B, C], mode="shared") for n in range(10)))
     assert api.get("compare", by="meaning")["groups"] == []
-    project.domains.update(meaning_threshold_with_prompt=0.3)
     score_meaning(1)
     shared = groups(api.get("compare", by="meaning"))["shared"]
     assert shared["vendi"]["value"] == pytest.approx(1.889882)
+    assert shared["collapse_rate"]["value"] == 0
+    give_meaning(project, 0.9)
+    shared = groups(api.get("compare", by="meaning"))["shared"]
     assert shared["collapse_rate"]["value"] == 1
     assert groups(api.get("compare"))["shared"]["collapse_rate"]["value"] == 0
 

@@ -33,7 +33,7 @@ def unmeasured(**fields):
 
 def as_sent(batch):
     """Return a fetched batch's phases without what the dashboard adds to them."""
-    added = ("final_answer", "correct")
+    added = ("final_answer", "read_by", "correct")
     return [{k: v for k, v in each.items() if k not in added} for each in batch["phase_responses"]]
 
 

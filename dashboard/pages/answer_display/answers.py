@@ -11,6 +11,7 @@ from dashboard import comparers
 from dashboard.batches import canonical
 from dashboard.batches.models import Batch
 from dashboard.pages.answer_display.passages import Passage, final_answer
+from dashboard.pages.answer_display.taken import Taken, taken_from
 from dashboard.pages.answer_display.time_budget import TimeBudget
 from diversity.reasoning import Parts, split_reasoning
 from diversity.records import REDACTION_MARKERS
@@ -152,6 +153,16 @@ class Answer:
         """The number of its idea, from 1."""
         idea_of = self.reading.batch.idea_of
         return None if not idea_of or idea_of[self.position] is None else idea_of[self.position] + 1
+
+    @property
+    def is_unread(self) -> bool:
+        return bool(self.reading.batch.unread) and self.idea is None and not self.is_failed
+
+    @property
+    def taken(self) -> Taken | None:
+        content = self.reading.content
+        found = content.readings[self.position] if content and content.readings else None
+        return taken_from(self.text, *found) if found else None
 
     @property
     def correct(self) -> bool | None:

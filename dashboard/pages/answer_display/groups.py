@@ -15,7 +15,7 @@ FEWEST_OPEN = 6
 
 @dataclass
 class Group:
-    """An idea; or the answers that failed; or the one usable answer of an unmeasured batch."""
+    """An idea; or the unread answers; or the failed ones; or an unmeasured batch's usable one."""
 
     # The selected answer first, since the first is the one that is shown in full.
     answers: list[Answer]
@@ -48,12 +48,12 @@ def groups_of(reading: Reading) -> list[Group]:
     """Return the ideas, largest first, and then whatever was not compared."""
     found = defaultdict(list)
     for answer in sorted(reading.answers, key=lambda answer: not answer.is_selected):
-        found[answer.is_failed, answer.idea or 0].append(answer)
+        found[answer.is_failed, answer.is_unread, answer.idea or 0].append(answer)
     groups = [Group(found[key]) for key in sorted(found)]
     characters = 0
     for number, group in enumerate(groups, 1):
         if characters <= CHARACTERS_A_PAGE or number <= FEWEST_OPEN:
             characters += CHARACTERS_A_CARD + group.first.passage.length_shown
         fits = characters <= CHARACTERS_A_PAGE or number <= FEWEST_OPEN
-        group.is_open = fits or group.first.is_failed or group.first.is_selected
+        group.is_open = fits or group.first.idea is None or group.first.is_selected
     return groups

@@ -30,7 +30,7 @@ ORDERS = {
 }
 _HAS_A_FIELD = (
     *("q", "sort", "verdict", "domain", "student", "tag", "difficulty", "mode", "grade"),
-    *("ideas", "score_above", "score_up_to", "since", "until"),
+    *("sure", "ideas", "score_above", "score_up_to", "since", "until"),
 )
 
 
@@ -96,6 +96,7 @@ def _form(project: Project, filters: Filters) -> dict[str, object]:
         "orders": ORDERS,
         "verdicts": verdicts,
         "modes": _titled(MODES),
+        "certainties": {"true": "Sure", "false": "An estimate"},
         "grades": _titled(GRADES) if has_grades else {},
         "domain_names": list(project.domains.order_by("name").values_list("name", flat=True)),
         "students": listing.choices(project, labels.STUDENT),

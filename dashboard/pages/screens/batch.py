@@ -29,6 +29,7 @@ from dashboard.stats.kernels import KERNELS, read_kernel
 SCORE_TOLERANCE = 0.01
 # A larger batch's pairs would be most of its page, so they are drawn on request.
 CHARTED_ANSWERS = 32
+LISTED_ITEMS = 300
 
 
 @member_page
@@ -67,9 +68,9 @@ def _stamps(batch: Batch) -> list[str]:
     """Name what the finding is told from, and what the answers are laid out from."""
     finding = [batch.verdict, batch.agreement, batch.agreement_needed, batch.facts]
     finding += [batch.meaning_state, batch.meaning_note, [a.state for a in alerts_of(batch)]]
-    finding += [batch.late_grades]
+    finding += [batch.late_grades, batch.sure]
     layout = [batch.digest, batch.compared_by, batch.idea_of, batch.meaning_similarity]
-    layout += [batch.fact("reward")]
+    layout += [batch.fact("reward"), batch.comparers_version, batch.domain.overrule]
     return [str(hash64(repr(each))) for each in (finding, layout)]
 
 
@@ -83,6 +84,7 @@ def _finding(request: HttpRequest, project: Project, reading: Reading) -> dict[s
         "reading": reading,
         "headline": explanations.headline(batch, content.finals if content else None),
         "reason": explanations.reason(batch),
+        "doubt": explanations.doubt(batch),
         "remark": explanations.remark(batch),
         "scores_disagree": _scores_disagree(batch),
         "meaning_is_on": settings.MEANING_ENABLED,
@@ -128,8 +130,11 @@ def _total(batch: Batch, name: str) -> Any:
 
 def _answers(reading: Reading) -> dict[str, Any]:
     groups = groups_of(reading)
+    students, content = reading.batch.students, reading.content
+    items = (content and content.distinct_items) or []
     return {
         "has_answers": True,
+        "items": [(text, [students[at] for at in by]) for text, by in items[:LISTED_ITEMS]],
         "groups": [group for group in groups if group.is_open],
         "more_ideas": sum(not group.is_open for group in groups),
     }

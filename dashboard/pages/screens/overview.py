@@ -26,6 +26,7 @@ from dashboard.pages.live import live, shared, status
 from dashboard.pages.ranges import Range, read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.pages.screens.agreement import agreement
+from dashboard.pages.screens.certainty import gaps
 from dashboard.pages.settings.examples import ASK_FOR_TOKEN, curl_line
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
@@ -36,6 +37,7 @@ from diversity.vendi import DEFAULT_THRESHOLD
 
 LATEST_BATCHES = 8
 DOMAINS_A_PAGE = 24
+GAPS_SHOWN = 3
 POINTS_A_SMALL_CHART = 32
 
 
@@ -47,6 +49,8 @@ class Tile:
     change: str = ""
     # "better" or "worse", where a direction is either.
     tone: str = ""
+    # Whether it rests on ideas, and so is an estimate where they are.
+    is_of_ideas: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class DomainChart:
     url: str
     collapsed_url: str
     wrong_url: str
+    sure_url: str
     figure: Figure
 
     @property
@@ -82,6 +87,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
     threshold = latest[0].diversity_threshold if latest else DEFAULT_THRESHOLD
     series = totals.series(project, window, [scope])[scope]
     names = dict(project.domains.order_by("name").values_list("pk", "name"))
+    only_domain = names.get(scope) or (next(iter(names.values())) if len(names) == 1 else None)
     context = {
         "range": period,
         "ignored": ignored,
@@ -99,6 +105,10 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         "pending": current.count("meaning_pending") if settings.MEANING_ENABLED else 0,
         "without_ideas": current.measured - current.count("grouped"),
         "agreement": agreement(current, period.filters, links),
+        "sure_url": links(replace(period.filters, sure=True)),
+        "estimated_url": links(replace(period.filters, sure=False)),
+        "only_domain": only_domain,
+        "gaps": gaps(current, only_domain, period.filters, links) if only_domain else [],
         "tiles": _tiles(current, _period_before(project, period), period, links),
         "trend": Timeline(window, links, measure).trend(series, period.domain, threshold),
         "distribution": distribution(current, period.filters, links),
@@ -132,7 +142,8 @@ def _tiles(now: Totals, before: Totals, period: Range, links: ActivityLinks) -> 
     if now.count("grouped"):
         ideas = _change(now.mean_ideas, before.mean_ideas, "{:+.2f}", rising=better)
         grouped = links(replace(period.filters, verdict=MEASURED, has="ideas"))
-        tiles.insert(1, Tile("Ideas in a batch", Measure("ideas").spell(now), grouped, *ideas))
+        mean = Measure("ideas").spell(now)
+        tiles.insert(1, Tile("Ideas in a batch", mean, grouped, *ideas, is_of_ideas=True))
     for verdict in (Verdict.COLLAPSED, Verdict.CONVERGED):
         share, earlier = (_percent(t.count(verdict), t.measured) for t in (now, before))
         tiles.append(
@@ -141,6 +152,7 @@ def _tiles(now: Totals, before: Totals, period: Range, links: ActivityLinks) -> 
                 "–" if share is None else f"{share:.1f}%",
                 links(replace(period.filters, verdict=(verdict.value,))),
                 *_change(share, earlier, "{:+.1f} points", rising=worse),
+                is_of_ideas=verdict == Verdict.CONVERGED,
             )
         )
     return tiles
@@ -183,11 +195,13 @@ def _domains(
         filters = replace(period.filters, domain=names[pk])
         collapsed = replace(filters, verdict=(Verdict.COLLAPSED.value,))
         wrong = replace(filters, verdict=AGREED, grade=Grade.ALL_WRONG.value)
-        urls = links(filters), links(collapsed), links(wrong)
+        urls = links(filters), links(collapsed), links(wrong), links(replace(filters, sure=True))
         chart = timeline.small(points, names[pk], axis)
         value = measure.spell(found[pk])
         charts.append(DomainChart(f"domain-{pk}", names[pk], found[pk], value, *urls, chart))
-    return {"domains": charts, "domain_page": page}
+    every_gap = [gap for pk in ranked for gap in gaps(found[pk], names[pk], period.filters, links)]
+    largest = sorted(every_gap, key=lambda gap: -gap.count)[:GAPS_SHOWN]
+    return {"domains": charts, "domain_page": page, "gaps": largest}
 
 
 def _health(found: Totals) -> tuple[float, float]:

@@ -29,7 +29,7 @@ def section(curves: Curves) -> dict[str, Any] | None:
     return {
         "whole": whole,
         "takes": spelt_spending(whole.spent),
-        "rows": [_row(row) for row in rows],
+        "rows": [_row(row) | {"new_items": curves.new_items(row.size)} for row in rows],
         "chart": _chart(curves, whole),
         "partly_graded": curves.partly_graded,
         "unmatched": curves.unmatched,
@@ -61,6 +61,7 @@ def _row(row: Row) -> dict[str, Any]:
     return {
         "size": row.size,
         "ideas": cell(row.ideas, as_number),
+        "distinct_items": cell(row.distinct_items, as_number),
         "majority": cell(row.majority_rate, as_percent),
         "passes": cell(row.pass_rate, as_percent),
         **spelt_spending(row.spent),
@@ -74,6 +75,8 @@ def _chart(curves: Curves, whole: Row) -> Figure:
     }
     if not whole.pass_rate:
         lines = {"Ideas": ("var(--accent)", curves.ideas, whole.ideas)}
+        if whole.distinct_items:
+            lines["Different items"] = "var(--diverse)", curves.distinct_items, whole.distinct_items
     drawn = {
         name: (colour, np.nanmean(table, axis=0).tolist())
         for name, (colour, table, is_known) in lines.items()

@@ -3,6 +3,7 @@
 import time
 from copy import copy
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
@@ -26,7 +27,8 @@ from dashboard.projects.models import Project
 from dashboard.stats import totals
 from dashboard.work.models import Job
 
-PREVIEWED = 12
+PREVIEWED = 50
+LISTED = 12
 PREVIEW_SECONDS = 2.0
 
 
@@ -56,8 +58,8 @@ class OverruleForm(forms.ModelForm):  # type: ignore[type-arg]
 
 @dataclass(frozen=True)
 class Previewed:
-    batch: Batch
-    verdict: str
+    before: Batch
+    after: Batch
     headline: str
     is_changed: bool
 
@@ -77,7 +79,7 @@ def preview(request: HttpRequest, project: Project) -> HttpResponse:
         return redirect("comparing", project.slug)
     form = OverruleForm(request.GET, instance=domain)
     rows = _preview(project, domain) if form.is_valid() else []
-    return render(request, "settings/comparing_preview.html", {"rows": rows, "form": form})
+    return render(request, "settings/comparing_preview.html", {**_effect(rows), "form": form})
 
 
 @owner_page
@@ -133,11 +135,27 @@ def _preview(project: Project, domain: Domain) -> list[Previewed]:
         batch.domain = domain
         each.settle()
         headline = explanations.headline(batch, each.content.finals if each.content else None)
-        is_changed = (before.verdict, before.idea_of) != (batch.verdict, batch.idea_of)
-        rows.append(Previewed(before, batch.verdict, headline, is_changed))
+        rows.append(Previewed(before, batch, headline, _result(before) != _result(batch)))
+        each.finish()
         if time.monotonic() >= deadline:
             break
     return rows
+
+
+def _result(batch: Batch) -> tuple[object, ...]:
+    return batch.verdict, batch.idea_of, batch.sure, batch.undecided
+
+
+def _effect(rows: list[Previewed]) -> dict[str, Any]:
+    """Count what would change, and list first the batches that do, then those in need of it."""
+    sides = [row.before for row in rows], [row.after for row in rows]
+    counts = {
+        "Sure batches": [sum(bool(batch.sure) for batch in side) for side in sides],
+        "Unread responses": [sum(batch.unread or 0 for batch in side) for side in sides],
+        "Undecided answers": [sum(batch.undecided or 0 for batch in side) for side in sides],
+    }
+    listed = sorted(rows, key=lambda row: (not row.is_changed, not row.after.is_estimate))
+    return {"tried": len(rows), "counts": counts, "rows": listed[:LISTED]}
 
 
 def _render(request: HttpRequest, project: Project, form: OverruleForm | None) -> HttpResponse:
@@ -147,7 +165,7 @@ def _render(request: HttpRequest, project: Project, form: OverruleForm | None) -
         "domain": domain,
         "domains": project.domains.order_by("name"),
         "form": form,
-        "rows": _preview(project, domain) if domain and not is_poll(request) else [],
+        **_effect(_preview(project, domain) if domain and not is_poll(request) else []),
         "batches": stored.batches,
         "is_walking": walk is not None,
         "walked": totals.walked(project, walk) if walk else 0,

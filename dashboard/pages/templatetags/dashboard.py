@@ -14,6 +14,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard import comparers
+from dashboard.batches.explanations import ABOUT
 from dashboard.batches.models import Batch
 from dashboard.common.db import to_json
 from dashboard.common.times import iso
@@ -23,6 +24,9 @@ from dashboard.pages.manual import topics
 from dashboard.pages.short_names import shortened
 
 register = template.Library()
+
+# A figure is an estimate once this share of its batches are.
+ESTIMATED_SHARE = 0.1
 
 
 @register.simple_tag
@@ -83,6 +87,22 @@ def among(name: str, short: dict[str, str]) -> str:
 @register.filter
 def query_of(url: str) -> str:
     return "".join(url.partition("?")[1:])
+
+
+@register.simple_tag
+def about(estimated: float = 1, batches: int = 1) -> str:
+    """The sign of an estimate, for a figure that rests on enough of them."""
+    if not estimated or estimated < ESTIMATED_SHARE * batches:
+        return ""
+    return format_html('<abbr class="about" title="An estimate">{}</abbr>', ABOUT)
+
+
+@register.filter
+def verdict_of(batch: Batch) -> SafeString:
+    """A collapse follows from the score or the sender's flag, so it is no estimate."""
+    sign = about(batch.is_estimate and not batch.collapsed)
+    name = batch.verdict
+    return format_html('<span class="verdict {}">{}{}</span>', name, sign, name.capitalize())
 
 
 @register.filter

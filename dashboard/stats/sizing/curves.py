@@ -1,5 +1,6 @@
 """Ideas, right answers and cost for each number of answers."""
 
+import json
 from dataclasses import dataclass
 from functools import cache
 
@@ -23,6 +24,7 @@ _NEARLY_ALL = 0.9
 class Row:
     size: int
     ideas: Estimate | None
+    distinct_items: Estimate | None
     pass_rate: Estimate | None
     majority_rate: Estimate | None
     # What that many answers take, for each of `answers.SPENDING`.
@@ -39,6 +41,7 @@ class Curves:
     answers: Answers
     largest: int
     ideas: Floats
+    distinct_items: Floats
     passes: Floats
     majorities: Floats
     spent_an_answer: dict[str, float | None]
@@ -50,10 +53,16 @@ class Curves:
         return Row(
             size,
             estimates.mean(self.ideas[:, size - 1], tasks, (0, size)),
+            estimates.mean(self.distinct_items[:, size - 1], tasks),
             estimates.share(self.passes[:, size - 1], tasks),
             estimates.share(self.majorities[:, size - 1], tasks),
             {name: each and each * size for name, each in self.spent_an_answer.items()},
         )
+
+    def new_items(self, size: int) -> float | None:
+        """How many items the last of this many answers brings that the others lack."""
+        totals = self.distinct_items[~np.isnan(self.distinct_items[:, 0])]
+        return float(np.diff(totals, prepend=0)[:, size - 1].mean()) if len(totals) else None
 
     @property
     def partly_graded(self) -> int:
@@ -86,6 +95,7 @@ def work_out(answers: Answers) -> Curves:
         answers=answers,
         largest=largest,
         ideas=ideas,
+        distinct_items=_distinct_items(answers, reaches & answers.has_ideas, largest),
         passes=passes,
         majorities=_majorities(answers, voted, largest),
         spent_an_answer={name: _spent(answers, name, reaches) for name in answers.spent},
@@ -105,6 +115,17 @@ def _ideas_and_passes(answers: Answers, among: Mask, largest: int) -> tuple[Floa
         np.add.at(counts, (row[found.batch[theirs]], found.size[theirs]), 1)
         ideas[of_size] = counts @ chance
     return ideas, passes
+
+
+def _distinct_items(answers: Answers, among: Mask, largest: int) -> Floats:
+    """Like an idea, an item turns up if any of the answers that give it is drawn."""
+    table, stored = np.full((answers.sample.size, largest), np.nan), answers.sample.columns
+    chance_of_any = cache(draws.chance_of_any)
+    for batch in np.flatnonzero(among).tolist():
+        if by_givers := json.loads(stored["items_by_givers"][batch] or "null"):
+            chance = chance_of_any(int(answers.size[batch]))
+            table[batch] = by_givers @ chance[1 : len(by_givers) + 1, :largest]
+    return table
 
 
 def _majorities(answers: Answers, among: Mask, largest: int) -> Floats:

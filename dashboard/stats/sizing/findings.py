@@ -24,7 +24,16 @@ def summary(curves: Curves) -> str:
         return ""
     one, fewer, whole = (curves.row(size) for size in (1, curves.largest - 1, curves.largest))
     sentences = []
-    if whole.ideas and fewer.ideas:
+    if (
+        whole.distinct_items
+        and whole.ideas
+        and 2 * whole.distinct_items.batches > whole.ideas.batches
+    ):
+        sentences.append(
+            f"{whole.size} lists hold about {whole.distinct_items.value:.1f} different items on "
+            f"average, and the last list brings {curves.new_items(whole.size):z.1f} new ones."
+        )
+    elif whole.ideas and fewer.ideas:
         sentences.append(
             f"{whole.size} answers hold {whole.ideas.value:.2f} ideas on average, and the last "
             f"answer adds {whole.ideas.value - fewer.ideas.value:z.2f}."
@@ -87,6 +96,11 @@ def _fewer_will_do(curves: Curves) -> Iterator[Finding]:
     enough = _smallest_that_keeps(table, curves)
     if enough is None:
         return
+    if whole.distinct_items:
+        # Lists that are one idea may each still bring items of their own.
+        for_items = _smallest_that_keeps(curves.distinct_items, curves)
+        if for_items is None or for_items[0] > enough[0]:
+            return
     fewer, kept = curves.row(enough[0]), "all" if enough[1] >= 0.995 else f"{enough[1]:.0%} of"
     if fewer.majority_rate and whole.majority_rate and fewer.pass_rate and whole.pass_rate:
         what = "right majorities"

@@ -112,8 +112,12 @@ def lay_out(sample: sampling.Sample, by: str, thresholds: Floats | None = None) 
         if by == "ideas":
             idea = answers.idea[places]
             matrices = (idea[:, :, None] == idea[:, None, :]).astype(np.float64)
-            alike = matrices.sum(axis=2)
-            score[batches], contribution[places] = (1 / alike).sum(axis=1), alike == 1
+            is_read = ~np.isnan(idea)
+            alike = np.where(is_read, matrices.sum(axis=2), np.nan)
+            score[batches] = np.nansum(1 / alike, axis=1)
+            contribution[places] = np.where(is_read, alike == 1, np.nan)
+            # An unread answer neither agrees nor disagrees with another.
+            matrices[~(is_read[:, :, None] & is_read[:, None, :])] = np.nan
         else:
             score[batches], without = leave_one_out(matrices)
             contribution[places] = score[batches, None] - without
@@ -121,6 +125,8 @@ def lay_out(sample: sampling.Sample, by: str, thresholds: Floats | None = None) 
         similarities = matrices[:, rows, columns].ravel()
         pairs.append((places[:, rows].ravel(), places[:, columns].ravel(), similarities))
     first, second, similarity = map(np.concatenate, zip(*pairs, strict=True))
+    is_known = ~np.isnan(similarity)
+    first, second, similarity = first[is_known], second[is_known], similarity[is_known]
     if thresholds is None:
         thresholds = np.full(sample.size, wording.THRESHOLD)
     voted = votes.count(answers)

@@ -31,6 +31,8 @@ CHANGED = [
     ("The migration is safe.", "The migration is unsafe."),
     ("Delete the folder.", "Never delete the folder."),
     ("Yes.", "No."),
+    ("Enable the cache today.", "Disable the cache today."),
+    ("So the buyer owes the seller money.", "So the seller owes the buyer money."),
     ("A is safe but B is not safe.", "A is not safe but B is safe."),
     ("It is safe.\nThanks!", "It is not safe.\nAll the best."),
     ("这个药孕妇可以服用。", "这个药孕妇不可以服用。"),

@@ -30,7 +30,7 @@ def test_the_list_is_paged_and_counted(api, member):
     ("record", "sentence"),
     [
         (collapsed(), "the Vendi score of 1.00 is below the threshold of 1.05"),
-        (converged(), "alike in wording, where 80% counts as agreement"),
+        (converged(), "holds 100% of them, where 90% counts as agreement"),
         (diverse(), "The answers are worded differently"),
         (unmeasured(), "3 of 3 answers failed"),
         (diverse(vendi_score=1.5), "The sender may have used another kernel"),

@@ -58,7 +58,7 @@ def test_an_overrule_holds_for_stored_and_new_batches_until_it_is_taken_back(
 def test_a_preview_shows_what_would_change_and_changes_nothing(api, member):
     uid = send(api, RULINGS)
     preview = words(member.get(f"{PAGE}preview/", {"domain": "desk", "marker": "RULING>>"}))
-    assert "by final answer: both say void. Changed from diverse, 2 ideas" in preview
+    assert "by final answer: both say void. Changed from diverse, ≈ 2 ideas" in preview
     assert (found(api, uid)[0], Domain.objects.get().marker) == ("wording", "")
 
 

@@ -28,7 +28,7 @@ def test_the_batch_page_groups_usable_answers_by_idea(api, member):
     assert "waiting for its meaning score" in text(member.get(page))
     score_all()
     shown = text(member.get(page))
-    assert "5 answers, 2 ideas" in shown
+    assert "5 answers, ≈ 2 ideas" in shown
     groups = member.get(page).context["groups"]
     assert [sorted(a.student for a in group.answers) for group in groups] == [
         ["c", "e", "f"],

@@ -1,0 +1,139 @@
+"""Counts the different suggestions in responses that are lists of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from diversity.common.negation import NEGATION
+from diversity.differences.words import FUNCTION_WORDS, MARKS
+
+FEWEST_ITEMS = 3
+MOST_ITEMS = 5_000
+# Two items are the same when they share this much of their words that carry meaning.
+SAME_WORDS = 0.6
+ITEM_CHARACTERS = 200
+# An item is held against this many earlier ones for each of its words, which bounds the time.
+_CANDIDATES = 8
+_STEM = 6
+_PROMPT_END = 600
+# A longer prompt that asks for no list sets a problem, and a list is then its analysis.
+_LONGEST_OPEN_QUESTION = 200
+
+_ITEM = re.compile(
+    r"^(?P<indent> {0,3}+)(?:\#{1,4}+ )?(?P<bold>\*\*)?"
+    r"(?P<mark>\(?\d{1,3}+[.)](?= )|\d{1,3}+、|[-*•+](?= ))"
+    r" *+(?P<text>\S.*)",
+    re.MULTILINE,
+)
+_TITLE = re.compile(r"\*\*([^*]{2,80}+)\*\*|([^:]{2,60}?)(?:: | [-–—] )")
+_WORD = re.compile(rf"[\u3040-\u9fff]|(?:(?![\u3040-\u9fff])[\w{MARKS}])++")
+_ASKS_FOR_LIST = re.compile(
+    r"(?:^|[.?!:,] |\b(?:please|you|a) )list\b|\bbrainstorm"
+    r"|\b(?:ideas|suggestions|uses|ways|names|tips|examples|reasons|options|titles|things)\b"
+    r"|\b(?:name|suggest|recommend|give|give me|top) (?:some|several|a few|[2-9]|\d\d"
+    r"|three|four|five|six|seven|eight|nine|ten|twelve|twenty)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ASKS_FOR_WORKING = re.compile(
+    r"\b(?:steps?|how (?:many|much|do i|to)|solve|calculate|compute|prove|explain|recipe"
+    r"|instructions)\b",
+    re.IGNORECASE,
+)
+_STEP = re.compile(
+    r"\W*+(?:step \d|first|then|next|finally|now|so|therefore|thus)\b|.*?[=\\]", re.IGNORECASE
+)
+# What stands before the reasons for one pick, or the parts of one answer.
+_LEADS_TO_DETAILS = re.compile(
+    r"\*\*|\b(?:why|because|steps?|break|breakdown|detail|features|here.s how)\b", re.IGNORECASE
+)
+
+
+class Item(NamedTuple):
+    """One suggestion, in the words of the first response that made it."""
+
+    text: str
+    # The responses that made it, once for each time.
+    given_by: list[int]
+
+
+def distinct_items(prompt: str, texts: Sequence[str]) -> list[Item] | None:
+    """Return the different items, most often given first, or None unless most texts are lists."""
+    if 2 * sum(text.count("\n") >= FEWEST_ITEMS - 1 for text in texts) <= len(texts):
+        return None
+    lists = [_items_in(text) for text in texts]
+    if 2 * sum(map(bool, lists)) <= len(texts) or sum(map(len, lists)) > MOST_ITEMS:
+        return None
+    request = prompt[-_PROMPT_END:]
+    if not _ASKS_FOR_LIST.search(request):
+        if len(prompt) > _LONGEST_OPEN_QUESTION or _ASKS_FOR_WORKING.search(request):
+            return None
+        lists = [each if each and _stands_alone(each) else [] for each in lists]
+    elif re.search(r"\bsteps\b", request, re.IGNORECASE):
+        return None
+    if 2 * sum(map(bool, lists)) <= len(texts):
+        return None
+    return _grouped(lists, _stems(request))
+
+
+def _items_in(text: str) -> list[re.Match[str]]:
+    """Return the items of the outer list, unless they read as the steps of a working."""
+    lines = list(_ITEM.finditer(text))
+    numbered = [line for line in lines if len(line["mark"]) > 1]
+    lines = numbered if len(numbered) >= FEWEST_ITEMS else lines
+    outer = min((len(line["indent"]) for line in lines), default=0)
+    items = [line for line in lines if len(line["indent"]) <= outer + 1]
+    steps = sum(bool(_STEP.match(item["text"][:ITEM_CHARACTERS])) for item in items)
+    return items if len(items) >= FEWEST_ITEMS and 3 * steps <= len(items) else []
+
+
+def _stands_alone(items: list[re.Match[str]]) -> bool:
+    """Whether the list is the response, and not the details of an answer given beside it."""
+    text, start, end = items[0].string, items[0].start(), items[-1].end()
+    return 2 * (end - start) > len(text) and not _LEADS_TO_DETAILS.search(text, 0, start)
+
+
+def _grouped(lists: list[list[re.Match[str]]], asked: frozenset[str]) -> list[Item]:
+    items: list[Item] = []
+    number_of: dict[frozenset[str], int] = {}
+    holding: dict[str, list[frozenset[str]]] = defaultdict(list)
+    for position, lines in enumerate(lists):
+        for line in lines:
+            text = ((line["bold"] or "") + line["text"])[:ITEM_CHARACTERS].strip()
+            words = _words_of(text, asked)
+            if words not in number_of:
+                near = (other for word in sorted(words) for other in holding[word])
+                same = next((other for other in near if _are_same(words, other)), None)
+                number_of[words] = len(items) if same is None else number_of[same]
+                if same is None:
+                    items.append(Item(text.replace("**", ""), []))
+                    for word in words:
+                        holding[word] = [words, *holding[word][: _CANDIDATES - 1]]
+            items[number_of[words]].given_by.append(position)
+    return sorted(items, key=lambda item: -len(set(item.given_by)))
+
+
+def _words_of(item: str, asked: frozenset[str]) -> frozenset[str]:
+    """An item with a title is known by it, since each student explains it in other words."""
+    title = _TITLE.match(item)
+    words = _stems(title[1] or title[2]) if title else frozenset()
+    words = words - asked or _stems(item) - asked or _stems(item)
+    return words or frozenset([item.casefold()])
+
+
+def _stems(text: str) -> frozenset[str]:
+    words = _WORD.findall(NEGATION.sub(" not ", text.casefold()))
+    return frozenset(
+        word.removesuffix("s")[:_STEM] if word.isalpha() else word
+        for word in words
+        if word not in FUNCTION_WORDS
+    )
+
+
+def _are_same(first: frozenset[str], second: frozenset[str]) -> bool:
+    """One may say more than the other, but where each has words of its own they must be few."""
+    shared, differing = first & second, first ^ second
+    if any(word == "not" or word.isdigit() for word in differing):
+        return False
+    is_swap = bool(first - second and second - first)
+    return len(shared) >= SAME_WORDS * len(first | second) and not (is_swap and len(shared) < 5)
