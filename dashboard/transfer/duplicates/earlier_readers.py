@@ -108,6 +108,7 @@ class _EarlierBatches:
                     if record := shapes.read(fields):
                         found.append((entry, record, fields))
         self._load(
+            self._of_same_prompts([record.prompt.strip() for _, record, _ in found]),
             {text for entry, record, _ in found for text in _texts(entry, record)},
             {record.vendi_score for _, record, _ in found if not record.phases},
         )
@@ -159,12 +160,19 @@ class _EarlierBatches:
         is_record = self._file.layout.shape is Shape.RECORDS
         return not (entry.item.error or (is_record and (entry.has_id or entry.has_time)))
 
-    def _load(self, texts: set[str], scores: set[float | None]) -> None:
+    def _of_same_prompts(self, prompts: list[str]) -> QuerySet[Batch]:
+        """Use the index where every reader found the prompt. A trainer's log has many files."""
+        is_table = not self._file.tool and self._file.layout.shape is not Shape.RECORDS
+        if is_table or not all(prompts):
+            return self._batches
+        return self._batches.filter(prompt_hash__in=set(map(hash64, prompts)))
+
+    def _load(self, among: QuerySet[Batch], texts: set[str], scores: set[float | None]) -> None:
         """Fetch the batches that start with one of the texts, or have only one of the scores."""
         for excerpts in chunked({"", *map(excerpt_of, texts)}, _VALUES_A_QUERY):
             is_alike = Q(excerpt__in=filter(None, excerpts))
             is_alike |= Q(has_responses=False, vendi_score__in=scores)
-            ids = set(self._batches.filter(is_alike).values_list("pk", flat=True)) - self._loaded
+            ids = set(among.filter(is_alike).values_list("pk", flat=True)) - self._loaded
             self._loaded |= ids
             for some in chunked(sorted(ids), 50):
                 for batch in Batch.objects.filter(pk__in=some).select_related("content", "domain"):

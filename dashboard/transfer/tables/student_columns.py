@@ -14,11 +14,11 @@ from dashboard.transfer.tables.list_cells import unpacked
 _SAID = "response|completion|output|answer|generation|prediction|solution"
 _AFFIXED = re.compile(rf"(?:{_SAID})[ _.:-]+(.+)|(.+?)[ _.:-]+(?:{_SAID})", re.IGNORECASE)
 _NO_STUDENT = re.compile(
-    r"(.*[ _.-])?(notes?|comments?|source|url|date|time|topic|type|lang|language|level|split|index"
-    r"|idx|id|no|nr|number|length|label|winner|rating|rank|judge|context|system|temperature|title"
-    r"|name|description|metadata|options|choices|explanation|rationale|status|tokens|latency|task"
-    r"|score|reward|correct|cost|seed|error|reasoning|expected|reference|gold|true)"
-    r"|column \d+|unnamed.*|tag:.*|#",
+    r"(.*[ _.-])?(notes?|comments?|remarks?|source|url|date|time|topic|type|lang|language|level"
+    r"|split|index|idx|id|no|nr|number|length|label|winner|rating|rank|judge|context|system"
+    r"|temperature|title|name|description|metadata|options|choices|explanation|rationale|status"
+    r"|tokens|latency|task|score|reward|correct|cost|seed|error|reasoning|expected|reference|gold"
+    r"|true)|column \d+|unnamed.*|tag:.*|#",
     re.IGNORECASE,
 )
 # Beside a student's name, these are its grade if the cells are right or wrong, else its reward.

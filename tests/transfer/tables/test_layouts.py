@@ -86,6 +86,13 @@ def test_a_column_whose_cells_are_no_answers_stops_the_import(project, table):
     assert load(project, table).counts == {"rejected": 1}
 
 
+def test_a_time_that_does_not_fit_is_named_and_remarks_are_no_student(project):
+    rows = "".join(f"Task {n},one,two,{n or 'slow'},fine\n" for n in range(10))
+    loaded = load(project, f"prompt,gpt-4o,claude,claude time (s),Remarks\n{rows}")
+    assert loaded.counts == {"created": 10}
+    assert 'line 2, latency_s: "slow" is not a number' in loaded.notes
+
+
 def maths(model):
     """The right answer is called `answer`, and the responses are in a list."""
     rows = (
