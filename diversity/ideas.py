@@ -24,7 +24,7 @@ def group_answers(responses: Iterable[str | Mapping[str, Any] | None], prompt: s
     if isinstance(responses, str):
         raise TypeError("responses must be a list of strings, not one string")
     responses = list(responses)
-    read = list(map(_read, responses))
+    read = [_read(response, prompt) for response in responses]
     usable = {at: text for at, (text, _) in enumerate(read) if text}
     if not usable:
         return Ideas.from_keys("wording", [None] * len(read))
@@ -48,13 +48,18 @@ def group_answers(responses: Iterable[str | Mapping[str, Any] | None], prompt: s
 
 
 def compared_part(
-    response: str, *, ran_out: bool = False, has_given_answer: bool = False, marker: str = ""
+    response: str,
+    *,
+    ran_out: bool = False,
+    has_given_answer: bool = False,
+    marker: str = "",
+    prompt: str = "",
 ) -> str | None:
     """Return a response without its reasoning, or None if it ended before its answer came.
 
     `ran_out` says that the model reached its limit of tokens.
     """
-    _, answer, ends_in_reasoning = split_reasoning(response)
+    _, answer, ends_in_reasoning = split_reasoning(response, prompt)
     may_lack_answer = ran_out and not has_given_answer
     if ends_in_reasoning or (may_lack_answer and not states_final_answer(answer, marker)):
         return None
@@ -66,10 +71,11 @@ def _grade_of(response: str | Mapping[str, Any] | None) -> bool | None:
     return bool(grade) if grade in (True, False) else None
 
 
-def _read(response: str | Mapping[str, Any] | None) -> tuple[str | None, str | None]:
+def _read(response: str | Mapping[str, Any] | None, prompt: str) -> tuple[str | None, str | None]:
     """Return the text to compare if there is one, and the final answer if the sender gave it."""
     if response is None or isinstance(response, str):
-        return None if why_unusable(response) else compared_part(response or ""), None
+        text = None if why_unusable(response) else compared_part(response or "", prompt=prompt)
+        return text, None
     fields = response.items() if isinstance(response, Mapping) else ()
     phase = {field_name(key): value for key, value in fields}
     if phase.get("error"):
@@ -81,4 +87,4 @@ def _read(response: str | Mapping[str, Any] | None) -> tuple[str | None, str | N
         return None, None
     given = as_text(phase.get("answer")).strip() or None
     ran_out = is_cut_off(phase.get("finish_reason"))
-    return compared_part(text, ran_out=ran_out, has_given_answer=bool(given)), given
+    return compared_part(text, ran_out=ran_out, has_given_answer=bool(given), prompt=prompt), given

@@ -1,4 +1,4 @@
-"""Sets a model's thinking apart from its answer."""
+"""Sets a model's thinking apart from its answer, and drops what follows the end of its turn."""
 
 import re
 from typing import NamedTuple
@@ -45,13 +45,62 @@ _CHANNEL_START = re.compile(r"\s*+(?:<\|start\|>assistant)?<\|channel\|>")
 _BARE_CHANNEL = re.compile(r"analysis(?=[A-Z][a-z ])")
 _BARE_FINAL = "assistantfinal"
 
+_END_TOKEN = re.compile(
+    r"<(?:\|(?:im_end|im_start|endoftext|end_of_text|eot_id|eom_id|eot|end|END_OF_TURN_TOKEN)\|"
+    r"|/s|eos|eoa|end_of_turn|｜end▁of▁sentence｜)>"
+)
+_QUESTION = re.compile(r"\n(Q|Question|Problem|Input|Human|User|问题)[:：] ?([^\n]{0,60})")
+_CUE = re.compile(r"(?:A|Answer|Solution|Output|Assistant|答案?)[:：]")
+_THINKING = "Thinking: "
+_SIGNATURE = re.compile(r"\nSignature: \S++\n\n")
 
-def split_reasoning(text: str) -> Parts:
+
+def split_reasoning(text: str, prompt: str = "") -> Parts:
     """Return a response's reasoning and its answer. A text without reasoning is all answer.
 
     A tag counts where a model would write it: it opens at the start of a line, outside code. A
     closing tag alone counts too, since many chat templates put the opening one in the prompt.
+
+    The answer stops at a model's end token, or where it starts the next question of `prompt`.
     """
+    parts = _split(text)
+    answer = _before_end_token(parts.answer) if "<" in parts.answer else parts.answer
+    if prompt and _CUE.match(prompt.rstrip().rpartition("\n")[2]):
+        answer = _before_next_question(answer, "\n" + prompt[-5 * _NEAR :])
+    return parts if answer is parts.answer else Parts(parts.reasoning, answer, not answer)
+
+
+def _before_end_token(text: str) -> str:
+    strikes_through = "<s>" in text
+    in_code, position = False, 0
+    for token in _END_TOKEN.finditer(text):
+        in_code ^= bool(text.count("```", position, token.start()) % 2)
+        position = token.end()
+        is_last = position == len(text) or text.startswith(("<|", token[0]), position)
+        is_named = _NAMED.match(text, position) or _MID_SENTENCE.match(text, position)
+        is_markup = (strikes_through and token[0] == "</s>") or not token.start()
+        if not is_markup and (is_last or not (in_code or is_named)):
+            return text[: token.start()].rstrip()
+    return text
+
+
+def _before_next_question(text: str, prompt: str) -> str:
+    """A base model that has answered goes on to make up a question like those of its prompt."""
+    asked = {(label, words.strip()) for label, words in _QUESTION.findall(prompt)}
+    labels = {label for label, _ in asked}
+    for question in _QUESTION.finditer(text, len(text) - len(text.lstrip())):
+        if question[1] in labels and (question[1], question[2].strip()) not in asked:
+            return text[: question.start()].rstrip()
+    return text
+
+
+def _split(text: str) -> Parts:
+    if text.startswith(_THINKING) and "\n\n" in text.rstrip():
+        # As promptfoo writes it. Only a signature shows that the thinking has more paragraphs.
+        rest = text.removeprefix(_THINKING)
+        pieces = _SIGNATURE.split(rest, maxsplit=1)
+        reasoning, answer = pieces if len(pieces) > 1 else rest.split("\n\n", 1)
+        return _parts([reasoning], [answer])
     if text.startswith("analysis") and (_BARE_CHANNEL.match(text) or _BARE_FINAL in text):
         reasoning, _, answer = text.removeprefix("analysis").partition(_BARE_FINAL)
         return _parts([reasoning], [answer])

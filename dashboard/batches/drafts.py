@@ -35,8 +35,8 @@ def draft_all(project: Project, arrivals: Iterable[Arrival]) -> list[Draft]:
         domains = _domains(project, {each.record.domain for each in part})
         batches = [_labelled(each, domains[each.record.domain]) for each in part]
         read = [
-            responses.read(each.record.phases or [], domains[each.record.domain].marker)
-            for each in part
+            responses.read(record.phases or [], domains[record.domain].marker, record.prompt or "")
+            for record in (each.record for each in part)
         ]
         scored = score([found.answers for found in read])
         for each, batch, found, scores in zip(part, batches, read, scored, strict=True):

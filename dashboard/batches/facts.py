@@ -65,7 +65,8 @@ def carry_over(old: Batch, new: Batch) -> None:
         for name, late in (old.late_grades or {}).items()
     } or None
     if new.late_grades or new.content.late_expected:
-        note(new, new.content, responses.read(new.content.phases, new.domain.marker))
+        read = responses.read(new.content.phases, new.domain.marker, new.content.prompt)
+        note(new, new.content, read)
 
 
 def _seats(batch: Batch) -> list[tuple[str, int]]:

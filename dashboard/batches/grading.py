@@ -12,6 +12,7 @@ from typing import Any
 
 from dashboard.batches.models import Batch, Content, Grade
 from dashboard.common import json_size
+from diversity.comparers.structure.grading import answer_field, are_right_calls, calls_in
 from diversity.comparers.structure.grouping import group_by_structure
 from diversity.finals import is_correct
 
@@ -23,18 +24,24 @@ class Expected:
         right = content.late_expected or content.task.expected or []
         # Only running it can show that a program is right.
         right = [] if batch.compared_by == "code" else right
+        written = [each if isinstance(each, str) else json.dumps(each) for each in right]
+        self._calls = [each for each in written if calls_in(each)]
+        right = [each for each, text in zip(right, written, strict=True) if text not in self._calls]
         self._texts = [each for each in right if isinstance(each, str)]
         self._objects = [found for found in map(_as_object, right) if found]
-        self._batch, self._content, self.is_given = batch, content, bool(right)
+        self._batch, self._content, self.is_given = batch, content, bool(written)
 
     def matches(self, position: int, text: str) -> bool | None:
         """Hold a usable response against them. None means that neither result can be shown."""
         content, overrule = self._content, self._batch.domain.overrule
         given = answer = content.phases[position].answer
+        if given is None and self._texts and not overrule.marker:
+            given = answer_field(text, overrule.fields)
         if given is None and self._batch.compared_by == "structure" and content.finals:
             given = content.finals[position]
         whole = text if answer is None else answer
         grades = [_equals(whole, right, overrule.fields) for right in self._objects]
+        grades += [are_right_calls(whole, right) for right in self._calls]
         if self._texts and not any(grade is not None for grade in grades):
             grades = [is_correct(text, self._texts, content.prompt, overrule.marker, given)]
         return True if any(grades) else False if grades and None not in grades else None

@@ -16,7 +16,7 @@ class Responses(NamedTuple):
     is_trimmed: bool
 
 
-def read(phases: Iterable[Phase], marker: str = "") -> Responses:
+def read(phases: Iterable[Phase], marker: str = "", prompt: str = "") -> Responses:
     answers, cut_off, is_trimmed = {}, [], False
     for position, phase in enumerate(phases):
         if phase.response and phase.is_usable:
@@ -25,6 +25,7 @@ def read(phases: Iterable[Phase], marker: str = "") -> Responses:
                 ran_out=phase.is_cut_off,
                 has_given_answer=phase.answer is not None,
                 marker=marker,
+                prompt=prompt,
             )
             is_trimmed = is_trimmed or answer != phase.response
             if answer is None:

@@ -30,8 +30,8 @@ class Rework:
 
     @cached_property
     def responses(self) -> Responses:
-        phases = self.content.phases if self.content else []
-        return responses.read(phases, self.batch.domain.marker)
+        phases, prompt = (self.content.phases, self.content.prompt) if self.content else ([], "")
+        return responses.read(phases, self.batch.domain.marker, prompt)
 
     def finish(self) -> None:
         """Let go of the texts, and keep only what `commit` stores."""

@@ -3,4 +3,4 @@
 The worker then compares every stored batch again, in the background and without alerts.
 """
 
-VERSION = 1
+VERSION = 2

@@ -1,20 +1,22 @@
-"""Brings a formula into a normal form, so that `6t-5` is `-5+6t` and `√8` is `2√2`.
+"""Works a formula out at fixed points, so that `6t-5` is `-5+6t` and `√8` is `2√2`.
 
-The form is a sum of terms, each a fraction times powers of symbols. Nothing is run, and every size
-is capped: a formula that would outgrow the caps, such as `9^9^9^9`, has no normal form.
+Nothing is run, and every size is capped: a formula such as `9^9^9^9` has no value.
 """
 
+import cmath
 import math
 import re
-from collections import Counter
+from collections.abc import Callable
 from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple
+from zlib import crc32
 
-Powers = tuple[tuple[str, Fraction], ...]
-Sum = dict[Powers, Fraction]
+Exact = Fraction | complex
 
 FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|sqrt|binom|abs"
 _TOKEN = re.compile(
-    rf"\d+(?:\.\d+)?|\.\d+|(?:{FUNCTIONS})(?:_\w+)?|pi|[A-Za-zα-ωΔΩ](?:_\w+|_\(\w+\))?|\S"
+    rf"\d+(?:\.\d+)?|\.\d+|{FUNCTIONS}|pi|[A-Za-zα-ωΔΩħ](?:_\d+|_[^\W\d]|_\(\w+\))?|\S"
 )
 _FUNCTION = re.compile(FUNCTIONS)
 # Words, and names such as H2O or e5.
@@ -22,224 +24,206 @@ _NOT_MATHS = re.compile(
     r"[A-Za-z]{4}|[A-Za-z]\d|[A-Za-z]{2} [A-Za-z]{2}|^[AaI] \d"
     r"|\b(?:is|are|was|to|of|or|and|in|on|if|so|not?|the|for|per)\b"
 )
-_SYMBOL = re.compile(r"[^\W\d]|pi|°")
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}", "|": "|"}
-_MOST_TOKENS = 80
-_MOST_TERMS = 24
-_MOST_BITS = 512
-_LARGEST_EXPANDED_POWER = 6
-_LARGEST_RADICAND = 10**6
-_ONE, _HALF = Fraction(1), Fraction(1, 2)
+_CONSTANTS = {"π": math.pi, "pi": math.pi, "e": math.e, "i": 1j, "°": math.pi / 180}
+_CALLS: dict[str, Callable[[Exact], complex]] = {
+    **{name: getattr(cmath, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{f"arc{name}": getattr(cmath, f"a{name}") for name in ("sin", "cos", "tan")},
+    "cot": lambda x: cmath.cos(x) / cmath.sin(x),
+    "sec": lambda x: 1 / cmath.cos(x),
+    "csc": lambda x: 1 / cmath.sin(x),
+    "exp": cmath.exp,
+    "ln": cmath.log,
+    "log": cmath.log,
+    "abs": lambda x: abs(complex(x)),
+}
+# Where the variables lie at each point: under 1, over 1 and, last, under 0.
+_RANGES = ((0.3, 0.9), (1.1, 2.9), (-1.9, -0.2))
+_MOST_TOKENS = 120
+_MOST_ROOTS = 12  # More would bring any number too close to 1 to tell.
+_MOST_BITS = 8192
+_LARGEST_FACTORIAL = 500
+_NOISE = 1e-13
+_ONE: Exact = Fraction(1)
 
 
-def normal_form(text: str) -> Sum | None:
-    """Return the normal form of a formula in plain notation, or None if it has none."""
+class Worked(NamedTuple):
+    values: tuple[Exact, ...]
+    """One for each point, or only one if there are no variables."""
+    symbols: frozenset[str]
+
+
+def work_out(text: str) -> Worked | None:
+    """Return the values of a formula in plain notation, or None if it is none that we can read."""
     tokens = _TOKEN.findall(text)
-    if len(tokens) > _MOST_TOKENS or _NOT_MATHS.search(_FUNCTION.sub("#", text)):
+    is_too_large = len(tokens) > _MOST_TOKENS or tokens.count("√") > _MOST_ROOTS
+    if is_too_large or _NOT_MATHS.search(_FUNCTION.sub("#", text)):
         return None
-    parser = _Parser(tokens)
-    try:
-        form = parser.sum()
-    except (ValueError, ZeroDivisionError):
-        return None
-    return None if parser.next else form
-
-
-def spelled(form: Sum) -> str:
-    """Return a text that two formulas share exactly when they have one normal form."""
-    return "+".join(
-        str(factor) + "".join(f"[{symbol}]^{power}" for symbol, power in powers)
-        for powers, factor in sorted(form.items())
-    )
-
-
-def size(form: Sum) -> float | None:
-    """Return roughly how large a sum of roots and multiples of π is; None for any other."""
-    total = 0.0
-    for powers, factor in form.items():
-        term = float(factor)
-        for symbol, power in powers:
-            if not (symbol == "π" or symbol.isdecimal()) or abs(power) > _LARGEST_EXPANDED_POWER:
+    values = []
+    for point in range(len(_RANGES)):
+        parser = _Parser(tokens, point)
+        try:
+            values.append(parser.sum())
+            if parser.next or not (isinstance(values[-1], Fraction) or cmath.isfinite(values[-1])):
                 return None
-            term *= math.pow(math.pi if symbol == "π" else int(symbol), power)
-        total += term
-    return total
+        except (ValueError, ArithmeticError, LookupError):
+            return None
+        if not parser.symbols:
+            break
+    if len(set(map(spelled, values))) == 1:
+        return Worked((_as_fraction(values[0]),), frozenset())
+    return Worked(tuple(values), frozenset(parser.symbols))
+
+
+def spelled(value: Exact) -> str:
+    """Return the digits of a value that the errors of floating point leave alone."""
+    if isinstance(value, Fraction) and _bits(value) > 1000:
+        return f"{value.numerator:x}/{value.denominator:x}"
+    number = complex(value)
+    parts = (number.real, number.imag)
+    return " ".join(f"{part if abs(part) > _NOISE * abs(number) else 0:.10g}" for part in parts)
+
+
+def _as_fraction(value: Exact) -> Exact:
+    """See that `√4` is 2, and that `sin 30°` is 1/2."""
+    if isinstance(value, Fraction) or abs(value) > 1e6:
+        return value
+    near = Fraction(value.real).limit_denominator(100)
+    return near if abs(value - near) <= _NOISE * abs(value) else value
 
 
 class _Parser:
-    def __init__(self, tokens: list[str]) -> None:
-        self._tokens = tokens[::-1]
-        self._in_bars = False
+    def __init__(self, tokens: list[str], point: int) -> None:
+        self.symbols: set[str] = set()
+        self._tokens, self._point, self._in_bars = tokens[::-1], point, False
 
     @property
     def next(self) -> str:
         return self._tokens[-1] if self._tokens else ""
 
-    def sum(self) -> Sum:
+    def _takes(self, token: str) -> bool:
+        return self.next == token and bool(self._tokens.pop())
+
+    def sum(self) -> Exact:
         total = self._product()
         while self.next in ("+", "-"):
-            total = _added(total, self._product())
+            term = self._product()
+            total = _checked(total + term)
+            if isinstance(total, complex) and abs(total) < _NOISE * _size(term):
+                total = 0j
         return total
 
-    def _take(self) -> str:
-        if not self._tokens:
-            raise ValueError("the formula ends early")
-        return self._tokens.pop()
-
-    def _product(self) -> Sum:
+    def _product(self) -> Exact:
         product = self._signed()
         while self.next in ("*", "/") or self._starts_atom():
-            sign = self._take() if self.next in ("*", "/") else "*"
-            factor = self._signed()
-            product = _times(product, factor if sign == "*" else _raised(factor, -_ONE))
+            divides = not self._takes("*") and self._takes("/")
+            product = _checked(product / self._signed() if divides else product * self._signed())
         return product
 
     def _starts_atom(self) -> bool:
         opens_bars = self.next == "|" and not self._in_bars
         return self.next[:1].isalnum() or self.next in ("(", "[", "{", "√", "°") or opens_bars
 
-    def _signed(self) -> Sum:
-        sign = self._take() if self.next in ("+", "-") else "+"
+    def _signed(self) -> Exact:
+        is_negative = not self._takes("+") and self._takes("-")
         base = self._atom()
-        if self.next == "!":
-            base = _symbol(self._take() + spelled(base))
-        if self.next == "^":
-            self._take()
+        if self._takes("!"):
+            base = Fraction(math.factorial(_count(base)))
+        if self._takes("^"):
             base = _power(base, self._signed())
-        return base if sign == "+" else _times({(): -_ONE}, base)
+        return -base if is_negative else base
 
-    def _atom(self) -> Sum:
-        token = self._take()
+    def _atom(self) -> Exact:
+        token = self._tokens.pop()
         if token in _CLOSER_OF:
-            return self._bracketed(token)
+            outer, self._in_bars = self._in_bars, token == "|"
+            inner, self._in_bars = self._up_to(_CLOSER_OF[token]), outer
+            return complex(_size(inner)) if token == "|" else inner
         if token in ("√", "sqrt"):
-            return _raised(self._atom(), _HALF)
+            return _power(self._atom(), Fraction(1, 2))
         if token[-1].isdecimal() and not token[0].isalpha():
-            return _added({}, {(): _checked(Fraction(token))})
-        if _FUNCTION.match(token):
+            return _checked(Fraction(token))
+        if token == "binom" and self._takes("("):
+            top, chosen = self._up_to(","), _count(self._up_to(")"))
+            return reduce(
+                lambda so_far, n: _checked(so_far * (top - n) / (n + 1)), range(chosen), _ONE
+            )
+        if _FUNCTION.fullmatch(token):
             return self._call(token)
-        if token in ("∞", "°") or ("A" <= token[0] <= "ω" and token[0].isalpha()):
-            return _symbol("π" if token == "pi" else token)
+        if token in _CONSTANTS:
+            return complex(_CONSTANTS[token])
+        if token == "∞" or ("A" <= token[0] <= "ω" and token[0].isalpha()):
+            return self._variable(token)
         raise ValueError(f"{token} is not part of a formula")
 
-    def _bracketed(self, opener: str) -> Sum:
-        outer, self._in_bars = self._in_bars, opener == "|"
+    def _up_to(self, closer: str) -> Exact:
         inner = self.sum()
-        self._in_bars = outer
-        if self._take() != _CLOSER_OF[opener]:
+        if not self._takes(closer):
             raise ValueError("the brackets do not match")
-        return _symbol(f"abs {spelled(inner)}") if opener == "|" else inner
+        return inner
 
-    def _call(self, name: str) -> Sum:
-        exponent: Sum = {(): _ONE}
-        if self.next == "^":
-            self._take()
-            exponent = self._atom()
+    def _variable(self, name: str) -> complex:
+        self.symbols.add(name)
+        low, high = _RANGES[self._point]
+        # The sine scatters checksums, which alone would keep a+d equal to b+c.
+        scattered = math.sin(crc32(f"{name}{self._point}".encode())) * 1e4 % 1
+        return complex(low + (high - low) * scattered)
+
+    def _call(self, name: str) -> Exact:
+        divisor = _ONE
+        if name == "log":
+            # Without a base, it may be to the base 10, e or 2.
+            divisor = cmath.log(self._atom() if self._takes("_") else self._variable("log"))
+        exponent = self._signed_atom() if self._takes("^") else _ONE
+        if exponent == -1:
+            name, exponent = f"arc{name}", _ONE
         bracketed = self.next == "("
         argument = self._atom() if bracketed else self._signed()
         # In "sin 2x cos x", the argument goes on as far as the next function.
-        while not bracketed and _SYMBOL.fullmatch(self.next):
-            argument = _times(argument, self._signed())
-        if name == "exp":
-            return _power(_power(_symbol("e"), argument), exponent)
-        if exponent == {(): -_ONE}:
-            return _symbol(f"arc{name} {spelled(argument)}")
-        return _power(_symbol(f"{name} {spelled(argument)}"), exponent)
+        while not bracketed and re.fullmatch(r"[^\W\d]|pi|°", self.next):
+            argument *= self._signed()
+        value = complex(_CALLS[name](argument + 0j))
+        is_noise = name != "exp" and abs(value) < _NOISE * min(1, _size(argument))
+        return _power(0j if is_noise else value / divisor, exponent)
+
+    def _signed_atom(self) -> Exact:
+        return -self._atom() if self._takes("-") else self._atom()
 
 
-def _symbol(name: str, power: Fraction = _ONE) -> Sum:
-    if len(name) > 1000:
-        raise ValueError("the formula is too deep")
-    return {((name, power),): _ONE}
+def _count(value: Exact) -> int:
+    if (
+        not isinstance(value, Fraction)
+        or value.denominator > 1
+        or not 0 <= value <= _LARGEST_FACTORIAL
+    ):
+        raise ValueError("it is not a small whole number")
+    return value.numerator
 
 
-def _checked(number: Fraction) -> Fraction:
-    if _bits(number) > _MOST_BITS:
-        raise ValueError("the number is too large")
-    return number
+def _size(value: Exact) -> float:
+    return abs(complex(value))
 
 
 def _bits(number: Fraction) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
-def _added(a: Sum, b: Sum) -> Sum:
-    total = dict(a)
-    for powers, factor in b.items():
-        total[powers] = _checked(total[powers] + factor) if powers in total else factor
-    if len(total) > _MOST_TERMS:
-        raise ValueError("there are too many terms")
-    return {powers: factor for powers, factor in total.items() if factor}
+def _checked(value: Exact) -> Exact:
+    if isinstance(value, Fraction) and _bits(value) > _MOST_BITS:
+        raise ValueError("the number is too large")
+    return value
 
 
-def _times(a: Sum, b: Sum) -> Sum:
-    if len(a) * len(b) > _MOST_TERMS:
-        raise ValueError("there are too many terms")
-    total: Sum = {}
-    for left, left_factor in a.items():
-        for right, right_factor in b.items():
-            total = _added(total, _term(left_factor * right_factor, left + right))
-    return total
-
-
-def _term(factor: Fraction, powers: Powers) -> Sum:
-    """Collect equal symbols, and move whole powers of primes and of i into the factor."""
-    collected: dict[str, Fraction] = {}
-    for symbol, power in powers:
-        collected[symbol] = _checked(collected[symbol] + power if symbol in collected else power)
-    for symbol, power in collected.items():
-        if symbol.isdecimal():
-            whole, collected[symbol] = divmod(power, 1)
-            factor *= _whole_power(Fraction(symbol), whole)
-        elif symbol == "i":
-            pairs, collected[symbol] = divmod(power, 2)
-            factor *= -1 if pairs % 2 else 1
-    return {tuple(sorted(item for item in collected.items() if item[1])): _checked(factor)}
-
-
-def _whole_power(base: Fraction, exponent: int) -> Fraction:
-    if (_bits(base) - 1) * abs(exponent) > _MOST_BITS or abs(exponent) > _MOST_BITS:
-        raise ValueError("the power is too large")
-    return base**exponent
-
-
-def _power(base: Sum, exponent: Sum) -> Sum:
-    if exponent.keys() <= {()}:
-        return _raised(base, exponent.get((), Fraction(0)))
-    return _symbol(f"({spelled(base)})^({spelled(exponent)})")
-
-
-def _raised(base: Sum, exponent: Fraction) -> Sum:
-    if len(base) == 1:
-        [(powers, factor)] = base.items()
-        raised = tuple((symbol, power * exponent) for symbol, power in powers)
+def _power(base: Exact, exponent: Exact) -> Exact:
+    if isinstance(base, Fraction) and isinstance(exponent, Fraction):
+        if (_bits(base) - 1) * abs(exponent) > _MOST_BITS or abs(exponent) > _MOST_BITS:
+            raise ValueError("the power is too large")
         if exponent.denominator == 1:
-            return _term(_whole_power(factor, exponent.numerator), raised)
-        # The root of x^2 is not x, so only first powers go under a root.
-        if factor > 0 and all(abs(power) <= 1 for _, power in powers):
-            return _term(_ONE, raised + _prime_powers(factor, exponent))
-    elif exponent.denominator == 1 and 0 < exponent <= _LARGEST_EXPANDED_POWER:
-        product = base
-        for _ in range(exponent.numerator - 1):
-            product = _times(product, base)
-        return product
-    return _symbol(f"({spelled(base)})", exponent)
-
-
-def _prime_powers(number: Fraction, exponent: Fraction) -> Powers:
-    counts = _primes(number.numerator)
-    counts.subtract(_primes(number.denominator))
-    return tuple((str(prime), count * exponent) for prime, count in counts.items())
-
-
-def _primes(number: int) -> Counter[int]:
-    if number > _LARGEST_RADICAND:
-        raise ValueError("the number under the root is too large")
-    primes: Counter[int] = Counter()
-    for divisor in range(2, math.isqrt(number) + 1):
-        while number % divisor == 0:
-            primes[divisor] += 1
-            number //= divisor
-    if number > 1:
-        primes[number] += 1
-    return primes
+            return base**exponent.numerator
+        if base < 0 and exponent.denominator % 2:
+            return _power(-base, exponent) * (-1 if exponent.numerator % 2 else 1)
+    # Adding 0j turns -0j into 0j, so that the root of a negative number has one sign.
+    power = (complex(base) + 0j) ** complex(exponent)
+    if base and not power:
+        raise ValueError("the power is too small")
+    return power

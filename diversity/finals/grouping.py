@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from diversity.comparers.base import CONVERGED_SHARE, Ideas
+from diversity.comparers.base import Ideas
 from diversity.finals.equality import are_equal
-from diversity.finals.phrases import read_whole
+from diversity.finals.labels import look_unrelated
 from diversity.finals.question import Question, question_of
-from diversity.finals.readers import read_final
-from diversity.finals.readers.base import Final, Source
+from diversity.finals.readers import read_final, read_given
+from diversity.finals.readers.base import Final
 from diversity.finals.value import Kind, Value
 
 _FEWEST_FREE_WORDS = 4
@@ -38,14 +38,14 @@ def group_by_final_answer(
     stated = [final for final in finals if final]
     if not stated:
         return None
-    is_marked = any(final.source is not Source.PLAIN for final in stated)
-    groups = _Groups([final.value for final in stated], question, is_marked)
-    is_settled = force or all(final.source is Source.GIVEN for final in stated)
+    is_marked = any(final.is_marked for final in stated)
+    groups = _Groups([final.value for final in stated], question)
+    is_settled = force or all(final.is_given for final in stated)
     if not force and not _are_enough(stated, len(texts), groups):
         return None
     if not is_settled and not is_marked and _are_free_words(stated, question):
         return None
-    if not is_settled and groups.doubts and not (is_marked and groups.differ_anyway(len(texts))):
+    if not is_settled and not is_marked and groups.may_be_reworded:
         return None
     keys: list[Hashable] = [
         groups.number_of[final.value] if final else text.strip()
@@ -53,9 +53,11 @@ def group_by_final_answer(
     ]
     return replace(
         Ideas.from_keys("answer", keys, [final and final.value.shown for final in finals]),
-        read_by=tuple(final and final.rule for final in finals),
-        spans=tuple(final and final.span for final in finals),
-        is_in_doubt=bool(groups.doubts),
+        read_by=tuple(final and final.rule.value for final in finals),
+        spans=tuple(
+            final and final.span_in(text) for text, final in zip(texts, finals, strict=True)
+        ),
+        is_in_doubt=groups.is_in_doubt,
     )
 
 
@@ -71,10 +73,10 @@ def _finals(
     read: dict[str, Final | None] = {}
     missing = 0
     for at, text in enumerate(texts):
-        own = read_whole(given[at] or "", question) if given else None
+        own = read_given(given[at], question) if given else None
         if not own and text not in read:
             read[text] = read_final(text, question, marker, expects_value=force)
-        finals.append(Final(own, Source.GIVEN, "sender") if own else read[text])
+        finals.append(own or read[text])
         missing += finals[-1] is None
         if 2 * missing > len(texts) and not force:
             return []
@@ -92,35 +94,36 @@ def _finals(
 class _Groups:
     """Values in groups whose members all equal each other: `5` joins `5 km` or `5 m`, not both."""
 
-    def __init__(self, values: list[Value], question: Question, is_marked: bool) -> None:
+    def __init__(self, values: list[Value], question: Question) -> None:
         self.number_of: dict[Value, int] = {}
-        self.doubts: set[tuple[int, int]] = set()
+        self.is_in_doubt = False
+        # Whether there is a doubt that the meaning of short answers may settle.
+        self.may_be_reworded = False
         self.sizes: Counter[int] = Counter()
         members: list[list[Value]] = []
         # The most frequent go first, so that the order of the responses matters little.
         for value, count in Counter(values).most_common():
             number, doubted = len(members), []
             for at, group in enumerate(members):
-                equal = are_equal(value, group[0], question, marked=is_marked)
+                equal = are_equal(value, group[0], question)
                 if equal and all(are_equal(value, other, question) for other in group[1:]):
                     number = at
                     break
-                if equal is None:
-                    doubted.append(at)
+                if equal is not False:
+                    doubted.append(group[0])
             if number == len(members):
                 members.append([])
-                self.doubts.update((number, at) for at in doubted)
+                self.is_in_doubt |= bool(doubted)
+                self.may_be_reworded |= any(_may_be_reworded(value, one) for one in doubted)
             members[number].append(value)
             self.number_of[value] = number
             self.sizes[number] += count
 
-    def differ_anyway(self, responses: int) -> bool:
-        """Whether the batch is diverse even if each doubtful pair is one idea."""
-        at_most = Counter(self.sizes)
-        for first, second in self.doubts:
-            at_most[first] += self.sizes[second]
-            at_most[second] += self.sizes[first]
-        return max(at_most.values()) < CONVERGED_SHARE * responses
+
+def _may_be_reworded(a: Value, b: Value) -> bool:
+    if a.kind is b.kind is Kind.LABEL:
+        return not look_unrelated(a, b)
+    return Kind.LABEL in (a.kind, b.kind)
 
 
 def _are_free_words(stated: list[Final], question: Question) -> bool:
@@ -128,15 +131,15 @@ def _are_free_words(stated: list[Final], question: Question) -> bool:
     words = {final.value.shown for final in stated if final.value.kind is Kind.LABEL}
     if not len(words) == len(stated) >= _FEWEST_FREE_WORDS:
         return False
-    return any(word.islower() and not question.names(word) for word in words)
+    return any(word.islower() and word not in question.lower for word in words)
 
 
 def _are_enough(stated: list[Final], responses: int, groups: _Groups) -> bool:
     if len(stated) == responses:
         return True
-    sure = [final for final in stated if final.source is not Source.PLAIN]
+    sure = [final for final in stated if final.is_marked]
     if len(groups.sizes) > 1 and 2 * len(sure) >= responses:
         return True
     # A label is easily said in a way that we do not read, so its absence shows nothing.
-    firm = [one for one in stated if one.value.kind is not Kind.LABEL or one.source is Source.GIVEN]
+    firm = [one for one in stated if one.value.kind is not Kind.LABEL or one.is_given]
     return 2 * len(firm) > responses

@@ -19,6 +19,7 @@ _REPLIES = {
     }.items()
     for word in words.split()
 }
+_BETWEEN_REPLIES = re.compile(r",? and |[,;、] ?| ")
 _LEAD_IN = re.compile(r"(?:(?:it is|it's|that is|that's) )?(?:(?:the|an?) (?=\w\w))?", re.I)
 _JOINER = re.compile(r"(?<=\w)[-_](?=[^\W\d])|[,.](?= )|\.(?=[^\W\d])")
 _MIXED_CASE = re.compile(r"[a-z][A-Z]")
@@ -28,20 +29,21 @@ _THAI_OR_LAO = re.compile("[\u0e00-\u0eff]")
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\s,.;:()\"'/-]+")
 _SMALL_WORDS = frozenset(["of", "the", "and", "de", "in", "a", "an", "to"])
+_ROLE = re.compile(r" (?:is|are) ")
 _STEM = 5
 _MOST_WORDS_TO_TELL = 3
 
 
 def read_reply(text: str) -> Value | None:
-    """Return yes, no or maybe, if that is all the text says."""
-    reply = _REPLIES.get(text.lower())
-    return Value(Kind.YES_OR_NO, text, ("reply", reply)) if reply else None
+    """Return yes, no or maybe, or a list of them, if that is all the text says."""
+    replies = tuple(map(_REPLIES.get, _BETWEEN_REPLIES.split(text.lower())))
+    return Value(Kind.YES_OR_NO, text, ("reply", *replies)) if all(replies) else None
 
 
 def read_label(text: str) -> Value:
     """Take a text as it is written, but for its case, its article and what joins its words."""
     bare = _LEAD_IN.sub("", text, count=1) or text
-    words = _JOINER.sub(" ", bare).split()
+    words = _JOINER.sub(" ", bare.replace(" an ", " a ")).split()
     # Case counts inside a word, as in the genotype AaBb.
     key = " ".join(word if _MIXED_CASE.search(word) else word.casefold() for word in words)
     return Value(Kind.LABEL, text, key)
@@ -89,24 +91,49 @@ def _studied(label: Value) -> _Label:
     )
 
 
-def surely_differ(first: Value, second: Value, *, marked: bool) -> bool:
+def surely_differ(first: Value, second: Value, prompt: str, is_ordered: bool) -> bool:
     """Whether two unequal labels cannot be two ways to say one thing.
 
-    A `marked` label was set out as the answer, so its words were chosen with more care than those
-    of a response that is merely short.
+    The prompt is in lower case.
     """
     a, b = sorted((_studied(first), _studied(second)), key=lambda label: len(label.text))
     if a.text == b.text:
         return False
     if a.shape == b.shape or a.affirmed == b.affirmed or _is_opposite(a.text, b.text):
         return True
+    if all(_is_listed(str(label.key), prompt) for label in (first, second)):
+        return True
+    ours, theirs = (_WORD.findall(str(label.key).lower()) for label in (first, second))
+    if sorted(ours) == sorted(theirs) and not _ROLE.search(str(first.key)):
+        return is_ordered
+    changed = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+    if len(ours) == len(theirs) and changed:
+        # The prompt sets its own terms apart, as in "Ann is a knight" and "Ann is a knave".
+        named = set(_WORD.findall(prompt.replace("?", " ")))
+        if named.issuperset(word for pair in changed for word in pair):
+            return True
+    # A person or a place often has a second name of several words.
+    return len(changed) == 1 and len(ours) == len(theirs) and _are_unrelated(*changed[0])
+
+
+def _are_unrelated(first: str, second: str) -> bool:
+    return look_unrelated(read_label(first), read_label(second))
+
+
+def _is_listed(label: str, prompt: str) -> bool:
+    """Whether the prompt has a label as an item of a list: "spam, ham or unsure"."""
+    item = rf"(?:[,:/(\"'\n-]| or| as) *{re.escape(label)}(?:[,./)\"'?\n]| or |$)"
+    return label in prompt and bool(re.search(item, prompt))
+
+
+def look_unrelated(first: Value, second: Value) -> bool:
+    """Whether two labels are words or names that have nothing in common."""
+    a, b = sorted((_studied(first), _studied(second)), key=lambda label: len(label.text))
     if a.script != b.script or max(a.words, b.words) > _MOST_WORDS_TO_TELL:
         return False
     is_short_for = len(b.initials) > 1 and a.text.startswith(b.initials)
     if is_short_for or (a.text.rstrip("+#-") != b.text.rstrip("+#-") and a.text in b.text):
         return False
-    if marked:
-        return not (a.stems <= b.stems or b.stems <= a.stems)
     are_terms = all(label.words == 1 or label.is_name for label in (a, b))
     return are_terms and a.stems.isdisjoint(b.stems)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 class Sign(Enum):
     """How an answer is announced, which decides what may count as one."""
 
-    ENCLOSED = auto()
-    """In a box or between tags: all of it is the answer."""
+    BOX = auto()
+    TAG = auto()
     HEADED = auto()
     """After "Answer:" or "the final answer is"."""
     SAID = auto()
@@ -47,7 +47,8 @@ _LINK = re.compile(
     r"(?:s|rt|ord|an(?:nya)?|ado|ź|ь|ом|案|え| choice| option)?(?![a-z])"
     r"(?: (?:final|finale|correcta|correcte|correta|corretta|akhir|here|then|النهائية|الصحيحة)"
     r"|สุดท้าย| (?:to|for) (?:the|this|your) (?:\w+ )?(?:question|problem|puzzle|riddle)"
-    r"| to [\"“][^\n\"”]{1,200}[\"”]| \([^()\n]{1,40}\))?[*_}\" \xa0]*+"
+    r"| to [\"“][^\n\"”]{1,200}[\"”]| \([^()\n]{1,40}\)"
+    r"| in (?:\w+ ){0,3}(?:format|form|terms))?[*_}\" \xa0]*+(?P<bracket>】)?"
     rf"(?:(?P<verb>(?:{_VERBS})(?![a-zé])|应该?[是为选]|[是为為选は은는]|คือ)[*_ ,、]*+)?"
     r"(?P<colon>[:：]|[=→|]|[-—–](?= ))?"
 )
@@ -55,7 +56,8 @@ _HEADING = re.compile(r"(?:^|\n)[#*_\d. ✅]*+(?:\w+ )?$")
 _FINAL = re.compile(r"(?:final|correct|right|最终|最終|최종)[* ]*$")
 _DISOWNED = re.compile(
     r"(?:\b(?:their|his|her|your|if the|whether the|previous|original|initial|first|wrong|incorrect"
-    r"|common|intuitive|tempting|naive|no|an|each|that)|['’]s|s['’]) (?:final )?$|[a-z_回问問]$"
+    r"|different|common|intuitive|tempting|naive|no|an|each|that)|['’]s|s['’]) (?:final )?$"
+    r"|[a-z_回问問]$"
 )
 # What the answer would be to another question.
 _ELSEWHERE = re.compile(r"\b(?:classic|note:|otherwise|if it were|if there were|had been)[^.\n]*$")
@@ -97,7 +99,7 @@ def markers_in(text: str) -> list[Marker]:
     for hint, pattern in (("]]", _DOUBLE_BRACKETS), (" is ", _IS_CORRECT)):
         pick = hint in tail and pattern.search(lower, max(0, len(text) - 60))
         if pick:
-            found.append(Marker(*pick.span(1), Sign.ENCLOSED))
+            found.append(Marker(*pick.span(1), Sign.HEADED))
     return sorted(found, key=lambda marker: -marker.start) if found else found
 
 
@@ -114,7 +116,7 @@ def _after_word(lower: str, word: str, *, is_answer: bool) -> list[Marker]:
         link = _LINK.match(lower, at + len(word))
         if not link:
             continue
-        verb, colon = link["verb"], link["colon"]
+        verb, colon = link["verb"], link["colon"] or link["bracket"]
         # Hindi, Turkish and others put the verb after the number.
         is_unlinked = (
             word != "answer" and is_answer and lower[link.end() : link.end() + 1].isdigit()
@@ -138,9 +140,9 @@ def _boxes(text: str) -> list[Marker]:
         box = _BOX.match(text, at)
         if box and box[0].endswith("{"):
             end = _closing_brace(text, box.end())
-            found += [] if end is None else [Marker(box.end(), end, Sign.ENCLOSED)]
+            found += [] if end is None else [Marker(box.end(), end, Sign.BOX)]
         elif box:
-            found.append(Marker(*box.span(1), Sign.ENCLOSED))
+            found.append(Marker(*box.span(1), Sign.BOX))
     return found
 
 
@@ -159,4 +161,4 @@ def _tags(lower: str) -> list[Marker]:
         return []
     start = tags[-1].end()
     end = lower.find(f"</{tags[-1][1]}>" if tags[-1][1] else "<|end_of_box|>", start)
-    return [Marker(start, None, Sign.HEADED) if end < 0 else Marker(start, end, Sign.ENCLOSED)]
+    return [Marker(start, None, Sign.HEADED) if end < 0 else Marker(start, end, Sign.TAG)]

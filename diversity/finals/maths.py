@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from itertools import takewhile
 
-from diversity.finals.formulas import FUNCTIONS, normal_form, spelled
+from diversity.finals.formulas import FUNCTIONS, spelled, work_out
 from diversity.finals.numbers import DIGITS, read_number
 from diversity.finals.quantities import read_quantity
 from diversity.finals.value import Kind, Value
@@ -19,6 +20,7 @@ _NAME = re.compile(r"[^\W\d][\w']*(?:_\(\w+\))?(?: [^\W\d]+){0,4}(?: ?\([\w, ]+\
 _WORD = re.compile(rf"(?<![A-Za-z])(?!{FUNCTIONS})[A-Za-z]{{4}}|\. ")
 # A short word before a number, as in "or 4", would otherwise be read as a product of variables.
 _WORD_THEN_NUMBER = re.compile(rf"(?:[Ia] )?(?!{FUNCTIONS}|pi |mod )[A-Za-z]{{2,3}} \d")
+_SET_BUILDER = re.compile(r"\{ ?[a-z] ?[|:]([^{}]+)\}")
 _COMPARISON = re.compile(r"([<>≤≥])")
 _FLIPPED = str.maketrans("<>≤≥", "><≥≤")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d\d?")
@@ -39,7 +41,9 @@ def read_maths(text: str, *, ordered: bool = False, allow_nouns: bool = True) ->
         return Value(Kind.MATHS, text, _unordered([]))
     if not _STRUCTURE.search(text):
         value = read_quantity(text, allow_nouns=allow_nouns)
-        return None if value and not value.unit and _WORD_THEN_NUMBER.match(text) else value
+        return None if value and not _has_unit(value) and _WORD_THEN_NUMBER.match(text) else value
+    if builder := _SET_BUILDER.fullmatch(text):
+        text = builder[1].strip()
     text = text.replace("<=", "≤").replace(">=", "≥")
     return read_quantity(text, allow_nouns=allow_nouns) or _list(text, ordered, 0)
 
@@ -48,20 +52,20 @@ def _list(text: str, ordered: bool, depth: int) -> Value | None:
     items = _items(text)
     if len(items) == 1 and "±" not in text:
         return _item(text, depth)
-    keys = _keys(items if ordered else _both_signs(items), depth)
-    if not keys:
+    parts = _parts(items if ordered else _both_signs(items), depth)
+    if not parts:
         return None
     if " or " in text and "±" not in text and _are_one_value(items, depth):
         return _item(items[0], depth)
+    keys = _keys(parts)
+    in_order = ("(", *keys, ")")
     names = [_EQUALS.split(item)[0].strip() for item in items if _EQUALS.search(item)]
     if len(keys) == len(set(names)) > 1:
         by_name = [key for _, key in sorted(zip(names, keys, strict=False), key=lambda p: p[0])]
-        return Value(Kind.MATHS, text, ("(", *by_name, ")"), (_unordered(keys),))
-    key = ("(", *keys, ")") if ordered else _unordered(keys)
+        return Value(Kind.MATHS, text, ("(", *by_name, ")"), (_unordered(keys),), parts=parts)
     as_decimal = read_number(text.replace(",", ".")) if _DECIMAL_COMMA.fullmatch(text) else None
-    if as_decimal is not None:
-        return Value(Kind.MATHS, text, key, (as_decimal,))
-    return Value(Kind.MATHS, text, key, (("(", *keys, ")"),))
+    also = (in_order if as_decimal is None else as_decimal,)
+    return Value(Kind.MATHS, text, in_order if ordered else _unordered(keys), also, parts=parts)
 
 
 def _are_one_value(items: list[str], depth: int) -> bool:
@@ -90,17 +94,20 @@ def _both_signs(items: list[str]) -> list[str]:
     return [item.replace("±", sign) for item in items for sign in ("+-" if "±" in item else "+")]
 
 
-def _keys(items: list[str], depth: int) -> list[Hashable] | None:
+def _parts(items: list[str], depth: int) -> tuple[Value, ...]:
     if len(items) > _MOST_ITEMS or depth > _DEEPEST:
-        return None
-    keys = []
-    for item in items:
-        value = _item(item, depth + 1)
-        if value is None:
-            return None
-        # Only the last of "3, 4 and 5 cm" has the unit, so none counts. Nouns tell items apart.
-        keys.append(value.also[0] if value.unit else value.key)
-    return keys
+        return ()
+    parts = tuple(takewhile(bool, (_item(item, depth + 1) for item in items)))
+    return tuple(filter(None, parts)) if len(parts) == len(items) else ()
+
+
+def _keys(parts: Iterable[Value]) -> list[Hashable]:
+    # Only the last of "3, 4 and 5 cm" has the unit, so none counts. Nouns tell items apart.
+    return [part.also[0] if _has_unit(part) else part.key for part in parts]
+
+
+def _has_unit(value: Value) -> bool:
+    return bool(value.amount and value.amount.unit)
 
 
 def _unordered(keys: Iterable[Hashable]) -> Hashable:
@@ -120,29 +127,33 @@ def _item(text: str, depth: int) -> Value | None:
 
 def _equation(text: str, left: str, right: str, depth: int) -> Value | None:
     value = _item(right, depth)
-    if value is None or _NAME.fullmatch(left) or text.count("=") != 1:
+    is_named = _NAME.fullmatch(left) and not re.fullmatch("[xyz]{2}", left)
+    if value is None or text.count("=") != 1 or (is_named and not value.symbols):
         return value
-    difference = normal_form(f"{left}-({right})")
-    if not difference or not re.search("[A-Za-z]", left):
+    difference = work_out(f"{left}-({right})")
+    if not difference or not difference.symbols or not difference.values[0]:
         return value
-    scale = difference[max(difference)]
-    key = ("=", spelled({powers: factor / scale for powers, factor in difference.items()}))
-    # "a+b=16" may only be a way to say 16.
-    return Value(Kind.MATHS, text, key, (value.key,))
+    first, *others = difference.values
+    key = ("=", *(spelled(other / first) for other in others))
+    if is_named:
+        return value._replace(equation=key)
+    return Value(Kind.MATHS, text, key, parts=(value,), symbols=difference.symbols, equation=key)
 
 
 def _bracketed(text: str, depth: int) -> Value | None:
     if len(text) < 2 or text[0] not in "([{" or text[-1] not in ")]}":
         return None
     items = _items(text[1:-1], in_brackets=True)
-    keys = _keys(_both_signs(items) if text[0] == "{" else items, depth)
+    parts = _parts(_both_signs(items) if text[0] == "{" else items, depth)
+    keys = _keys(parts)
     if not keys:
         return None
     if text[0] == "{":
-        return Value(Kind.MATHS, text, _unordered(keys), tuple(keys) if len(keys) == 1 else ())
+        also = tuple(keys) if len(keys) == 1 else ()
+        return Value(Kind.MATHS, text, _unordered(keys), also, parts=parts)
     # Only a pair can be an interval, whose brackets count.
     opener, closer = (text[0], text[-1]) if len(keys) == 2 else "()"
-    return Value(Kind.MATHS, text, (opener, *keys, closer))
+    return Value(Kind.MATHS, text, (opener, *keys, closer), parts=parts)
 
 
 def _inequality(text: str) -> Value | None:
@@ -159,4 +170,4 @@ def _inequality(text: str) -> Value | None:
     if not low or not high:
         return None
     key = ("(" if parts[1] == "<" else "[", low.key, high.key, ")" if parts[3] == "<" else "]")
-    return Value(Kind.MATHS, text, key)
+    return Value(Kind.MATHS, text, key, parts=(low, high))

@@ -13,8 +13,9 @@ MATHS = re.compile(
 )
 """Finds each stretch of LaTeX between its delimiters. The last group that matched holds it."""
 
-_GREEK = "alpha beta gamma delta epsilon theta lambda mu pi rho sigma tau phi omega Delta Omega"
-_SYMBOLS = dict(zip(_GREEK.split(), "αβγδεθλμπρστφωΔΩ", strict=True)) | {
+_GREEK = """alpha beta gamma delta epsilon varepsilon eta theta kappa lambda mu nu xi pi rho sigma
+    tau phi varphi chi psi omega Delta Omega hbar"""
+_SYMBOLS = dict(zip(_GREEK.split(), "αβγδεεηθκλμνξπρστφφχψωΔΩħ", strict=True)) | {
     name: symbol
     for symbol, names in {
         "*": "cdot times ast",
@@ -59,11 +60,12 @@ _MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*?)\\end\{[pb]?matrix\}", re.DOTA
 _LAYOUT = re.compile(r"\\(?:begin|end)\{\w+\*?\}|&(?==)|\\\\")
 _ARGUMENT = r"\s*+(\{[^{}]*+\}|[^\s{}\\])"
 _GROUP = re.compile(
-    rf"\\(frac|binom){_ARGUMENT}{_ARGUMENT}|\\(sqrt)(?:\[(\w+)\]|(?!\[)){_ARGUMENT}"
+    rf"\\(frac|binom){_ARGUMENT}{_ARGUMENT}|\\(sqrt)(?:\[(\w+)\]|(?! ?[\[(])){_ARGUMENT}"
     r"|(\\text|\\style|\^|_)\s*+(\{[^{}]*+\})"
 )
 _ATOM = re.compile(r"√?(?:[\d.]+|[^\W\d])|°")
 _PRODUCT = re.compile(r"-?[\w.√^]+")
+_FUNCTION = re.compile(r" (?:(?:arc)?(?:sin|cos|tan)|cot|sec|csc|ln|log) ?$")
 _DEEPEST = 8
 
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ⁿ", "0123456789-+n")
@@ -97,12 +99,13 @@ def _from_unicode(text: str) -> str:
 
 def _from_latex(text: str) -> str:
     text = _LAYOUT.sub(" ", _MATRIX.sub(_matrix, text))
-    text = text.replace("{,}", ",").replace(",\\!", ",").replace("~", " ")
+    text = text.replace("{,}", ",").replace(",\\! ", ",").replace(",\\!", ",").replace("~", " ")
     text = _COMMAND.sub(_symbol, text)
     for _ in range(_DEEPEST):
         text, changes = _GROUP.subn(_group, text)
         if not changes:
             break
+    text = text.replace("\\sqrt", "√")
     return text.replace("^°", "°").replace("⦃", "{").replace("⦄", "}")
 
 
@@ -127,7 +130,7 @@ def _group(match: re.Match[str]) -> str:
     if command == "frac":
         top = inner[0] if _PRODUCT.fullmatch(inner[0]) else f"({inner[0]})"
         fraction = f"{top}/{_wrapped(inner[1])}"
-        if before in ("/", "^"):
+        if before in ("/", "^") or _FUNCTION.search(match.string[: match.start()][-12:]):
             return f"({fraction})"
         return (" " if before.isalnum() else "") + fraction + gap
     if command == "binom":

@@ -4,6 +4,7 @@ import re
 
 from diversity.finals.equality import are_equal
 from diversity.finals.labels import read_label, read_reply
+from diversity.finals.literals import literal_of
 from diversity.finals.maths import read_maths
 from diversity.finals.notation import plain
 from diversity.finals.quantities import read_quantity
@@ -28,13 +29,15 @@ _WRAPPING = "*_`\"'«»「」『』 "
 _STOPS = ".。।,;:✓✔✅ "
 _OPTION_WORD = r"(?i:option|choice|letter|answer|opci[oó]n|opção|alternativa|вариант|选项|選択肢)"
 _LETTER = re.compile(
-    rf"(?:(?:the |la |l')?{_OPTION_WORD}s? ?)?(?:[(\[]+([A-Za-z])[)\]]+|([A-Z])(?![\w'+#^/*=-])"
+    rf"(?:(?:the |la |l')?{_OPTION_WORD}s? ?|\$)?(?:[(\[]+([A-Za-z])[)\]]+|([A-Z])(?![\w'+#^/*=-])"
     r"|([A-Z])(?=[^\x00-\u024f])|([a-j])(?=$|\)|\. ))"
 )
 _AFTER_LETTER = re.compile(
     r"$|[).:,;]| ?[-—(]| (?:because|since|as|which|is|and|but)\b|[^\x00-\u024f]| [A-Z\d$]"
 )
-_SEVERAL_LETTERS = re.compile(r"(?:\(?[A-J]\)?(?:, ?|,? (?:and|&) ))+\(?[A-J]\)?(?=$|[.:])")
+_SEVERAL_LETTERS = re.compile(
+    r"(?:\(?[A-J]\)?(?:[,、和与及] ?|,? (?:and|&) | (?=[A-J]\b)))+\(?[A-J]\)?(?=$|[.:])"
+)
 _EITHER = re.compile(r"\)? ?(?:or|/) ?\(?[A-J]\b")
 _USUAL_LETTERS = "ABCDEFGHIJ"
 
@@ -72,17 +75,23 @@ def read_whole(written: str, question: Question) -> Value | None:
     """Read a text that is known to be an answer and nothing else. Only a blank has no value."""
     if len(written) > LONGEST_PHRASE:
         text = " ".join(written.split())
-        return Value(Kind.MATHS, text[:LONGEST_PHRASE] + "…", text) if text else None
+        shown, literal = text[:LONGEST_PHRASE] + "…", literal_of(written)
+        return Value(Kind.MATHS, shown, text, is_as_written=True, literal=literal) if text else None
     text = tidied(written) or written.strip()
     if not text:
         return None
-    return read_phrase(text, question) or unread(text)
+    value = read_phrase(text, question) or unread(text)
+    if question.options and value.kind is not Kind.OPTION:
+        return option_saying(read_label(written.strip()), question) or value
+    # Prose has double quotes too.
+    return value if written.lstrip()[0] == '"' else value._replace(literal=literal_of(written))
 
 
 def unread(text: str) -> Value:
     """Take a text as a label, or as a formula that is compared as it is written."""
     if re.search(r"[\^√=<>≤≥≠π∈]|binom|^[\d\W]+$", text):
-        return Value(Kind.MATHS, text, re.sub(r"\((\w+)\)", r"\1", text.replace(" ", "")))
+        key = re.sub(r"\((\w+)\)", r"\1", text.replace(" ", ""))
+        return Value(Kind.MATHS, text, key, is_as_written=True)
     return read_label(text)
 
 

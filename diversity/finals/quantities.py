@@ -3,11 +3,12 @@
 import re
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
 
-from diversity.finals.formulas import FUNCTIONS, normal_form, size, spelled
+from diversity.finals.formulas import FUNCTIONS, spelled, work_out
 from diversity.finals.numbers import DIGITS, IN_WORDS, SCALES, Number, read_number
 from diversity.finals.units import CURRENCY, Unit, read_unit
-from diversity.finals.value import Kind, Value
+from diversity.finals.value import Amount, Kind, Value
 
 MONTH = (
     r"(?:Jan|Febr?)(?:uary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
@@ -16,15 +17,17 @@ MONTH = (
 _PRICE = re.compile(rf"(-?) ?({CURRENCY}) ?(.+)")
 # Where the words after a number begin. One letter that touches it is a variable, as in 6t.
 _WORDS_BEGIN = re.compile(
-    rf"(?<=[\d)π])(?: ?(?=[%‰°$€£¥¢₹₽]|(?![α-ωΔΩ])[^\W\x00-\x7f]|μ[a-z])"
-    rf"| ?(?!(?:{FUNCTIONS}|pi)(?![a-z]))(?=[A-Za-z]{{2}})| (?=[A-Za-z](?:$|[/^ ]))"
+    rf"(?<=[\d)π])(?: ?(?=[%‰°$€£¥¢₹₽]|(?![α-ωΔΩħ])[^\W\x00-\x7f]|μ ?[A-Za-z]|[kM]?Ω)"
+    rf"| ?(?!(?:{FUNCTIONS}|pi)(?![a-z]))(?=[A-Za-z]{{2}})| (?=[A-Za-z](?:$|[/^ *]))"
     r"|(?<=\d[\d.]\d|[^\d]\d\d)(?=[mgh]$)|(?<=^\d\d)(?=[mgh]$))"
 )
+# Neither the sign in "cos 60°" nor the m in "1/2 m v^2" is a unit.
+_IS_FORMULA = re.compile(r"(?:sin|cos|tan|cot).*°$|\d [a-z] [b-fi-knp-rt-z](?:$|\^)")
 _SPELLED_NUMBER = re.compile(rf"((?:{IN_WORDS}[ -]?)+) (.+)", re.IGNORECASE)
 _SCALE = re.compile(rf"({'|'.join(sorted(SCALES, key=len, reverse=True))})(?![a-zа-я]) ?", re.I)
 _NOUNS = re.compile(r"(?:st|nd|rd|th)\b|of\b|[A-Za-z]{3}|[^\x00-\x7f]")
 _NOT_NOUNS = re.compile(
-    rf"[\d=+*<>:]|\b(?:{MONTH}|or|not|is|are|was|plus|minus|equals)\b"
+    rf"[\d=+<>:]|\b(?:{MONTH}|or|not|is|are|was|plus|minus|equals)\b"
     r"|[A-Z][a-z]+ [A-Z]|(?:\S+ ){6}"
 )
 # These words say as much as the number does.
@@ -34,14 +37,15 @@ _SENSE = re.compile(
 )
 _CLOCK = re.compile(r"(\d\d?)(?::(\d\d))? ?([ap])\.?m\.?|(\d\d?):(\d\d)", re.IGNORECASE)
 _TWO_UNITS = re.compile(r"(\d+ ?[^\W\d]+),? (?:and )?(\d+ ?[^\W\d]+)")
-_DECIMAL = re.compile(r"-?([\d,]*)\.(\d+)(?:$|[eE* x])")
+_DECIMAL = re.compile(r"[-+]?([\d,]*)(?:\.(\d+))?($|[eE]| ?[*x])")
+_POWER = re.compile(r"\^\(?-?\d\)?")
+_DATE = re.compile(r"\d+([-/.])\d+\1\d+")
 _ARITHMETIC = re.compile(r"[-+*/:\d\s.()]+")
 _OPERATION = re.compile(r"[\d)] ?[-+*:]|/.*/")
 _TUPLE = re.compile(r"[(\[{][^,]*,.*[)\]}]")
 _GROUPED = re.compile(DIGITS)
 _LOOKS_LIKE_FORMULA = re.compile(rf"[-+*/^√π∞\d!|]|^(?:{FUNCTIONS}|pi)\b|^.$")
-_FEWEST_ROUNDED_DIGITS = 3
-_PLACES_OF_A_FLOAT = 8
+_LARGEST = 10**200
 
 
 # Students often give the same answer, and small numbers recur from batch to batch.
@@ -55,31 +59,40 @@ def read_quantity(text: str, *, allow_nouns: bool = True) -> Value | None:
 
 
 def _number(text: str, number: Number) -> Value:
+    if number and not 1 / _LARGEST < max(number, -number) < _LARGEST:
+        return Value(Kind.MATHS, text, number)
     decimal = _DECIMAL.match(text)
-    if not decimal:
-        is_endless = pow(10, 64, number.denominator) != 0
-        return Value(Kind.MATHS, text, number, size=float(number), is_endless=is_endless)
-    digits = int(decimal[1].replace(",", "") + decimal[2])
-    slack = 0.5 / digits if len(str(digits)) >= _FEWEST_ROUNDED_DIGITS else 0.0
-    is_endless = len(decimal[2].rstrip("0")) >= _PLACES_OF_A_FLOAT
-    return Value(Kind.MATHS, text, number, (), float(number), None, slack, is_endless)
+    digits = int("0" + decimal[1].replace(",", "") + (decimal[2] or "")) if decimal else 0
+    step = abs(float(number)) / digits if digits else number.denominator == 1
+    is_measured = bool(decimal and (decimal[3] or number.denominator > 1))
+    return Value(Kind.MATHS, text, number, (), Amount(float(number), float(step), is_measured))
 
 
 def _formula(text: str) -> Value | None:
     if not _LOOKS_LIKE_FORMULA.search(text) or _TUPLE.fullmatch(text):
         return None
-    if _ARITHMETIC.fullmatch(text):
-        if not _OPERATION.search(text) and "(" not in text:
-            return None
-        if _OPERATION.search(text):
-            # Sums are not worked out: in many puzzles the sum itself is the answer.
-            return Value(Kind.MATHS, text, text.replace(" ", ""))
-    form = normal_form(_GROUPED.sub(lambda number: number[0].replace(",", ""), text))
-    if form is None:
+    is_arithmetic = _ARITHMETIC.fullmatch(text)
+    is_sum = is_arithmetic and _OPERATION.search(text)
+    if is_arithmetic and not is_sum and "(" not in text:
         return None
-    if form.keys() <= {()}:
-        return _number("", form.get((), 0))._replace(shown=text)
-    return Value(Kind.MATHS, text, spelled(form), size=size(form), is_endless=True)
+    value = _worked_out(text.replace(":", "/") if is_sum else text)
+    if is_sum:
+        # A sum is not its result: in many puzzles the sum itself is the answer.
+        amount = value.amount if value and not _DATE.fullmatch(text) else None
+        return Value(Kind.MATHS, text, text.replace(" ", ""), (), amount, is_as_written=True)
+    return value
+
+
+def _worked_out(text: str) -> Value | None:
+    worked = work_out(_GROUPED.sub(lambda number: number[0].replace(",", ""), text))
+    if worked is None:
+        return None
+    first = worked.values[0]
+    if isinstance(first, Fraction) and not worked.symbols:
+        return _number("", first)._replace(shown=text)
+    key = ";".join(map(spelled, worked.values))
+    amount = Amount(float(first.real)) if key.endswith(" 0") and not worked.symbols else None
+    return Value(Kind.MATHS, text, key, (), amount, symbols=worked.symbols)
 
 
 def _clock(text: str) -> Value | None:
@@ -97,7 +110,7 @@ def _clock(text: str) -> Value | None:
 def _with_words(text: str, allow_nouns: bool) -> Value | None:
     price = _PRICE.fullmatch(text)
     head, words = _split(price[1] + price[3] if price else text)
-    if not price and not words:
+    if not price and (not words or _IS_FORMULA.search(text)):
         return None
     number = read_number(head)
     value = _formula(head) if number is None else _number(head, number)
@@ -105,25 +118,32 @@ def _with_words(text: str, allow_nouns: bool) -> Value | None:
         return None
     scale = _SCALE.match(words)
     if scale and number is not None:
-        value = _number("", number * SCALES.get(scale[1].lower(), 1))
+        factor, step = SCALES.get(scale[1].lower(), 1), value.amount.step if value.amount else 0
+        value = _number("", number * factor)
+        value = _noting(value, step=step * factor, is_measured=factor >= 1000)
         head, words = f"{head} {scale[1]}", words[scale.end() :]
     units = read_unit(price[2].strip(". ")) if price else read_unit(words)
-    if _NOT_NOUNS.search(words.replace("^2", "").replace("^3", "")):
+    if _NOT_NOUNS.search(_POWER.sub("", words)):
         return None
     if words and not units and not (allow_nouns and _NOUNS.match(words) and _is_constant(value)):
         return None
     sense = _SENSE.search(words) if not units or "squared" not in words else None
     if sense:
-        return Value(Kind.MATHS, text, (value.key, units, sense[0]), (value.key,))
+        value = _noting(value, sense=sense[0])
     if not units:
-        return value._replace(shown=head)
-    if price:
+        noun = "" if sense else words
+        return _noting(value, noun=noun)._replace(shown=text if sense else head)
+    if price and not sense:
         return _in_units(value, units, f"{price[1]}{price[2]}{head.removeprefix(price[1])}")
     return _in_units(value, units, text) if _is_constant(value) or len(words) > 1 else None
 
 
+def _noting(value: Value, **facts: Any) -> Value:
+    return value._replace(amount=value.amount._replace(**facts)) if value.amount else value
+
+
 def _is_constant(value: Value) -> bool:
-    return value.size is not None or not any(map(str.isalpha, value.shown))
+    return value.amount is not None or not any(map(str.isalpha, value.shown))
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -135,12 +155,12 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def _in_units(value: Value, units: tuple[Unit, ...], shown: str) -> Value:
-    face = value.key
+    face, value = value.key, _noting(value, unit=units[0])
     if not isinstance(face, int | Fraction):
-        return value._replace(shown=shown, key=(units[0], face), also=(face,), unit=units[0])
-    key, *barer = ((unit.dimension, face * unit.size) for unit in units)
+        return value._replace(shown=shown, key=(units[0], face), also=(face,))
+    key, *barer = ((unit.dimension, face * unit.size + unit.zero) for unit in units)
     as_fraction = [key[1]] if units[0].dimension == "share" else []
-    return value._replace(shown=shown, key=key, also=(face, *barer, *as_fraction), unit=units[0])
+    return value._replace(shown=shown, key=key, also=(face, *barer, *as_fraction))
 
 
 def _two_units(text: str) -> Value | None:

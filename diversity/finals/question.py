@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from diversity.finals.labels import read_label
 from diversity.finals.maths import read_maths
 from diversity.finals.notation import plain
-from diversity.finals.numbers import DIGITS
+from diversity.finals.numbers import DIGITS, SCALES
 from diversity.finals.value import Value
 
 _LONGEST_PROMPT = 6000
@@ -28,7 +28,7 @@ _WRITING = re.compile(
 )
 _ANSWER_FORM = re.compile(r"final answer|answer:|answer is")
 _QUANTITY = re.compile(
-    r" (?:how (?:many|much|far|long|old|fast|tall|high|heavy)|calculate|compute|wie ?viel|combien"
+    r" (?:how (?:many|much|far|long|old|fast|tall|high|heavy)|calculate|compute\b|wie ?viel|combien"
     r"|cu[aá]nt[oa]s?\b|quant[oaie]s?\b|berapa|сколько|كم |कितन"
     r"|what (?:percent|fraction|number)"
     r"|(?:what is|what's|find|determine) the (?:\w+ )?(?:value|sum|number|probability|area|total))"
@@ -56,6 +56,11 @@ _CLOSED = re.compile(
 )
 _WHICH = re.compile(r" (?:what|which|who|where|name (?:the|one|a))\b")
 _ORDER = re.compile(r"\b(?:sort|order\b|rank|arrange|sequence|permutation)")
+_ALL = re.compile(r"\b(?:all|roots|solutions|values|zeros|factors|solve|set|which)\b|所有|解")
+_EQUATION = re.compile(r"(?:find|is|write|give|determine) (?:the|an) equation")
+_SCALE = re.compile(r"\bin (?:\S{1,4} ?)?(thousand|million|billion|trillion)s\b")
+_COUNTED = re.compile(r"how many (\w+)")
+_HELPERS = frozenset(["a", "an", "the", "this", "is", "are", "was", "were", "do", "does", "not"])
 _NUMBER = re.compile(DIGITS)
 WORD = re.compile(r"[^\W\d_]{3,}")
 SMALL_WORDS = frozenset(
@@ -71,7 +76,7 @@ class Question:
         self.text = _NEW_QUESTION.split(prompt)[-1]
         # What a long prompt asks for, it says at its start or at its end.
         ends = self.text if len(self.text) < 2 * _END else f"{self.text[:_END]} {self.text[-_END:]}"
-        self._lower = " " + ends.lower().replace("\n", "\n ").replace("¿", " ")
+        self.lower = " " + ends.lower().replace("\n", "\n ").replace("¿", " ").replace("]", "] ")
 
     @cached_property
     def options(self) -> dict[str, str]:
@@ -108,14 +113,14 @@ class Question:
 
     @cached_property
     def asks_for_writing(self) -> bool:
-        if not _WRITING.match(self._lower) or _ANSWER_FORM.search(self._lower):
+        if not _WRITING.match(self.lower) or _ANSWER_FORM.search(self.lower):
             return False
         # "Imagine that you have three apples. How many ...?" is a question all the same.
-        return not self.options and not ("?" in self._lower and _QUANTITY.search(self._lower))
+        return not self.options and not ("?" in self.lower and _QUANTITY.search(self.lower))
 
     @cached_property
     def asks_for_quantity(self) -> bool:
-        text = self._lower
+        text = self.lower
         if self.asks_for_writing or (" should i " in text and not self.numbers):
             return False
         if _QUANTITY.search(text) or (_SUM.search(text) and _SYMBOLS.search(text)):
@@ -126,23 +131,23 @@ class Question:
     def is_open(self) -> bool:
         """Whether it asks for something that a number does not give, such as advice."""
         return self.asks_for_writing or (
-            not self.asks_for_quantity and bool(_OPEN.search(self._lower))
+            not self.asks_for_quantity and bool(_OPEN.search(self.lower))
         )
 
     @cached_property
     def asks_yes_or_no(self) -> bool:
-        text = self._lower
+        text = self.lower
         if "yes" in text or "false" in text or "吗" in text:
             return bool(_EITHER_OR.search(text) or _CLOSED.search("." + text))
         return "?" in text and bool(_CLOSED.search("." + text))
 
     @cached_property
     def asks_for_name(self) -> bool:
-        return bool(_WHICH.search(self._lower)) and not self.is_open
+        return bool(_WHICH.search(self.lower)) and not self.is_open
 
     @cached_property
     def asks_for_order(self) -> bool:
-        return bool(_ORDER.search(self._lower.replace("in order to", "")))
+        return bool(_ORDER.search(self.lower.replace("in order to", "")))
 
     @cached_property
     def numbers(self) -> frozenset[str]:
@@ -150,19 +155,45 @@ class Question:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return stems(self._lower)
+        return stems(self.lower)
 
     @cached_property
     def asked_words(self) -> frozenset[str]:
         """The words of the sentence that asks."""
-        sentences = re.split(r"(?<=[.?])\s", self._lower)
+        sentences = re.split(r"(?<=[.?])\s", self.lower)
         asking = [one for one in sentences if "?" in one or _SUM.search(" " + one)]
         return stems((asking or sentences)[-1])
 
-    def names(self, label: str) -> bool:
-        """Whether the prompt has a label as an item of a list: "spam, ham or unsure"."""
-        item = rf"(?:[,:/(\"'\n-]| or| as) *{re.escape(label)}(?:[,./)\"'?\n]| or |$)"
-        return label in self._lower and bool(re.search(item, self._lower))
+    @cached_property
+    def asks_for_all(self) -> bool:
+        return bool(_ALL.search(self.lower))
+
+    @cached_property
+    def asks_for_equation(self) -> bool:
+        return bool(_EQUATION.search(self.lower))
+
+    @cached_property
+    def scale(self) -> int:
+        """What "in millions" multiplies the answer by."""
+        named = _SCALE.search(self.lower)
+        return SCALES[named[1]] if named else 1
+
+    @cached_property
+    def counted(self) -> frozenset[str]:
+        """The things that "how many" asks about."""
+        return stems(" ".join(_COUNTED.findall(self.lower)[-1:]))
+
+    @cached_property
+    def claim(self) -> list[str]:
+        """The words of a question that yes or no answers."""
+        return claim_in("".join(_CLOSED.findall("." + self.lower)[-1:]))
+
+    def mentions(self, formula: str) -> bool:
+        return formula.replace(" ", "") in plain(self.text[-2 * _END :]).replace(" ", "")
+
+
+def claim_in(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", text) if word not in _HELPERS]
 
 
 def stems(text: str) -> frozenset[str]:

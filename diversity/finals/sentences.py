@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from diversity.common.negation import NEGATION
@@ -22,7 +23,7 @@ _LONGEST_FORMULA = 120
 _OPEN, _CLOSE, _BOLD = "⟦", "⟧", "⁑"
 _BOLD_SPAN = re.compile(r"\*\*(?=\S)([^*\n]{1,120})\*\*")
 _TERM = (
-    rf"(?:{CURRENCY}?(?:{DIGITS})(?::\d\d)?(?:[eE][-+]?\d+)?|[√π∞]|(?:{FUNCTIONS}|pi)(?![a-z])"
+    rf"(?:{CURRENCY}?(?:{DIGITS})(?::\d+)?(?:[eE][-+]?\d+)?|[√π∞]|(?:{FUNCTIONS}|pi)(?![a-z])"
     r"|(?<![A-Za-z'])[A-Za-z](?![A-Za-z'.]\w|[A-Za-z]))"
 )
 _OPERAND = rf"(?:[-(\[{{]*+{_TERM}[)\]}}%°]*+)++"
@@ -44,17 +45,23 @@ _LINK = re.compile(
 )
 _NOT_A_VALUE = re.compile(
     rf"(?:\b(?:(?i:step|case|agent|solution|equation|option|part|figure|method)s?|{MONTH})|\bnot"
-    r"|(?:instead of|than|to the)(?: the)? usual|instead of(?: the)?|than|divide by|n't)[ ⁑(]*$"
+    r"|(?:instead of|than|to the)(?: the)? usual|instead of(?: the)?|than|divide by|n't)[ ⁑(#]*$"
 )
 _CIRCUMSTANCE = re.compile(
     r"\b(?:from|in|for|at|on|with|after|over|per|every|out of)(?: the| his| her| their| all)? $"
+)
+_CHANGE = re.compile(
+    r"\b(?:(increased?|rose|grew|up)|decreased?|declined?|fell|dropped|down) (?:by|of) "
+    r"(?:approximately |about )?⁑?$"
 )
 _YEAR = re.compile(r"\b(?:[Ii]n|[Aa]s of|[Ss]ince|until|by|[Tt]he) (?:1\d|20)\d\d$")
 _NO_SOLUTION = re.compile(r"\b(?:is|are|has) no (?:real )?solutions?\b")
 _VARIABLE = re.compile(r"(?<![A-Za-z])[a-zθ](?![A-Za-z])")
 _DATE = re.compile(rf"\b(?:{MONTH})\.? \d|\d(?:st|nd|rd|th)? (?:of )?(?:{MONTH})\b")
 _REMARK = re.compile(r" \((?=[^()]*[A-Za-z]{2})[^()⟦⁑=]*\)(?! ?[-+*/=])")
-_SO = re.compile(r"[,;] (?:and )?(?:so|thus|therefore|hence|which means|meaning|giving)\b")
+_SO = re.compile(
+    r" (?=we (?:have|get) ⟦)|[,;] (?:and )?(?:so|thus|therefore|hence|which means|meaning|giving)\b"
+)
 _SIDE_CLAUSE = re.compile(
     r",? (?:because|since|where|when|whereas|while|unlike|compared|as shown|which (?:occurs|happens"
     r"|is (?:achieved|attained))|achieved|attained|assuming)\b|, (?:or|with|as|not|but|i\.e)\b"
@@ -70,6 +77,8 @@ class Mention(NamedTuple):
     """The question did not give it."""
     is_worked: bool
     """It is the right side of an equation."""
+    is_counted: bool
+    """The things that the question counts follow it."""
     is_circumstance: bool
     """It only says when, where or from what, as in "after 3 days"."""
 
@@ -84,11 +93,13 @@ def stated_in(sentence: str, question: Question) -> tuple[Value, Mention] | None
         text = f"= {_OPEN}∅{_CLOSE}"
     last_clause = _SO.split(text)[-1]
     for clause in dict.fromkeys([_SIDE_CLAUSE.split(last_clause)[0], last_clause, text]):
-        mentions = sorted(_mentions(clause, question), key=_weight)
+        mentions = sorted(_mentions(clause, question), key=_evidence)
         if not mentions:
             continue
         *others, best = mentions
-        rivals = [one for one in others if _weight(one) == _weight(best) and one.text != best.text]
+        rivals = [
+            one for one in others if _evidence(one) == _evidence(best) and one.text != best.text
+        ]
         if rivals and not best.is_result:
             return None
         if rivals and not best.is_worked and " and " in clause and not question.asks_for_quantity:
@@ -103,7 +114,7 @@ def stated_in(sentence: str, question: Question) -> tuple[Value, Mention] | None
 
 def _is_only_named(mention: Mention, clause: str, value: Value) -> bool:
     """Whether a formula is only spoken of, as in "to find the value of tan 2x"."""
-    if value.size is not None or mention.is_worked or mention.is_bold or "=" in mention.text:
+    if value.amount or mention.is_worked or mention.is_bold or "=" in mention.text:
         return False
     return not mention.is_result or f"of {_OPEN}{mention.text}" in clause
 
@@ -113,9 +124,16 @@ def _as_written(mention: Mention) -> Value | None:
     return value if mention.is_result and value.kind is Kind.MATHS else None
 
 
-def _weight(mention: Mention) -> tuple[bool, int, bool]:
-    weight = 3 * mention.is_new + mention.is_result - mention.is_circumstance
-    return mention.is_bold and mention.is_new, weight, ", " not in mention.text
+def _evidence(mention: Mention) -> tuple[bool, ...]:
+    """Of two mentions, the one with the earlier kind of evidence is the answer."""
+    return (
+        mention.is_bold and mention.is_new,
+        mention.is_new,
+        mention.is_counted,
+        not mention.is_circumstance,
+        mention.is_result,
+        ", " not in mention.text,
+    )
 
 
 def _stretch(maths: re.Match[str]) -> str:
@@ -127,7 +145,9 @@ def _stretch(maths: re.Match[str]) -> str:
 
 def _mentions(clause: str, question: Question) -> Iterator[Mention]:
     runs = [run for run in _RUN.finditer(clause) if _holds_value(run)]
-    runs = runs or list(_SPELLED.finditer(clause))
+    spelled = list(_SPELLED.finditer(clause))
+    counted = [run for run in spelled if _is_counted(clause, run.end(), question)]
+    runs = sorted([*runs, *counted], key=re.Match.start) if runs else spelled
     listed: list[str] = []
     first = 0
     for at, run in enumerate(runs):
@@ -148,15 +168,25 @@ def _mentions(clause: str, question: Question) -> Iterator[Mention]:
             is_given = set(re.findall(DIGITS, text.replace(",", ""))) <= question.numbers
             is_result = is_worked or bool(_LINK.search(before))
             is_last = not any(map(str.isalnum, clause[run.end() :]))
+            is_counted = "=" not in clause and _is_counted(clause, run.end(), question)
+            is_spelled = is_counted and text.isalpha()
+            change = _CHANGE.search(before)
+            sense = "" if not change else " increase" if change[1] else " decrease"
             yield Mention(
-                text=text + _unit_after(clause, run.end()),
+                text=text + _unit_after(clause, run.end()) + sense,
                 is_bold=clause.count(_BOLD, 0, run.end()) % 2 == 1,
                 is_result=is_result,
-                is_new=not is_given or (is_result and is_last) or bool(lefts),
+                is_new=is_spelled or not is_given or (is_result and is_last) or bool(lefts),
                 is_worked=is_worked,
+                is_counted=is_counted,
                 is_circumstance=bool(_CIRCUMSTANCE.search(before)),
             )
         listed = []
+
+
+def _is_counted(clause: str, end: int, question: Question) -> bool:
+    following = clause[end : end + 40].replace(_BOLD, "").lower().replace(".", " . ").split()[:2]
+    return any(word[:4] in question.counted for word in takewhile(str.isalpha, following))
 
 
 def _holds_value(run: re.Match[str]) -> bool:
@@ -199,7 +229,7 @@ def chosen_in(sentence: str, question: Question, *, by_text: bool = True) -> Val
 
 _NAMED_LETTER = re.compile(
     r"(?<![\w)])\(([A-J])\)|"
-    r"(?:\b(?i:option|choice|choose|pick|select|go with)|选|選) ?([A-J])(?![A-Za-z])"
+    r"(?:\b(?i:option|choice|choose|pick|select|go with)|选项?|選) ?([A-J])(?![A-Za-z])"
     r"|(?:^|\b(?:is|be):? )([A-J])(?:[.):]|$)|^([A-J]) is (?:the )?(?:correct|right|best)"
 )
 _REJECTED = re.compile(r"\b(?:incorrect|wrong|eliminat|ruled? out|unlikely|if )", re.IGNORECASE)

@@ -15,6 +15,21 @@ class Kind(IntEnum):
     LABEL = auto()
 
 
+class Amount(NamedTuple):
+    """One real number, and what its spelling and the words after it tell."""
+
+    size: float
+    step: float = 0.0
+    """What its last digit is worth. A fraction or a root has none."""
+    is_measured: bool = False
+    """It has decimals, a power of ten or a word such as "million", so it may have been rounded."""
+    unit: Unit | None = None
+    noun: str = ""
+    """The words after it, if they are no unit that we know."""
+    sense: str = ""
+    """A word that says as much as the number does, such as "north" or "decrease"."""
+
+
 class Value(NamedTuple):
     kind: Kind
     shown: str
@@ -22,10 +37,14 @@ class Value(NamedTuple):
     """Values with one key are equal."""
     also: tuple[Hashable, ...] = ()
     """The keys of barer ways to write it: `50%` may be given as `50` or as `0.5`."""
-    size: float | None = None
-    """Roughly how large it is, if it is one number."""
-    unit: Unit | None = None
-    slack: float = 0.0
-    """The share by which a decimal may be off, if it was rounded."""
-    is_endless: bool = False
-    """Whether it has to be rounded to be written as a decimal."""
+    amount: Amount | None = None
+    parts: tuple["Value", ...] = ()
+    """The items of a list, a tuple, an interval or a set."""
+    symbols: frozenset[str] = frozenset()
+    """The variables of a formula."""
+    equation: Hashable = None
+    """What all the rearrangements of an equation share."""
+    is_as_written: bool = False
+    """Its key is only its spelling, so another key does not show another value."""
+    literal: str = ""
+    """Its one spelling, if it is a quoted string or holds one."""

@@ -80,3 +80,26 @@ def test_a_text_that_only_mentions_a_tag_is_all_answer(text):
 )
 def test_unusual_layouts(text, reasoning, answer):
     assert split_reasoning(text) == (reasoning, answer, False)
+
+
+FEW_SHOT = "Q: Capital of Peru?\nA: Lima\n\nQ: Capital of Kenya?\nA:"
+
+
+@pytest.mark.parametrize(
+    ("text", "prompt", "answer"),
+    [
+        ("42<|im_end|><|endoftext|>", "", "42"),
+        ("42 </s>\nWhat is 7 times 8?", "", "42"),
+        ("<think>Hm.</think>42<|eot_id|>", "", "42"),
+        ("Thinking: Not Sydney.\n\nCanberra", "", "Canberra"),
+        ("Thinking: Hm.\n\nNot Sydney.\nSignature: abc\n\nCanberra", "", "Canberra"),
+        ("Nairobi\n\nQ: Capital of Cuba?\nA: Havana", FEW_SHOT, "Nairobi"),
+        ("Sure.\nQ: Capital of Kenya?\nA: Nairobi", FEW_SHOT, None),
+        ("A quiz:\nQ: Capital of Cuba?\nA: Havana", "Write a quiz.", None),
+        ("It was <s>41</s>", "", None),
+        ("Stop at `<|im_end|>` and strip it.", "", None),
+        ("```\nhi<|im_end|>\nbye\n```", "", None),
+    ],
+)
+def test_the_answer_stops_where_the_turn_ended(text, prompt, answer):
+    assert split_reasoning(text, prompt).answer == (answer or text)

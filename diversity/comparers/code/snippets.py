@@ -28,9 +28,11 @@ _OPENS_LIKE_CODE = re.compile(
     re.VERBOSE,
 )
 _INTRODUCTION = re.compile(
-    r"[A-Z][^\n]*+(?<=[:.!])\s++"
+    r"(?:[A-Z][^\n]*+(?<=[:.!])|%++\w*+)\s++"
     r"(?=def |class \w++[(:]|import \w|from \S++ import |@\w|function |#include|SELECT\s|WITH\s)"
 )
+_DEFINITION = re.compile(r"(?m)^(?:export |async |pub )*+(?:def|class|function|func|fn) (\w++)")
+_CALLED = re.compile(r"\b(\w++)\(")
 _EXPLANATION = re.compile(r"\n\n[A-Z][a-z]*+[,:]? [a-z]++ [a-z]++\b")
 _MORE_CODE = ('"""', "'''", "*/", "\n ", "\n\t", "\n}", "\ndef ", "\nprint(")
 _BOXES_AN_ANSWER = re.compile(r"\\boxed|#### *+-?\d")
@@ -72,8 +74,9 @@ def find_snippet(text: str, prompt: str, force: bool) -> Snippet | None:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.lstrip("\ufeff\n").rstrip()
     fences = find_fences(text)
-    if fences and text[fences[-1].start :] == "```" and len(fences) == 1:
-        text, fences = text[:-3], []  # The prompt opened the fence.
+    is_left_open = fences and fences[0].start and not fences[0].language and prompt.count("```") % 2
+    if is_left_open or (len(fences) == 1 and text[fences[0].start :] == "```"):
+        text, fences = text[: fences[0].start].rstrip(), []  # The prompt opened the fence.
     snippet = _fenced(text, fences, prompt, force) if fences else _bare(text, prompt, force)
     if snippet is None or not 0 < len(snippet.code) <= LONGEST:
         return None
@@ -107,12 +110,27 @@ def _fenced(text: str, fences: list[Fence], prompt: str, force: bool) -> Snippet
     programs = [fence for fence in named if fence.language not in _SHELLS] or named or programs
     if not programs:
         return None
-    code = "\n".join(_body(fence) for fence in programs)
+    code = "\n".join(_without_drafts_and_examples([_body(fence) for fence in programs]))
     prose_length = len(text) - sum(fence.end - fence.start for fence in fences)
     if not force and _is_beside_the_point(code, prose_length, text[fences[-1].end :], prompt):
         return None
     language = programs[0].language
     return Snippet(code, "python" if language in _PYTHON_NAMES else language, is_fenced=True)
+
+
+def _without_drafts_and_examples(blocks: list[str]) -> list[str]:
+    """Drop a block whose definitions come again later, or that only calls earlier ones."""
+    defined = [set(_DEFINITION.findall(block)) for block in blocks]
+    last_block_of = {name: at for at, names in enumerate(defined) for name in names}
+    kept = []
+    for at, (block, names) in enumerate(zip(blocks, defined, strict=True)):
+        is_draft = names and all(last_block_of[name] > at for name in names)
+        is_example = not names and any(
+            last_block_of.get(name, at) < at for name in _CALLED.findall(block)
+        )
+        if not is_draft and not is_example:
+            kept.append(block)
+    return kept
 
 
 def _is_program(fence: Fence) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from diversity.comparers.structure.field_names import Role, role_of
 from diversity.finals import same_answer
+from diversity.finals.literals import as_literal, literal_of
 
 DEEPEST = 40
 _JUDGEMENTS = (Role.ANSWER, Role.JUDGEMENT)
@@ -19,6 +20,7 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})++|[1-9][0-9]*+)(?:\.[
 # The postcode "02134" and the version "1.10" are not numbers.
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{0,30}[1-9])?")
 _MATHS = re.compile(r"[0-9\\½¼¾π√]")
+_MIXED_CASE = re.compile(r"[a-z][A-Z]")
 _MOST_SPELLINGS = 16
 _YES_AND_NO = {"yes": "true", "no": "false"}
 
@@ -52,6 +54,11 @@ def set_working_aside(values: list[Any], in_call: bool = False, depth: int = 0) 
 
 def _spell_alike(name: str, objects: list[dict[str, Any]], column: list[Any]) -> None:
     """Write equal maths one way, so that `1/2`, `0.5` and `\\frac{1}{2}` are one answer."""
+    if any(isinstance(value, str) and literal_of(value) for value in column):
+        for fields in objects:
+            if isinstance(fields.get(name), str):
+                fields[name] = as_literal(fields[name])
+        return
     if not any(isinstance(value, str) and _is_unusual_maths(value) for value in column):
         return
     spellings = list(dict.fromkeys(str(v) for v in column if isinstance(v, (str, Decimal))))
@@ -137,6 +144,9 @@ class Reading:
             return tuple([self._freeze(item, role, depth + 1) for item in value])
         if isinstance(value, str):
             value = unicodedata.normalize("NFC", value.strip())
+            if role in _JUDGEMENTS and literal_of(value):
+                self.plain_values += 1
+                return str(value)
             if role is not Role.CODE and _PROSE.search(value) and not _CODE.search(value):
                 self.prose.append(" ".join(value.split()))
                 return ...
@@ -160,5 +170,6 @@ def _answer_key(text: str) -> Hashable:
         text = text.strip("()")
     if len(text) < 100 and _NUMBER.fullmatch(text):
         return Decimal(text.replace(",", ""))
-    text = " ".join(text.casefold().split())
+    # Case counts inside a word, as in the genotype AaBb.
+    text = text if _MIXED_CASE.search(text) else " ".join(text.casefold().split())
     return _YES_AND_NO.get(text, text)

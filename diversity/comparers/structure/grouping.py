@@ -1,5 +1,6 @@
 """Groups responses that are JSON or tool calls by their values."""
 
+import json
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from diversity.comparers.base import Ideas, fewest_to_read, verbatim
 from diversity.comparers.structure.field_names import Role, role_of
 from diversity.comparers.structure.fields import Reading, set_working_aside
 from diversity.comparers.structure.json_text import find_json, may_hold_json
+from diversity.comparers.structure.python_calls import may_be_python_calls, read_python_calls
 from diversity.comparers.structure.tool_calls import read_tool_calls
 
 _LONGEST_SHOWN = 80
@@ -17,7 +19,7 @@ _NEARLY_ALL = 0.9
 _MOST_VALUES = 1_000_000
 
 
-class _Calls(list[dict[str, Any]]):
+class Calls(list[dict[str, Any]]):
     """Tool calls. A program reads their arguments, so these are compared more strictly."""
 
 
@@ -26,17 +28,19 @@ def group_by_structure(
 ) -> Ideas | None:
     """Group JSON and tool calls by their values, or return None if that cannot tell them apart.
 
-    Key order, call ids, the spelling of numbers, and fields of reasoning or confidence do not
+    Order of keys and calls, ids, spelling of numbers, and fields of reasoning or confidence do not
     count. If `fields` names dotted paths, only those count. Half of the responses must be JSON,
     or with `force` one; each of the others is one idea with its exact copies.
     """
     needed = fewest_to_read(len(texts), force)
-    marked = [position for position, text in enumerate(texts) if may_hold_json(text)]
+    marked = [
+        at for at, text in enumerate(texts) if may_hold_json(text) or may_be_python_calls(text)
+    ]
     most_values = sum(texts[position].count(mark) for position in marked for mark in ",:[{")
     if len(marked) < needed or most_values > _MOST_VALUES:
         return None
     try:
-        found = {position: _read(texts[position], fields, force) for position in marked}
+        found = {position: read_structure(texts[position], fields, force) for position in marked}
         values = {position: value for position, value in found.items() if value is not None}
         if len(values) < needed:
             return None
@@ -47,7 +51,7 @@ def group_by_structure(
         readings = {position: _reading(value, bool(fields)) for position, value in values.items()}
     except RecursionError:
         return None
-    is_overruled = force or bool(fields)
+    is_overruled = force or bool(fields) or any(isinstance(v, Calls) for v in values.values())
     is_only_reasoning = len(values) - len(emptied) < needed
     if not is_overruled and (is_only_reasoning or _turns_on_prose(list(readings.values()))):
         return None
@@ -59,22 +63,28 @@ def group_by_structure(
             keys.append(verbatim(text))
         else:
             keys.append((reading.outline, *reading.prose))
+    # Two sentences that are written differently may still say the same.
+    is_in_doubt = len({(r.outline, *r.prose) for r in readings.values()}) > len(
+        {reading.outline for reading in readings.values()}
+    )
     field = _telling_field(list(values.values()))
     shown = {p: _show(value[field] if field else value) for p, value in values.items()}
-    rules = {p: "tool call" if isinstance(v, _Calls) else "JSON" for p, v in values.items()}
+    rules = {p: "tool call" if isinstance(v, Calls) else "JSON" for p, v in values.items()}
     positions = range(len(texts))
     return replace(
         Ideas.from_keys("structure", keys, map(shown.get, positions)),
         read_by=tuple(None if p in emptied else rules.get(p) for p in positions),
         spans=(None,) * len(texts),
+        is_in_doubt=is_in_doubt,
     )
 
 
-def _read(text: str, fields: Sequence[str], force: bool) -> Any:
-    value = find_json(text, anywhere=force or bool(fields))
+def read_structure(text: str, fields: Sequence[str], force: bool) -> Any:
+    """Return a response's JSON, its calls, or its chosen fields; None if it has none."""
+    value = read_python_calls(text) or find_json(text, anywhere=force or bool(fields))
     if value is None:
         return None
-    calls = _Calls(read_tool_calls(value))
+    calls = Calls(read_tool_calls(value))
     if not fields:
         return calls or value
     # A path may start at a call (`name`, `arguments.city`) or inside its arguments (`city`).
@@ -104,10 +114,10 @@ def _follow(value: Any, path: str) -> list[Any]:
 
 
 def _drop_working(values: list[Any]) -> None:
-    set_working_aside([value for value in values if not isinstance(value, _Calls)])
+    set_working_aside([value for value in values if not isinstance(value, Calls)])
     arguments_by_tool: dict[str, list[Any]] = {}
     for value in values:
-        for call in value if isinstance(value, _Calls) else ():
+        for call in value if isinstance(value, Calls) else ():
             arguments_by_tool.setdefault(call["name"], []).append(call["arguments"])
     for arguments in arguments_by_tool.values():
         set_working_aside(arguments, in_call=True)
@@ -126,7 +136,12 @@ def _reading(value: Any, is_chosen: bool) -> Reading:
         [(name, only)] = value.items()
         if role_of(name) is Role.ANSWER and not isinstance(only, bool):
             value = {"answer": only}  # One student's `answer` is another's `final_answer`.
-    return Reading(value, Role.OTHER, in_call=isinstance(value, _Calls))
+    if isinstance(value, Calls):
+        # The calls of one turn are made side by side, so their order says nothing.
+        value = Calls(
+            sorted(value, key=lambda call: json.dumps(call, sort_keys=True, default=float))
+        )
+    return Reading(value, Role.OTHER, in_call=isinstance(value, Calls))
 
 
 def _turns_on_prose(readings: list[Reading]) -> bool:
@@ -154,7 +169,7 @@ def _telling_field(values: list[Any]) -> str | None:
 
 def _show(value: Any) -> str | None:
     """Return a value as a few words, or None if it takes more."""
-    if isinstance(value, _Calls):
+    if isinstance(value, Calls):
         shown = ", ".join(f"{call['name']}({_spell(call['arguments'])})" for call in value)
     else:
         shown = _spell(_innermost(value)[1])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -42,6 +43,9 @@ _DECODER = json.JSONDecoder(
 def decode(text: str) -> Any:
     """Return the object or array that is the whole text, or None. Numbers are `Decimal`s."""
     text = text.removeprefix("\ufeff").strip()
+    if text.startswith(('"{', '"[')) and text.endswith(('}"', ']"')):
+        with suppress(ValueError):
+            text = _DECODER.decode(text)  # It was encoded twice.
     if not text.startswith(("{", "[")) or not text.endswith(("}", "]")):
         return None
     try:

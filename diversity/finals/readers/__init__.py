@@ -1,15 +1,17 @@
 """Finds a response's final answer. The first reader that finds one decides."""
 
+from diversity.finals.phrases import read_whole
 from diversity.finals.question import Question
-from diversity.finals.readers import bare, conclusion, marked, owners_marker
-from diversity.finals.readers.base import Final, Reader, Response
+from diversity.finals.readers import bare, conclusion, marked
+from diversity.finals.readers.base import Final, Reader, Response, Rule
 
-READERS: dict[str, Reader] = {
-    "owner's marker": owners_marker.read,
-    "marker": marked.read,
-    "bare answer": bare.read,
-    "conclusion": conclusion.read,
-}
+READERS: list[Reader] = [marked.read_owners_marker, marked.read, bare.read, conclusion.read]
+
+
+def read_given(answer: str | None, question: Question) -> Final | None:
+    """Read the final answer that a sender extracted."""
+    value = read_whole(answer or "", question)
+    return Final(value, Rule.SENDER, answer or "") if value else None
 
 
 def read_final(
@@ -17,9 +19,7 @@ def read_final(
 ) -> Final | None:
     """Return the final answer of a text whose reasoning has been set aside."""
     response = Response(text, question, marker, expects_value)
-    for rule, read in READERS.items():
+    for read in READERS:
         if final := read(response):
-            start = text.rfind(final.value.shown)
-            span = (start, start + len(final.value.shown)) if start >= 0 else None
-            return final._replace(rule=rule, span=span)
+            return final
     return None

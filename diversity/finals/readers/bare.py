@@ -3,10 +3,11 @@
 import re
 
 from diversity.finals.labels import read_label, read_reply, word_count
+from diversity.finals.literals import literal_of
 from diversity.finals.numbers import IN_WORDS, with_decimal_points
-from diversity.finals.phrases import read_phrase, tidied
+from diversity.finals.phrases import read_phrase, read_whole, tidied
 from diversity.finals.question import Question
-from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Source
+from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Rule
 from diversity.finals.value import Value
 
 _LONGEST_BARE = 120
@@ -17,8 +18,13 @@ _SENTENCE = re.compile(rf"(?!{IN_WORDS})(?:I |[^\W\d]{{2}})[^=]*$", re.IGNORECAS
 def read(response: Response) -> Final | None:
     if not response.may_state_answer or response.working_ends_at:
         return None
-    value = _bare(response.prose, response.question, response.expects_value)
-    return Final(value, Source.PLAIN) if value else None
+    text, question = response.prose, response.question
+    is_literal = text.startswith("'") and literal_of(text)
+    value = (
+        read_whole(text, question) if is_literal else _bare(text, question, response.expects_value)
+    )
+    is_whole = text.startswith(("$$", "\\["))
+    return value and Final(value, Rule.BARE, text if is_whole else text.rpartition("\n")[2])
 
 
 def _bare(text: str, question: Question, expects_value: bool) -> Value | None:
@@ -31,6 +37,8 @@ def _bare(text: str, question: Question, expects_value: bool) -> Value | None:
         ends_working = is_number and re.search(r"\d.*\n", text[-HEAD:])
         value = read_phrase(line, question) if ends_working else read_reply(line)
         return value if value and not question.is_open else None
+    if question.options and "，" in text and not text.replace("，", "").isascii():
+        return None
     if text.count(" ") >= MOST_BARE_WORDS and _SENTENCE.match(text):
         return None
     bare = tidied(with_decimal_points(text, question.text[-200:]))

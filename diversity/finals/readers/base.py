@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from enum import Enum, auto
+from enum import StrEnum
 from typing import NamedTuple
 
 from diversity.finals.markers import Sign, markers_in
@@ -20,19 +20,43 @@ _CODE = re.compile(
 )
 
 
-class Source(Enum):
-    GIVEN = auto()
-    """By the sender, or after the marker that an owner named."""
-    MARKED = auto()
-    PLAIN = auto()
-    """The whole of a short response, or a statement in plain words."""
+class Rule(StrEnum):
+    """What found a final answer, from the strongest evidence to the weakest."""
+
+    SENDER = "sender"
+    OWNERS_MARKER = "owner's marker"
+    BOX = "box"
+    TAG = "tag"
+    MARKER_LINE = "marker line"
+    BARE = "bare answer"
+    CONCLUSION = "conclusion"
 
 
 class Final(NamedTuple):
     value: Value
-    source: Source
-    rule: str = ""
-    span: tuple[int, int] | None = None
+    rule: Rule
+    written: str
+    """The piece of the response that it was read from."""
+    lead: str = ""
+    """What stands just before that, which tells it from its repetitions."""
+
+    @property
+    def is_marked(self) -> bool:
+        return self.rule not in (Rule.BARE, Rule.CONCLUSION)
+
+    @property
+    def is_given(self) -> bool:
+        return self.rule in (Rule.SENDER, Rule.OWNERS_MARKER)
+
+    def span_in(self, text: str) -> tuple[int, int] | None:
+        if self.rule is Rule.SENDER:
+            return None
+        # A sentence may have been put together from several lines.
+        pieces = (self.lead, self.written), ("", self.written), ("", self.value.shown)
+        for lead, piece in pieces:
+            if piece and (start := text.rfind(lead + piece)) >= 0:
+                return start + len(lead), start + len(lead + piece)
+        return None
 
 
 class Response:

@@ -7,13 +7,14 @@ from diversity.finals.labels import read_label, read_reply, word_count
 from diversity.finals.notation import MATHS
 from diversity.finals.numbers import IN_WORDS, with_decimal_points
 from diversity.finals.phrases import read_letter, read_phrase, tidied
-from diversity.finals.question import Question, stems
-from diversity.finals.readers.base import Final, Response, Source
+from diversity.finals.question import Question, claim_in, stems
+from diversity.finals.readers.base import Final, Response, Rule
 from diversity.finals.sentences import chosen_in, stated_in
 from diversity.finals.value import Kind, Value
 
 _HEAD, _TAIL = 400, 1500
 _BRIEF = 120
+_LONGEST_STEPS = 300
 _MOST_SENTENCES = 12
 # Each pattern begins with the characters that it needs, which lets the engine skip ahead.
 _FULL_STOP = re.compile(
@@ -66,22 +67,24 @@ _ENDS_IN_NAME = re.compile(r" [A-Z]\w+\.$")
 _MOST_WORDS_OF_A_NAME = 3
 _BOLD_ALONE = re.compile(r"\*\*([^*:]{1,40})\*\*\.?")
 _NAMED_FIRST = re.compile(rf"(?:\*\*([^*]{{1,40}})\*\*|({_NAME})) (?:is|was) ((?:the|an?) [^,(]+)")
-# How much a sentence must look like the conclusion: more than only being the last.
-_ENOUGH = 1.4
-# What a sentence scores for its place: the last few that hold a value, and the first of all.
-_PLACES = (1.0, -0.1, -0.4, -0.7)
-_OPENING = 0.6
+_LIST_ITEM = re.compile(r"[-*•] |\*\*[^*]*+\*\*:|\*\*[^*]*:\*\*")
+_SOME, _MOST = 1 / 3, 2 / 3
+_LAST_FEW = 4
+_LEAD_IN = re.compile(r"(?:based on|according to|from|so|thus|therefore|hence)\b[^,]{0,40}, ")
 
 
 def read(response: Response) -> Final | None:
     if not response.may_state_answer:
         return None
     text = response.prose[response.working_ends_at :]
-    value = concluded(text, response.question, expects_value=response.expects_value)
-    return Final(value, Source.PLAIN) if value else None
+    return concluded(text, response.question, expects_value=response.expects_value)
 
 
-def concluded(text: str, question: Question, *, expects_value: bool = False) -> Value | None:
+def _final(value: Value | None, sentence: str) -> Final | None:
+    return value and Final(value, Rule.CONCLUSION, sentence)
+
+
+def concluded(text: str, question: Question, *, expects_value: bool = False) -> Final | None:
     """Return the answer that a response states in plain words.
 
     A number counts only where one is called for: the question asks for it, the response shows its
@@ -90,19 +93,21 @@ def concluded(text: str, question: Question, *, expects_value: bool = False) -> 
     if question.asks_for_writing and not expects_value:
         return None
     if question.options:
-        return _option(text, question)
+        return _option(text, question) or _reply(text, question)
     if question.asks_yes_or_no and not question.asks_for_quantity:
-        return _reply(text)
+        return _reply(text, question)
     if question.asks_for_quantity:
         return _quantity(text, question, is_called_for=True)
     may_name = question.asks_for_name or text.endswith(_ENDS_BOLD)
     has_working = "=" in text and _WORKING.search(text, max(0, len(text) - _TAIL))
     if not (may_name or has_working or expects_value) or question.is_open:
         return None
-    value = _name(text, question) if may_name else None
-    if not value and (has_working or expects_value):
-        value = _quantity(text, question, is_called_for=expects_value)
-    return value or (_reply(text) if expects_value else None)
+    final = _name(text, question) if may_name else None
+    if not final and (has_working or expects_value):
+        final = _quantity(text, question, is_called_for=expects_value)
+    elif not final and may_name and "?" in question.lower and len(text) < _BRIEF:
+        final = _answer_first(text, text, question, must_be_result=True)
+    return final or (_reply(text, question) if expects_value else None)
 
 
 def sentences_of(text: str) -> list[str]:
@@ -121,8 +126,16 @@ def _opening(text: str) -> str:
     return "".join(sentences_of(text[:_HEAD])[:1])
 
 
+def _last_step(maths: re.Match[str]) -> str:
+    steps = maths[maths.lastindex or 0]
+    is_long = len(steps) > _LONGEST_STEPS and "=" in steps
+    return f"\\[{steps[steps.rindex('=') :]}\\]" if is_long else maths[0]
+
+
 def _closing(text: str) -> list[str]:
     """Return the last sentences, the very last first, without checks and notes."""
+    if len(text) > _LONGEST_STEPS and "\\begin" in text:
+        text = MATHS.sub(_last_step, text[-4 * _TAIL :])
     tail = text[-_TAIL:]
     if len(text) > _TAIL:
         # The cut may have fallen inside a formula.
@@ -139,68 +152,69 @@ def _closing(text: str) -> list[str]:
     return kept[::-1]
 
 
-def _quantity(text: str, question: Question, *, is_called_for: bool) -> Value | None:
-    """Return the value of the sentence that looks most like the answer to the question."""
+def _quantity(text: str, question: Question, *, is_called_for: bool) -> Final | None:
+    """Read the sentence that concludes; else the first, if it answers; else the last."""
     closing, opening = _closing(text), _opening(text)
     if not closing or _BREAKS_OFF.search(closing[0][-20:]):
         return None
     if _GIVES_UP.search(closing[0]) or _GIVES_UP.search(opening) or _HEDGES.search(opening):
         return None
-    is_brief = is_called_for and len(text) < _BRIEF
+    last_few = [one for one in closing if _MAY_HOLD_VALUE.search(one) and not _is_remark(one)]
+    last_few = [one for one in last_few if not _DISOWNED.search(one.lower())][:_LAST_FEW]
     # Working leads up to its answer. Other prose starts with it, and then adds other facts.
     is_working = "=" in text and bool(_WORKING.search(text[-_TAIL:]))
-    candidates = [one for one in closing if _MAY_HOLD_VALUE.search(one) and not _is_remark(one)]
-    places = (_ENOUGH, *_PLACES[1:]) if is_brief else _PLACES
-    best, to_beat, margin = None, _ENOUGH - 1e-9, 0.0
-    for sentence, place in zip(candidates, places, strict=False):
-        ends_in_formula = sentence is candidates[0] and _ENDS_IN_FORMULA.search(sentence[-80:])
-        stands_out = "**" in sentence or ends_in_formula or _CONCLUDES.match(sentence.lower())
-        if is_brief or is_working or stands_out:
-            found = _scored(sentence, question, text, to_beat + margin - place)
-            if found:
-                # A sum is seldom worked out after the answer has been given.
-                margin = 0.6 * ("=" in sentence)
-                best, to_beat = found[1], found[0] + place
-    is_step = "=" in opening and "**" not in opening and len(closing) > 1
-    if not is_step and not _OPENS_WORKING.match(opening.lower()):
-        place = _OPENING if is_working and len(closing) > 1 else places[0] + 0.01
-        found = _scored(opening, question, text, to_beat - place, must_be_new=True)
-        best = found[1] if found else best
-    return best
+    for sentence in last_few:
+        is_last = sentence is last_few[0] and not _LIST_ITEM.match(sentence)
+        concludes = _CONCLUDES.match(sentence.lower()) or _ENDS_IN_FORMULA.search(sentence[-80:])
+        stands_out = "**" in sentence and not _LIST_ITEM.match(sentence)
+        answers = is_last and is_working and _echo(sentence, question) >= _SOME
+        if (concludes or stands_out or answers) and (final := _stated(sentence, text, question)):
+            return final
+        if "=" in sentence:
+            break  # A sum is seldom worked out after the answer has been given.
+    is_step = "=" in opening and len(closing) > 1
+    answers = not is_step and _echo(opening, question) >= (_MOST if is_working else _SOME)
+    if (answers or "**" in opening) and (final := _answer_first(opening, text, question)):
+        return final
+    if is_working or (is_called_for and len(text) < _BRIEF):
+        return next(filter(None, (_stated(one, text, question) for one in last_few[:2])), None)
+    answers = is_called_for and bool(last_few) and _echo(last_few[0], question) >= _SOME
+    return _stated(last_few[0], text, question) if answers else None
 
 
 def _is_remark(sentence: str) -> bool:
     return sentence.startswith("(") and sentence.endswith((")", ").")) and " " in sentence
 
 
-def _scored(
-    sentence: str, question: Question, text: str, to_beat: float, *, must_be_new: bool = False
-) -> tuple[float, Value] | None:
-    """Return how much a sentence looks like the conclusion, and its value, if it beats a score."""
+def _echo(sentence: str, question: Question) -> float:
+    """Return the share of what was asked that a sentence repeats. A value alone needs none."""
+    words, asked = stems(sentence.lower()), question.asked_words
+    if len(words) <= 1:
+        return 1
+    return len(asked & words) / len(asked) if asked else _SOME
+
+
+def _stated(sentence: str, text: str, question: Question) -> Final | None:
+    found = stated_in(with_decimal_points(sentence, text[-_HEAD:]), question)
+    return _final(found and found[0], sentence)
+
+
+def _answer_first(
+    sentence: str, text: str, question: Question, *, must_be_result: bool = False
+) -> Final | None:
     lower = sentence.lower()
-    words, asked = stems(lower), question.asked_words
-    echo = len(asked & words) / len(asked) if asked else 0.0
-    if not asked and question.numbers:  # "How much is 2+2?" has no words to repeat.
-        echo = all(number in sentence for number in question.numbers) / 2
-    concludes = _CONCLUDES.search(lower)
-    is_only_value = "=" not in lower and (not words or (len(words) == 1 and lower[0].isdigit()))
-    score = 1.5 * echo + is_only_value
-    if concludes:
-        score += 0.4 if concludes[0].startswith(",") else 0.8
-    # Reading the value is the slow part, so a sentence that cannot win is passed over.
-    if score + ("**" in lower) + 0.5 <= to_beat or _DISOWNED.search(lower):
+    if _OPENS_WORKING.match(lower) or _DISOWNED.search(lower):
+        return None
+    words = stems(lower)
+    if must_be_result and 2 * len(words & question.words) <= len(words):
         return None
     found = stated_in(with_decimal_points(sentence, text[-_HEAD:]), question)
-    if not found or (must_be_new and not found[1].is_new and not found[1].is_bold):
+    if not found or (must_be_result and not found[1].is_result):
         return None
-    value, mention = found
-    number = value.shown.partition(" ")[0]
-    was_worked = mention.is_worked or f"= {number}" in text or f"={number}" in text
-    score += mention.is_bold + 0.5 * (was_worked - (not mention.is_new))
-    return (score, value) if score > to_beat else None
+    return _final(found[0], sentence) if found[1].is_new or found[1].is_bold else None
 
 
-def _option(text: str, question: Question) -> Value | None:
+def _option(text: str, question: Question) -> Final | None:
     closing = _closing(text)
     opening = _opening(text)
     # A response that goes through the options one by one also begins and ends with a letter.
@@ -211,28 +225,38 @@ def _option(text: str, question: Question) -> Value | None:
         if not is_entry and (concludes or not at):
             value = chosen_in(sentence, question, by_text=concludes)
             if value:
-                return value
+                return _final(value, sentence)
     if not is_survey and re.match(r"\W*[A-J](?:[.):*]|$)", opening):
-        return read_letter(tidied(opening), question)
+        return _final(read_letter(tidied(opening), question), opening)
     if not any(character.isdigit() for character in question.options["A"]):
         return None
-    value = _quantity(text, question, is_called_for=True)
-    return value if value and value.kind is Kind.OPTION else None
+    final = _quantity(text, question, is_called_for=True)
+    return final if final and final.value.kind is Kind.OPTION else None
 
 
-def _reply(text: str) -> Value | None:
-    last = next(iter(_closing(text)), "")
-    word = _CONCLUDING_REPLY.match(last) or _REPLY.match(text[:_HEAD].partition("\n")[0])
-    return read_reply(word[1]) if word else None
+def _reply(text: str, question: Question) -> Final | None:
+    """Read yes or no, or a sentence that repeats the question, with "not" or without."""
+    last, first = next(iter(_closing(text)), ""), text[:_HEAD].partition("\n")[0]
+    word = _CONCLUDING_REPLY.match(last) or _REPLY.match(first)
+    said = [(word[1], word[1])] if word and read_reply(word[1]) else []
+    for sentence in (last, _opening(text)) if question.claim and not said else ():
+        lower = _LEAD_IN.sub("", sentence.lower(), count=1)
+        if claim_in(lower) == question.claim and "?" not in lower and " not " not in question.lower:
+            said.append(("no" if " not " in lower else "yes", sentence))
+    if len({reply for reply, _ in said}) != 1:
+        return None
+    value = read_phrase(said[0][0], question)
+    is_offered = not question.options or (value and value.kind is Kind.OPTION)
+    return _final(value, said[0][1]) if is_offered else None
 
 
-def _name(text: str, question: Question) -> Value | None:
+def _name(text: str, question: Question) -> Final | None:
     name = _name_in_opening(text, question) if question.asks_for_name else None
     name = name or _name_in_closing(text)
     if not name:
         return None
     value = read_phrase(tidied(name), question) or read_label(tidied(name))
-    return value if word_count(value.shown) <= _MOST_WORDS_OF_A_NAME else None
+    return _final(value, name) if word_count(value.shown) <= _MOST_WORDS_OF_A_NAME else None
 
 
 def _name_in_opening(text: str, question: Question) -> str | None:

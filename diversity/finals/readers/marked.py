@@ -2,12 +2,14 @@
 
 import re
 
+from diversity.finals.equality import are_equal
 from diversity.finals.labels import word_count
+from diversity.finals.literals import literal_of
 from diversity.finals.markers import Marker, Sign
 from diversity.finals.numbers import with_decimal_points
 from diversity.finals.phrases import LONGEST_PHRASE, read_phrase, read_whole, tidied, unread
 from diversity.finals.question import Question
-from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Source
+from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Rule
 from diversity.finals.readers.conclusion import concluded, sentences_of
 from diversity.finals.sentences import chosen_in, stated_in
 from diversity.finals.value import Kind, Value
@@ -40,6 +42,18 @@ _BETWEEN_BOXES = re.compile(
     r"|\.?\s{0,4}\W{0,3}[b-e]\)[^\n]{0,60}?)(?:\\q?quad|[$\\(\[\s]){0,8}(?:\w ?= ?)?\\boxed\{"
 )
 _SECOND_THOUGHTS = re.compile(r"\b(?:wait|actually|correction|oops|my mistake|i made an?)\b", re.I)
+_RULES = {Sign.BOX: Rule.BOX, Sign.TAG: Rule.TAG}
+_LEAD = 20
+
+
+def read_owners_marker(response: Response) -> Final | None:
+    text, marker, question = response.text, response.owners_marker, response.question
+    if not marker or marker not in text:
+        return None
+    start = text.rindex(marker) + len(marker)
+    rest = text[start : start + HEAD]
+    value = after_marker(rest, Sign.HEADED, question) or read_whole(first_line(rest), question)
+    return value and _final(value, Rule.OWNERS_MARKER, text, Marker(start, None, Sign.HEADED))
 
 
 def read(response: Response) -> Final | None:
@@ -50,15 +64,35 @@ def read(response: Response) -> Final | None:
         markers = [one for one in markers if not runs_on or one.start < runs_on.start()]
         if _is_quiz(text, markers):
             return None
-    fallback = None
+    line = fallback = None
     for at, marker in enumerate(markers[:_MOST_MARKERS]):
+        rule = _RULES.get(marker.sign, Rule.MARKER_LINE)
+        if line and rule is Rule.MARKER_LINE:
+            continue
         value = _at_marker(text, markers[at:], question)
-        if value and value.kind is Kind.LABEL and marker.sign is Sign.SAID:
+        if not value:
+            continue
+        final = _final(value, rule, text, marker)
+        if value.kind is Kind.LABEL and marker.sign is Sign.SAID:
             is_at_an_end = marker.start < 60 or len(text) - marker.start < 160
-            fallback = fallback or (value if is_at_an_end else None)
-        elif value:
-            return _revised(text, marker, question) or Final(value, Source.MARKED)
-    return Final(fallback, Source.MARKED) if fallback else None
+            fallback = fallback or (final if is_at_an_end else None)
+        elif line:
+            # A box or a tag stands, unless a later line gives another answer.
+            return line if are_equal(line.value, value, question) is False else final
+        elif rule is Rule.MARKER_LINE:
+            line = _revised(text, marker, question) or final
+        else:
+            return _revised(text, marker, question) or final
+    return line or fallback
+
+
+def _final(value: Value, rule: Rule, text: str, marker: Marker) -> Final:
+    rest = text[marker.start : marker.end or marker.start + HEAD]
+    written = (rest if marker.end else first_line(rest)).strip()
+    if not marker.end and value.shown in written and not value.literal:
+        written = value.shown
+    start = marker.start + rest.find(written)
+    return Final(value, rule, written, text[max(0, start - _LEAD) : start])
 
 
 def _is_quiz(text: str, markers: list[Marker]) -> bool:
@@ -69,8 +103,7 @@ def _is_quiz(text: str, markers: list[Marker]) -> bool:
 
 def _revised(text: str, marker: Marker, question: Question) -> Final | None:
     doubt = _SECOND_THOUGHTS.search(text, marker.start)
-    value = concluded(text[doubt.start() :], question, expects_value=True) if doubt else None
-    return Final(value, Source.PLAIN) if value else None
+    return concluded(text[doubt.start() :], question, expects_value=True) if doubt else None
 
 
 def _at_marker(text: str, markers: list[Marker], question: Question) -> Value | None:
@@ -98,7 +131,8 @@ def _at_marker(text: str, markers: list[Marker], question: Question) -> Value | 
     if value and (word_count(value.shown) > MOST_BARE_WORDS and value.kind is Kind.LABEL):
         return after_marker(written, Sign.HEADED, question) or value
     is_prose = len(written) > LONGEST_PHRASE and text[end] != "}"
-    return concluded(written, question) if is_prose else value
+    stated = concluded(written, question) if is_prose else None
+    return stated.value if stated else value
 
 
 def first_line(rest: str) -> str:
@@ -109,6 +143,9 @@ def after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
     simple = _SIMPLE.match(rest)
     if simple:
         return read_phrase(simple[1], question)
+    line = first_line(rest).strip().removesuffix(".")
+    if not line.startswith('"') and literal_of(line):
+        return read_whole(line, question)
     items = _LIST.match(rest)
     if items and not _SUM.search(items[0]):
         rest = ", ".join(_BULLET.sub("", item) for item in items[0].strip().splitlines())
@@ -155,9 +192,9 @@ def _in_sentence(rest: str, text: str, question: Question) -> Value | None:
     if question.is_open or is_name:
         return None
     if question.asks_for_quantity or len(rest) < LONGEST_PHRASE:
-        value = concluded(rest, question, expects_value=True)
-        if value or not question.asks_for_quantity:
-            return value
+        stated = concluded(rest, question, expects_value=True)
+        if stated or not question.asks_for_quantity:
+            return stated and stated.value
     found = stated_in(sentence, question) if question.asks_for_quantity else None
     return found[0] if found else None
 

@@ -207,3 +207,16 @@ def test_other_languages_are_counted_only_where_no_parser_is_needed():
 
     assert count(*script("b + 1", "b + 1", "b - 1")) == 2
     assert count(*script("b + 1", "b+1", "b - 1")) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "prompt"),
+    [
+        ("```python\ndef top(v):\n    return v[0]\n```\nFixed:\n```python\n{}\n```", ""),
+        ("```python\n{}\n```\nFor example:\n```python\nprint(top([1]))\n```", ""),
+        ("{}\n```\nThe built-in does the work.", "Write top.\n```python\n"),
+    ],
+)
+def test_drafts_examples_and_remarks_are_not_the_program(text, prompt):
+    program = "def top(v):\n    return max(v)"
+    assert group_by_code([text.format(program), program], prompt).count == 1

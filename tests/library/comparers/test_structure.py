@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from diversity.comparers.structure.grading import are_right_calls
 from diversity.comparers.structure.grouping import group_by_structure
 from tests.support.programs import json_figures, read_batches
 from tests.support.records import reference_file
@@ -113,7 +114,10 @@ def test_one_idea(one, other):
         ({"sql": "select a from b where c is null"}, {"sql": "select a from b where d is null"}),
         (call("open", file="Makefile"), call("open", file="makefile")),
         (call("open", file="a"), call("delete", file="a")),
-        ([call("cd"), call("ls")], [call("ls"), call("cd")]),
+        ([call("cd"), call("ls")], [call("ls"), call("ls")]),
+        ("[tax(years=2, n=4)]", "[tax(years=5, n=4)]"),
+        ({"answer": "'a  b'"}, {"answer": "'a b'"}),
+        ({"answer": "usAr"}, {"answer": "usaR"}),
         ('<function=open>{"a": 1}</function>', '<function=delete>{"a": 1}</function>'),
         ('Action: open\nAction Input: {"a": 1}', 'Action: delete\nAction Input: {"a": 1}'),
         ('{"a": 1}\n{"a": 2}', '{"a": 1}\n{"a": 3}'),
@@ -155,7 +159,6 @@ def test_a_tool_call_is_the_same_in_every_form():
         lambda prose: {"success": True, "solution": prose},
         lambda prose: {"title": "Pancakes", "steps": [prose]},
         lambda prose: {"question": prose, "answer": "B"},
-        lambda prose: [call("send", to="ada", body=prose)],
     ],
 )
 def test_json_that_differs_only_in_prose_is_left_to_meaning_unless_forced(shape):
@@ -252,3 +255,37 @@ def test_real_programs_are_declined():
         bodies = [response["response"] for response in responses]
         assert group(*bodies) is None
         assert group(*(f"{prompt}    {body}" for body in bodies)) is None
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ([call("cd"), call("ls")], [call("ls"), call("cd")]),
+        ("```python\n[a.b(x=1.0, on=true)]\n```", [call("a.b", x=1, on=True)]),
+        ("go(to='Oslo')\ngo(to='Rome')", '[go(to="Rome"), go(to="Oslo")]'),
+        ({"answer": "'go'"}, {"answer": "go"}),
+        (r'"{\"label\": \"billing\"}"', {"label": "billing"}),
+    ],
+)
+def test_the_way_in_which_calls_and_values_are_written_does_not_count(one, other):
+    assert group(one, other).count == 1
+
+
+def test_calls_that_differ_only_in_prose_are_in_doubt():
+    ideas = group([call("send", body=WHY)], [call("send", body=OTHER_WHY)])
+    assert (ideas.count, ideas.is_in_doubt) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "grade"),
+    [
+        ('{"name": "go", "arguments": {"n": 2, "to": "Oslo"}}', True),
+        ("[go(to='Oslo', n=3)]", False),
+        ("[stay(to='Oslo', n=2)]", False),
+        ("[go(to='Oslo, Norway', n=2)]", None),
+        ("[go(to='Oslo', n=2, fast=False)]", None),
+        ("I would go to Oslo.", None),
+    ],
+)
+def test_calls_are_wrong_only_where_that_is_shown(text, grade):
+    assert are_right_calls(text, "[go(to='Oslo', n=2)]") is grade

@@ -38,7 +38,6 @@ def test_equal_finals_are_one_idea(texts, ideas):
     [
         [],
         ["Paris", "It is Paris, France"],
-        ["Answer: Paris", "Answer: Paris, France"],
         ["NYC", "New York City"],
         ["Einstein", "Albert Einstein"],
         ["Zürich", "Zurich"],
@@ -46,8 +45,6 @@ def test_equal_finals_are_one_idea(texts, ideas):
         ["Hello there", "Hi, friend"],
         ["glad", "happy", "joyful", "cheerful"],
         ["12 Angry Men", "12 Monkeys", "Twelve Monkeys"],
-        ["12.9 km", "8 miles"],
-        ["The answer is B.", "The answer is gallium."],
         ["The mill burned down in 1999.", "So the last ship sailed in 1999."],
         ['{"answer": 1}', '{"answer": 2}'],
         ["def f():\n    return 1", "def f():\n    return 2"],
@@ -71,6 +68,44 @@ def test_it_declines_where_finals_cannot_tell(texts):
 )
 def test_when_only_some_responses_have_a_final(texts, ideas):
     assert idea_of(texts) == ideas
+
+
+@pytest.mark.parametrize(
+    ("texts", "is_in_doubt"),
+    [
+        (["Answer: Paris", "Answer: Paris, France"], True),
+        (["12.6 km", "8 miles"], True),
+        (["The answer is B.", "The answer is gallium."], True),
+        (["Mark Twain", "Samuel Clemens"], True),
+        ([r"\boxed{0.33}", r"\boxed{\frac13}"], True),
+        (["Answer: 1, 2", "Answer: 2, 1"], True),
+        ([r"\boxed{204}", r"\boxed{205}"], False),
+        ([r"\boxed{x+1}", r"\boxed{x-1}"], False),
+        (["The answer is **yes, no**.", "The answer is **yes, yes**."], False),
+        (["<answer>'a b'</answer>", "<answer>'a  b'</answer>"], False),
+        (["It rose by 2%. So it increased by 2%.", "So it decreased by 2%."], False),
+    ],
+)
+def test_ideas_that_are_not_shown_to_differ_are_in_doubt(texts, is_in_doubt):
+    ideas = group_by_final_answer(texts, force=not is_in_doubt)
+    assert (ideas.count, ideas.is_in_doubt) == (2, is_in_doubt)
+
+
+@pytest.mark.parametrize(
+    ("before", "taken", "after", "rule"),
+    [
+        ("GUESS>> ", "18", "\nOr \\boxed{26}", "owner's marker"),
+        ("Try 18. So \\boxed{", "18", "}.\nThe answer is 18.", "box"),
+        ("<answer> ", r"\frac{36}{2}", " </answer>", "tag"),
+        ("\\boxed{9} are left.\nAnswer: ", "18", ", as 18 is twice 9.", "marker line"),
+        ("", "18", "", "bare answer"),
+        ("9 * 2 = 18. ", "So she makes $18.", " Bye!", "conclusion"),
+    ],
+)
+def test_the_rule_and_the_text_that_it_took_are_kept(before, taken, after, rule):
+    ideas = group_by_final_answer([before + taken + after, "A: 18", RAMBLE], marker="GUESS>>")
+    assert ideas.read_by == (rule, "marker line", None)
+    assert ideas.spans == ((len(before), len(before + taken)), (3, 5), None)
 
 
 def test_the_senders_finals_win():

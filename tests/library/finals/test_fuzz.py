@@ -1,3 +1,4 @@
+import random
 from fractions import Fraction
 
 import pytest
@@ -12,6 +13,7 @@ PIECES = r"""
     [ ] | ^ _ $ $$ ** = < > ≤ , . : ; ! % + - * / & 0 1 2 9 0.5 1,000 1e99 ½ ² ٣ 十 分之 万 x e i
     A B sin log km million dollars per one half and or is So Answer: #### <answer> </answer> <think>
     </think> [THINK] <|channel|> <|message|> ``` İ 答案是 A. B. (C) yes pm overline √ ? Wait
+    ' " <|im_end|> Q: binom cos ° K mol ^-1 【答案】 Thinking: ∞ 1e-99 increased by
 """.split()  # noqa: SIM905
 soup = st.lists(st.sampled_from([*PIECES, " ", " ", " ", "\n"]), max_size=14).map("".join)
 texts = st.one_of(soup, soup.map("The answer is {}".format), st.text(max_size=30))
@@ -54,3 +56,22 @@ def test_hostile_answers_are_only_equal_to_themselves(piece, count):
     assert same_answer(hostile, hostile)
     assert not same_answer(hostile, "1")
     assert is_correct(f"The answer is {hostile}", 1) is not True
+
+
+def polynomial(factors):
+    """Multiply (x + n) out in whole numbers, with the constant term first."""
+    terms = [1]
+    for n in factors:
+        terms = [a * n + b for a, b in zip([*terms, 0], [0, *terms], strict=True)]
+    return terms
+
+
+def test_a_product_equals_its_expansion_and_nothing_near_it():
+    choose = random.Random(0)
+    for _ in range(100):
+        factors = [choose.randint(-9, 9) for _ in range(choose.randint(2, 5))]
+        product, terms = "".join(f"(x{n:+})" for n in factors), polynomial(factors)
+        for grade in True, False:
+            expansion = "".join(f"{term:+}x^{power}" for power, term in enumerate(terms))
+            assert is_correct(rf"\boxed{{{product}}}", expansion) is grade
+            terms[choose.randrange(len(terms))] += 1

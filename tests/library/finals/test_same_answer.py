@@ -61,7 +61,18 @@ EQUAL = [
     ["6-5i", "-5i + 6"],
     ["6+5i"],
     [r"\sin 2x", "sin(2x)", r"\sin(2 x)"],
-    [r"\ln 2", "ln(2)"],
+    [r"\ln 2", "ln(2)", r"\frac13 \ln 8", r"-\ln\frac12"],
+    [r"\frac{x+1}{x^2-1}", r"\frac{1}{x-1}"],
+    [r"\sqrt{3+2\sqrt2}", r"1+\sqrt(2)"],
+    [r"\cos 30^\circ", r"\frac{\sqrt3}{2}", r"\sin\frac{\pi}{3}"],
+    [r"\binom{n+1}{2}", r"\frac{n(n+1)}{2}"],
+    [r"\log_2 8", "3", r"\sqrt[3]{27}", r"3\sin^2 x + 3\cos^2 x"],
+    [r"\frac{mv^2}{2}", r"\frac12 m v^2"],
+    ["y=3x", "3x-y=0", "x = y/3"],
+    ["100 °C", "373.15 K", "212 °F"],
+    ["7 kcal", "29288 J"],
+    ["7 kJ/mol", "7000 J mol^{-1}"],
+    ["9.8 m/s^2", r"9.8\,\text{m s}^{-2}"],
     [r"e^{2x}", "exp(2x)"],
     ["2x+3y=6", "3y + 2x - 6 = 0", "4x+6y=12"],
     ["2x-3y=6"],
@@ -72,7 +83,7 @@ EQUAL = [
     ["(2, 1)", "x = 2, y = 1", "(x, y) = (2, 1)", r"\begin{pmatrix} 2 \\ 1 \end{pmatrix}"],
     ["(1, 2)"],
     ["(1,100)", "(1, 100)"],
-    ["x > 3", r"(3, \infty)", "3 < x", "(3, +∞)"],
+    ["x > 3", r"\{x \mid x > 3\}", r"(3, \infty)", "3 < x", "(3, +∞)"],
     ["x ≥ 3"],
     [r"(-\infty, 0) \cup (1, \infty)", "x < 0 or x > 1"],
     [r"\begin{pmatrix}1&0\\0&-1\end{pmatrix}", r"\begin{bmatrix} 1 & 0 \\ 0 & -1 \end{bmatrix}"],
@@ -122,7 +133,6 @@ def test_different_values_are_never_equal():
         ("5 km", "5"),
         ("$18 per day", "18 dollars"),
         (r"4\pi \text{ cm}^2", "4π"),
-        ("a+b=16", "16"),
         ("3,5", "3.5"),
     ],
 )
@@ -141,13 +151,14 @@ def test_what_the_question_implies_may_be_left_out(full, bare):
         ("35.5555555556", "35.56", True),
         ("1/3", "0.33", False),
         ("2/3", "0.666", False),
-        ("3.14", "3.142", False),
+        ("3.14", "3.142", True),
+        ("3.14", "3.149", False),
         ("100", "100.4", False),
         ("12345678901234567890", "12345678901234567891", False),
         ("1.125", "1125", False),
     ],
 )
-def test_three_digits_of_an_endless_decimal_are_enough(a, b, is_equal):
+def test_three_digits_of_a_rounded_decimal_are_enough(a, b, is_equal):
     assert same_answer(a, b) is is_equal
 
 
@@ -171,3 +182,8 @@ def test_an_option_equals_its_text(prompt):
 def test_the_order_of_a_list_counts_when_the_prompt_asks_for_one():
     assert same_answer("1, 3, 2", "1, 2, 3", "Find all roots.")
     assert not same_answer("1, 3, 2", "1, 2, 3", "Sort these numbers.")
+
+
+def test_an_equation_is_its_right_side_only_where_its_left_side_was_asked_for():
+    assert same_answer("a+b=16", "16", "Find $a + b$.")
+    assert not same_answer("a+b=16", "16", "Find the equation of the line.")

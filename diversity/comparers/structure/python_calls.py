@@ -1,0 +1,62 @@
+"""Tool calls written as Python: `[weather(city="Oslo"), weather(city="Rome")]`. None is run."""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+from diversity.comparers.fences import find_fences
+from diversity.comparers.structure.json_text import decode
+
+_OPENS = re.compile(
+    r"\s*+(?:<\|python_tag\|>|<tool_call>|`++\w*+\s)?[\s`]*+"
+    r"(\[\s*+[A-Za-z_][\w.]*+\(|(?!print\b)[A-Za-z_][\w.]++\(\s*+\w++ ?=)"
+)
+_LONGEST = 10_000
+_MOST_OPERATORS = 300
+
+
+def may_be_python_calls(text: str) -> bool:
+    return _OPENS.match(text) is not None
+
+
+def read_python_calls(text: str) -> list[dict[str, Any]]:
+    """Return the `name` and `arguments` of each call, if the text is nothing but calls."""
+    opens = _OPENS.match(text)
+    if not opens or len(text) > _LONGEST or len(find_fences(text)) > 1:
+        return []
+    source = text[opens.start(1) :].rstrip().removesuffix("</tool_call>").rstrip("` \n")
+    if sum(map(source.count, "([{+-*.")) > _MOST_OPERATORS:
+        return []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            lines = [
+                line.value if isinstance(line, ast.Expr) else line
+                for line in ast.parse(source).body
+            ]
+        groups = [line.elts if isinstance(line, ast.List | ast.Tuple) else [line] for line in lines]
+        return [_call(node) for group in groups for node in group]
+    except (SyntaxError, ValueError, MemoryError):
+        return []
+
+
+def _call(node: ast.AST) -> dict[str, Any]:
+    if not isinstance(node, ast.Call):
+        raise ValueError("it is not a call")
+    named = [*enumerate(node.args), *((keyword.arg, keyword.value) for keyword in node.keywords)]
+    arguments = {str(name): _argument(value) for name, value in named}
+    return {"name": ast.unparse(node.func), "arguments": arguments}
+
+
+def _argument(node: ast.expr) -> Any:
+    """Return an argument as the same call in JSON would have it."""
+    try:
+        values = decode(json.dumps([ast.literal_eval(node)]))
+    except (ValueError, TypeError):
+        values = decode(f"[{ast.unparse(node)}]")  # Models write `true` and `null` here too.
+    if values:
+        return values[0]
+    if any(isinstance(inner, ast.comprehension) for inner in ast.walk(node)):
+        raise ValueError("it is a program")
+    return ast.unparse(node)
