@@ -15,6 +15,8 @@ _THOUSANDS = [1000.0**power for power in (-4, -3, -2, -1, 1, 2, 3, 4)]
 
 def compare_amounts(a: Amount, b: Amount, scale: int, *, b_is_expected: bool) -> bool | None:
     """Compare amounts that are not exactly equal. `scale` is the one that the prompt names."""
+    if scale == 1 and not any(one.is_measured or one.unit or one.sense for one in (a, b)):
+        return None if _is_near(a, b) else False
     if a.unit and b.unit and a.unit.dimension != b.unit.dimension:
         return None if may_measure_the_same(a.unit, b.unit) else False
     readings = list(_in_terms_of(a, b, scale))

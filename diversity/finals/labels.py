@@ -20,7 +20,9 @@ _REPLIES = {
     for word in words.split()
 }
 _BETWEEN_REPLIES = re.compile(r",? and |[,;、] ?| ")
-_LEAD_IN = re.compile(r"(?:(?:it is|it's|that is|that's) )?(?:(?:the|an?) (?=\w\w))?", re.I)
+_LEAD_IN = re.compile(
+    r"(?:(?:it is|it's|that is|that's) )?(?:(?:(?:[io]n |at )?the|an?) (?=\w\w))?", re.I
+)
 _JOINER = re.compile(r"(?<=\w)[-_](?=[^\W\d])|[,.](?= )|\.(?=[^\W\d])")
 _MIXED_CASE = re.compile(r"[a-z][A-Z]")
 _LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
@@ -113,11 +115,9 @@ def surely_differ(first: Value, second: Value, prompt: str, is_ordered: bool) ->
         if named.issuperset(word for pair in changed for word in pair):
             return True
     # A person or a place often has a second name of several words.
-    return len(changed) == 1 and len(ours) == len(theirs) and _are_unrelated(*changed[0])
-
-
-def _are_unrelated(first: str, second: str) -> bool:
-    return look_unrelated(read_label(first), read_label(second))
+    if len(changed) != 1 or len(ours) != len(theirs) or (len(ours) > 1 and a.is_name and b.is_name):
+        return False
+    return look_unrelated(*map(read_label, changed[0]))
 
 
 def _is_listed(label: str, prompt: str) -> bool:

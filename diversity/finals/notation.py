@@ -93,7 +93,9 @@ def plain(text: str) -> str:
 
 def _from_unicode(text: str) -> str:
     text = _RAISED_RUN.sub(lambda run: "^" + _wrapped(run[0].translate(_RAISED)), text)
-    text = unicodedata.normalize("NFKC", _VULGAR.sub(" ", text.replace("º", "°")))
+    text = unicodedata.normalize(
+        "NFKC", _VULGAR.sub(" ", text.replace("º", "°").replace("根号", "√"))
+    )
     return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text).translate(_SIGNS)
 
 

@@ -20,7 +20,7 @@ _SIMPLE = re.compile(r"[ *]*+(-?[0-9]{1,30}|\([A-J]\))[*.]*+[ \t\r]*+(?:\n|$)")
 _LEADING_MARKS = re.compile(r"(?:[\s:：>|]|[*_]+(?=\s)|[-•](?= )|\\\]|\\\))*+")
 _CLAUSE = re.compile(
     r",? (?:because|since|as|which|where|when|with|but|so|or|for|if|i\.e\.)\b"
-    r"|[,;，—] ?| [-–] (?=[^\W\d]{2})| ?[(（]"
+    r"|[,;，—] ?| [-–] (?=[^\W\d]{2})| [(（]|（|\((?=[^\W\d]{3})"
 )
 _BULLET = re.compile(r"^ *(?:[-*•]|\d\d?[.)]) ")
 _LIST = re.compile(r"[ *]*+\s*?(?:\n *(?:[-*•]|\d\d?[.)]) [^\n]+){2,}")
