@@ -10,7 +10,6 @@ from diversity.comparers.structure.json_text import find_json, may_hold_json
 from diversity.comparers.structure.tool_calls import read_tool_calls
 from diversity.finals.question import question_of
 from diversity.finals.readers import read_final
-from diversity.finals.readers.base import Source
 
 
 def is_prose(answers: Answers) -> bool:
@@ -28,4 +27,4 @@ def _is_exact(text: str, answers: Answers) -> bool:
     if snippet and snippet.is_fenced:
         return True
     final = read_final(text, question_of(answers.prompt), answers.overrule.marker)
-    return final is not None and final.source is Source.MARKED
+    return final is not None and final.is_marked

@@ -2,7 +2,8 @@
 
 import ast
 import re
-import warnings
+
+from diversity.common.python_parser import parse
 
 _LONGEST = 2000
 _MOST_BRACKETS = 100
@@ -17,11 +18,11 @@ def literal_of(text: str) -> str:
     if sum(map(text.count, "[({-+")) > _MOST_BRACKETS:
         return ""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return _spelled(
-                ast.literal_eval(text.replace("\n", "\\n") if text[0] in "'\"" else text)
-            )
-    except (ValueError, SyntaxError, TypeError):
+        [statement] = parse(text.replace("\n", "\\n") if text[0] in "'\"" else text).body
+        return (
+            _spelled(ast.literal_eval(statement.value)) if isinstance(statement, ast.Expr) else ""
+        )
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return ""
 
 

@@ -21,11 +21,11 @@ COMPARER = Comparer("colour", "colour", compare)
 """
 ARROW = """
 from diversity.finals.phrases import read_whole
-from diversity.finals.readers.base import Final, Source
+from diversity.finals.readers.base import Final, Rule
 
 def read(response):
     value = read_whole(response.text.partition("~~>")[2], response.question)
-    return Final(value, Source.MARKED) if value else None
+    return Final(value, Rule.MARKER_LINE, value.shown) if value else None
 """
 BOTH_PROGRAMS = """
 import sys

@@ -1,14 +1,12 @@
 """Parses a model's Python, whole or a function's body, quietly and in bounded time."""
 
 import ast
-import os
 import re
-import sys
 import textwrap
-import threading
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any
+
+from diversity.common.python_parser import parse
 
 UNKNOWN_FUNCTION = "_unknown_function"
 _DEEPEST = 30
@@ -19,23 +17,6 @@ SIGNATURE = r"def[ \t]++\w++[ \t]*+\((?:[^()]{1,500}+|\([^()]{0,200}+\)){0,40}+\
 _SIGNATURE = re.compile(SIGNATURE)
 _DEFINES_OR_RETURNS = re.compile(r"(?m)^[ \t]*+(?:(def|async def|class)|.*?\b(?:return|yield))\b")
 _INDENT = re.compile(r"\n([ \t]++)[^\s#]")
-
-# The parser warns of `"\d"` and of `1if`, and a warning cannot be silenced for one thread only.
-# So such backslashes are masked until after the parse, and such numbers are set apart.
-_MASK = "\x01\x02"
-_ESCAPE = re.compile(r"""(\\(?:[\n\\'"abfnrtvxNuU]|(?![4-7][0-7]{2})[0-7]))|\\""")
-_BYTES_ESCAPE = re.compile(r"""(\\(?:[\n\\'"abfnrtvx]|(?![4-7][0-7]{2})[0-7]))|\\""")
-_BYTES = re.compile(r"""\b[bB]['"]""")
-_NUMBER_BEFORE_KEYWORD = re.compile(
-    r"[0-9](?<!\w.)(?:[xX][0-9a-fA-F_]++|[oObB][0-9_]++"
-    r"|[0-9_]*+\.?+[0-9_]*+(?:[eE][+-]?[0-9_]++)?+[jJ]?)(?=and|else|for|i[fns]|not|or)"
-)
-# Before Python 3.11.8, threads that build trees at once corrupt a counter that they share.
-_PARSING = threading.Lock()
-if sys.platform != "win32":
-    os.register_at_fork(
-        before=_PARSING.acquire, after_in_parent=_PARSING.release, after_in_child=_PARSING.release
-    )
 
 
 def signature_in(prompt: str) -> str | None:
@@ -56,8 +37,7 @@ def parse_program(code: str, signature: str | None) -> ast.Module | None:
         return None
     for source in _readings(code, signature or f"def {UNKNOWN_FUNCTION}():"):
         try:
-            with _PARSING:
-                tree = ast.parse(_without_warnings(source))
+            tree = parse(source)
             if not any(map(_returns_outside_a_function, tree.body)):
                 return tree
         except SyntaxError:
@@ -73,12 +53,6 @@ def _returns_outside_a_function(statement: ast.stmt) -> bool:
         return False
     inner = (*getattr(statement, "body", ()), *getattr(statement, "orelse", ()))
     return isinstance(statement, ast.Return) or any(map(_returns_outside_a_function, inner))
-
-
-def restore_backslashes(constant: Any) -> Any:
-    if isinstance(constant, bytes):
-        return constant.replace(_MASK.encode(), b"\\")
-    return constant.replace(_MASK, "\\") if isinstance(constant, str) else constant
 
 
 def _readings(code: str, signature: str) -> Iterator[str]:
@@ -97,10 +71,3 @@ def _readings(code: str, signature: str) -> Iterator[str]:
         yield f"{signature}\n    {code}"
     if is_body:
         yield flush
-
-
-def _without_warnings(source: str) -> str:
-    if "\\" in source:
-        escape = _BYTES_ESCAPE if _BYTES.search(source) else _ESCAPE
-        source = escape.sub(lambda found: found[1] or _MASK, source)
-    return _NUMBER_BEFORE_KEYWORD.sub("\\g<0>\f", source)

@@ -5,8 +5,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from diversity.comparers.code.python_source import restore_backslashes
-
 _READ_LOCALS_BY_NAME = {"eval", "exec", "locals", "vars"}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
 # What is evaluated first is visited first, to tell a name that is read before it is bound.
@@ -93,7 +91,7 @@ class _Walk:
                     self.visit(item, scope)
             self.tokens.append(...)
         elif kind is ast.Constant:
-            self.tokens.append((type(node.value), restore_backslashes(node.value)))
+            self.tokens.append((type(node.value), node.value))
         elif not isinstance(node, ast.AST):
             self.tokens.append((node,))
         else:

@@ -3,9 +3,9 @@
 import ast
 import json
 import re
-import warnings
 from typing import Any
 
+from diversity.common.python_parser import parse
 from diversity.comparers.fences import find_fences
 from diversity.comparers.structure.json_text import decode
 
@@ -30,14 +30,10 @@ def read_python_calls(text: str) -> list[dict[str, Any]]:
     if sum(map(source.count, "([{+-*.")) > _MOST_OPERATORS:
         return []
     try:
-        with warnings.catch_warnings(action="ignore"):
-            lines = [
-                line.value if isinstance(line, ast.Expr) else line
-                for line in ast.parse(source).body
-            ]
+        lines = [line.value if isinstance(line, ast.Expr) else line for line in parse(source).body]
         groups = [line.elts if isinstance(line, ast.List | ast.Tuple) else [line] for line in lines]
         return [_call(node) for group in groups for node in group]
-    except (SyntaxError, ValueError, MemoryError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
 
 

@@ -1,11 +1,15 @@
 """Finds a response's final answer. The first reader that finds one decides."""
 
+from importlib import import_module
+
 from diversity.finals.phrases import read_whole
 from diversity.finals.question import Question
-from diversity.finals.readers import bare, conclusion, marked
 from diversity.finals.readers.base import Final, Reader, Response, Rule
 
-READERS: list[Reader] = [marked.read_owners_marker, marked.read, bare.read, conclusion.read]
+READERS: list[Reader] = [
+    import_module(f"{__name__}.{name}").read
+    for name in ("owners_marker", "marked", "bare", "conclusion")
+]
 
 
 def read_given(answer: str | None, question: Question) -> Final | None:

@@ -46,16 +46,6 @@ _RULES = {Sign.BOX: Rule.BOX, Sign.TAG: Rule.TAG}
 _LEAD = 20
 
 
-def read_owners_marker(response: Response) -> Final | None:
-    text, marker, question = response.text, response.owners_marker, response.question
-    if not marker or marker not in text:
-        return None
-    start = text.rindex(marker) + len(marker)
-    rest = text[start : start + HEAD]
-    value = after_marker(rest, Sign.HEADED, question) or read_whole(first_line(rest), question)
-    return value and _final(value, Rule.OWNERS_MARKER, text, Marker(start, None, Sign.HEADED))
-
-
 def read(response: Response) -> Final | None:
     text, markers, question = response.prose, response.markers, response.question
     if len(markers) > 1:
@@ -72,7 +62,7 @@ def read(response: Response) -> Final | None:
         value = _at_marker(text, markers[at:], question)
         if not value:
             continue
-        final = _final(value, rule, text, marker)
+        final = final_at(value, rule, text, marker)
         if value.kind is Kind.LABEL and marker.sign is Sign.SAID:
             is_at_an_end = marker.start < 60 or len(text) - marker.start < 160
             fallback = fallback or (final if is_at_an_end else None)
@@ -86,7 +76,7 @@ def read(response: Response) -> Final | None:
     return line or fallback
 
 
-def _final(value: Value, rule: Rule, text: str, marker: Marker) -> Final:
+def final_at(value: Value, rule: Rule, text: str, marker: Marker) -> Final:
     rest = text[marker.start : marker.end or marker.start + HEAD]
     written = (rest if marker.end else first_line(rest)).strip()
     if not marker.end and value.shown in written and not value.literal:
