@@ -4,7 +4,18 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from diversity.comparers.base import Comparison, Similarities
+
 LOWEST_PERCENT = 5
+
+
+def converges_up_to(similarities: Similarities) -> float:
+    """Return the highest threshold, in hundredths, at which these answers converge."""
+
+    def is_diverse(percent: int) -> bool:
+        return not Comparison.of_similarities(similarities, percent / 100).agrees
+
+    return bisect_left(range(1, 101), True, key=is_diverse) / 100
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from dashboard.batches import store
 from dashboard.batches.models import Batch, Domain
 from dashboard.batches.upkeep import recompare
 from dashboard.batches.verdicts import threshold_field
-from dashboard.meaning.calibration import Labelled
+from dashboard.meaning.calibration import Labelled, converges_up_to
 from dashboard.projects.models import Project
 from dashboard.work.models import Job
+from diversity.comparers.base import Similarities
 
 
 def mark(batch: Batch, same_meaning: bool | None) -> None:
@@ -21,12 +22,12 @@ def mark(batch: Batch, same_meaning: bool | None) -> None:
 def marks(project: Project, domain: Domain | None, *, with_prompt: bool) -> Labelled:
     """The marked batches of one kind that have a meaning score."""
     marked = project.batches.filter(same_meaning__isnull=False)
-    rows = marked.values_list("domain_id", "prompt_hash", "meaning_similarity", "same_meaning")
+    columns = ("domain_id", "prompt_hash", "meaning_pairs", "meaning_similarity", "same_meaning")
     # Narrowed here, so that the database reads only its small index of marked batches.
     return Labelled(
-        (similarity, bool(same))
-        for domain_id, prompt_hash, similarity, same in rows
-        if similarity is not None
+        (converges_up_to(Similarities(bytes(pairs), mean)), bool(same))
+        for domain_id, prompt_hash, pairs, mean, same in marked.values_list(*columns)
+        if pairs is not None
         and (prompt_hash is not None) == with_prompt
         and (domain is None or domain_id == domain.pk)
     )

@@ -27,6 +27,8 @@ _ITEM = re.compile(
     re.MULTILINE,
 )
 _TITLE = re.compile(r"\*\*([^*]{2,80}+)\*\*|([^:]{2,60}?)(?:: | [-–—] )")
+_NUMBERED = re.compile(r"(?:idea|option|suggestion|tip|use|name|item) #?\d+", re.IGNORECASE)
+_ASIDE = re.compile(r"\([^()]*+\)")
 _WORD = re.compile(rf"[\u3040-\u9fff]|(?:(?![\u3040-\u9fff])[\w{MARKS}])++")
 _ASKS_FOR_LIST = re.compile(
     r"(?:^|[.?!:,] |\b(?:please|you|a) )list\b|\bbrainstorm"
@@ -99,26 +101,31 @@ def _grouped(lists: list[list[re.Match[str]]], asked: frozenset[str]) -> list[It
     holding: dict[str, list[frozenset[str]]] = defaultdict(list)
     for position, lines in enumerate(lists):
         for line in lines:
-            text = ((line["bold"] or "") + line["text"])[:ITEM_CHARACTERS].strip()
-            words = _words_of(text, asked)
+            text = _name_of((line["bold"] or "") + line["text"], asked)
+            words = _stems(_ASIDE.sub("", text))
+            words = words - asked or words or frozenset([text.casefold()])
             if words not in number_of:
                 near = (other for word in sorted(words) for other in holding[word])
                 same = next((other for other in near if _are_same(words, other)), None)
                 number_of[words] = len(items) if same is None else number_of[same]
                 if same is None:
-                    items.append(Item(text.replace("**", ""), []))
+                    items.append(Item(text, []))
                     for word in words:
                         holding[word] = [words, *holding[word][: _CANDIDATES - 1]]
             items[number_of[words]].given_by.append(position)
     return sorted(items, key=lambda item: -len(set(item.given_by)))
 
 
-def _words_of(item: str, asked: frozenset[str]) -> frozenset[str]:
+def _name_of(item: str, asked: frozenset[str]) -> str:
     """An item with a title is known by it, since each student explains it in other words."""
-    title = _TITLE.match(item)
-    words = _stems(title[1] or title[2]) if title else frozenset()
-    words = words - asked or _stems(item) - asked or _stems(item)
-    return words or frozenset([item.casefold()])
+    if found := _TITLE.match(item):
+        title = (found[1] or found[2]).strip(" :")
+        if _NUMBERED.fullmatch(title) and item[found.end() :].strip(" :"):
+            item = item[found.end() :].lstrip(" :")
+        elif _stems(title) - asked:
+            return title.replace("**", "")
+    name = item.replace("**", "").strip()
+    return name if len(name) <= ITEM_CHARACTERS else f"{name[:ITEM_CHARACTERS]}…"
 
 
 def _stems(text: str) -> frozenset[str]:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from diversity.differences.sentences import Sentence, reverses, sentences
+from diversity.differences.sentences import Sentence, reverses, sentences, swaps_words
 
 Pair = tuple[int, int]
 
@@ -74,7 +74,8 @@ class _Batch:
             return True
         # "Cafe" for "café", in a text without any accent, is only a way of typing.
         count_accents = a.has_accents and b.has_accents
-        return reverses(self._only_in(a, b), self._only_in(b, a), count_accents=count_accents)
+        own = self._only_in(a, b), self._only_in(b, a)
+        return reverses(*own, count_accents=count_accents) or swaps_words(*own)
 
     def _only_in(self, text: _Text, other: _Text) -> list[Sentence]:
         if text not in self._contested:

@@ -77,10 +77,7 @@ def reverses(first: list[Sentence], second: list[Sentence], *, count_accents: bo
     """Whether, of the sentences that two texts do not share, one is another's changed version."""
     if _says_only_no(first) != _says_only_no(second):
         return True
-    by_end = defaultdict(list)
-    for sentence in second:
-        for end in (*sentence.ends, sentence.frame):
-            by_end[end].append(sentence)
+    by_end = _by_end(second)
     # With as many negations in each text, one may only have moved across a full stop.
     is_unbalanced = sum(a.negations for a in first) != sum(b.negations for b in second)
     for a in first:
@@ -88,9 +85,24 @@ def reverses(first: list[Sentence], second: list[Sentence], *, count_accents: bo
             if a.figures != b.figures or _marks_differ(a, b, count_accents):
                 return True
         for b in {b for end in a.ends for b in by_end[end][:_CANDIDATES]}:
-            if _negations_differ(a, b, is_unbalanced) or is_swapped(a.in_order, b.in_order):
+            if _negations_differ(a, b, is_unbalanced):
                 return True
     return False
+
+
+def swaps_words(first: list[Sentence], second: list[Sentence]) -> bool:
+    """Whether one of the sentences is another with an opposite, or with roles exchanged."""
+    by_end = _by_end(second)
+    pairs = ((a, b) for a in first for end in a.ends for b in by_end[end][:_CANDIDATES])
+    return any(is_swapped(a.in_order, b.in_order) for a, b in pairs)
+
+
+def _by_end(found: list[Sentence]) -> dict[str, list[Sentence]]:
+    by_end = defaultdict(list)
+    for sentence in found:
+        for end in (*sentence.ends, sentence.frame):
+            by_end[end].append(sentence)
+    return by_end
 
 
 def _says_only_no(own: list[Sentence]) -> bool:

@@ -112,6 +112,14 @@ def test_a_message_says_how_usual_it_was_in_the_domain(api, feed, mailbox, deliv
 
 
 @pytest.mark.usefixtures("each_collapse")
+def test_a_message_says_where_the_ideas_are_an_estimate(feed, mailbox, deliver):
+    box = mailbox()
+    feed(collapsed(), diverse(collapsed=True))
+    deliver()
+    assert "The ideas are an estimate (≈) in 1 of them." in box.mails[0].get_content()
+
+
+@pytest.mark.usefixtures("each_collapse")
 def test_a_message_says_how_many_how_compared_whether_wrong_and_since_when(
     feed, hook, mailbox, deliver
 ):

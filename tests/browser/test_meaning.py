@@ -17,7 +17,7 @@ def test_a_mark_leads_to_a_threshold_that_changes_the_verdict(server, page):
     url = server.api("batches", record(HALF))["results"][0]["url"]
     eventually(lambda: server.api("summary")["meaning_pending"] == 0)
     page.goto(url)
-    expect(page.get_by_text("2 answers, 2 ideas")).to_be_visible()
+    expect(page.get_by_text("2 answers, ≈ 2 ideas")).to_be_visible()
     page.get_by_role("button", name="Same").click()
     expect(page.get_by_role("button", name="Same", pressed=True)).to_be_focused()
 
@@ -25,7 +25,7 @@ def test_a_mark_leads_to_a_threshold_that_changes_the_verdict(server, page):
     page.get_by_role("button", name="Apply 70%").click()
     expect(page.get_by_text("now converge at 70%")).to_be_visible()
     page.goto(url)
-    expect(page.get_by_text("2 answers, 1 idea")).to_be_visible()
+    expect(page.get_by_text("2 answers, ≈ 1 idea")).to_be_visible()
     assert server.api("summary")["converged"] == 1
 
 

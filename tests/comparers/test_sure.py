@@ -123,7 +123,7 @@ def test_a_domain_that_is_much_unread_offers_a_remedy_and_shows_its_effect(api, 
     api.send({"domain": "other", "phase_responses": READ})
     overview = words(owner.get("/p/default/"))
     assert "In sums , 3 of 3 batches have a response that no rule could read" in overview
-    assert "3 batches , 0% sure" in overview
+    assert "3 batches 0% sure" in overview
     preview = owner.get("/p/default/settings/comparing/preview/?domain=sums&marker=SO>>")
     assert "Sure batches 3 from 0 Unread responses 0 from 3" in words(preview)
     assert Batch.objects.filter(sure=True).count() == 1
@@ -139,5 +139,5 @@ def test_lists_are_counted_by_their_items(api, member):
     sizes = api.get("sizing")["by_size"]
     assert [size["distinct_items"] for size in sizes] == pytest.approx([3, 14 / 3, 6])
     assert [size["new_items"] for size in sizes] == pytest.approx([3, 5 / 3, 4 / 3])
-    assert "the last list brings 1.3 new ones" in words(member.get("/p/default/students/"))
+    assert "the last list brings 1.33 new ones" in words(member.get("/p/default/students/"))
     assert api.stored({"phase_responses": READ})["items"] is None

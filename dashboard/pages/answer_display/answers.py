@@ -206,7 +206,8 @@ class Answer:
     @property
     def facts(self) -> list[tuple[str, str]]:
         reward = self.fact("reward")
-        is_by_final = self.reading.batch.compared_by == "answer"
+        is_marked = self.taken and self.taken.text == self.final
+        is_by_final = self.reading.batch.compared_by == "answer" and not is_marked
         found = [
             ("Final answer", final_answer(self.final) if is_by_final else ""),
             ("Reward", "" if reward is None else f"{reward:,.10g}"),

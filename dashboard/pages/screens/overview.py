@@ -37,7 +37,7 @@ from diversity.vendi import DEFAULT_THRESHOLD
 
 LATEST_BATCHES = 8
 DOMAINS_A_PAGE = 24
-GAPS_SHOWN = 3
+GAPS_SHOWN = 2
 POINTS_A_SMALL_CHART = 32
 
 
@@ -199,7 +199,9 @@ def _domains(
         chart = timeline.small(points, names[pk], axis)
         value = measure.spell(found[pk])
         charts.append(DomainChart(f"domain-{pk}", names[pk], found[pk], value, *urls, chart))
-    every_gap = [gap for pk in ranked for gap in gaps(found[pk], names[pk], period.filters, links)]
+    # One for each domain, since a response that is unread is undecided too.
+    each = (gaps(found[pk], names[pk], period.filters, links) for pk in ranked)
+    every_gap = [own[0] for own in each if own]
     largest = sorted(every_gap, key=lambda gap: -gap.count)[:GAPS_SHOWN]
     return {"domains": charts, "domain_page": page, "gaps": largest}
 

@@ -31,7 +31,7 @@ def summary(curves: Curves) -> str:
     ):
         sentences.append(
             f"{whole.size} lists hold about {whole.distinct_items.value:.1f} different items on "
-            f"average, and the last list brings {curves.new_items(whole.size):z.1f} new ones."
+            f"average, and the last list brings {curves.new_items(whole.size):z.2f} new ones."
         )
     elif whole.ideas and fewer.ideas:
         sentences.append(

@@ -16,10 +16,10 @@ def test_an_item_is_the_same_under_another_number_title_style_or_explanation():
     texts = [
         "Sure!\n1. **Doorstop**: holds a door.\n   - Wrap it.\n2. Garden border\n3. Paperweight",
         "- Garden borders\n- Doorstop - heavy enough for any wind\n- Use it as a bookend",
-        "51) A paperweight.\n52) Garden sculpture\n53) **Doorstop:** cheap",
+        "51) A paperweight.\n52) Garden sculpture\n53) **Doorstop (indoors):** cheap",
     ]
     assert counted(ASKED, texts) == {
-        "Doorstop: holds a door.": [0, 1, 2],
+        "Doorstop": [0, 1, 2],
         "Garden border": [0, 1],
         "Paperweight": [0, 2],
         "Use it as a bookend": [1],
@@ -44,6 +44,14 @@ def test_a_list_needs_no_prompt_and_a_negation_makes_another_item():
 )
 def test_steps_and_the_reasons_for_one_answer_are_no_list(prompt, text):
     assert distinct_items(prompt, [text, text]) is None
+
+
+def test_a_title_that_only_numbers_an_item_is_not_the_item():
+    texts = [
+        "\n".join(f"- Idea {number}: {use}" for number, use in enumerate(uses))
+        for uses in (["Wall", "Path", "Oven"], ["Oven", "Stool", "Weight"])
+    ]
+    assert list(counted(ASKED, texts)) == ["Oven", "Wall", "Path", "Stool", "Weight"]
 
 
 def test_most_responses_must_be_lists():
