@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from diversity.common.negation import NEGATION
@@ -80,7 +81,7 @@ def distinct_items(prompt: str, texts: Sequence[str]) -> list[Item] | None:
 
 def _items_in(text: str) -> list[re.Match[str]]:
     """Return the items of the outer list, unless they read as the steps of a working."""
-    lines = list(_ITEM.finditer(text))
+    lines = list(islice(_ITEM.finditer(text), MOST_ITEMS + 1))
     numbered = [line for line in lines if len(line["mark"]) > 1]
     lines = numbered if len(numbered) >= FEWEST_ITEMS else lines
     outer = min((len(line["indent"]) for line in lines), default=0)

@@ -10,7 +10,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from diversity.differences.sentences import Sentence, reverses, sentences, swaps_words
+from diversity.differences.sentences import (
+    Sentence,
+    reverses,
+    sentences,
+    swaps_words,
+    without_list_markers,
+)
 
 Pair = tuple[int, int]
 
@@ -50,7 +56,7 @@ def tell_apart(texts: Sequence[str], pairs: Iterable[Pair]) -> set[Pair]:
 class _Text:
     def __init__(self, text: str) -> None:
         self.text = unicodedata.normalize("NFC", text.lower())
-        self.unspaced = "".join(self.text.split())
+        self.unspaced = "".join(without_list_markers(self.text).split())
         self.sentences = dict.fromkeys(sentences(self.text))
         self.probes = _probes(self.unspaced)
 

@@ -31,8 +31,12 @@ _SHORTEST_STEM = 4
 _LONGEST_SENTENCE = 500_000
 
 
+def without_list_markers(text: str) -> str:
+    return _LIST_MARKER.sub("", text)
+
+
 def sentences(text: str) -> Iterator[str]:
-    found = map(str.strip, _END.split(_LIST_MARKER.sub("", text)))
+    found = map(str.strip, _END.split(without_list_markers(text)))
     return (sentence for sentence in found if 0 < len(sentence) <= _LONGEST_SENTENCE)
 
 

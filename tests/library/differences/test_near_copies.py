@@ -95,6 +95,12 @@ def test_true_near_copies_stay_copies(first, second):
     assert not differ(b, a)
 
 
+def test_one_list_under_other_numbers_is_a_copy():
+    uses = ["A doorstop for the shed.", "A weight for the tent.", "A border for the beds."] * 2
+    lists = ["\n".join(f"{at}. {use}" for at, use in enumerate(uses, first)) for first in (21, 51)]
+    assert not differ(*lists)
+
+
 SMALL_ALPHABETS = {
     "numbers": lambda chance: " ".join(str(chance.randrange(1000)) for _ in range(7000)),
     "base64": lambda chance: base64.b64encode(chance.randbytes(600_000)).decode(),
