@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.alerts import engine
-from dashboard.batches import queueing, rework
+from dashboard.batches import queueing, rework, store
 from dashboard.batches.models import Batch
 from dashboard.batches.upkeep import recompare, recount
 from dashboard.comparers import version
@@ -25,6 +25,21 @@ def raise_version(monkeypatch):
 def walk():
     while recompare.advance_next():
         pass
+
+
+def test_an_upgrade_says_how_sure_old_batches_are_and_trusts_no_texts_that_are_gone(
+    api, project, raise_version
+):
+    answers = [["0.5", "1/2"], ["0.5", "1/2"], ["0.5", "0.5"]]
+    ids = [each["id"] for each in api.send(*({"phase_responses": texts} for texts in answers))]
+    with project.writing():
+        store.drop_texts(project, [Batch.objects.get(uid=uid).pk for uid in ids[1:]])
+    project.batches.update(sure=None, unread=None)
+    list(recount.wrong_days(project, repair=True))
+    raise_version()
+    walk()
+    assert [api.get(f"batches/{uid}")["sure"] for uid in ids] == [True, False, True]
+    assert not list(recount.wrong_days(project))
 
 
 def test_raising_the_version_has_old_batches_compared_once_and_quietly(
