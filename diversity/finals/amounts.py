@@ -43,6 +43,8 @@ def _in_terms_of(a: Amount, b: Amount, scale: int) -> Iterator[Amount]:
         yield converted._replace(size=converted.size + shift)
         return
     yield a
+    if {a.sense, b.sense} == {"decrease", ""} and (b if a.sense else a).size < 0:
+        yield _times(a, -1)
     if a.unit != b.unit and SHARE in (a.unit, b.unit):
         yield _times(a, 0.01 if a.unit else 100)
     if scale > 1:
@@ -70,7 +72,7 @@ def _is_within_a_step(fine: Amount, coarse: Amount) -> bool:
 
 
 def _rounds_to(fine: Amount, coarse: Amount, is_expected: bool) -> bool:
-    if not _is_within_a_step(fine, coarse):
+    if not _is_within_a_step(fine._replace(step=0) if is_expected else fine, coarse):
         return False
     if coarse.is_measured:
         return is_expected or abs(coarse.size) >= _FEWEST_STEPS * coarse.step * (1 - 1e-9)

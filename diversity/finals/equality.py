@@ -9,6 +9,8 @@ from diversity.finals.units import is_money
 from diversity.finals.value import Amount, Kind, Value
 
 _DIGITS = re.compile(r"\d+")
+# A letter after a number may be a unit or a scale, and a time of day may be a ratio.
+_MAY_BE_AMOUNT = re.compile(r"\d [^\W\d]|^[\d.,]+[^\W\d]$|:")
 _LIST_OF_NUMBERS = re.compile(r"[-\d./ ]+(?:[,;][-\d./ ]+)+")
 # Multiplying by a variable, or squaring, gives an equation of the same curve.
 _NOT_POLYNOMIAL = re.compile(r"/\(?\d*[A-Za-z]|√\(?\d*[A-Za-z]|[a-z]{3}|ln|\^\(?[-a-z]|\|")
@@ -65,9 +67,11 @@ def _compare_maths(a: Value, b: Value, question: Question) -> bool | None:
         # Other letters may name the same things, and √(x^2) is x wherever x is positive.
         agree_if_positive = str(a.key).split(";")[:2] == str(b.key).split(";")[:2]
         return None if agree_if_positive or (a.symbols ^ b.symbols) - {"∞"} else False
-    # A letter after a number may be a unit, and a time of day may be a ratio.
-    is_open = any("log" in one.symbols or re.search(r"\d [^\W\d]|:", one.shown) for one in (a, b))
-    return None if is_open and (a.amount or b.amount) and not (a.parts or b.parts) else False
+    if a.parts or b.parts:
+        # `3i+4j` may be the vector (3, 4), and `9.8 ± 0.1` a measurement of 9.8.
+        return None if (a.symbols | b.symbols) - {"∞"} or "±" in a.shown + b.shown else False
+    is_open = any("log" in one.symbols or _MAY_BE_AMOUNT.search(one.shown) for one in (a, b))
+    return None if is_open and (a.amount or b.amount) else False
 
 
 def _compare_right_side(equation: Value, other: Value, question: Question) -> bool | None:

@@ -31,6 +31,7 @@ _THAI_OR_LAO = re.compile("[\u0e00-\u0eff]")
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\s,.;:()\"'/-]+")
 _SMALL_WORDS = frozenset(["of", "the", "and", "de", "in", "a", "an", "to"])
+_ABBREVIATION = re.compile(r"[A-Z][a-z]|[A-Z]{2,4}")
 _ROLE = re.compile(r" (?:is|are) ")
 _STEM = 5
 _MOST_WORDS_TO_TELL = 3
@@ -117,7 +118,9 @@ def surely_differ(first: Value, second: Value, prompt: str, is_ordered: bool) ->
     # A person or a place often has a second name of several words.
     if len(changed) != 1 or len(ours) != len(theirs) or (len(ours) > 1 and a.is_name and b.is_name):
         return False
-    return look_unrelated(*map(read_label, changed[0]))
+    is_symbol = any(_ABBREVIATION.fullmatch(label.shown) for label in (first, second))
+    is_spelled_out = is_symbol and len(b.text) > _STEM
+    return not is_spelled_out and look_unrelated(*map(read_label, changed[0]))
 
 
 def _is_listed(label: str, prompt: str) -> bool:

@@ -15,7 +15,7 @@ LONGEST_PHRASE = 400
 
 _HEDGE = re.compile(
     r"(?:(?:therefore|thus|hence|so|then|(?:i|we) (?:get|got|find|think|say)|that's"
-    r"|indeed|still|simply|just|actually|clearly|(?:most )?likely|exactly"
+    r"|definit(?:iv)?ely|indeed|still|simply|just|actually|clearly|(?:most )?likely|exactly"
     r"|approximately|approx\.|about|around|roughly|equal to|it is|it's|de|environ|aproximadamente"
     r"|etwa|примерно)[,:]? |[≈~=:]|大?约为?|約|약) ?",
     re.IGNORECASE,

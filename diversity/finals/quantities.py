@@ -15,6 +15,7 @@ MONTH = (
     r"|(?:Sept?|Nov|Dec)(?:ember)?|Oct(?:ober)?"
 )
 _PRICE = re.compile(rf"(-?) ?({CURRENCY}) ?(.+)")
+_SHORT_SCALE = re.compile(r"(?<=\d) ?(k|m[mn]?|bn?)\b", re.IGNORECASE)
 # Where the words after a number begin. One letter that touches it is a variable, as in 6t.
 _WORDS_BEGIN = re.compile(
     rf"(?<=[\d)π])(?: ?(?=[%‰°$€£¥¢₹₽]|(?![α-ωΔΩħ])[^\W\x00-\x7f]|μ ?[A-Za-z]|[kM]?Ω)"
@@ -108,7 +109,7 @@ def _clock(text: str) -> Value | None:
 
 
 def _with_words(text: str, allow_nouns: bool) -> Value | None:
-    price = _PRICE.fullmatch(text)
+    price = _PRICE.fullmatch(_SHORT_SCALE.sub(_in_full, text))
     head, words = _split(price[1] + price[3] if price else text)
     if not price and (not words or _IS_FORMULA.search(text)):
         return None
@@ -136,6 +137,10 @@ def _with_words(text: str, allow_nouns: bool) -> Value | None:
     if price and not sense:
         return _in_units(value, units, f"{price[1]}{price[2]}{head.removeprefix(price[1])}")
     return _in_units(value, units, text) if _is_constant(value) or len(words) > 1 else None
+
+
+def _in_full(scale: re.Match[str]) -> str:
+    return " " + {"k": "thousand", "m": "million", "b": "billion"}[scale[1][0].lower()]
 
 
 def _noting(value: Value, **facts: Any) -> Value:
@@ -174,4 +179,5 @@ def _two_units(text: str) -> Value | None:
         return None
     amount = int(large) * units[0].size + int(small) * units[1].size
     also = tuple(amount / unit.size for unit in units)
-    return Value(Kind.MATHS, text, (units[0].dimension, amount), also)
+    in_larger = Amount(float(also[0]), unit=units[0]) if amount < _LARGEST else None
+    return Value(Kind.MATHS, text, (units[0].dimension, amount), also, in_larger)

@@ -7,26 +7,38 @@ from typing import Any
 
 from diversity.common.python_parser import parse
 from diversity.comparers.fences import find_fences
-from diversity.comparers.structure.json_text import decode
+from diversity.comparers.structure.json_text import SHORT_PROSE, decode
+from diversity.finals.formulas import FUNCTIONS
 
 _OPENS = re.compile(
     r"\s*+(?:<\|python_tag\|>|<tool_call>|`++\w*+\s)?[\s`]*+"
-    r"(\[\s*+[A-Za-z_][\w.]*+\(|(?!print\b)[A-Za-z_][\w.]++\(\s*+\w++ ?=)"
+    rf"(\[\s*+(?!(?:{FUNCTIONS})\()[A-Za-z_][\w.]*+\(|(?!print\b)[A-Za-z_][\w.]++\(\s*+\w++ ?=)"
 )
+# Among prose, only a list that starts a line and names its arguments is plainly one of calls.
+_AMONG_PROSE = re.compile(r"(?m)^`?(\[[A-Za-z_][\w.]*+\(\w++=)")
 _LONGEST = 10_000
 _MOST_OPERATORS = 300
 
 
 def may_be_python_calls(text: str) -> bool:
-    return _OPENS.match(text) is not None
+    return _opening(text) is not None
+
+
+def _opening(text: str) -> re.Match[str] | None:
+    return _OPENS.match(text) or (
+        _AMONG_PROSE.search(text, 0, SHORT_PROSE) if ")]" in text else None
+    )
 
 
 def read_python_calls(text: str) -> list[dict[str, Any]]:
-    """Return the `name` and `arguments` of each call, if the text is nothing but calls."""
-    opens = _OPENS.match(text)
+    """Return the `name` and `arguments` of each call, if the text is calls and little else."""
+    opens = _opening(text)
     if not opens or len(text) > _LONGEST or len(find_fences(text)) > 1:
         return []
     source = text[opens.start(1) :].rstrip().removesuffix("</tool_call>").rstrip("` \n")
+    calls, closer, remark = source.rpartition(")]")
+    if closer and remark[:1] in ("\n", "`") and "(" not in remark and len(remark) < SHORT_PROSE:
+        source = calls + closer
     if sum(map(source.count, "([{+-*.")) > _MOST_OPERATORS:
         return []
     try:

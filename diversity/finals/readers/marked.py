@@ -179,7 +179,7 @@ def _in_sentence(rest: str, text: str, question: Question) -> Value | None:
     is_name = (
         text.isascii() and word_count(text) <= MOST_BARE_WORDS and not question.asks_for_quantity
     )
-    if question.is_open or is_name:
+    if question.is_open or (is_name and " is " not in text):
         return None
     if question.asks_for_quantity or len(rest) < LONGEST_PHRASE:
         stated = concluded(rest, question, expects_value=True)

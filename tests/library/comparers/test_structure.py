@@ -263,6 +263,7 @@ def test_real_programs_are_declined():
         ([call("cd"), call("ls")], [call("ls"), call("cd")]),
         ("```python\n[a.b(x=1.0, on=true)]\n```", [call("a.b", x=1, on=True)]),
         ("go(to='Oslo')\ngo(to='Rome')", '[go(to="Rome"), go(to="Oslo")]'),
+        ("Here it is:\n[go(n=1)]\nThat should do.", [call("go", n=1)]),
         ({"answer": "'go'"}, {"answer": "go"}),
         (r'"{\"label\": \"billing\"}"', {"label": "billing"}),
     ],
