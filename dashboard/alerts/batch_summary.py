@@ -29,6 +29,8 @@ class BatchSummary(NamedTuple):
     grades: str = ""
     tells_grades: bool = False
     first_at: datetime | None = None
+    # How many of the batches have ideas that are an estimate.
+    estimated: int = 0
 
     def __str__(self) -> str:
         return f"{self.comparison} {self.grades}".strip()
@@ -60,6 +62,7 @@ def of(alerts: Collection[Alert], count: int) -> BatchSummary:
         "" if is_known else f"The answers{where} were {_listed(grades)}.",
         tells_grades=not is_known and set(grades) != {_GRADES[None]},
         first_at=min(row[3] for row in rows),
+        estimated=estimated,
     )
 
 

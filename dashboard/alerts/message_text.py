@@ -33,6 +33,7 @@ class MessageText:
     # None in a test, and in a list of alerts.
     alert: Alert | None = None
     batches: int = 0
+    estimated: int = 0
     # The prompt and the answer of one batch; empty unless the channel opts in.
     texts: dict[str, str] = field(default_factory=dict)
 
@@ -86,6 +87,7 @@ def _for_one(message: Message, channel: Channel) -> MessageText:
         url=absolute_url("alert", slug, alert.pk),
         alert=alert,
         batches=message.batch_count,
+        estimated=batches.estimated,
         texts=_texts(alert) if wants_text else {},
     )
 

@@ -47,6 +47,7 @@ def test_a_webhook_says_which_domain_how_bad_and_since_when_and_is_signed(feed, 
         "batches": 2,
         "opened_at": alert["opened_at"],
         "resolved_at": None,
+        "estimated": 0,
         "summary": "2 batches collapsed",
         "url": f"http://127.0.0.1:8000/p/default/alerts/{alert['id']}/",
     }

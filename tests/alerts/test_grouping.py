@@ -112,11 +112,12 @@ def test_a_message_says_how_usual_it_was_in_the_domain(api, feed, mailbox, deliv
 
 
 @pytest.mark.usefixtures("each_collapse")
-def test_a_message_says_where_the_ideas_are_an_estimate(feed, mailbox, deliver):
-    box = mailbox()
+def test_a_message_says_where_the_ideas_are_an_estimate(feed, hook, mailbox, deliver):
+    box, webhook = mailbox(), hook()
     feed(collapsed(), diverse(collapsed=True))
     deliver()
     assert "The ideas are an estimate (≈) in 1 of them." in box.mails[0].get_content()
+    assert webhook.requests[0].json["data"]["estimated"] == 1
 
 
 @pytest.mark.usefixtures("each_collapse")

@@ -32,6 +32,8 @@ def _row(number, students, idea_of, facts=None, task=None, selected=0, alike=Non
         "is_score_ours": True,
         "comparers_version": comparers_version(),
         "import_id": None,
+        "sure": True,
+        "items_by_givers": None,
         "ideas": len(set(usable.tolist())) if is_measured else None,
         "idea_of": json.dumps(idea_of) if is_measured else None,
         "tags": "{}",

@@ -43,6 +43,7 @@ def _payload(message: MessageText) -> dict[str, Any]:
             "domain": alert.domain,
             "state": "resolved" if resolved_at else "open",
             "batches": message.batches,
+            "estimated": message.estimated,
             "opened_at": iso(alert.opened_at),
             "resolved_at": resolved_at and iso(resolved_at),
         }
