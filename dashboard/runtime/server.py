@@ -2,13 +2,15 @@
 
 import gc
 import logging
+import math
+import select
 import signal
 import socket
 import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from copy import copy
 from typing import Any, cast
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -36,6 +38,8 @@ THREADS = admission.MOST_HANDLED + admission.MOST_WAITING + 6
 BACKLOG = 1024
 IDLE_SECONDS = 60
 SHUTDOWN_SECONDS = 20
+# In a shutdown, open connections may still bring requests for this long, unless all is quiet.
+LAST_CALL_SECONDS, QUIET_SECONDS = 2, 0.25
 # Room for the framing of a chunked body; `read_body` applies the exact limit.
 FRAMING_BYTES = 2 << 20
 
@@ -80,42 +84,66 @@ def serve(application: WSGIHandler, listener: socket.socket, stopping: threading
     """Answer requests until `stopping` is set, then finish those that have arrived."""
     # A thread that returns from the database otherwise waits 5 ms behind one that computes.
     sys.setswitchinterval(0.0005)
-    in_flight = _InFlight(application, stopping)
+    requests = _Requests(application)
     connections: dict[int, Any] = {}
-    server: Any = create_server(in_flight, connections, sockets=[listener], **_options())
+    server: Any = create_server(requests, connections, sockets=[listener], **_options())
     server.channel_class = _Channel
     gc.freeze()  # What was imported stays, so no collection need look at it.
     threading.Thread(target=server.run, name="web", daemon=True).start()
     wait_until(stopping)
     logger.info("Stopping: requests in flight get %d seconds to finish", SHUTDOWN_SECONDS)
     deadline = time.monotonic() + SHUTDOWN_SECONDS
+    _stop_listening(listener, connections)
+    requests.wind_down()
     # An answer that is complete may still be on its way out.
-    while in_flight.requests or any(each.writable() for each in list(connections.values())):
+    while not requests.are_over() or any(each.writable() for each in list(connections.values())):
         if time.monotonic() > deadline:
             logger.warning("Stopped with requests unfinished")
             return
         time.sleep(0.02)
 
 
-class _InFlight:
-    """Keeps the requests that are being answered, and turns new ones away during a shutdown."""
+def _stop_listening(listener: socket.socket, connections: dict[int, Any]) -> None:
+    """Refuse new connections, so that a proxy takes them to another process."""
+    # Closing would reset those that the system has already accepted for us.
+    deadline = time.monotonic() + LAST_CALL_SECONDS
+    while select.select([listener], [], [], 0)[0] and time.monotonic() < deadline:
+        time.sleep(0.001)
+    del connections[listener.fileno()]
+    with suppress(OSError):  # Only Linux needs it, and only Linux allows it.
+        listener.shutdown(socket.SHUT_RDWR)
+    listener.close()
 
-    def __init__(self, application: WSGIHandler, stopping: threading.Event) -> None:
-        self._application, self._stopping = application, stopping
-        self.requests: set[int] = set()
+
+class _Requests:
+    """The application, and what a shutdown must know of the requests that it is answering."""
+
+    def __init__(self, application: WSGIHandler) -> None:
+        self._application = application
+        self._in_flight: set[int] = set()
+        self._active_at, self._refuses_from = 0.0, math.inf
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
-        self.requests.add(id(environ))
+        if time.monotonic() > self._refuses_from:
+            headers = [("Content-Type", "application/json"), ("Retry-After", "2")]
+            start_response("503 Service Unavailable", headers)
+            yield to_json({"error": "The server is stopping. Try again in a moment."}).encode()
+            return
+        self._in_flight.add(id(environ))
         try:
-            if self._stopping.is_set():
-                headers = [("Content-Type", "application/json"), ("Retry-After", "2")]
-                start_response("503 Service Unavailable", headers)
-                yield to_json({"error": "The server is stopping. Try again in a moment."}).encode()
-            else:
-                with closing(self._application(environ, start_response)) as response:
-                    yield from cast(Iterable[bytes], response)
+            with closing(self._application(environ, start_response)) as response:
+                yield from cast(Iterable[bytes], response)
         finally:
-            self.requests.remove(id(environ))
+            self._active_at = time.monotonic()
+            self._in_flight.remove(id(environ))
+
+    def wind_down(self) -> None:
+        """A busy sender on an open connection must not keep the server up."""
+        self._active_at = time.monotonic()
+        self._refuses_from = self._active_at + LAST_CALL_SECONDS
+
+    def are_over(self) -> bool:
+        return not self._in_flight and time.monotonic() - self._active_at > QUIET_SECONDS
 
 
 def _options() -> dict[str, Any]:

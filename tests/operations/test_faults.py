@@ -163,7 +163,7 @@ def test_sigterm_finishes_requests_in_flight_and_waits_for_no_others(install):
         with stalled:
             install.process.terminate()
             eventually(lambda: "Stopping" in install.log)
-            assert install.request("GET", "/healthz").status == 503
+            eventually(lambda: set(load.answers[-4:]) <= {503, "no answer"})
             lines = [time.sleep(0.01) or line for line in slow]
             assert install.process.wait(60) == 0
         assert (len(lines), "unfinished" in install.log) == (150, False)

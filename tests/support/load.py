@@ -20,7 +20,7 @@ def three_records(name):
     return [
         records.collapsed(id=f"{name}-id", prompt=f"{name}-id", domain="one"),
         records.diverse(timestamp=records.ago(hours=30), prompt=f"{name}-time", domain="two"),
-        records.converged(prompt=f"{name}-key", domain="two"),
+        records.converged(prompt=f"{name}-key", domain="three"),
     ]
 
 
