@@ -53,7 +53,7 @@ def test_the_list_follows_the_form_after_a_drill_down_and_after_back(page):
     page.get_by_label("Verdict").select_option("")
     page.get_by_label("Order").select_option("score")
     press_filter(page)
-    expect(verdicts(page)).to_have_text(["Collapsed", "Diverse", "Unmeasured"])
+    expect(verdicts(page)).to_have_text(["Collapsed", "≈Diverse", "Unmeasured"])
     page.get_by_label("Score above").fill("1.5")
     page.get_by_label("Ideas").fill("3")
     press_filter(page)

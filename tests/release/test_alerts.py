@@ -10,6 +10,7 @@ from tests.support.server import eventually
 
 pytestmark = [pytest.mark.storage, pytest.mark.slow]
 
+ADDED = ["estimated"]
 SAME = {"phase_responses": ["The answer is 18."] * 3}
 WRONG = {"phase_responses": ["The answer is 26.", "So we get \\boxed{26}"], "expected": "18"}
 ONE_OF_EACH_KIND = """
@@ -34,6 +35,7 @@ def shape(payload):
     """All of a webhook's body but what differs from one alert to the next."""
     varying = ("id", "title", "domain", "opened_at", "url")
     data = [(k, type(v) if k in varying else v) for k, v in payload["data"].items()]
+    data = [pair for pair in data if pair[0] not in ADDED]
     return list(payload), payload["type"], data
 
 
@@ -67,7 +69,7 @@ def test_old_rules_channels_and_alerts_go_on_and_the_webhook_keeps_its_form(tmp_
     )
     assert shape(by_new) == shape(by_old)
     assert (resolved["type"], resolved["data"]["id"]) == ("alert.resolved", by_old["data"]["id"])
-    assert list(resolved["data"]) == list(by_old["data"])
+    assert set(resolved["data"]) == {*by_old["data"], *ADDED}
 
 
 EDIT = """
