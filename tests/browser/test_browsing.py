@@ -57,7 +57,7 @@ def test_the_list_follows_the_form_after_a_drill_down_and_after_back(page):
     page.get_by_label("Score above").fill("1.5")
     page.get_by_label("Ideas").fill("3")
     press_filter(page)
-    expect(verdicts(page)).to_have_text(["Diverse"])
+    expect(verdicts(page)).to_have_text(["≈Diverse"])
 
 
 def test_a_link_with_times_shows_the_same_batches_in_any_zone(page, browser, server):
