@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from diversity.finals import final_answer
 from diversity.ideas import group_answers
 from tests.support.records import reference_file
 
@@ -17,8 +18,11 @@ def assert_same_ideas(api, record):
     ideas = group_answers(phases, prompt)
     if batch["ideas"] is None:
         assert sum(map(len, ideas.groups)) < 2
+    elif batch["compared_by"] == "code" and not ideas.sure and "SELECT" in str(phases).upper():
+        # Only the server has a parser for SQL, so the library estimates or leaves a query unread.
+        assert ideas.compared_by in ("code", "wording")
     elif (batch["compared_by"], ideas.compared_by) == ("code", "wording"):
-        # Only the server has parsers for other languages than Python.
+        # The same goes for other languages than Python.
         assert not all("def " in (phase["response"] or "") for phase in phases), prompt
     else:
         assert (ideas.compared_by, list(ideas.idea_of)) == (batch["compared_by"], batch["idea_of"])
@@ -79,3 +83,10 @@ def test_on_model_written_answers(api, responses, compared_by, idea_of):
     ideas = group_answers(responses)
     assert (ideas.compared_by, list(ideas.idea_of)) == (compared_by, idea_of)
     assert_same_ideas(api, {"phase_responses": phases})
+
+
+def test_the_library_reads_no_final_answer_from_a_query_that_it_cannot_parse():
+    query = (
+        "SELECT\n  repo_name,\n  number,\n  comments\nFROM events\nORDER BY comments DESC\nLIMIT 10"
+    )
+    assert final_answer(query, "How many issues are there?") is None

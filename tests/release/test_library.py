@@ -7,6 +7,7 @@ import pytest
 from diversity.reporter import Reporter
 from tests.library.servers import ROOT, ChatStub, DashboardStub, bare_python, completion
 from tests.release.old_release import check_out, old_server, upgraded
+from tests.support.server import eventually
 
 REPORT = """
 import sys
@@ -67,7 +68,8 @@ def test_a_1_0_reporter_carries_its_spool_across_the_upgrade_of_the_server(old, 
     assert report(server, "during") == "Status(delivered=0, kept_aside=0, dropped=0, waiting=1)"
     with upgraded(server) as server:
         assert report(server, "after") == "Status(delivered=2, kept_aside=0, dropped=0, waiting=0)"
+        eventually(lambda: all(batch["ideas"] for batch in server.api("batches")["results"]))
         stored = [
             (batch["source_id"], batch["ideas"]) for batch in server.api("batches")["results"]
         ]
-    assert stored == [("after", 2), ("during", 2), ("before", None)]
+    assert stored == [("after", 2), ("during", 2), ("before", 2)]

@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -83,5 +84,7 @@ def test_a_move_that_is_refused_or_fails_copies_nothing(old, new):
     assert shell(new, "print(Batch.objects.count(), Project.objects.count())") == "0 0"
 
     new.manage("create_token")
-    assert "already holds data, in projects_project" in one_line(new.run("move_to_postgres"))
+    assert re.search(
+        "already holds data, in .*projects_project", one_line(new.run("move_to_postgres"))
+    )
     assert "pg_dump" in one_line(new.run("backup", str(old.folder / "copy")))

@@ -16,7 +16,7 @@ _JSON = re.compile(r"\s*+(?:\{\s*+[\"']|\[\s*+[\"'{]|\[\]|null\s*$)")
 _CODE = re.compile(
     r"\n[ \t]*+(?:(?:def|class) \w+[(:]|return\b[^\n]*+(?<![a-z][.,])(?:\n|$)|import [\w.]+\n"
     r"|from [\w.]+ import |#include|(?:const|let|var|int) \w+ ?=[^\n]*;|function \w*\(|print\("
-    r"|SELECT |(?:for|if|while) [^\n]*+(?<=[:{])\n[ \t])"
+    r"|SELECT\s|(?:for|if|while) [^\n]*+(?<=[:{])\n[ \t])"
 )
 
 
