@@ -121,7 +121,12 @@ class AlertWriter:
         if may_be_first and condition.without_learning:
             seen |= bad  # They are for `_look_back`.
         lessons = [each for each in news.stored if each.batch not in seen]
+        # History that arrived after a first bad batch must not hide it, however soon it came.
+        first_bad = min((each.batch for each in news.new if each.batch in bad), default=0)
+        later = {each.batch for each in news.history if may_be_first and 0 < first_bad < each.batch}
+        lessons = [each for each in lessons if each.batch not in later]
         self._follow(watch, decision.taught(condition, state, lessons, now))
+        self._state = self._state._replace(unlearnt=min(len(later), WORTH_LEARNING))
 
     def _look_back(
         self, watch: Watch, rejudged: list[Observation], newest: int, now: float

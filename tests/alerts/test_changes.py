@@ -98,6 +98,12 @@ def test_the_first_collapse_after_a_clean_history_alerts_at_once(feed):
     assert brief(feed(*in_the_past([HEALTHY] * 300), COLLAPSED)) == [(COLLAPSE, "open")]
 
 
+def test_history_that_follows_a_first_collapse_does_not_hide_it_and_is_learnt_later(feed):
+    assert brief(feed(COLLAPSED, *in_the_past(every(10, 600)))) == [(COLLAPSE, "open")]
+    assert brief(feed(*[HEALTHY] * 3)) == [(COLLAPSE, "resolved")]
+    assert "before (10%)" in feed(*[COLLAPSED] * 10)[1]["summary"]
+
+
 def test_a_new_rule_knows_what_was_usual_before_it(project, feed, only_rule):
     feed(*every(10, 300))
     only_rule("count")
