@@ -157,5 +157,9 @@ def read_tokens(value: object) -> int:
     return read_integer(value, 0, 10**10)
 
 
+def read_temperature(value: object) -> float:
+    return read_number(value, 0, 100)
+
+
 def read_cost(value: object) -> float:
     return read_number(value, 0, 1e6)

@@ -1,9 +1,10 @@
-"""The index behind the student and tag filters, and the choices that filters offer."""
+"""The index behind the filters by name, such as a student or a tag, and their choices."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from dashboard.batches import setup
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch, BatchLabel, Label
 from dashboard.common.db import chunked, insert_rows, placeholders, query, sql_time
@@ -12,6 +13,8 @@ from diversity.records import STOPPED_EARLY
 STUDENT = "student"
 TAG = "tag"
 DIFFICULTY = "difficulty"
+# Each of `setup.SETTINGS` is a kind too.
+BLOCK = "block"
 # Leads from a batch to the isolated re-run that names it in `rerun_of`.
 RERUN = "rerun"
 IMPORT = "import"
@@ -44,7 +47,7 @@ def stopped_early(tags: Mapping[str, str | float | bool]) -> bool:
 
 def add(project_id: int, batches: Sequence[Batch]) -> None:
     having = _having(batches)
-    seen = {label for label in having if label[0] in (STUDENT, TAG)}
+    seen = {label for label in having if label[0] not in (RERUN, IMPORT)}
     seen |= {(DIFFICULTY, batch.difficulty, "") for batch in batches if batch.difficulty}
     insert_rows(
         Label._meta.db_table,
@@ -82,6 +85,10 @@ def _labels(batch: Batch) -> list[_Named]:
     found = [(STUDENT, student, "") for student in batch.students]
     found += [(TAG, key, tag_text(value)) for key, value in batch.tags.items()]
     found += [(IMPORT, str(batch.import_id), "")] if batch.import_id else []
+    if batch.setup:
+        values = ((name, setup.value_of(batch.setup, name)) for name in setup.SETTINGS)
+        found += [(name, value, "") for name, value in values if value]
+        found += [(BLOCK, name, "") for name in setup.blocks_of(batch.setup)]
     return [*found, (RERUN, batch.rerun_of, "")] if batch.rerun_of else found
 
 

@@ -136,6 +136,8 @@ class Batch(models.Model):
     run = models.CharField(max_length=LABEL_CHARACTERS, null=True)  # noqa: DJ001
     step = models.BigIntegerField(null=True)
 
+    # Each response's model, settings and context blocks, as `setup.py` explains.
+    setup = ExactJSONField(null=True)
     difficulty = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
     mode = models.CharField(max_length=10, blank=True)
     drop_rate = models.FloatField(null=True)

@@ -72,6 +72,9 @@ class Phase:
     input_tokens: Annotated[int | None, lenient(values.read_tokens)] = None
     output_tokens: Annotated[int | None, lenient(values.read_tokens)] = None
     cost: Annotated[float | None, lenient(values.read_cost, about="In US dollars.")] = None
+    temperature: Annotated[float | None, lenient(values.read_temperature)] = None
+    top_p: Annotated[float | None, lenient(values.read_share)] = None
+    system_prompt: Annotated[str | None, lenient(read_text)] = None
 
     @classmethod
     def of(cls, fields: Fields) -> Self:
@@ -105,6 +108,11 @@ class Task:
     task_id: Annotated[str | None, lenient(read_label, str)] = None
     run: Annotated[str | None, lenient(values.read_run, str)] = None
     step: Annotated[int | None, lenient(values.read_step, int)] = None
+    # These hold for each response that has none of its own.
+    model: Annotated[str | None, lenient(read_label)] = None
+    temperature: Annotated[float | None, lenient(values.read_temperature)] = None
+    top_p: Annotated[float | None, lenient(values.read_share)] = None
+    system_prompt: Annotated[str | None, lenient(read_text)] = None
 
     @classmethod
     def of(cls, extra: Fields) -> Self:

@@ -1,11 +1,14 @@
 """The only code that writes batches. Each change and its totals share one transaction."""
 
 from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from dashboard.batches import facts, labels, lookup, older_ids, queueing, rollups, search
+from django.db.models import Q
+
+from dashboard.batches import facts, labels, lookup, older_ids, queueing, rollups, search, setup
 from dashboard.batches.drafts import Draft
 from dashboard.batches.identity import Arrival
 from dashboard.batches.models import Batch, Content, Domain, Pruned
@@ -29,7 +32,7 @@ REVISABLE = (
     "comparers_version",
     *("compared_by", "ideas", "idea_of", "agreement", "agreement_needed", "verdict"),
     *("sure", "unread", "undecided", "items", "items_by_givers"),
-    *("facts", "late_grades", "grade", "sent_task_id", "run", "step"),
+    *("facts", "late_grades", "grade", "sent_task_id", "run", "step", "setup"),
 )
 
 
@@ -108,7 +111,7 @@ def revise(
     with project.writing():
         batches = project.batches.filter(pk__in=batch_ids).select_related("domain")
         project.refresh_from_db()
-        changes, rejudged, requeued = rollups.Changes(), [], []
+        changes, rejudged, requeued, relabelled = rollups.Changes(), [], [], {}
         for batch in batches:
             before = {name: getattr(batch, name) for name in REVISABLE}
             changes.subtract([batch])
@@ -116,11 +119,17 @@ def revise(
             changes.add([batch])
             if changed := [name for name in REVISABLE if getattr(batch, name) != before[name]]:
                 batch.save(update_fields=changed)
+            if "setup" in changed:
+                old = copy(batch)
+                old.setup = before["setup"]
+                relabelled[old] = batch
             if "verdict" in changed or "grade" in changed:
                 rejudged.append(batch)
             if "meaning_state" in changed:
                 requeued.append(batch)
         changes.write(project.pk)
+        labels.remove(project.pk, [*relabelled])
+        labels.add(project.pk, [*relabelled.values()])
         # A rate leaves a batch out until its meaning is scored, whatever verdict that gives.
         queue_alerts(project, [] if quiet else rejudged + requeued)
         _queue_meaning(project, requeued, quiet=quiet)
@@ -155,8 +164,8 @@ def drop_texts(project: Project, batch_ids: Collection[int]) -> None:
     for part in steps.by_weight(batch_ids):
         with project.writing():
             batches = project.batches.filter(pk__in=part)
-            pending = batches.filter(meaning_state=Batch.Meaning.PENDING)
-            revise(project, list(pending.values_list("pk", flat=True)), _give_up_meaning)
+            affected = batches.filter(Q(meaning_state=Batch.Meaning.PENDING) | ~Q(setup=None))
+            revise(project, list(affected.values_list("pk", flat=True)), _do_without_texts)
             _delete_content(project, list(batches.values_list("pk", flat=True)))
             batches.update(excerpt="")
             texts_removed.send(
@@ -329,7 +338,7 @@ def _withhold_old_texts(project: Project, batches: Sequence[Batch]) -> list[Batc
             kept.append(batch)
         else:
             batch.excerpt = ""
-            _give_up_meaning(batch)
+            _do_without_texts(batch)
     return kept
 
 
@@ -377,6 +386,11 @@ def _delete_content(project: Project, batch_ids: Sequence[int]) -> None:
 def _give_up_meaning(batch: Batch) -> None:
     if batch.meaning_state == Batch.Meaning.PENDING:
         batch.meaning_state = Batch.Meaning.NOT_POSSIBLE
+
+
+def _do_without_texts(batch: Batch) -> None:
+    _give_up_meaning(batch)
+    batch.setup = setup.without_blocks(batch.setup)
 
 
 def _without_queued_meaning(batch: Batch) -> Batch:

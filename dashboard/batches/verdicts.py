@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from dashboard import comparers
-from dashboard.batches import facts, labels
+from dashboard.batches import facts, labels, setup
 from dashboard.batches.models import Batch, Content, Domain, Verdict
 from dashboard.batches.responses import Responses
 from dashboard.comparers.scoring import Scores
@@ -49,6 +49,7 @@ def settle(batch: Batch, content: Content, responses: Responses) -> None:
         batch.collapsed = is_below_threshold(batch) and not (found and found.shows_difference)
     _queue_for_meaning(batch)
     facts.note(batch, content, responses)
+    batch.setup = setup.of(content)
     batch.verdict = verdict_of(batch).value
 
 

@@ -51,6 +51,15 @@ class Filters:
     )
     difficulty: str | None = field(default=None, metadata=_about("Of this difficulty."))
     mode: str | None = field(default=None, metadata=_about("Isolated or shared.", enum=MODES))
+    model: str | None = field(
+        default=None, metadata=_about("With this model alone, or these, in order, as `a + b`.")
+    )
+    temperature: str | None = field(default=None, metadata=_about("At this temperature, likewise."))
+    top_p: str | None = field(default=None, metadata=_about("With this top_p, likewise."))
+    system_prompt: str | None = field(
+        default=None, metadata=_about("With the system prompt of this fingerprint, likewise.")
+    )
+    block: str | None = field(default=None, metadata=_about("A student saw this context block."))
     size: int | None = field(default=None, metadata=_about("The number of students.", **_UP_TO_N))
     drop_rate: float | None = field(
         default=None, metadata=_about("With this drop rate.", minimum=0, maximum=1)
@@ -107,6 +116,11 @@ class Filters:
             tag=every(parameters, "tag", _read_tag),
             difficulty=one(parameters, "difficulty", read_label),
             mode=one(parameters, "mode", one_of(MODES)),
+            model=one(parameters, "model", read_label),
+            temperature=one(parameters, "temperature", _read_numbers),
+            top_p=one(parameters, "top_p", _read_numbers),
+            system_prompt=one(parameters, "system_prompt", read_label),
+            block=one(parameters, "block", read_label),
             size=one(parameters, "size", size),
             drop_rate=one(parameters, "drop_rate", partial(read_number, low=0, high=1)),
             score_above=one(parameters, "score_above", score),
@@ -177,6 +191,12 @@ def _read_bound(value: str, zone: tzinfo) -> datetime:
 
 def _read_verdicts(text: str) -> list[str]:
     return [one_of(Verdict.values)(verdict) for verdict in text.split(",")]
+
+
+def _read_numbers(text: str) -> str:
+    """Spell `0.70` as a batch's setting is spelt. Other text stays, and matches only itself."""
+    is_number = re.fullmatch(r"[0-9]*\.?[0-9]+", label := read_label(text))
+    return f"{float(label):g}" if is_number else label
 
 
 def _read_tag(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Exists, F, Func, OuterRef, QuerySet, Value
 
-from dashboard.batches import labels, search_query
+from dashboard.batches import labels, search_query, setup
 from dashboard.batches.field_values import UNNAMED_RUN
 from dashboard.batches.models import PROMPT_TASK, Batch, BatchLabel, Verdict
 from dashboard.projects.models import Project
@@ -145,9 +145,11 @@ def _difficulties(project: Project, typed: str) -> list[str]:
 
 
 def _label_ids(project: Project, filters: Filters) -> list[list[int]]:
-    """Return, for each tag and student asked for, the ids of the labels that it stands for."""
+    """Return, for each name asked for, the ids of the labels that it stands for."""
     asked = [(labels.TAG, tag) for tag in filters.tag]
     asked += [(labels.STUDENT, student) for student in filters.student]
+    named = [(kind, getattr(filters, kind)) for kind in (*setup.SETTINGS, labels.BLOCK)]
+    asked += [(kind, typed) for kind, typed in named if typed is not None]
     found = [list(spellings.labelled(project, kind, typed).values()) for kind, typed in asked]
     if filters.import_id:
         found.insert(0, [labels.label_id(project.pk, labels.IMPORT, str(filters.import_id))])
