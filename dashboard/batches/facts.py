@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dashboard.batches import canonical, grading, responses
+from dashboard.batches.calls import Calls, outcomes
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.responses import Responses
 
@@ -32,11 +33,8 @@ def note(batch: Batch, content: Content, read: Responses) -> None:
         "output_tokens": [phase.output_tokens for phase in phases],
         "cost": [phase.cost for phase in phases],
         "cut_off": [phases[at].is_cut_off or at in read.cut_off or None for at in positions],
-        # Marks a response that `expected` could show neither right nor wrong.
-        "unmatched": [
-            (expected.is_given and at in read.answers and correct[at] is None) or None
-            for at in positions
-        ],
+        # Marks a call, failed or not, that `expected` could show neither right nor wrong.
+        "unmatched": [(expected.is_given and grade is None) or None for grade in correct],
     }
     batch.facts = {name: column for name, column in columns.items() if _has_values(column)}
     apply_late_grades(batch)
@@ -49,8 +47,7 @@ def apply_late_grades(batch: Batch) -> None:
         facts[name] = overlaid(facts.get(name), late)
     batch.facts = facts or None
     batch.grade = grading.grade_of(facts.get("correct", ()))
-    marks = zip(batch.fact("unmatched"), batch.fact("correct"), strict=True)
-    batch.undecided = sum(1 for unmatched, grade in marks if unmatched and grade is None) or None
+    batch.undecided = Calls.of(outcomes(facts, batch.failed)).undecided or None
 
 
 def carry_over(old: Batch, new: Batch) -> None:

@@ -7,7 +7,6 @@ are stored as `Batch.facts["correct"]`, which is the only place that pages and f
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 from dashboard.batches.models import Batch, Content, Grade
@@ -22,6 +21,7 @@ class Expected:
 
     def __init__(self, batch: Batch, content: Content) -> None:
         right = content.late_expected or content.task.expected or []
+        self.is_given = bool(right)
         # Only running it can show that a program is right.
         right = [] if batch.compared_by == "code" else right
         written = [each if isinstance(each, str) else json.dumps(each) for each in right]
@@ -29,7 +29,7 @@ class Expected:
         right = [each for each, text in zip(right, written, strict=True) if text not in self._calls]
         self._texts = [each for each in right if isinstance(each, str)]
         self._objects = [found for found in map(_as_object, right) if found]
-        self._batch, self._content, self.is_given = batch, content, bool(written)
+        self._batch, self._content = batch, content
 
     def matches(self, position: int, text: str) -> bool | None:
         """Hold a usable response against them. None means that neither result can be shown."""
@@ -66,21 +66,6 @@ def grade_of(correct: Sequence[bool | None]) -> str | None:
     if all(graded):
         return Grade.ALL_RIGHT.value
     return Grade.MIXED.value if any(graded) else Grade.ALL_WRONG.value
-
-
-def grades_for_rates(facts: dict[str, Any], failed: Sequence[int]) -> list[bool | None] | None:
-    """Return a batch's grades, in which a call that brought nothing to grade is not right.
-
-    Leaving such calls out would leave out the hard tasks. Where some answer was simply never
-    graded, the grades stay as they are.
-    """
-    correct: list[bool | None] | None = facts.get("correct")
-    if not correct or None not in correct:
-        return correct
-    ungraded = {position for position, grade in enumerate(correct) if grade is None}
-    marks = chain(enumerate(facts.get("cut_off", ())), enumerate(facts.get("unmatched", ())))
-    in_vain = {*failed, *(position for position, is_marked in marks if is_marked)}
-    return [bool(grade) for grade in correct] if ungraded <= in_vain else correct
 
 
 def _as_object(right: str | dict[str, Any]) -> dict[str, Any] | None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from operator import add
 
+from dashboard.batches.calls import Calls, outcomes
 from dashboard.batches.field_values import UNNAMED_RUN
-from dashboard.batches.grading import grades_for_rates
 from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.total_models import StepTotals
 from dashboard.common.db import insert_rows
@@ -38,7 +38,7 @@ Counts = list[float]
 def counts(batch: Batch) -> Counts:
     """Return what one batch adds to each of `COLUMNS`."""
     facts = batch.facts or {}
-    grades = [each for each in grades_for_rates(facts, batch.failed) or () if each is not None]
+    calls = Calls.of(outcomes(facts, batch.failed))
     rewards = [reward for reward in facts.get("reward", ()) if reward is not None]
     found = {
         batch.verdict: 1,
@@ -46,9 +46,9 @@ def counts(batch: Batch) -> Counts:
         "grouped": int(batch.ideas is not None),
         "ideas_sum": batch.ideas or 0,
         "estimated": int(batch.is_estimate),
-        "graded": int(bool(grades)),
-        "graded_answers": len(grades),
-        "right_answers": sum(grades),
+        "graded": int(bool(calls.total)),
+        "graded_answers": calls.total,
+        "right_answers": calls.right,
         "rewarded": int(bool(rewards)),
         "rewarded_answers": len(rewards),
         "reward_sum": sum(rewards),

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from dashboard.batches.grading import grades_for_rates
 from dashboard.batches.models import comparers_version
 from dashboard.common.limits import STUDENTS_A_BATCH
+from dashboard.stats import right_rate
 from dashboard.stats.estimates import Floats, Integers, Mask, ratio
 from dashboard.stats.sampling import Sample
 
@@ -44,8 +44,9 @@ class Answers:
     is_usable: Mask
     is_selected: Mask
     idea: Floats
+    outcomes: right_rate.Outcomes
+    # `outcomes.right`: 1, 0, or NaN for a call that the right rate does not count.
     right: Floats
-    is_unmatched: Mask
     spent: dict[str, Floats]
     # These have one for each batch. The last two are false where the harness stops early.
     size: Integers
@@ -106,7 +107,8 @@ def read(sample: Sample) -> Answers:
         return np.equal(np.bincount(batch, is_odd, sample.size), 0)
 
     facts = [parse(text or "{}") for text in columns["facts"]]
-    right = flat([grades_for_rates(*each) for each in zip(facts, failed, strict=True)])
+    outcomes = right_rate.read(sample)
+    right = outcomes.right
     idea = flat([parse(text or "null") for text in columns["idea_of"]])
     # A lone answer is never compared, and is one idea.
     is_lone = (np.bincount(batch, is_usable, sample.size) < 2) & sample.flags("has_responses")
@@ -125,8 +127,8 @@ def read(sample: Sample) -> Answers:
         is_selected=is_usable
         & (np.arange(len(batch)) == (starts + sample.floats("selected_index"))[batch]),
         idea=idea,
+        outcomes=outcomes,
         right=right,
-        is_unmatched=flat([each.get("unmatched") for each in facts]) == 1,
         spent={name: flat([each.get(name) for each in facts]) for name in SPENDING},
         size=size,
         has_ideas=is_fair & none_of(is_redacted) & (is_lone | ~np.isnan(sample.floats("ideas"))),

@@ -88,8 +88,8 @@ def test_an_answer_without_a_grade_is_not_taken_for_wrong_unless_it_was_cut_off(
 def test_an_answer_that_expected_cannot_settle_is_not_right_and_keeps_its_batch_in(api):
     api.send(graded(0, [7, 7]), graded(1, [1, "hard to say"]), graded(2, ["unknown", "unclear"]))
     sizing = api.get("sizing")
-    assert column(sizing, "pass_rate") == [0.5, 0.5]
-    assert (sizing["unmatched"], sizing["partly_graded"]) == (1, 1)
+    assert column(sizing, "pass_rate") == pytest.approx([1 / 3, 1 / 3])
+    assert (sizing["unmatched"], sizing["partly_graded"]) == (3, 0)
 
 
 def test_redacted_answers_have_a_pass_rate_and_no_majority(api):

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from dashboard.batches.grading import grades_for_rates
+from dashboard.batches.calls import Calls, outcomes
 from dashboard.batches.models import AGREED, Verdict, ceiling_of, normalise
 from dashboard.projects.models import Project
 from dashboard.stats import estimates, sampling
@@ -107,6 +107,5 @@ def _collapses(by: str) -> tuple[str, ...]:
 
 
 def _right_rate(facts: str | None, failed: str) -> float:
-    grades = grades_for_rates(json.loads(facts), json.loads(failed)) if facts else None
-    known = [grade for grade in grades or () if grade is not None]
-    return sum(known) / len(known) if known else np.nan
+    rate = Calls.of(outcomes(json.loads(facts or "{}"), json.loads(failed))).right_rate
+    return np.nan if rate is None else rate

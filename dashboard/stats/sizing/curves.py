@@ -68,13 +68,13 @@ class Curves:
     def partly_graded(self) -> int:
         """Batches that are left out of the rates because grading left some answer undecided."""
         answers = self.answers
-        was_tried = answers.total(~np.isnan(answers.right) | answers.is_unmatched) > 0
+        was_tried = answers.total(~np.isnan(answers.right)) > 0
         return int((was_tried & ~answers.is_graded & ~answers.sample.may_stop_early).sum())
 
     @property
     def unmatched(self) -> int:
         """Answers that count as not right because `expected` could not settle them."""
-        return int((self.answers.is_unmatched & (self.answers.right == 0)).sum())
+        return self.answers.outcomes.calls.undecided
 
 
 def work_out(answers: Answers) -> Curves:
