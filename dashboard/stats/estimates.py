@@ -62,6 +62,7 @@ class Estimate:
 class _ByTask:
     tasks: Integers
     sums: Floats
+    squares: Floats
     counts: Floats
 
     @property
@@ -144,10 +145,12 @@ def paired_difference(
     changes, both = first.sums[i] / ones - second.sums[j] / others, ones + others
     value, variance = float(changes.mean()), float(changes.var(ddof=1)) / count
     if is_share:
-        # Rare events leave the changes too alike. Chance alone would vary them this much.
+        # Rare events leave the changes too alike: the side with fewer batches may have missed what
+        # the other shows, and one more task might have changed from none to all.
         p = (first.sums[i] + second.sums[j]) / both
-        by_chance = (p * (1 - p) * both / (both - 1) * (1 / ones + 1 / others)).sum() / count**2
-        variance = max(variance, float(by_chance)) + float(min(ones.sum(), others.sum())) ** -2
+        spread = ((first.squares[i] + second.squares[j]) / both - p**2) * both / (both - 1)
+        unseen = (spread * abs(1 / ones - 1 / others)).sum() / count**2
+        variance = max(variance, float(unseen)) + float(min(ones.sum(), others.sum())) ** -2
 
     def bounds(risk: float) -> Bounds:
         low, high = _around(value, variance, count - 1, risk)
@@ -185,5 +188,5 @@ def _by_task(values: Floats, tasks: Integers) -> _ByTask | None:
         return None
     counts = np.bincount(tasks[known])
     present = np.flatnonzero(counts)
-    sums = np.bincount(tasks[known], values[known])[present]
-    return _ByTask(present, sums.astype(np.float64), counts[present].astype(np.float64))
+    sums, squares = (np.bincount(tasks[known], values[known] ** n)[present] for n in (1, 2))
+    return _ByTask(present, *(each.astype(np.float64) for each in (sums, squares, counts[present])))

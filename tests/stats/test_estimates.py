@@ -70,6 +70,28 @@ def test_a_rare_event_missing_from_a_small_side_is_not_a_difference():
     assert low < 0 < high
 
 
+def paired(after, before):
+    gap, tasks = np.full(len(after), np.nan), np.tile(np.arange(len(after)), 2)
+    return estimates.paired_difference(np.r_[after, gap], np.r_[gap, before], tasks, is_share=True)
+
+
+def test_a_paired_interval_follows_the_changes_and_not_the_rates():
+    before = np.full(120, 0.5)
+    assert paired(before, before).interval == pytest.approx((-0.0165, 0.0165), abs=1e-3)
+    worse = before + np.repeat([-0.25, 0.25, 0], [69, 7, 44])
+    assert paired(worse, before).side_of(0, claims=3) == -1
+
+
+@pytest.mark.parametrize("tasks", [10, 30, 120])
+def test_paired_intervals_cover_a_true_loss(tasks):
+    random, hits = np.random.default_rng(tasks), 0
+    for _ in range(400):
+        rates = random.beta(0.5, 0.5, tasks)
+        low, high = paired(*(random.binomial(4, rates * kept) / 4 for kept in (0.8, 1))).interval
+        hits += low <= -0.1 <= high
+    assert hits / 400 >= 0.93
+
+
 @pytest.mark.parametrize("size", [2, 3, 8, 9, 24])
 @pytest.mark.parametrize("ideas", [1, 3, 30])
 def test_scores_without_each_answer_equal_the_librarys(size, ideas):
