@@ -35,7 +35,8 @@ def run_task(
     expected: Any = None,
     task_id: str | None = None,
     pinned: Collection[str] = (),
-    fresh_slices: bool = False,
+    dropped: Collection[str] = (),
+    fresh_slices: bool = True,
     select: Selection = "medoid",
     stop_early: EarlyStop | None = None,
 ) -> dict[str, Any]:
@@ -45,9 +46,8 @@ def run_task(
     to measure, so it is neither reported nor logged. With `isolated_phases`, every student
     answers from its own slice, and the run record is reported, logged and returned.
     """
-    task = Task(
-        prompt, domain, difficulty, context_blocks or {}, tags or {}, expected, pinned, task_id
-    )
+    blocks = context_blocks or {}
+    task = Task(prompt, domain, difficulty, blocks, tags or {}, expected, pinned, task_id, dropped)
     students = DEFAULT_STUDENTS if phase_students is None else phase_students
     if not isolated_phases:
         return _attempt_once(task, call_model, students or DEFAULT_STUDENTS, phase_seeds)
@@ -68,7 +68,7 @@ def run_task(
 def _attempt_once(
     task: Task, call_model: ReasonFn, students: Sequence[str], seeds: Sequence[int] | None
 ) -> dict[str, Any]:
-    plan = plan_shared(task.prompt, students[:1], task.context_blocks, seeds[:1] if seeds else None)
+    plan = plan_shared(task.prompt, students[:1], task.blocks_in_use, seeds[:1] if seeds else None)
     (attempt,) = ask_all(plan, call_model)
     return task_fields(task) | {
         "status": "error" if attempt.error else "success",

@@ -5,7 +5,12 @@ Students who share a context tend to give one answer (diversity collapse, arXiv:
 
 from collections.abc import Collection, Sequence
 
-from diversity.harness.context import Blocks, build_isolated_prompt, select_context_blocks
+from diversity.harness.context import (
+    Blocks,
+    blocks_in_use,
+    build_isolated_prompt,
+    select_context_blocks,
+)
 from diversity.harness.phases import (
     AsyncReasonFn,
     IsolationResult,
@@ -40,6 +45,7 @@ def run_isolated_phases(
     *,
     max_concurrency: int = 1,
     pinned: Collection[str] = (),
+    dropped: Collection[str] = (),
     fresh_slices: bool = False,
     select: Selection = "medoid",
     stop_early: EarlyStop | None = None,
@@ -49,12 +55,14 @@ def run_isolated_phases(
     A student that raises or gives no text is recorded as failed, and is left out of the score
     and the medoid. With `max_concurrency` above 1 the calls run in threads, to the same result.
 
-    Every student keeps the blocks that `pinned` names. With `fresh_slices` the slices also depend
-    on the task. `select` and `stop_early` are explained in `diversity.voting`.
+    Every student keeps the blocks that `pinned` names, and none sees those in `dropped`. With
+    `fresh_slices` the slices also depend on the task. `select` and `stop_early` are explained in
+    `diversity.voting`.
     """
     check_settings(diversity_threshold, ngram_size, max_concurrency)
     sampler = Sampler(diversity_threshold, ngram_size, select, stop_early).for_one_task()
-    plan = plan_isolated(task_prompt, students, base_blocks, seeds, drop_rate, pinned, fresh_slices)
+    blocks = blocks_in_use(base_blocks, pinned, dropped)
+    plan = plan_isolated(task_prompt, students, blocks, seeds, drop_rate, pinned, fresh_slices)
     return sampler.ask(task_prompt, plan, reason_fn, max_concurrency)
 
 
@@ -70,6 +78,7 @@ async def run_isolated_phases_async(
     *,
     max_concurrency: int | None = None,
     pinned: Collection[str] = (),
+    dropped: Collection[str] = (),
     fresh_slices: bool = False,
     select: Selection = "medoid",
     stop_early: EarlyStop | None = None,
@@ -79,5 +88,6 @@ async def run_isolated_phases_async(
         max_concurrency = max(1, len(students))
     check_settings(diversity_threshold, ngram_size, max_concurrency)
     sampler = Sampler(diversity_threshold, ngram_size, select, stop_early).for_one_task()
-    plan = plan_isolated(task_prompt, students, base_blocks, seeds, drop_rate, pinned, fresh_slices)
+    blocks = blocks_in_use(base_blocks, pinned, dropped)
+    plan = plan_isolated(task_prompt, students, blocks, seeds, drop_rate, pinned, fresh_slices)
     return await sampler.ask_async(task_prompt, plan, reason_fn, max_concurrency)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from diversity.harness.context import Blocks, check_drop_rate, check_pinned
+from diversity.harness.context import Blocks, blocks_in_use, check_drop_rate
 from diversity.harness.decision_log import DecisionLog
 from diversity.harness.phases import (
     IsolationResult,
@@ -34,7 +34,8 @@ class Task:
     """A prompt, the context that goes with it, and the labels that its batches will carry.
 
     `expected` is the right answer, or a list of them; no student sees it. `pinned` names the blocks
-    that every student keeps. `task_id` tells apart tasks that have the same prompt.
+    that every student keeps, and `dropped` those that none sees. `task_id` tells apart tasks that
+    have the same prompt.
     """
 
     prompt: str
@@ -45,6 +46,7 @@ class Task:
     expected: Any = None
     pinned: Collection[str] = ()
     task_id: str | None = None
+    dropped: Collection[str] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.prompt, str):
@@ -52,7 +54,11 @@ class Task:
         for name in ("context_blocks", "tags"):
             if not isinstance(getattr(self, name), Mapping):
                 raise TypeError(f"{name} must map names to values")
-        check_pinned(self.pinned, self.context_blocks)
+        blocks_in_use(self.context_blocks, self.pinned, self.dropped)
+
+    @property
+    def blocks_in_use(self) -> dict[str, Any]:
+        return blocks_in_use(self.context_blocks, self.pinned, self.dropped)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +85,7 @@ class BatchRunner:
         return replace(self, sampler=self.sampler.for_one_task())
 
     def run_shared(self, task: Task) -> Record:
-        plan = plan_shared(task.prompt, self.students, task.context_blocks, self.seeds)
+        plan = plan_shared(task.prompt, self.students, task.blocks_in_use, self.seeds)
         result = self.sampler.ask(task.prompt, plan, self.call_model, self.max_concurrency)
         return self._publish(_run_record(task, result, "shared"), result)
 
@@ -87,7 +93,7 @@ class BatchRunner:
         plan = plan_isolated(
             task.prompt,
             self.students,
-            task.context_blocks,
+            task.blocks_in_use,
             self.seeds,
             self.drop_rate,
             task.pinned,

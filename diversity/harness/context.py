@@ -36,7 +36,7 @@ def distinct_slices(
     The pinned blocks open every slice, and may be all of one.
     """
     check_drop_rate(drop_rate)
-    check_pinned(pinned, base_blocks)
+    check_names("pinned", pinned, base_blocks)
     for_all = {key: value for key, value in base_blocks.items() if key in pinned}
     free = {key: value for key, value in base_blocks.items() if key not in pinned}
     pairs = zip(students, seeds, strict=True)
@@ -58,12 +58,22 @@ def distinct_slices(
     return slices
 
 
-def task_seeds(seeds: Sequence[int], task_prompt: str, blocks: Blocks) -> list[str]:
-    """Return seeds for drawing slices that differ from task to task, but not from run to run."""
+def slices_for_task(
+    task_prompt: str,
+    blocks: Blocks,
+    students: Sequence[str],
+    seeds: Sequence[int],
+    drop_rate: float,
+    pinned: Collection[str] = (),
+) -> list[dict[str, Any]]:
+    """Return distinct slices that differ from task to task, but not from run to run."""
     in_order = {key: blocks[key] for key in sorted(blocks, key=str)}
     task = build_shared_prompt(task_prompt, in_order).encode("utf-8", "backslashreplace")
     digest = hashlib.sha256(task).hexdigest()
-    return [f"{seed}:{digest}" for seed in seeds]
+    slices = distinct_slices(blocks, students, [f"{s}:{digest}" for s in seeds], drop_rate, pinned)
+    # Those who draw last get the subsets that are left, which would tie blocks to students.
+    generator = random.Random(digest)
+    return sorted(slices, key=lambda _: generator.random())
 
 
 def build_isolated_prompt(task_prompt: str, context_blocks: Blocks, student_id: str) -> str:
@@ -82,14 +92,25 @@ def check_drop_rate(drop_rate: float) -> None:
         raise ValueError(f"drop_rate must be from 0 to 1, not {drop_rate}")
 
 
-def check_pinned(pinned: Collection[str], blocks: Blocks) -> None:
-    """A misspelt name would quietly let the needed block be dropped."""
-    if isinstance(pinned, str) or not isinstance(pinned, Collection):
-        raise TypeError("pinned must be a list of the names of context blocks")
+def blocks_in_use(
+    blocks: Blocks, pinned: Collection[str], dropped: Collection[str]
+) -> dict[str, Any]:
+    check_names("pinned", pinned, blocks)
+    check_names("dropped", dropped, blocks)
     for name in pinned:
+        if name in dropped:
+            raise ValueError(f"the block {name!r} cannot be both pinned and dropped")
+    return {key: value for key, value in blocks.items() if key not in dropped}
+
+
+def check_names(option: str, names: Collection[str], blocks: Blocks) -> None:
+    """A misspelt name would quietly leave its block to chance."""
+    if isinstance(names, str) or not isinstance(names, Collection):
+        raise TypeError(f"{option} must be a list of the names of context blocks")
+    for name in names:
         if name not in list(blocks):
             known = ", ".join(map(str, blocks)) or "none"
-            raise ValueError(f"pinned names {name!r}, but the context blocks are: {known}")
+            raise ValueError(f"{option} names {name!r}, but the context blocks are: {known}")
 
 
 def _slice(blocks: Blocks, order: list[str], kept: frozenset[str]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from diversity.harness.context import (
     build_isolated_prompt,
     build_shared_prompt,
     distinct_slices,
-    task_seeds,
+    slices_for_task,
 )
 from diversity.records import why_unusable
 from diversity.usage import collecting_usage
@@ -36,7 +36,7 @@ class PhaseResult:
     response: str | None
     error: str | None = None
     latency_ms: float | None = field(default=None, compare=False)
-    # Tokens, cost and finish reason. It is no field, as `asdict` gives a shape that others store.
+    # What `diversity.usage` noted. It is no field, as `asdict` gives a shape that others store.
     usage = cast("Mapping[str, Any]", MappingProxyType({}))
 
 
@@ -67,8 +67,10 @@ def plan_isolated(
     fresh_slices: bool = False,
 ) -> list[PhaseResult]:
     seeds = checked_seeds(students, seeds)
-    slice_seeds = task_seeds(seeds, task_prompt, blocks) if fresh_slices else seeds
-    slices = distinct_slices(blocks, students, slice_seeds, drop_rate, pinned)
+    if fresh_slices:
+        slices = slices_for_task(task_prompt, blocks, students, seeds, drop_rate, pinned)
+    else:
+        slices = distinct_slices(blocks, students, seeds, drop_rate, pinned)
     return [
         PhaseResult(student, seed, seen, build_isolated_prompt(task_prompt, seen, student), None)
         for student, seed, seen in zip(students, seeds, slices, strict=True)

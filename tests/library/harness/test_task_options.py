@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from diversity.conductor import Task, run_tasks
+from diversity.director import run_task
 from diversity.isolated_reasoning import run_isolated_phases, run_isolated_phases_async
 from diversity.usage import note_usage
 from tests.library.servers import run_code
@@ -43,6 +44,38 @@ def test_fresh_slices_follow_the_prompt_and_the_context():
     assert len({slices(f"t{n}")[0] for n in range(20)}) == 1
     assert len({slices(f"t{n}", fresh_slices=True)[0] for n in range(20)}) > 8
     assert len({slices("t", BLOCKS | {"fact": n}, fresh_slices=True)[0] for n in range(20)}) > 8
+
+
+@pytest.mark.parametrize("drop_rate", [0.15, 0.5, 0.85])
+def test_no_student_is_likelier_than_another_to_see_a_block(reported, drop_rate):
+    tasks = [Task(f"t{n}", context_blocks={"a": 1, "b": 2, "c": 3}) for n in range(400)]
+    options = {"mode": "isolated", "drop_rate": drop_rate, "reporter": reported}
+    run_tasks(tasks, call_model=lambda *_: "x", max_concurrency=1, **options)
+    phases = [phase for record in reported for phase in record["phase_responses"]]
+    seen = Counter((name, phase["student"]) for phase in phases for name in phase["context_blocks"])
+    for name in "abc":
+        counts = [seen[name, f"student-{n}"] for n in range(1, 5)]
+        # Four standard errors of a count of 400 tosses are at most 40.
+        assert all(abs(count - sum(counts) / 4) < 40 for count in counts)
+        assert 100 < min(counts) < 300
+
+
+def test_no_student_sees_a_dropped_block(reported):
+    options = {"context_blocks": BLOCKS, "dropped": ["fact"]}
+    run_tasks([Task("t", **options)], call_model=echo, mode="paired", reporter=reported)
+    run_task("t", call_model=echo, isolated_phases=True, reporter=reported, **options)
+    assert "7421" not in str(reported) + run_task("t", call_model=echo, **options)["response"]
+    shared = [list(phase["context_blocks"]) for phase in reported[0]["phase_responses"]]
+    assert shared == [["role", "style", "hint"]] * 4
+    assert set().union(*slices(dropped=["fact"], students=8)) == {"role", "style", "hint"}
+
+
+@pytest.mark.parametrize(
+    ("dropped", "cause"), [("fcat", "are: role, fact"), ("role", "both pinned and dropped")]
+)
+def test_a_bad_drop_is_refused_before_any_call(dropped, cause):
+    with pytest.raises(ValueError, match=cause):
+        Task("t", context_blocks=BLOCKS, pinned=["role"], dropped=[dropped])
 
 
 def test_fresh_slices_are_the_same_in_another_process():
