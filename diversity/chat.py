@@ -7,14 +7,15 @@ import os
 import random
 import re
 import time
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from diversity.common.http import Endpoint, Reply, Unreachable
 from diversity.common.secrets import is_for_openai_key
-from diversity.formats.values import as_list, first
-from diversity.usage import note_usage
+from diversity.formats.values import as_list, first, word
+from diversity.usage import note_settings, note_usage
 
 __all__ = ["ChatError", "ChatModel", "Student"]
 
@@ -44,11 +45,16 @@ class ChatError(Exception):
 
 @dataclass(frozen=True)
 class Student:
-    """How one student is asked. What is None is left to the server."""
+    """How one student is asked. What is None is left to the server.
+
+    `avoid_cache` makes each request unlike any other, with no change to what the model reads.
+    """
 
     model: str
     temperature: float | None = None
     system_prompt: str | None = None
+    top_p: float | None = None
+    avoid_cache: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, str) or not self.model.strip():
@@ -56,6 +62,9 @@ class Student:
         temperature = 0 if self.temperature is None else self.temperature
         if not isinstance(temperature, int | float) or not 0 <= temperature < math.inf:
             raise ValueError(f"temperature must be a number from 0 up, not {temperature!r}")
+        top_p = 1 if self.top_p is None else self.top_p
+        if not isinstance(top_p, int | float) or not 0 <= top_p <= 1:
+            raise ValueError(f"top_p must be a number from 0 to 1, not {top_p!r}")
         if not isinstance(self.system_prompt, str | None):
             raise ValueError("system_prompt must be text")
 
@@ -66,7 +75,7 @@ class ChatModel:
     `base_url` usually ends in `/v1`. The key, if any, is read from the environment variable that
     `api_key_env` names. Without one, OPENAI_API_KEY goes to OpenAI and to the host in
     OPENAI_BASE_URL only. `timeout` is in seconds for each attempt. Safe to share between threads.
-    Each call's tokens and finish reason reach the record through `note_usage`.
+    Each call's settings, tokens and finish reason reach the record through `diversity.usage`.
     """
 
     def __init__(
@@ -106,7 +115,16 @@ class ChatModel:
         if student_id not in self._students:
             known = ", ".join(self._students)
             raise ChatError(f"no student is named {student_id!r}; the students are {known}")
-        student = self._students[student_id]
+        return self.ask(self._students[student_id], prompt, seed)
+
+    def ask(self, student: Student, prompt: str, seed: int | None = None) -> str:
+        """Ask any student, also one that this model was not given."""
+        note_settings(
+            model=student.model,
+            temperature=student.temperature,
+            top_p=student.top_p,
+            system_prompt=student.system_prompt or None,
+        )
         while True:
             request = self._request(student, prompt, seed)
             reply = self._post(request)
@@ -127,7 +145,7 @@ class ChatModel:
             return True
         return False
 
-    def _request(self, student: Student, prompt: str, seed: int) -> dict[str, Any]:
+    def _request(self, student: Student, prompt: str, seed: int | None) -> dict[str, Any]:
         messages = [{"role": "user", "content": prompt}]
         if student.system_prompt:
             messages.insert(0, {"role": "system", "content": student.system_prompt})
@@ -136,6 +154,9 @@ class ChatModel:
             "messages": messages,
             "seed": None if student.model in self._without_seed else seed,
             "temperature": student.temperature,
+            "top_p": student.top_p,
+            # A gateway's cache knows a request by its fields, and no model reads this one.
+            "user": uuid.uuid4().hex if student.avoid_cache else None,
             self._limit_fields.get(student.model, "max_tokens"): self._max_tokens,
         }
         return {key: value for key, value in request.items() if value is not None}
@@ -169,6 +190,7 @@ class ChatModel:
         except (LookupError, TypeError, AttributeError):
             raise self._failure(reply) from None
         note_usage(reply.json().get("usage"), choice.get("finish_reason"))
+        note_settings(response_id=word(reply.json(), "id") or None)
         if choice.get("error"):
             cause = _error_inside(reply).get("message") or choice["error"]
             raise ChatError("the answer broke off", self._endpoint.conceal(str(cause)))

@@ -1,16 +1,15 @@
 """Fan many tasks out to the students, a bounded number at a time."""
 
-import contextvars
 import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from typing import Any, Literal, get_args
 
 from diversity.harness.batch import DEFAULT_STUDENTS, BatchRunner, RecordSink, Task
 from diversity.harness.decision_log import DecisionLog
 from diversity.harness.phases import ReasonFn
+from diversity.harness.pool import run_each
 from diversity.harness.sampler import Sampler, check_settings
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
@@ -74,22 +73,7 @@ def run_tasks(
         decision_log=None if decision_log is None else DecisionLog(decision_log),
     )
     waiting = (task if isinstance(task, Task) else Task(task) for task in tasks)
-    started: list[Future[Outcome]] = []
-    running: set[Future[Outcome]] = set()
-    with ThreadPoolExecutor(max_concurrency, thread_name_prefix="diversity-task") as pool:
-        while True:
-            # Nothing is queued ahead, so an interrupt waits only for the tasks under way.
-            for task in islice(waiting, max_concurrency - len(running)):
-                context = contextvars.copy_context()
-                started.append(pool.submit(context.run, _run, runner, task, mode))
-                running.add(started[-1])
-            if not running:
-                return [future.result() for future in started]
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            for future in done:
-                outcome = future.result()
-                if on_outcome is not None:
-                    on_outcome(outcome)
+    return run_each(partial(run_in_mode, runner, mode=mode), waiting, max_concurrency, on_outcome)
 
 
 def has_collapsed(record: dict[str, Any]) -> bool:
@@ -97,7 +81,7 @@ def has_collapsed(record: dict[str, Any]) -> bool:
     return bool(record["collapsed"]) and record["phase_errors"].count(None) >= 2
 
 
-def _run(runner: BatchRunner, task: Task, mode: Mode) -> Outcome:
+def run_in_mode(runner: BatchRunner, task: Task, mode: Mode) -> Outcome:
     runner = runner.for_one_task()
     if mode == "isolated":
         return Outcome(task, (runner.run_isolated(task),))

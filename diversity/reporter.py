@@ -151,6 +151,11 @@ class Reporter:
             stranded=sum(map(len, self._stranded())),
         )
 
+    @property
+    def last_url(self) -> str:
+        """The page of the batch that this reporter delivered last, or nothing."""
+        return self._sender.uploaders[0].last_url if self._sender else ""
+
     def __enter__(self) -> Self:
         return self
 

@@ -1,4 +1,4 @@
-"""What a student's calls took. It goes beside the answer, which stays a plain string."""
+"""How a student was asked, and what that took. It goes beside the answer, a plain string."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any
 from diversity.formats.usage import read_usage
 from diversity.records import plain
 
-__all__ = ["note_usage"]
+__all__ = ["note_settings", "note_usage"]
 
 _of_this_phase: ContextVar[dict[str, Any]] = ContextVar("diversity.usage")
 
@@ -24,6 +24,24 @@ def note_usage(usage: object = None, finish_reason: str | None = None) -> None:
         noted[name] = noted.get(name, 0) + amount
     if finish_reason:
         noted["finish_reason"] = plain(finish_reason)
+
+
+def note_settings(
+    *,
+    model: str | None = None,
+    temperature: float | None = None,
+    top_p: float | None = None,
+    system_prompt: str | None = None,
+    response_id: str | None = None,
+    cached: bool | None = None,
+) -> None:
+    """Call this inside `call_model` to record how the student was asked. None changes nothing.
+
+    `response_id` is the provider's id of its answer, and `cached` says that a cache gave it.
+    """
+    settings = {"temperature": temperature, "top_p": top_p, "system_prompt": system_prompt}
+    given = settings | {"model": model, "response_id": response_id, "cached": cached}
+    _of_this_phase.get({}).update({k: plain(v) for k, v in given.items() if v is not None})
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +17,7 @@ from dashboard.common.db import to_json
 from dashboard.common.errors import Busy
 from dashboard.common.parameters import one, one_of
 from dashboard.projects.models import Project
+from diversity.formats.cells import guard
 
 MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 FORMATS = tuple(MEDIA_TYPES)
@@ -36,9 +36,6 @@ _CHUNK_BYTES = 1 << 17
 # A slow reader holds one of the server's threads, and ingest needs the others.
 DOWNLOADS_AT_ONCE = 3
 _places = threading.Semaphore(DOWNLOADS_AT_ONCE)
-
-# Text that already looks guarded is guarded again, so that `unguard` is exact.
-_RISKY = re.compile(r"'*+(?:[\t\r\n]|\s*+[-=+@＝＋－＠])")
 
 
 def export(batches: Iterable[Batch], format: str) -> Iterator[bytes]:
@@ -119,12 +116,3 @@ _WRITERS: dict[str, Callable[[Iterable[Batch]], Iterator[str]]] = {
     "jsonl": _json_lines,
     "csv": _csv_lines,
 }
-
-
-def guard(text: str) -> str:
-    """Keep a spreadsheet from running the text as a formula, in a way that can be undone."""
-    return f"'{text}" if _RISKY.match(text) else text
-
-
-def unguard(text: str) -> str:
-    return text[1:] if text.startswith("'") and _RISKY.match(text) else text

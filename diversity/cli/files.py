@@ -1,5 +1,7 @@
 """Reading the command line's files, however they were saved."""
 
+import csv
+import io
 import json
 import re
 import sys
@@ -7,20 +9,31 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from diversity.formats.cells import unguard
+
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_SHEET_SUFFIXES = (".xls", ".xlsx", ".ods")
+_NO_TABLES = "tables are not read; give JSON, JSON Lines, a .txt file or a CSV export"
+_JSON_COLUMNS = ("tags", "students", "phase_responses", "extra")
+_EXPORT_HEADER = re.compile(r'"?dashboard_id"?([,;\t])')
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a]*")
 
 
 def read_values(name: str) -> list[Any]:
-    """Return the values of a JSON or JSON Lines file, or the lines of a text file.
+    """Return the values of a JSON or JSON Lines file or a CSV export, or the lines of a text.
 
     `-` is standard input. Where the name does not tell the format, the first character does.
     """
     suffix = Path(name).suffix.lower()
-    if suffix in _TABLE_SUFFIXES:
-        raise ValueError(f"{name}: tables are not read; give JSON, JSON Lines or a .txt file")
+    if suffix in _SHEET_SUFFIXES:
+        raise ValueError(f"{name}: {_NO_TABLES}")
     text = _decoded(name, sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
+    if header := _EXPORT_HEADER.match(text):
+        return _exported_rows(name, text, header[1])
+    if suffix in _TABLE_SUFFIXES:
+        raise ValueError(f"{name}: {_NO_TABLES}")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     start = text.lstrip()[:1]
     if suffix in _JSON_SUFFIXES or (suffix != ".txt" and start in ("[", "{", '"')):
         try:
@@ -50,11 +63,40 @@ def known_fields(value: Any, known: tuple[str, ...]) -> dict[str, Any]:
     return {key: item for key, item in fields.items() if item not in (None, "")}
 
 
+def read_number(fields: dict[str, Any], name: str) -> float | None:
+    try:
+        return None if fields.get(name) is None else float(fields[name])
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"{name} {fields[name]!r} is not a number") from None
+
+
+def _exported_rows(name: str, text: str, delimiter: str) -> list[Any]:
+    csv.field_size_limit(2**31 - 1)
+    rows = csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    try:
+        return [_exported_row(row) for row in rows if any(row.values())]
+    except (csv.Error, ValueError, TypeError, RecursionError) as error:
+        raise ValueError(
+            f"{name}, line {rows.line_num}: not as it was exported ({error})"
+        ) from None
+
+
+def _exported_row(row: dict[str, Any]) -> dict[str, Any]:
+    if None in row or None in row.values():
+        raise ValueError("the row does not fit the header")
+    fields: dict[str, Any] = {
+        column: json.loads(cell) if column in _JSON_COLUMNS else unguard(cell)
+        for column, cell in tidy_keys(row).items()
+        if cell
+    }
+    return dict(fields.pop("extra", {})) | fields
+
+
 def _decoded(name: str, data: bytes) -> str:
     with suppress(UnicodeDecodeError):
         text = data.decode(json.detect_encoding(data))
         if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
+            return text
     raise ValueError(f"{name}: not a text file in UTF-8 or UTF-16; save it as UTF-8")
 
 

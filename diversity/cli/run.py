@@ -2,40 +2,67 @@
 
 import argparse
 import os
+import signal
 import sys
 import threading
-from contextlib import ExitStack
-from itertools import count
-from typing import BinaryIO, get_args
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import count, takewhile
+from typing import Any, BinaryIO, get_args
 
-from diversity.chat import ChatModel
+from diversity.chat import ChatModel, Student
+from diversity.cli.exports import is_record
+from diversity.cli.files import read_values
 from diversity.cli.plan import read_students, read_tasks
-from diversity.cli.summary import print_summary, progress
+from diversity.cli.proof import print_proof
+from diversity.cli.retry import DEFAULT_DROP_RATE, plan_retry, run_sides
+from diversity.cli.summary import print_fan_out, print_summary, progress
+from diversity.cli.terminal import counted, printable
 from diversity.common.http import Endpoint
 from diversity.common.secrets import dashboard_token
-from diversity.conductor import Mode, Outcome, run_tasks
-from diversity.formats.usage import is_cut_off
+from diversity.conductor import Mode, Outcome, Task, run_in_mode
+from diversity.harness.batch import BatchRunner
+from diversity.harness.decision_log import DecisionLog
+from diversity.harness.pool import run_each
+from diversity.harness.sampler import Sampler, check_settings
 from diversity.records import Record, json_line, plain
 from diversity.reporter import Reporter
 from diversity.reporting.privacy import without_text
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
 
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_INTERRUPTED = 130
 _DEFAULT = " (default %(default)s)"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Put each task to several students, score their answers and report them."
-    parser.set_defaults(command=_run)
-    parser.add_argument(
-        "tasks", metavar="TASKS", help="JSON or JSON Lines of tasks, or one prompt a line"
+    parser.description = (
+        "Put each task to several students, score their answers and report them. "
+        "An export's batches are asked as they were. Where --drop, --pin, --mode, --drop-rate, "
+        "--model, --temperature, --top-p, --system-prompt, --seed or --no-cache changes them, "
+        "each runs both unchanged and changed, and the two are compared."
     )
+    parser.set_defaults(command=_run)
+    add = parser.add_argument
+    add("tasks", metavar="TASKS", help="JSON or JSON Lines of tasks, a prompt a line, or an export")
+    add("--dry-run", action="store_true", help="only say how many calls it takes")
     add = parser.add_argument_group("students").add_argument
     add("--endpoint", required=True, metavar="URL", help="such as http://127.0.0.1:8080/v1")
-    add("--model", help="the model of every student that names none")
-    add("--students", default="4", metavar="N|FILE", help="a count, or a JSON file" + _DEFAULT)
+    add("--model", action="append", help="repeat it to deal several to the students in turn")
+    add("--students", metavar="N|FILE", help="a count, or a JSON file (default 4)")
     add("--temperature", type=float, metavar="T", help="default: the server's")
-    add("--system-prompt", metavar="TEXT", help="default: none")
+    add("--top-p", type=float, metavar="P", help="default: the server's")
+    add("--system-prompt", metavar="TEXT", help="default, or if empty: none")
+    add(
+        "--no-cache",
+        action="store_const",
+        const=True,
+        dest="avoid_cache",
+        help="make each request unlike any other, to pass a gateway's cache",
+    )
     add("--max-tokens", type=int, metavar="N", help="the longest answer; default: the server's")
     add("--timeout", type=float, default=120, metavar="SECONDS", help="for each call" + _DEFAULT)
     add("--retries", type=int, default=2, metavar="N", help="after a passing fault" + _DEFAULT)
@@ -48,15 +75,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--mode",
         choices=get_args(Mode),
-        default="auto",
-        help="auto isolates after a collapse; paired runs each task both ways",
+        help="auto (the default) isolates after a collapse; paired runs each task both ways",
     )
     add("--concurrency", type=int, default=4, metavar="N", help="calls at once" + _DEFAULT)
-    add("--drop-rate", type=float, default=0.5, metavar="P", help="for each block" + _DEFAULT)
-    add("--seed", type=int, default=0, metavar="N", help="students get N, N+1, ..." + _DEFAULT)
-    add("--threshold", type=float, default=DEFAULT_THRESHOLD, help="of collapse" + _DEFAULT)
-    add("--pin", action="append", default=[], metavar="BLOCK", help="never dropped; repeatable")
-    add("--fresh-slices", action="store_true", help="draw the slices afresh for each task")
+    add("--drop-rate", type=float, metavar="P", help=f"of each block (default {DEFAULT_DROP_RATE})")
+    add("--seed", type=int, metavar="N", help="students get N, N+1, ... (default 0)")
+    add("--threshold", type=float, help=f"of collapse (default {DEFAULT_THRESHOLD})")
+    add("--pin", action="append", default=[], metavar="BLOCK", help="all see it; repeatable")
+    add("--drop", action="append", default=[], metavar="BLOCK", help="none sees it; repeatable")
+    add(
+        "--fresh-slices",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="draw the slices afresh for each task (the default)",
+    )
     add = parser.add_argument_group("voting").add_argument
     add("--select", choices=get_args(Selection), default="medoid", help="to promote" + _DEFAULT)
     add("--stop-early", action="store_true", help="ask students only until the lead is safe")
@@ -81,18 +113,17 @@ class _Destinations:
 
     def __init__(self, reporter: Reporter | None, file: BinaryIO | None, no_text: bool) -> None:
         self.file_error: OSError | None = None
-        self.finish_reasons: list[str | None] = []
-        self._reporter = reporter
+        self.records: list[Record] = []
+        self.reporter = reporter
         self._file = file
         self._no_text = no_text
         self._writing = threading.Lock()
 
     def report(self, record: Record) -> None:
-        phases = record["phase_responses"]
-        self.finish_reasons.extend([phase.get("finish_reason") for phase in phases])
+        self.records.append(record)
         record = without_text(record) if self._no_text else record
-        if self._reporter is not None:
-            self._reporter.report(record)
+        if self.reporter is not None:
+            self.reporter.report(record)
         if self._file is not None:
             with self._writing:
                 try:
@@ -103,45 +134,129 @@ class _Destinations:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    tasks = read_tasks(arguments.tasks, arguments.tag, arguments.pin)
-    stop_early = _early_stop(arguments)
-    model = _model(arguments)
+    values = read_values(arguments.tasks)
+    return (_run_export if any(map(is_record, values)) else _run_tasks)(values, arguments)
+
+
+def _run_tasks(values: list[Any], arguments: argparse.Namespace) -> int:
+    tasks, students = read_tasks(values, arguments), read_students(arguments)
+    runner = _runner(arguments, _model(arguments, students))
+    mode: Mode = arguments.mode or "auto"
+    notes = _notes(tasks, len(students), mode, may_stop=arguments.stop_early)
+    if arguments.dry_run:
+        print(*notes, sep="\n")
+        return 0
+
+    def run_one(runner: BatchRunner, task: Task) -> Outcome:
+        return run_in_mode(runner, task, _mode_of(task, mode))
+
+    status, destinations = _work(arguments, runner, run_one, tasks, notes)
+    print_summary(destinations.records, lambda record: record["mode"])
+    print_fan_out(destinations.records, len(students))
+    return max(status, _print_delivery(destinations.reporter))
+
+
+def _mode_of(task: Task, mode: Mode) -> Mode:
+    return "shared" if mode == "auto" and not task.blocks_in_use else mode
+
+
+def _notes(tasks: list[Task], students: int, mode: Mode, *, may_stop: bool) -> list[str]:
+    """What the user should know before paying."""
+    modes = [_mode_of(task, mode) for task in tasks]
+    calls = students * sum(2 if each in ("auto", "paired") else 1 for each in modes)
+    price = f"This takes {'up to ' if may_stop or 'auto' in modes else ''}{counted(calls, 'call')}."
+    bare = sum(not task.blocks_in_use for task in tasks)
+    if not bare or mode == "shared":
+        return [price]
+    so = ", so a collapse is not run again" if mode == "auto" else ""
+    return [f"Without context_blocks, {counted(bare, 'task')} cannot be isolated{so}.", price]
+
+
+def _run_export(values: list[Any], arguments: argparse.Namespace) -> int:
+    retry, model = plan_retry(values, arguments), _model(arguments, {})
+    runner = _runner(arguments, model)
+    if arguments.dry_run:
+        print(*map(printable, retry.notes), sep="\n")
+        return 0
+    run_one = partial(run_sides, model)
+    status, destinations = _work(arguments, runner, run_one, retry.batches, retry.notes)
+    records = destinations.records
+    status = max(status, _print_delivery(destinations.reporter))
+    print_summary(records, lambda record: record["tags"]["side"])
+    if retry.has_change:
+        tasks = len({str(record.get("task_id", record["prompt"])) for record in records})
+        print_proof(retry.id, tasks, _dashboard_url(arguments), destinations.reporter)
+    return status
+
+
+def _work(
+    arguments: argparse.Namespace,
+    runner: BatchRunner,
+    run_one: Callable[[BatchRunner, Any], Outcome],
+    items: Sequence[Any],
+    notes: list[str],
+) -> tuple[int, _Destinations]:
+    """Make the calls and hand on the records. Returns the exit status so far."""
     finished = count(1)
     with ExitStack() as stack:
         file = stack.enter_context(open(arguments.output, "ab")) if arguments.output else None
         if reporter := _reporter(arguments):
             stack.enter_context(reporter)
         destinations = _Destinations(reporter, file, arguments.no_text)
+        log = DecisionLog(arguments.decision_log) if arguments.decision_log else None
+        runner = replace(runner, reporter=destinations, decision_log=log)
+        print(*map(printable, notes), sep="\n", file=sys.stderr)
 
         def on_outcome(outcome: Outcome) -> None:
             line = progress(outcome, with_text=not arguments.no_text)
-            print(f"[{next(finished)}/{len(tasks)}] {line}", file=sys.stderr)
+            print(f"[{next(finished)}/{len(items)}] {line}", file=sys.stderr)
             if destinations.file_error:
                 raise destinations.file_error
 
-        outcomes = run_tasks(
-            tasks,
-            call_model=model,
-            students=list(model.models),
-            mode=arguments.mode,
-            max_concurrency=arguments.concurrency,
-            seeds=range(arguments.seed, arguments.seed + len(model.models)),
-            drop_rate=arguments.drop_rate,
-            diversity_threshold=arguments.threshold,
-            reporter=destinations,
-            decision_log=arguments.decision_log,
-            on_outcome=on_outcome,
-            fresh_slices=arguments.fresh_slices,
-            select=arguments.select,
-            stop_early=stop_early,
-        )
-    print_summary([record for outcome in outcomes for record in outcome.records], len(model.models))
-    if cut_off := sum(map(is_cut_off, destinations.finish_reasons)):
-        asked = len(destinations.finish_reasons)
-        print(f"{cut_off} of {asked} answers were cut off; a higher --max-tokens lets them end.")
-    all_kept = _print_delivery(reporter)
-    all_answered = all(outcome.final["status"] == "success" for outcome in outcomes)
-    return 0 if all_kept and all_answered else 1
+        with _deferring_interrupts() as interrupted:
+            waiting = takewhile(lambda _: not interrupted.is_set(), items)
+            outcomes = run_each(
+                partial(run_one, runner), waiting, arguments.concurrency, on_outcome
+            )
+    if interrupted.is_set():
+        print(f"Interrupted after {len(outcomes)} of {len(items)}.", file=sys.stderr)
+        return _INTERRUPTED, destinations
+    return int(any(outcome.final["status"] != "success" for outcome in outcomes)), destinations
+
+
+@contextmanager
+def _deferring_interrupts() -> Iterator[threading.Event]:
+    """The tasks under way are partly paid for, so the first signal lets them end."""
+    interrupted = threading.Event()
+
+    def on_signal(number: int, _frame: object) -> None:
+        interrupted.set()
+        signal.signal(number, signal.SIG_DFL)
+        # A signal may come in the middle of a print, which cannot be entered twice.
+        os.write(2, b"\nFinishing the tasks under way. Interrupt again to abandon them.\n")
+
+    before = {number: signal.signal(number, on_signal) for number in _STOP_SIGNALS}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _runner(arguments: argparse.Namespace, model: ChatModel) -> BatchRunner:
+    threshold = DEFAULT_THRESHOLD if arguments.threshold is None else arguments.threshold
+    check_settings(threshold, max_concurrency=arguments.concurrency)
+    first_seed = arguments.seed or 0
+    return BatchRunner(
+        call_model=model,
+        students=list(model.models),
+        seeds=range(first_seed, first_seed + len(model.models)),
+        drop_rate=DEFAULT_DROP_RATE if arguments.drop_rate is None else arguments.drop_rate,
+        fresh_slices=arguments.fresh_slices,
+        sampler=Sampler(threshold, select=arguments.select, stop_early=_early_stop(arguments)),
+        reporter=None,
+        decision_log=None,
+    )
 
 
 def _early_stop(arguments: argparse.Namespace) -> EarlyStop | None:
@@ -152,14 +267,14 @@ def _early_stop(arguments: argparse.Namespace) -> EarlyStop | None:
     return EarlyStop(**given) if arguments.stop_early else None
 
 
-def _model(arguments: argparse.Namespace) -> ChatModel:
+def _model(arguments: argparse.Namespace, students: dict[str, Student]) -> ChatModel:
     _check_address("--endpoint", arguments.endpoint)
     # The value is not shown, in case it is the key itself.
     if arguments.api_key_env and not os.environ.get(arguments.api_key_env):
         raise ValueError("--api-key-env must name an environment variable that is set")
     return ChatModel(
         arguments.endpoint,
-        read_students(arguments),
+        students,
         api_key_env=arguments.api_key_env or None,
         max_tokens=arguments.max_tokens,
         timeout=arguments.timeout,
@@ -167,9 +282,12 @@ def _model(arguments: argparse.Namespace) -> ChatModel:
     )
 
 
+def _dashboard_url(arguments: argparse.Namespace) -> str:
+    return arguments.url or os.environ.get("DIVERSITY_URL", "").strip()
+
+
 def _reporter(arguments: argparse.Namespace) -> Reporter | None:
-    url = arguments.url or os.environ.get("DIVERSITY_URL", "").strip()
-    if not url:
+    if not (url := _dashboard_url(arguments)):
         return None
     _check_address("--url" if arguments.url else "DIVERSITY_URL", url)
     if not dashboard_token(url):
@@ -184,15 +302,15 @@ def _check_address(option: str, url: str) -> None:
         raise ValueError(f"{option}: {error}") from None
 
 
-def _print_delivery(reporter: Reporter | None) -> bool:
-    """Say what became of the records, and return False if any was refused or dropped."""
+def _print_delivery(reporter: Reporter | None) -> int:
+    """Say what became of the records, and return 1 if any was refused or dropped."""
     if reporter is None:
         print("Not reported: set DIVERSITY_URL and DIVERSITY_TOKEN to see runs in the dashboard.")
-        return True
+        return 0
     status = reporter.status()
     print(f"Reported {status.delivered} record(s) to the dashboard.")
     if status.waiting:
         print(f"{status.waiting} wait in {reporter.spool_dir}; the next run sends them.")
     if status.kept_aside:
         print(f"{status.kept_aside} were refused and are kept in {reporter.spool_dir}.")
-    return not (status.kept_aside or status.dropped)
+    return 1 if status.kept_aside or status.dropped else 0

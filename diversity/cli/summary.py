@@ -1,17 +1,42 @@
 """What `python -m diversity run` prints of its tasks."""
 
 import statistics
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from diversity.cli.terminal import printable
+from diversity.cli.terminal import counted, printable
+from diversity.comparers.base import CONVERGED_SHARE, largest_share
 from diversity.conductor import Outcome, has_collapsed
 from diversity.finals import is_correct
+from diversity.formats.usage import is_cut_off
+from diversity.ideas import Ideas, group_answers
 from diversity.records import STOPPED_EARLY, Record
 
-_MODES = ("shared", "isolated")
 
+@dataclass
+class _Tally:
+    """The batches of one mode or side, counted by the dashboard's rules."""
 
-def _answered(record: Record) -> int:
-    return int(record["phase_errors"].count(None))
+    verdicts: Counter[str] = field(default_factory=Counter)
+    scores: list[float] = field(default_factory=list)
+    ideas: list[Ideas] = field(default_factory=list)
+    # Of each call, and of each promoted answer, in the batches that have `expected`.
+    outcomes: Counter[str] = field(default_factory=Counter)
+    promoted: Counter[str] = field(default_factory=Counter)
+
+    def add(self, record: Record) -> None:
+        phases = record["phase_responses"]
+        ideas = group_answers(phases, record["prompt"])
+        self.verdicts[verdict := _verdict(record, ideas)] += 1
+        if verdict != "unmeasured":
+            self.scores.append(record["vendi_score"])
+            self.ideas.append(ideas)
+        if "expected" in record:
+            outcomes = [_outcome(record, ideas, at) for at in range(len(phases))]
+            self.outcomes.update(outcomes)
+            selected = record["selected_index"]
+            self.promoted["failed" if selected is None else outcomes[selected]] += 1
 
 
 def progress(outcome: Outcome, *, with_text: bool) -> str:
@@ -23,7 +48,7 @@ def progress(outcome: Outcome, *, with_text: bool) -> str:
 
 
 def _describe(record: Record, with_text: bool) -> str:
-    answered = _answered(record)
+    answered = record["phase_errors"].count(None)
     text = f"Vendi {record['vendi_score']:.2f} of {answered}" if answered >= 2 else "unmeasured"
     if has_collapsed(record):
         text += " collapsed"
@@ -33,42 +58,80 @@ def _describe(record: Record, with_text: bool) -> str:
         # An error is its type, its cause and then the endpoint's words, which may quote the prompt.
         error = errors[0] if with_text else ": ".join(errors[0].split(": ")[:2])
         text += f" ({len(errors)} failed: {printable(error, 200)})"
-    return f"{record['mode']} {text}"
+    tags = record["tags"]
+    return f"{tags['side'] if {'retry', 'side'} <= tags.keys() else record['mode']} {text}"
 
 
-def print_summary(records: list[Record], students: int) -> None:
-    print("mode      batches  collapsed  unmeasured  mean Vendi")
-    for mode in _MODES:
-        if batches := [record for record in records if record["mode"] == mode]:
-            scores = [record["vendi_score"] for record in batches if _answered(record) >= 2]
-            mean = f"{statistics.fmean(scores):.2f}" if scores else "-"
-            collapsed, unmeasured = sum(map(has_collapsed, batches)), len(batches) - len(scores)
-            print(f"{mode:<8} {len(batches):>8} {collapsed:>10} {unmeasured:>11} {mean:>11}")
+def print_summary(records: list[Record], group_of: Callable[[Record], str]) -> None:
+    """Sum up records as they were reported, with their phases."""
+    tallies: dict[str, _Tally] = {}
+    for record in records:
+        tallies.setdefault(group_of(record), _Tally()).add(record)
+    print("           batches  collapsed  converged  unmeasured  mean Vendi  mean ideas")
+    for name, tally in tallies.items():
+        verdicts = tally.verdicts
+        print(
+            f"{name:<10} {verdicts.total():>7} {verdicts['collapsed']:>10} "
+            f"{verdicts['converged']:>10} {verdicts['unmeasured']:>11} {_mean(tally.scores):>11} "
+            f"{_mean([ideas.count for ideas in tally.ideas]):>11}"
+        )
+    if guessed := sum(not ideas.sure for tally in tallies.values() for ideas in tally.ideas):
+        print(
+            f"The ideas of {counted(guessed, 'batch')} are an estimate. "
+            "A dashboard that compares by meaning may find more that converged."
+        )
+    for name, tally in tallies.items():
+        if tally.outcomes:
+            print(f"Right answers, {name}: {_rate(tally.outcomes, 'call')}.")
+            print(f"Promoted answers, {name}: {_rate(tally.promoted, 'batch')}.")
+    phases = [phase for record in records for phase in record["phase_responses"]]
+    if cut_off := sum(is_cut_off(phase.get("finish_reason")) for phase in phases):
+        print(
+            f"{cut_off} of {len(phases)} answers were cut off; a higher --max-tokens lets them end."
+        )
+
+
+def print_fan_out(records: list[Record], students: int) -> None:
     if repeats := sum(bool(record.get("repeated_slices")) for record in records):
         print(
             f"Students shared a slice in {repeats} of the isolated batches: "
             "distinct slices need enough context_blocks and a drop rate between 0 and 1."
         )
-    _print_grades(records)
-    _print_saving(records, students)
-
-
-def _print_grades(records: list[Record]) -> None:
-    for mode in _MODES:
-        grades = [
-            is_correct(record["response"], record["expected"], record["prompt"])
-            for record in records
-            if record["mode"] == mode and "expected" in record
-        ]
-        if grades:
-            print(
-                f"Promoted answers, {mode}: {grades.count(True)} right, "
-                f"{grades.count(False)} wrong, {grades.count(None)} could not be graded."
-            )
-
-
-def _print_saving(records: list[Record], students: int) -> None:
     if any(STOPPED_EARLY in record["tags"] for record in records):
         planned = students * len(records)
         saved = planned - sum(len(record["students"]) for record in records)
         print(f"Stopping early saved {saved} of {planned} calls.")
+
+
+def _is_usable(ideas: Ideas, position: int) -> bool:
+    return ideas.idea_of[position] is not None or position in ideas.unread
+
+
+def _verdict(record: Record, ideas: Ideas) -> str:
+    if sum(_is_usable(ideas, at) for at in range(len(ideas.idea_of))) < 2:
+        return "unmeasured"
+    if record["collapsed"]:
+        return "collapsed"
+    return "converged" if largest_share(ideas.idea_of) >= CONVERGED_SHARE else "diverse"
+
+
+def _outcome(record: Record, ideas: Ideas, position: int) -> str:
+    phase = record["phase_responses"][position]
+    if not _is_usable(ideas, position):
+        return "cut off" if is_cut_off(phase.get("finish_reason")) else "failed"
+    if ideas.compared_by == "code":  # Only running it can show that a program is right.
+        return "undecided"
+    given = ideas.finals[position] if ideas.compared_by == "structure" else None
+    grade = is_correct(phase["response"], record["expected"], record["prompt"], given=given)
+    return {True: "right", False: "wrong", None: "undecided"}[grade]
+
+
+def _rate(outcomes: Counter[str], noun: str) -> str:
+    right, total = outcomes["right"], outcomes.total()
+    others = ("wrong", "failed", "cut off", "undecided")
+    rest = "".join(f", {outcomes[name]} {name}" for name in others if outcomes[name])
+    return f"{right} of {counted(total, noun)} ({right / total:.0%}){rest}"
+
+
+def _mean(values: list[float]) -> str:
+    return f"{statistics.fmean(values):.2f}" if values else "-"

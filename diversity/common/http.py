@@ -1,4 +1,4 @@
-"""The one kind of HTTP request that the library makes: a POST with a bearer secret."""
+"""The HTTP requests that the library makes, each with a bearer secret."""
 
 import http.client
 import ipaddress
@@ -45,7 +45,7 @@ class Reply:
 
 
 class Endpoint:
-    """An address to post to. Messages never show the secret, even if a server echoes it."""
+    """An address to ask. Messages never show the secret, even if a server echoes it."""
 
     def __init__(self, base_url: str, route: str, secret: str | None) -> None:
         self._url = _joined(base_url, route)
@@ -59,10 +59,16 @@ class Endpoint:
         self._opener = urllib.request.build_opener(proxies, _NoRedirects)
 
     def post(self, body: bytes, headers: dict[str, str], timeout: float) -> Reply:
+        return self._ask(self._url, body, headers, timeout)
+
+    def get(self, query: str, timeout: float) -> Reply:
+        return self._ask(f"{self._url}{'&' if self._query else '?'}{query}", None, {}, timeout)
+
+    def _ask(self, url: str, body: bytes | None, headers: dict[str, str], timeout: float) -> Reply:
         headers = {"User-Agent": "diversity-dashboard", "Accept": "application/json", **headers}
         if self._secret:
             headers["Authorization"] = f"Bearer {self._secret}"
-        request = urllib.request.Request(self._url, body, headers)
+        request = urllib.request.Request(url, body, headers)
         deadline = time.monotonic() + timeout
         try:
             with self._open(request, timeout) as response:

@@ -86,8 +86,7 @@ class BatchRunner:
 
     def run_shared(self, task: Task) -> Record:
         plan = plan_shared(task.prompt, self.students, task.blocks_in_use, self.seeds)
-        result = self.sampler.ask(task.prompt, plan, self.call_model, self.max_concurrency)
-        return self._publish(_run_record(task, result, "shared"), result)
+        return self.run_planned(task, plan, "shared")
 
     def run_isolated(self, task: Task, rerun_of: str | None = None) -> Record:
         plan = plan_isolated(
@@ -99,16 +98,27 @@ class BatchRunner:
             task.pinned,
             self.fresh_slices,
         )
+        return self.run_planned(task, plan, "isolated", self.drop_rate, rerun_of)
+
+    def run_planned(
+        self,
+        task: Task,
+        plan: list[PhaseResult],
+        mode: str,
+        drop_rate: float | None = None,
+        rerun_of: str | None = None,
+    ) -> Record:
         result = self.sampler.ask(task.prompt, plan, self.call_model, self.max_concurrency)
-        record = _run_record(task, result, "isolated")
-        record |= {"drop_rate": self.drop_rate, "repeated_slices": result.repeated_slices}
-        if task.pinned:
-            record["pinned"] = [name for name in task.context_blocks if name in task.pinned]
+        record = _run_record(task, result, mode)
+        if mode == "isolated":
+            record |= {"drop_rate": drop_rate, "repeated_slices": result.repeated_slices}
+            if task.pinned:
+                record["pinned"] = [name for name in task.context_blocks if name in task.pinned]
         if rerun_of is not None:
             record["rerun_of"] = rerun_of
-        return self._publish(record, result)
+        return self._publish(task, record, result)
 
-    def _publish(self, record: Record, result: IsolationResult) -> Record:
+    def _publish(self, task: Task, record: Record, result: IsolationResult) -> Record:
         """Report and log the batch. Its answers are paid for, so no failure here costs them."""
         if isinstance(result, TaggedResult):
             record["tags"] |= result.tags
@@ -117,6 +127,10 @@ class BatchRunner:
         detailed = record | {"phase_responses": [self._detail(phase) for phase in result.phases]}
         for only_for_the_caller in ("phase_errors", "old_score", "new_score"):
             del detailed[only_for_the_caller]
+        # A retry can pin only a block whose text it has.
+        seen = {name for phase in result.phases for name in phase.context_blocks}
+        if unseen := {name: text for name, text in task.blocks_in_use.items() if name not in seen}:
+            detailed["unseen_blocks"] = unseen
         if self.reporter is not None:
             try:
                 self.reporter.report(detailed)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from diversity.common.http import Endpoint, Reply, Unreachable
+from diversity.formats.values import word
 from diversity.reporting.spool import PENDING, REJECTED, UNAUTHORIZED, Spool, size_of
 from diversity.reporting.spool_folders import send_command
 
@@ -82,6 +83,7 @@ class Uploader:
     def __init__(self, spool: Spool, endpoint: Endpoint) -> None:
         self.delivered = 0
         self.kept_aside = 0
+        self.last_url = ""
         self._spool = spool
         self._endpoint = endpoint
         self._pace = Pace(self.least_weight)
@@ -157,6 +159,7 @@ class Uploader:
             self._reject(name, self._endpoint.conceal(reason))
         else:
             self.delivered += 1
+            self.last_url = word(result, "url") or self.last_url
             self._spool.remove(name, self.shelf)
 
     def _reject(self, name: str, reason: str) -> None:

@@ -1,5 +1,9 @@
+import json
+import shlex
+
 import pytest
 
+from diversity.cli.main import main
 from tests.library.servers import ChatStub, DashboardStub
 
 
@@ -44,3 +48,20 @@ class Collector(list):
 @pytest.fixture
 def reported():
     return Collector()
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, **files):
+        for name, content in files.items():
+            data = content if isinstance(content, bytes) else json.dumps(content).encode()
+            (tmp_path / name.replace("_", ".")).write_bytes(data)
+        try:
+            status = main(shlex.split(command))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

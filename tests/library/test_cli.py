@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from diversity.cli.main import main
 from tests.library.servers import bare_python, completion
 
 ANSWERS = ["café", "thé vert", "thé vert", "xyz"]
@@ -10,23 +9,6 @@ TASK = {
     "prompt": "Sort it.",
     "Context Blocks": {"role": "coder", "style": "terse", "hint": "a set"},
 }
-
-
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, **files):
-        for name, content in files.items():
-            data = content if isinstance(content, bytes) else json.dumps(content).encode()
-            (tmp_path / name.replace("_", ".")).write_bytes(data)
-        try:
-            status = main(command.split())
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -93,7 +75,7 @@ def test_score_does_not_call_different_answers_collapsed(cli):
         ("score in", b"PK\x03\x04\x00\x00", "not a text file"),
         ("score in", ["a", 2], "answer 2 is not text"),
         ("score in", {"text": "a"}, "an object with phase_responses"),
-        ("score in.csv", b"", "tables are not read"),
+        ("score in.xlsx", b"", "tables are not read"),
         ("score in --ngram-size 0", ["a"], "ngram_size"),
         ("RUN", [], "no tasks"),
         ("RUN", ["ok", {"domain": "x"}], "task 2: it has no prompt"),
@@ -129,7 +111,7 @@ def test_run_shows_progress_sums_up_and_reports(cli, chat, dashboard, monkeypatc
     )
     assert status == 0
     assert "[2/2] Sort it. | shared Vendi 1.00 of 2 collapsed, then isolated" in err
-    assert out.splitlines()[1].split() == ["shared", "2", "2", "0", "1.00"]
+    assert out.splitlines()[1].split() == ["shared", "2", "2", "0", "0", "1.00", "1.00"]
     assert "Reported 4 record(s)" in out
     asked = {(request.json["model"], request.json.get("temperature")) for request in chat.requests}
     assert asked == {("big", 0.5), ("m", None)}
@@ -144,7 +126,7 @@ def test_run_fails_and_says_why_when_no_student_answers(cli, chat):
     status, out, err = cli(f"run tasks --endpoint {chat.url} --model m", tasks=[TASK])
     assert status == 1
     assert "no such model" in err
-    assert out.splitlines()[1].split() == ["shared", "1", "0", "1", "-"]
+    assert out.splitlines()[1].split() == ["shared", "1", "0", "0", "1", "-", "-"]
 
 
 def test_run_says_when_answers_were_cut_off(cli, chat):
@@ -173,7 +155,7 @@ def test_run_pins_pairs_votes_and_stops_early(cli, chat, tmp_path):
     )
     assert status == 0
     assert "isolated Vendi 1.00 of 3 stopped early | The answer is 4." in err
-    assert "isolated: 1 right, 0 wrong" in out
+    assert "Promoted answers, isolated: 1 of 1 batch (100%)." in out
     assert "saved 12 of 18 calls" in out
     _, isolated = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
     names = ("pinned", "task_id", "selected_by")
@@ -184,6 +166,8 @@ def test_run_pins_pairs_votes_and_stops_early(cli, chat, tmp_path):
     ("task", "options", "cause"),
     [
         (TASK, "--pin hnit", "--pin hnit: no task has"),
+        (TASK, "--drop hnit", "the blocks are: hint, role, style"),
+        (TASK, "--drop hint --pin hint", "both pinned and dropped"),
         (TASK | {"pinned": [["role"]]}, "", "task 1: pinned names ['role']"),
         (TASK, "--ask-all-share 0.1", "need --stop-early"),
         (TASK, "--stop-early --confidence 95", "confidence must be"),
@@ -228,3 +212,34 @@ def test_run_without_text_prints_and_writes_none(cli, chat, offline, monkeypatch
     assert written.count("vendi_score") == 6
     assert "1 failed: ChatError: HTTP 422" in err
     assert "zebra" not in out + err + written
+
+
+def test_run_pays_for_no_rerun_that_isolates_nothing(cli, chat):
+    chat.respond = lambda request: completion("Yes.")
+    _, _, err = cli(f"run tasks --endpoint {chat.url} --model m", tasks=["One?", "Two?", TASK])
+    assert err.splitlines()[:2] == [
+        "Without context_blocks, 2 tasks cannot be isolated, so a collapse is not run again.",
+        "This takes up to 16 calls.",
+    ]
+    assert len(chat.requests) == 16
+
+
+def test_run_counts_agreement_in_other_words_and_every_call(cli, chat):
+    chat.script = [
+        completion("Two and two make four. The answer is 4."),
+        completion("Answer: 4"),
+        completion("First we take", "length"),
+        (404, {"error": "gone"}),
+    ]
+    task = {"prompt": "What is 2 + 2?", "expected": 4}
+    _, out, _ = cli(f"run tasks --endpoint {chat.url} --model m", tasks=[task])
+    assert out.splitlines()[1].split()[:5] == ["shared", "1", "0", "1", "0"]
+    assert "Right answers, shared: 2 of 4 calls (50%), 1 failed, 1 cut off." in out
+
+
+def test_run_drops_a_block_and_deals_the_rest_afresh(cli, chat):
+    tasks = [TASK | {"prompt": f"Sort {n}.", "pinned": "hint"} for n in range(8)]
+    cli(f"run tasks --endpoint {chat.url} --model m --mode isolated --drop hint", tasks=tasks)
+    prompts = [request.json["messages"][-1]["content"] for request in chat.requests]
+    assert not any("hint" in prompt for prompt in prompts)
+    assert {"role" in prompt for prompt in prompts if "student-1" in prompt} == {True, False}

@@ -11,9 +11,10 @@ from dashboard.common import limits
 from dashboard.common.errors import BadValue
 from dashboard.common.values import is_absent, read_integer, read_number, shown
 from dashboard.ingest.cleaning import Fields
-from dashboard.transfer.exporting import DERIVED_COLUMNS, unguard
+from dashboard.transfer.exporting import DERIVED_COLUMNS
 from dashboard.transfer.tables import list_cells
 from dashboard.transfer.tables.grades import read_grade
+from diversity.formats.cells import unguard
 
 _MAY_BE_LARGE = re.compile(r"(latency_ms|seed)(_\d+)?")
 _NEVER_A_WORD = re.compile(r"(latency_ms|seed|error)(_\d+)?")

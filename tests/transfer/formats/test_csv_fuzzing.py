@@ -15,12 +15,12 @@ from dashboard.common.db import to_json
 from dashboard.common.errors import BadValue
 from dashboard.ingest import shapes
 from dashboard.projects.models import Project
-from dashboard.transfer import exporting
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.duplicates.positions import Positions
 from dashboard.transfer.formats import csv_rows
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
+from diversity.formats.cells import guard, unguard
 
 fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "100")))
 
@@ -100,7 +100,7 @@ def test_rows_come_back_exactly_wherever_the_chunks_end(pairs, separator, data):
 @fuzz
 @given(st.text(st.sampled_from("'=+-@\t\r\n a1"), max_size=5))
 def test_the_formula_guard_is_safe_and_is_undone_exactly(text):
-    guarded = exporting.guard(text)
+    guarded = guard(text)
     assert not guarded.lstrip(" ").startswith(tuple("=+-@"))
     assert not guarded.startswith(("\t", "\r"))
-    assert exporting.unguard(guarded) == text
+    assert unguard(guarded) == text
