@@ -7,7 +7,7 @@ from functools import partial
 
 from django.db.models import Count
 
-from dashboard.alerts import decision, missed_episodes, watches
+from dashboard.alerts import batch_summary, decision, missed_episodes, watches
 from dashboard.alerts.conditions.base import Observation
 from dashboard.alerts.decision import WORTH_LEARNING, Change, Decision, State, replay
 from dashboard.alerts.models import Alert, AlertBatch, Watch
@@ -230,10 +230,11 @@ def _why_cleared(entry: _Entry) -> str:
         return ""
     harmless = {Grade.ALL_RIGHT.value, None} if condition.needs_grades else {Grade.ALL_RIGHT.value}
     # The newest is graded last, and looking at it first spares most counts.
-    members = alert.members.order_by("-batch_id").values_list("batch__grade", flat=True)
+    graded = alert.members.annotate(grade=batch_summary.GRADE)
+    members = graded.order_by("-batch_id").values_list("grade", flat=True)
     if members.first() not in harmless:
         return ""
-    counts = members.order_by().values_list("batch__grade").annotate(Count("batch"))
+    counts = members.order_by().values_list("grade").annotate(Count("batch"))
     grades = dict(counts)
     if grades.keys() - harmless or sum(grades.values()) != alert.batch_count:
         return ""

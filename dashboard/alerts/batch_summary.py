@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.db.models import Case, When
 from django.utils.text import get_text_list
 
 from dashboard import comparers
@@ -14,6 +15,11 @@ from dashboard.batches.models import Grade
 from dashboard.stats import totals
 
 MOST_BATCHES = 1_000
+# A member's grade as rules see it: one wrong response is enough where the others share its idea.
+GRADE = Case(
+    When(batch__grade=None, batch__idea_grade=Grade.ALL_WRONG, then="batch__idea_grade"),
+    default="batch__grade",
+)
 _GRADES = {
     Grade.ALL_WRONG.value: "all wrong",
     Grade.MIXED.value: "partly right",
@@ -39,7 +45,7 @@ class BatchSummary(NamedTuple):
 def of(alerts: Collection[Alert], count: int) -> BatchSummary:
     """Describe the first `count` batches, so that a retry does not tell of later ones."""
     members = AlertBatch.objects.filter(alert__in=alerts).order_by("alert_id", "batch_id")
-    columns = ("batch__compared_by", "batch__has_responses", "batch__grade", "batch__timestamp")
+    columns = ("batch__compared_by", "batch__has_responses", GRADE, "batch__timestamp")
     rows = list(members.values_list(*columns, "batch__sure")[: min(count, MOST_BATCHES)])
     if not rows:
         return BatchSummary()

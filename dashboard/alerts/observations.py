@@ -1,6 +1,5 @@
 """Reads batches as rules see them, without the cost of a model instance for each."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
@@ -8,10 +7,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from dashboard.alerts.conditions.base import Observation
-from dashboard.batches import verdicts
 from dashboard.batches.labels import stopped_early
-from dashboard.batches.models import AGREED, Batch, Grade, ceiling_of, normalise
-from dashboard.common.db import chunked
+from dashboard.batches.models import Batch, Grade, agreed_grade_of, ceiling_of, normalise
 
 _REPEAT_SHARE = "content__fingerprints__share"
 
@@ -22,10 +19,12 @@ def observe(
     """Yield each batch's domain id and its observation."""
     pending = Batch.Meaning.PENDING.value if settings.MEANING_ENABLED else None
     columns = ("vendi_score", "size", "failed", "meaning_state", "tags", time, "domain_id")
-    rows = list(batches.values_list("pk", "verdict", "grade", *columns, _REPEAT_SHARE, "timestamp"))
-    doubtful = (Grade.MIXED.value, Grade.ALL_WRONG.value)
-    wrong = _wrong_agreements([row[0] for row in rows if row[1] in AGREED and row[2] in doubtful])
-    for pk, verdict, grade, score, size, failed, meaning, tags, moment, domain, share, own in rows:
+    rows = batches.values_list(
+        "pk", "verdict", "idea_grade", "grade", *columns, _REPEAT_SHARE, "timestamp"
+    )
+    for pk, verdict, idea_grade, grade, *rest in rows:
+        score, size, failed, meaning, tags, moment, domain, share, own = rest
+        agrees_wrongly = agreed_grade_of(verdict, idea_grade, grade) == Grade.ALL_WRONG
         observation = Observation(
             batch=pk,
             at=moment.timestamp(),
@@ -33,28 +32,11 @@ def observe(
             normalised=normalise(score, ceiling_of(score, size, len(failed))),
             has_failures=bool(failed),
             awaits_meaning=meaning == pending,
-            grade=grade,
-            agrees_wrongly=pk in wrong,
+            # One graded response is enough to show that a shared answer is wrong.
+            grade=grade or (idea_grade if agrees_wrongly else None),
+            agrees_wrongly=agrees_wrongly,
             stopped_early=stopped_early(tags),
             repeat_share=share,
             delay=(moment - own).total_seconds(),
         )
         yield domain, observation
-
-
-def _wrong_agreements(ids: list[int]) -> set[int]:
-    needed = Batch.objects.only("agreement", "agreement_needed", "grade", "idea_of", "facts")
-    batches = (batch for part in chunked(ids, 500) for batch in needed.filter(pk__in=part))
-    # A sender may flag as collapsed a batch whose answers are wrong in different ways.
-    return {batch.pk for batch in batches if verdicts.answers_agree(batch) and _is_wrong(batch)}
-
-
-def _is_wrong(batch: Batch) -> bool:
-    """Whether the shared answer is wrong, as it is when nine of ten give it and one is right."""
-    if batch.grade == Grade.ALL_WRONG:
-        return True
-    sizes = Counter(idea for idea in batch.idea_of if idea is not None)
-    ((largest, size),) = sizes.most_common(1)
-    pairs = zip(batch.idea_of, batch.facts["correct"], strict=True)
-    grades = {correct for idea, correct in pairs if idea == largest and correct is not None}
-    return grades == {False} and 2 * size > sizes.total()

@@ -52,6 +52,11 @@ class _Collector:
     def _batches(self, stored: dict[str, Totals], ever: dict[str, Totals]) -> Iterator["Metric"]:
         about = "Batches by their present verdict, pruned ones included."
         yield self._family("batches", "gauge", about, _by_verdict(stored, ""))
+        about = "Calls of graded batches by their present outcome, which give the right rate."
+        yield self._family("calls", "gauge", about, _by_outcome(stored))
+        about = "Batches that agree on a wrong answer."
+        wrong = [("", {"domain": name}, found.agreed_wrong) for name, found in stored.items()]
+        yield self._family("agreed_wrong_batches", "gauge", about, wrong)
         about = "Verdicts given. A batch whose verdict changes counts under each."
         yield self._family("verdicts", "counter", about, _by_verdict(ever, "_total"))
         about = "Vendi scores of measured batches."
@@ -96,6 +101,13 @@ def _by_verdict(domains: dict[str, Totals], ending: str) -> Iterator[Sample]:
     for domain, found in domains.items():
         for verdict, count in found.verdicts.items():
             yield ending, {"domain": domain, "verdict": verdict}, count
+
+
+def _by_outcome(domains: dict[str, Totals]) -> Iterator[Sample]:
+    for domain, found in domains.items():
+        if found.calls.total:
+            for outcome, count in found.calls._asdict().items():
+                yield "", {"domain": domain, "outcome": outcome}, count
 
 
 def _distribution(domains: dict[str, Totals]) -> Iterator[Sample]:

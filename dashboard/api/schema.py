@@ -48,3 +48,11 @@ def object_of(
 
 
 VerdictName = Annotated[str, among(Verdict.values)]
+
+
+RightRate = Annotated[
+    float | None, about("The share of calls known to be right, in the batches that are graded.")
+]
+UndecidedRate = Annotated[
+    float | None, about("The share of those calls that could be shown neither right nor wrong.")
+]

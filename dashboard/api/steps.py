@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from dashboard.api.http import Route
 from dashboard.api.openapi import filter_parameters
-from dashboard.api.schema import Answer, about
+from dashboard.api.schema import Answer, RightRate, UndecidedRate, about
 from dashboard.batches.field_values import UNNAMED_RUN
 from dashboard.common.errors import BadValue
 from dashboard.projects.models import Project
@@ -25,7 +25,8 @@ class Step(Answer):
     mean_vendi: float | None
     mean_ideas: float | None
     agreement: Annotated[float | None, about("The share of measured batches that are not diverse.")]
-    right_rate: Annotated[float | None, about("A failed or unmatched answer is not right.")]
+    right_rate: RightRate
+    undecided_rate: UndecidedRate
     mean_reward: Annotated[float | None, about("Over the responses that have one.")]
     no_signal_rate: Annotated[
         float | None, about("Of the batches with two or more rewards, the share with all equal.")
@@ -54,6 +55,7 @@ def _step(totals: steps.Stretch) -> Step:
         step=totals.first,
         batches=totals.batches,
         mean_vendi=totals.ratio("vendi_sum", "measured"),
+        undecided_rate=totals.calls.undecided_rate,
         **totals.verdicts,
         **{metric.name: metric.of(totals) for metric in steps.METRICS},  # type: ignore[arg-type]
     )

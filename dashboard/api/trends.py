@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from dashboard.api.http import Route
 from dashboard.api.openapi import filter_parameters
-from dashboard.api.schema import Answer, about, among
+from dashboard.api.schema import Answer, RightRate, UndecidedRate, about, among
 from dashboard.common.parameters import one, one_of
 from dashboard.common.times import read_zone
 from dashboard.projects.models import Project
@@ -32,12 +32,14 @@ class Counts(Answer):
     mean_vendi: float | None
     mean_normalised: float | None
     mean_meaning_vendi: float | None
+    right_rate: RightRate
+    undecided_rate: UndecidedRate
 
 
 class Summary(Counts):
     meaning_pending: int
-    agreed_right: Annotated[int, about("Collapsed or converged, and graded all right.")]
-    agreed_wrong: Annotated[int, about("Collapsed or converged, and graded all wrong.")]
+    agreed_right: Annotated[int, about("Collapsed or converged, with a right largest idea.")]
+    agreed_wrong: Annotated[int, about("Collapsed or converged, with a wrong largest idea.")]
 
 
 class Bucket(Counts):

@@ -51,6 +51,14 @@ class Calls(NamedTuple):
     def undecided_rate(self) -> float | None:
         return self.undecided / self.total if self.total else None
 
+    @property
+    def undecided_text(self) -> str:
+        """What stands beside a right rate: "4% undecided", or nothing."""
+        if not self.undecided:
+            return ""
+        share = self.undecided / self.total
+        return f"{share:.0%} undecided" if share >= 0.01 else "under 1% undecided"
+
 
 def outcomes(facts: dict[str, Any], failed: Sequence[int]) -> list[Outcome]:
     """Return each call's outcome by position, or nothing for a batch that has no grades."""

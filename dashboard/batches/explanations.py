@@ -73,6 +73,8 @@ def remark(batch: Batch) -> str:
         return ""
     if batch.grade == Grade.ALL_WRONG:
         return "They agree, and every answer that is graded is wrong."
+    if batch.agreed_grade == Grade.ALL_WRONG:
+        return "The answer that they agree on is wrong."
     if batch.grade == Grade.MIXED or not comparers.named(batch.compared_by).is_exact:
         return ""
     spare = batch.read_count - (batch.ideas or 0)

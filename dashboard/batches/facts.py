@@ -5,11 +5,12 @@ counted without reading any text.
 """
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from dashboard.batches import canonical, grading, responses
 from dashboard.batches.calls import Calls, outcomes
-from dashboard.batches.models import Batch, Content
+from dashboard.batches.models import CALL_FIELDS, Batch, Content
 from dashboard.batches.responses import Responses
 
 
@@ -20,7 +21,8 @@ def note(batch: Batch, content: Content, read: Responses) -> None:
     expected = grading.Expected(batch, content)
     has_details = any(len(phase.fields) > 2 for phase in phases)
     if not (expected.is_given or has_details or batch.late_grades or read.cut_off):
-        batch.facts = batch.grade = batch.undecided = None
+        batch.facts = None
+        _sum_up(batch)
         return
     positions = range(len(phases))
     correct = [
@@ -46,8 +48,16 @@ def apply_late_grades(batch: Batch) -> None:
     for name, late in (batch.late_grades or {}).items():
         facts[name] = overlaid(facts.get(name), late)
     batch.facts = facts or None
+    _sum_up(batch)
+
+
+def _sum_up(batch: Batch) -> None:
+    facts = batch.facts or {}
     batch.grade = grading.grade_of(facts.get("correct", ()))
-    batch.undecided = Calls.of(outcomes(facts, batch.failed)).undecided or None
+    batch.idea_grade = grading.idea_grade_of(batch)
+    found = outcomes(facts, batch.failed)
+    for name, count in zip_longest(CALL_FIELDS, Calls.of(found) if found else ()):
+        setattr(batch, name, count)
 
 
 def carry_over(old: Batch, new: Batch) -> None:

@@ -5,11 +5,12 @@ are stored as `Batch.facts["correct"]`, which is the only place that pages and f
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from dashboard.batches.models import Batch, Content, Grade
+from dashboard.batches.models import AGREED, UNGRADED, Batch, Content, Grade
 from dashboard.common import json_size
 from diversity.comparers.structure.grading import answer_field, are_right_calls, calls_in
 from diversity.comparers.structure.grouping import group_by_structure
@@ -59,13 +60,27 @@ def is_right(
     return expected.matches(position, text) if expected.is_given and text is not None else None
 
 
-def grade_of(correct: Sequence[bool | None]) -> str | None:
+def grade_of(correct: Sequence[bool | None], fewest: int = 2) -> str | None:
     graded = [each for each in correct if each is not None]
-    if len(graded) < 2:
+    if len(graded) < fewest:
         return None
     if all(graded):
         return Grade.ALL_RIGHT.value
     return Grade.MIXED.value if any(graded) else Grade.ALL_WRONG.value
+
+
+def idea_grade_of(batch: Batch) -> str | None:
+    """Return `Batch.idea_grade`. One graded response speaks for its idea, and ties must concur."""
+    if batch.verdict not in AGREED or not batch.idea_of or "correct" not in (batch.facts or ()):
+        return None
+    ideas = defaultdict(list)
+    for idea, correct in zip(batch.idea_of, batch.fact("correct"), strict=True):
+        if idea is not None:
+            ideas[idea].append(correct)
+    most = max(map(len, ideas.values()), default=0)
+    grades = {grade_of(idea, fewest=1) for idea in ideas.values() if len(idea) == most}
+    grade = None if None in grades else grades.pop() if len(grades) == 1 else Grade.MIXED.value
+    return None if grade == batch.grade else grade or UNGRADED
 
 
 def _as_object(right: str | dict[str, Any]) -> dict[str, Any] | None:

@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from dashboard.batches import total_models  # noqa: F401  Django finds models through this module.
+from dashboard.batches.calls import Calls
 from dashboard.batches.records import Phase, Task
 from dashboard.common.db import ExactJSONField
 from dashboard.common.limits import LABEL_CHARACTERS
@@ -39,6 +40,11 @@ class Grade(models.TextChoices):
     ALL_RIGHT = "all_right"
     MIXED = "mixed"
     ALL_WRONG = "all_wrong"
+
+
+UNGRADED = "ungraded"
+# The fields of `Batch` that hold its `Calls`, in their order.
+CALL_FIELDS = ("right_calls", "wrong_calls", "failed_calls", "cut_off_calls", "undecided")
 
 
 class Domain(models.Model):
@@ -109,9 +115,8 @@ class Batch(models.Model):
     agreement_needed = models.FloatField(null=True)
     # False for an estimate. Null without ideas, and until an outdated batch is compared again.
     sure = models.BooleanField(null=True)
-    # How many usable responses have no idea, and how many `expected` could not grade.
+    # How many usable responses have no idea.
     unread = models.SmallIntegerField(null=True)
-    undecided = models.SmallIntegerField(null=True)
     # Where the responses are lists: how many items they hold in all, and how many of the
     # different items were given by one response, by two, and so on.
     items = models.IntegerField(null=True)
@@ -132,6 +137,14 @@ class Batch(models.Model):
     # `correct` and `reward` in the same form, as they came after the record.
     late_grades = ExactJSONField(null=True)
     grade = models.CharField(max_length=10, choices=Grade, null=True)  # noqa: DJ001
+    # In a batch that agrees, the grade of its largest idea or `UNGRADED`. Null if that is `grade`.
+    idea_grade = models.CharField(max_length=10, null=True)  # noqa: DJ001
+    # The calls by outcome. Null without grades, and until an outdated batch is compared again.
+    right_calls = models.SmallIntegerField(null=True)
+    wrong_calls = models.SmallIntegerField(null=True)
+    failed_calls = models.SmallIntegerField(null=True)
+    cut_off_calls = models.SmallIntegerField(null=True)
+    undecided = models.SmallIntegerField(null=True)
     sent_task_id = models.CharField(max_length=LABEL_CHARACTERS, null=True)  # noqa: DJ001
     run = models.CharField(max_length=LABEL_CHARACTERS, null=True)  # noqa: DJ001
     step = models.BigIntegerField(null=True)
@@ -223,6 +236,14 @@ class Batch(models.Model):
         return (self.facts or {}).get(name) or [None] * len(self.students)
 
     @property
+    def calls(self) -> Calls:
+        return Calls(*(getattr(self, name) or 0 for name in CALL_FIELDS))
+
+    @property
+    def agreed_grade(self) -> str | None:
+        return agreed_grade_of(self.verdict, self.idea_grade, self.grade)
+
+    @property
     def task_id(self) -> str | None:
         return task_id_of(self.sent_task_id, self.prompt_hash)
 
@@ -273,6 +294,11 @@ class Batch(models.Model):
     def is_history(self) -> bool:
         """Whether it was too old on arrival to open, join or resolve an alert."""
         return self.received_at - self.timestamp > HISTORY_AFTER
+
+
+def agreed_grade_of(verdict: str, idea_grade: str | None, grade: str | None) -> str | None:
+    """The grade of the answer that a batch agrees on. `ALL_WRONG` makes it agreed and wrong."""
+    return (idea_grade or grade or UNGRADED) if verdict in AGREED else None
 
 
 def task_id_of(sent_id: str | None, prompt_hash: int | None) -> str | None:

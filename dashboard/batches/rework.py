@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from dashboard.batches import canonical, queueing, responses, store, verdicts
+from dashboard.batches import canonical, facts, queueing, responses, store, verdicts
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.responses import Responses
 from dashboard.comparers import scoring
@@ -59,6 +59,7 @@ class Rework:
     def settle(self) -> None:
         if self.content is None:
             verdicts.settle_without_texts(self.batch)
+            facts.apply_late_grades(self.batch)
             return
         if self.batch.is_outdated or self._reads_other_responses():
             self.measure()

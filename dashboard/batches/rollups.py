@@ -7,7 +7,7 @@ from operator import add
 
 from dashboard import comparers
 from dashboard.batches import step_totals
-from dashboard.batches.models import AGREED, Batch, Verdict
+from dashboard.batches.models import CALL_FIELDS, Batch, Grade, Verdict
 from dashboard.batches.total_models import Rollup
 from dashboard.common.db import insert_rows
 from dashboard.common.times import to_seconds
@@ -27,11 +27,12 @@ COLUMNS = tuple(f.attname for f in Rollup._meta.concrete_fields if f.attname not
 BATCH_FIELDS = (
     *("domain_id", "timestamp", "verdict", "vendi_score", "size", "failed"),
     *("meaning_state", "meaning_vendi_score", "compared_by", "ideas", "grade"),
-    *("sure", "unread", "undecided"),
+    *("sure", "unread", "idea_grade", *CALL_FIELDS),
 )
 
 POSITIONS = {column: position for position, column in enumerate(COLUMNS)}
-_VERDICTS = frozenset(Verdict.values)
+CALLS = slice(POSITIONS["right_calls"], POSITIONS["undecided_calls"] + 1)
+_VERDICTS, _GRADES = frozenset(Verdict.values), frozenset(Grade.values)
 _TABLE = Rollup._meta.db_table
 _ADD_TO_EXISTING = f"ON CONFLICT ({','.join(KEY_COLUMNS)}) DO UPDATE SET " + ",".join(
     f"{column} = {_TABLE}.{column} + excluded.{column}" for column in COLUMNS
@@ -46,6 +47,7 @@ def counts(batch: Batch) -> Counts:
     row = [0] * len(COLUMNS)
     row[POSITIONS[batch.verdict]] = 1
     row[POSITIONS["meaning_pending"]] = int(batch.meaning_state == Batch.Meaning.PENDING)
+    row[CALLS] = batch.calls
     if batch.verdict == Verdict.UNMEASURED:
         return row
     row[POSITIONS["vendi_sum"]] = round(batch.vendi_score * SCALE)
@@ -66,9 +68,10 @@ def counts(batch: Batch) -> Counts:
         row[POSITIONS["sure" if batch.sure else "estimated"]] = 1
     row[POSITIONS["with_unread"]] = int(bool(batch.unread))
     row[POSITIONS["with_undecided"]] = int(bool(batch.undecided))
-    if batch.grade is not None:
+    if (agreed_grade := batch.agreed_grade) in _GRADES:
+        row[POSITIONS["graded"]] = row[POSITIONS[f"agreed_{agreed_grade}"]] = 1
+    elif batch.grade is not None:
         row[POSITIONS["graded"]] = 1
-        row[POSITIONS[f"agreed_{batch.grade}"]] = int(batch.verdict in AGREED)
     elif batch.verdict == Verdict.CONVERGED and batch.compared_by:
         row[POSITIONS["converged_exactly"]] = int(comparers.named(batch.compared_by).is_exact)
     return row

@@ -1,11 +1,13 @@
 """Running totals for each step of a run, which keep the Runs pages fast at any size."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 from operator import add
+from typing import Any
 
-from dashboard.batches.calls import Calls, outcomes
+from dashboard.batches.calls import Calls
 from dashboard.batches.field_values import UNNAMED_RUN
-from dashboard.batches.models import Batch, Verdict
+from dashboard.batches.models import CALL_FIELDS, Batch, Verdict
 from dashboard.batches.total_models import StepTotals
 from dashboard.common.db import insert_rows
 from dashboard.common.times import to_seconds
@@ -20,7 +22,7 @@ COLUMNS = tuple(
 )
 BATCH_FIELDS = (
     *("timestamp", "run", "step", "verdict", "vendi_score"),
-    *("ideas", "sure", "facts", "failed"),
+    *("ideas", "sure", "facts", "failed", *CALL_FIELDS),
 )
 
 _TABLE = StepTotals._meta.db_table
@@ -38,7 +40,7 @@ Counts = list[float]
 def counts(batch: Batch) -> Counts:
     """Return what one batch adds to each of `COLUMNS`."""
     facts = batch.facts or {}
-    calls = Calls.of(outcomes(facts, batch.failed))
+    calls = _as_release_1_counted(facts, batch.failed) if batch.right_calls is None else batch.calls
     rewards = [reward for reward in facts.get("reward", ()) if reward is not None]
     found = {
         batch.verdict: 1,
@@ -49,6 +51,9 @@ def counts(batch: Batch) -> Counts:
         "graded": int(bool(calls.total)),
         "graded_answers": calls.total,
         "right_answers": calls.right,
+        "failed_calls": calls.failed,
+        "cut_off_calls": calls.cut_off,
+        "undecided_calls": calls.undecided,
         "rewarded": int(bool(rewards)),
         "rewarded_answers": len(rewards),
         "reward_sum": sum(rewards),
@@ -57,6 +62,19 @@ def counts(batch: Batch) -> Counts:
         "no_signal": int(len(rewards) > 1 and min(rewards) == max(rewards)),
     }
     return [found.get(column, 0) for column in COLUMNS]
+
+
+def _as_release_1_counted(facts: dict[str, Any], failed: list[int]) -> Calls:
+    """What an outdated batch has in the totals, which must come out when it is compared again.
+
+    Starting them afresh instead would lose the steps whose batches are pruned.
+    """
+    if not (correct := facts.get("correct")):
+        return Calls()
+    marks = enumerate(zip_longest(correct, facts.get("cut_off", ()), facts.get("unmatched", ())))
+    awaits = any(grade is None and not any(why) and at not in failed for at, (grade, *why) in marks)
+    right = correct.count(True)
+    return Calls(right, correct.count(False) if awaits else len(correct) - right)
 
 
 class Changes:

@@ -11,7 +11,7 @@ from django.db.models import Q
 from dashboard.batches import facts, labels, lookup, older_ids, queueing, rollups, search, setup
 from dashboard.batches.drafts import Draft
 from dashboard.batches.identity import Arrival
-from dashboard.batches.models import Batch, Content, Domain, Pruned
+from dashboard.batches.models import CALL_FIELDS, Batch, Content, Domain, Pruned
 from dashboard.batches.records import OnConflict
 from dashboard.batches.signals import texts_removed
 from dashboard.batches.upkeep import scrubbing, steps
@@ -31,8 +31,9 @@ REVISABLE = (
     *("meaning_pairs", "meaning_note", "judged_pairs", "same_meaning"),
     "comparers_version",
     *("compared_by", "ideas", "idea_of", "agreement", "agreement_needed", "verdict"),
-    *("sure", "unread", "undecided", "items", "items_by_givers"),
-    *("facts", "late_grades", "grade", "sent_task_id", "run", "step", "setup"),
+    *("sure", "unread", "items", "items_by_givers"),
+    *("facts", "late_grades", "grade", "idea_grade", *CALL_FIELDS),
+    *("sent_task_id", "run", "step", "setup"),
 )
 
 
@@ -123,7 +124,7 @@ def revise(
                 old = copy(batch)
                 old.setup = before["setup"]
                 relabelled[old] = batch
-            if "verdict" in changed or "grade" in changed:
+            if {"verdict", "grade", "idea_grade"}.intersection(changed):
                 rejudged.append(batch)
             if "meaning_state" in changed:
                 requeued.append(batch)

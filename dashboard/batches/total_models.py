@@ -23,6 +23,12 @@ class Rollup(models.Model):
     collapsed = models.IntegerField()
     unmeasured = models.IntegerField()
     meaning_pending = models.IntegerField()
+    # The calls of graded batches by outcome, in the order of `Calls`.
+    right_calls = models.BigIntegerField(db_default=0)
+    wrong_calls = models.BigIntegerField(db_default=0)
+    failed_calls = models.BigIntegerField(db_default=0)
+    cut_off_calls = models.BigIntegerField(db_default=0)
+    undecided_calls = models.BigIntegerField(db_default=0)
     # The rest count measured batches only; sums of scores are in billionths.
     vendi_sum = models.BigIntegerField()
     sized = models.IntegerField()
@@ -42,7 +48,7 @@ class Rollup(models.Model):
     with_undecided = models.IntegerField(db_default=0)
     # Ungraded batches that converged on a final answer, a value or a program, which is normal.
     converged_exactly = models.IntegerField(db_default=0)
-    # The batches that have a grade, and those of them that agree, by their grade.
+    # The batches that have a grade, and those of them that agree, by `Batch.agreed_grade`.
     graded = models.IntegerField(db_default=0)
     agreed_all_right = models.IntegerField(db_default=0)
     agreed_mixed = models.IntegerField(db_default=0)
@@ -85,8 +91,12 @@ class StepTotals(models.Model):
     estimated = models.IntegerField(db_default=0)
 
     graded = models.IntegerField()
+    # The calls that the right rate counts. Those that have none of these outcomes are wrong.
     graded_answers = models.BigIntegerField()
     right_answers = models.BigIntegerField()
+    failed_calls = models.BigIntegerField(db_default=0)
+    cut_off_calls = models.BigIntegerField(db_default=0)
+    undecided_calls = models.BigIntegerField(db_default=0)
 
     rewarded = models.IntegerField()
     rewarded_answers = models.BigIntegerField()

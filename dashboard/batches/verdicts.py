@@ -48,9 +48,9 @@ def settle(batch: Batch, content: Content, responses: Responses) -> None:
     if batch.is_collapsed_ours:
         batch.collapsed = is_below_threshold(batch) and not (found and found.shows_difference)
     _queue_for_meaning(batch)
+    batch.verdict = verdict_of(batch).value
     facts.note(batch, content, responses)
     batch.setup = setup.of(content)
-    batch.verdict = verdict_of(batch).value
 
 
 def settle_without_texts(batch: Batch) -> None:

@@ -12,8 +12,9 @@ from django.http import QueryDict
 
 from dashboard import comparers
 from dashboard.batches import words
+from dashboard.batches.calls import Calls
 from dashboard.batches.field_values import read_step
-from dashboard.batches.models import Grade, Verdict
+from dashboard.batches.models import UNGRADED, Grade, Verdict
 from dashboard.batches.records import MODES
 from dashboard.common import limits
 from dashboard.common.errors import BadValue
@@ -21,11 +22,17 @@ from dashboard.common.parameters import every, one, one_of
 from dashboard.common.times import iso, read_time
 from dashboard.common.values import read_boolean, read_integer, read_label, read_number
 
-UNGRADED = "ungraded"
 GRADES = [*Grade.values, UNGRADED]
 SORTS = ["newest", "oldest", "score", "-score"]
-# What only some measured batches have, and some figures need.
-MEASURES = ["ideas", "meaning", "items", "unread", "undecided"]
+# What the answer that a batch agrees on may be, and its `agreed_grade` then.
+AGREEMENTS = {
+    "wrong": Grade.ALL_WRONG.value,
+    "right": Grade.ALL_RIGHT.value,
+    "mixed": Grade.MIXED.value,
+    UNGRADED: UNGRADED,
+}
+# What only some batches have, and some figures need.
+MEASURES = ["ideas", "meaning", "items", "unread", "calls", *Calls._fields]
 _MOST_LABELS = 16
 _UP_TO_N = {"minimum": 0, "maximum": limits.STUDENTS_A_BATCH}
 
@@ -78,6 +85,10 @@ class Filters:
         default=None, metadata=_about("Whose ideas are sure, or else an estimate.")
     )
     grade: str | None = field(default=None, metadata=_about("With this grade.", enum=GRADES))
+    agreed: str | None = field(
+        default=None,
+        metadata=_about("Collapsed or converged, with such a largest idea.", enum=[*AGREEMENTS]),
+    )
     task_id: str | None = field(default=None, metadata=_about("Of this task."))
     run: str | None = field(default=None, metadata=_about("Of this run."))
     step: int | None = field(default=None, metadata=_about("At this step."))
@@ -86,7 +97,8 @@ class Filters:
     has: str | None = field(
         default=None,
         metadata=_about(
-            "With ideas, a meaning score, list items, or a response that is unread or undecided.",
+            "With ideas, a meaning score, list items or an unread response; or with calls that "
+            "the right rate counts, or with one of this outcome.",
             enum=MEASURES,
         ),
     )
@@ -129,6 +141,7 @@ class Filters:
             compared_by=one(parameters, "compared_by", one_of(comparers.names())),
             sure=one(parameters, "sure", read_boolean),
             grade=one(parameters, "grade", one_of(GRADES)),
+            agreed=one(parameters, "agreed", one_of([*AGREEMENTS])),
             task_id=one(parameters, "task_id", read_label),
             run=one(parameters, "run", read_label),
             step=one(parameters, "step", read_step),

@@ -4,13 +4,23 @@ import re
 from typing import Any
 
 from django.db.models import Exists, F, Func, OuterRef, QuerySet, Value
+from django.db.models.functions import Coalesce
 
 from dashboard.batches import labels, search_query, setup
+from dashboard.batches.calls import Calls
 from dashboard.batches.field_values import UNNAMED_RUN
-from dashboard.batches.models import PROMPT_TASK, Batch, BatchLabel, Verdict
+from dashboard.batches.models import (
+    AGREED,
+    CALL_FIELDS,
+    PROMPT_TASK,
+    UNGRADED,
+    Batch,
+    BatchLabel,
+    Verdict,
+)
 from dashboard.projects.models import Project
 from dashboard.stats import spellings
-from dashboard.stats.filters import UNGRADED, Filters
+from dashboard.stats.filters import AGREEMENTS, Filters
 
 # The batches of a label are fetched by id up to this many, and probed for one by one above it.
 FEW_LABELLED = 20_000
@@ -24,6 +34,7 @@ _INDEXED = [
     {"grade"},
     {"sure"},
 ]
+_CALLS = list(zip(Calls._fields, CALL_FIELDS, strict=True))
 
 
 class Unindexed(Func):
@@ -78,7 +89,11 @@ def _candidates(project: Project, text: str | None, label_ids: list[list[int]]) 
 
 def _with_columns(batches: QuerySet[Batch], columns: dict[str, Any]) -> QuerySet[Batch]:
     for name, value in columns.items():
-        if not isinstance(value, list):
+        if name == "agreed_grade":
+            batches = _with_columns(batches, {"verdict": list(AGREED)})
+            found = Coalesce("idea_grade", "grade", Value(UNGRADED))
+            batches = batches.alias(agreed=found).filter(agreed=value)
+        elif not isinstance(value, list):
             batches = batches.filter(**{name: value})
         elif (name, value) == ("verdict", [Verdict.UNMEASURED]):
             # These are rare, so their own index is the shorter way.
@@ -114,7 +129,9 @@ def _columns(project: Project, filters: Filters) -> dict[str, Any]:
         "meaning_vendi_score__isnull": False if filters.has == "meaning" else None,
         "items__isnull": False if filters.has == "items" else None,
         "unread__gt": 0 if filters.has == "unread" else None,
-        "undecided__gt": 0 if filters.has == "undecided" else None,
+        "right_calls__isnull": False if filters.has == "calls" else None,
+        **{f"{column}__gt": 0 for name, column in _CALLS if filters.has == name},
+        "agreed_grade": filters.agreed and AGREEMENTS[filters.agreed],
         **_task_conditions(filters.task_id),
         "content__fingerprints__repeats__contains": filters.repeat,
         "content__fingerprints__openings__contains": filters.opening,

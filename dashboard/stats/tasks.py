@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from dashboard.batches.models import AGREED, Batch, Grade, Verdict, task_id_of
+from dashboard.batches.models import AGREED, Batch, Grade, Verdict, agreed_grade_of, task_id_of
 from dashboard.common.db import chunked
 from dashboard.projects.models import Project
 from dashboard.stats import sorting
@@ -45,12 +45,12 @@ def read(project: Project, filters: Filters) -> Tasks:
     tasks: dict[str, Task] = {}
     for ids in chunked([place.pk for place in places], 5_000):
         batches = Batch.objects.filter(pk__in=ids)
-        columns = ("pk", "sent_task_id", "prompt_hash", "verdict", "grade", "sure")
-        for pk, sent_id, prompt_hash, verdict, grade, sure in batches.values_list(*columns):
+        columns = ("pk", "sent_task_id", "prompt_hash", "verdict", "sure", "idea_grade", "grade")
+        for pk, sent_id, prompt_hash, verdict, sure, *grades in batches.values_list(*columns):
             task_id = task_id_of(sent_id, prompt_hash)
             if task_id is not None:
                 task = tasks.get(task_id) or tasks.setdefault(task_id, Task(task_id, pk))
-                _count(task, verdict, grade, sure)
+                _count(task, verdict, agreed_grade_of(verdict, *grades), sure)
     return Tasks(list(tasks.values()), filters, is_cut)
 
 

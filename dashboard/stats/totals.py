@@ -9,6 +9,7 @@ from operator import add
 from typing import Self
 
 from dashboard.batches import rollups
+from dashboard.batches.calls import Calls
 from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.rollups import COLUMNS, POSITIONS, SCALE, SPANS, WHOLE_PROJECT
 from dashboard.batches.upkeep import recompare
@@ -70,6 +71,18 @@ class Totals:
     @property
     def sure_share(self) -> float | None:
         return _ratio(self.sure, self.sure + self.estimated)
+
+    @property
+    def calls(self) -> Calls:
+        return Calls(*self.sums[rollups.CALLS])
+
+    @property
+    def right_rate(self) -> float | None:
+        return self.calls.right_rate
+
+    @property
+    def undecided_rate(self) -> float | None:
+        return self.calls.undecided_rate
 
     @property
     def agreed_wrong(self) -> int:

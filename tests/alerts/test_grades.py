@@ -6,6 +6,7 @@ from dashboard.alerts import actions, rules
 from dashboard.alerts.conditions.failures import Failures
 from dashboard.alerts.models import Alert
 from dashboard.alerts.observations import observe
+from dashboard.batches import late_grades
 from dashboard.batches.models import Batch
 from tests.support.records import collapsed, diverse
 
@@ -56,9 +57,20 @@ def test_agreement_on_a_wrong_answer_alerts_however_it_is_worded(feed):
     assert brief(feed(*[saying(*[18] * 9, 26, expected="18")] * 3)) == [(WRONG, "resolved", 2)]
 
 
-def test_a_senders_flag_on_different_wrong_answers_is_no_wrong_agreement(feed, only_rule):
+def test_a_senders_flag_is_a_wrong_agreement_only_if_no_largest_idea_is_right(feed, only_rule):
     only_rule("wrong")
-    assert feed(saying(1, 2, 3, expected="18", collapsed=True)) == []
+    assert feed(saying(1, 2, 18, expected="18", collapsed=True)) == []
+    assert brief(feed(saying(1, 1, 18, expected="18", collapsed=True))) == [(WRONG, "open", 1)]
+
+
+def test_one_wrong_grade_on_a_shared_answer_alerts_until_it_is_taken_back(api, project, feed):
+    feed(saying(26, 26, 26, id="late"))
+    grade(api, "late", correct=[False, None, None])
+    assert brief(feed(saying(1, 2, 3))) == [(WRONG, "open", 1)]
+    late_grades.apply(
+        project, [late_grades.LateGrade(Batch.objects.get(source_id="late").uid, taken_back=[0])]
+    )
+    assert brief(feed()) == [(WRONG, "resolved", 1)]
 
 
 def test_a_batch_that_is_collapsed_and_wrong_raises_one_alert(feed):

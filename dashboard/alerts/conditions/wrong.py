@@ -29,7 +29,7 @@ class Wrong(AmongLatest):
         if not (graded := totals.count("graded")):
             return ""
         return (
-            f"{totals.agreed_wrong:,} of {batches_text(graded, 'graded')} agreed and were all wrong"
+            f"{totals.agreed_wrong:,} of {batches_text(graded, 'graded')} agreed on a wrong answer"
         )
 
     @property

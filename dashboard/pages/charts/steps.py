@@ -62,7 +62,7 @@ def _style(name: str, colour: str, dash: str) -> Trace:
 def _described(metric: Metric, each: Stretch) -> str:
     steps = f"Step {each.first}" if each.first == each.last else f"Steps {each.first}–{each.last}"
     batches = f"{each.batches:,} batch{'' if each.batches == 1 else 'es'}"
-    return f"{steps}: {metric.spell(metric.of(each))}, {batches}"
+    return f"{steps}: {metric.describe(each)}, {batches}"
 
 
 def _band(shift: Shift) -> dict[str, Any]:

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from dashboard.batches.models import AGREED, Grade
+from dashboard.batches.models import UNGRADED, Grade
 from dashboard.pages.rendering import ActivityLinks
-from dashboard.stats.filters import UNGRADED, Filters
+from dashboard.stats.filters import AGREEMENTS, Filters
 from dashboard.stats.totals import Totals
 
 TITLES = {
-    Grade.ALL_WRONG.value: "agreed and wrong",
-    Grade.ALL_RIGHT.value: "agreed and right",
-    Grade.MIXED.value: "agreed, some right and some wrong",
+    "wrong": "agreed and wrong",
+    "right": "agreed and right",
+    "mixed": "agreed, some right and some wrong",
     UNGRADED: "agreed and ungraded",
 }
 
@@ -36,9 +36,9 @@ def agreement(totals: Totals, filters: Filters, links: ActivityLinks) -> Agreeme
     counts = {grade: totals.count(f"agreed_{grade}") for grade in Grade.values}
     counts[UNGRADED] = totals.agreed - sum(counts.values())
     parts = [
-        Part(kind, title, counts[kind], links(replace(filters, verdict=AGREED, grade=kind)))
-        for kind, title in TITLES.items()
-        if counts[kind] or kind in (Grade.ALL_WRONG, Grade.ALL_RIGHT)
+        Part(kind, TITLES[kind], counts[grade], links(replace(filters, agreed=kind)))
+        for kind, grade in AGREEMENTS.items()
+        if counts[grade] or kind in ("wrong", "right")
     ]
     return Agreement(_sentence(totals), parts if totals.count("graded") else [])
 

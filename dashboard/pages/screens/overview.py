@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.utils import timezone
 
-from dashboard.batches.models import AGREED, Grade, Verdict
+from dashboard.batches.models import AGREED, Verdict
 from dashboard.common.links import base_url
 from dashboard.common.parameters import one, one_of
 from dashboard.common.times import to_seconds
@@ -61,6 +61,7 @@ class DomainChart:
     value: str
     url: str
     collapsed_url: str
+    converged_url: str
     wrong_url: str
     sure_url: str
     figure: Figure
@@ -193,9 +194,9 @@ def _domains(
     charts = []
     for pk, points in series.items():
         filters = replace(period.filters, domain=names[pk])
-        collapsed = replace(filters, verdict=(Verdict.COLLAPSED.value,))
-        wrong = replace(filters, verdict=AGREED, grade=Grade.ALL_WRONG.value)
-        urls = links(filters), links(collapsed), links(wrong), links(replace(filters, sure=True))
+        collapsed, converged = (replace(filters, verdict=(verdict,)) for verdict in AGREED)
+        wrong, sure = replace(filters, agreed="wrong"), replace(filters, sure=True)
+        urls = links(filters), links(collapsed), links(converged), links(wrong), links(sure)
         chart = timeline.small(points, names[pk], axis)
         value = measure.spell(found[pk])
         charts.append(DomainChart(f"domain-{pk}", names[pk], found[pk], value, *urls, chart))

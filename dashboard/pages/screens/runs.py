@@ -28,7 +28,7 @@ OFFERED_RUNS = 30
 TITLES = {
     steps.AGREEMENT: ("Agreement", "The share of measured batches that collapsed or converged."),
     steps.IDEAS: ("Ideas", "The mean number of distinct answers in a batch."),
-    steps.RIGHT: ("Right rate", "The share of right answers. A missing answer is not right."),
+    steps.RIGHT: ("Right rate", "The share of calls whose answer is known to be right."),
     steps.REWARD: ("Mean reward", "Over the responses that have one."),
     steps.NO_SIGNAL: ("No learning signal", "The share of batches whose rewards are all equal."),
 }
@@ -63,7 +63,7 @@ def _listed(request: HttpRequest, project: Project, ignored: list[str]) -> dict[
     runs, links = [steps.as_run(row) for row in page], ActivityLinks(request, project)
     metrics = [m for m in TITLES if any(m.of(run.totals) is not None for run in runs)]
     rows = [
-        (run, links(Filters(run=run.name)), [m.spell(m.of(run.totals)) for m in metrics])
+        (run, links(Filters(run=run.name)), [m.describe(run.totals) for m in metrics])
         for run in runs
     ]
     latest = runs[0] if runs and page.number == 1 else None
@@ -92,6 +92,9 @@ def _charted(request: HttpRequest, project: Project, runs: list[Run]) -> dict[st
         if shift:
             moved = Filters(run=story["run"].name, step_from=shift.end, step_to=shift.until)
             story["shift_url"] = links(replace(moved, sort="oldest"))
+        if fell := story["finding"].fell:
+            after = Filters(run=story["run"].name, step_from=fell.end, step_to=fell.until)
+            story["fall_url"] = links(after)
     return {
         "stories": stories,
         "charts": [chart for chart in charts if chart[-1]],

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
 from dashboard.batches.drafts import EXCERPT_CHARACTERS
-from dashboard.batches.models import AGREED, Batch, Content, Grade, Verdict
+from dashboard.batches.models import AGREED, Batch, Content, Verdict
 from dashboard.common.parameters import one, one_of
 from dashboard.pages.access import member_page
 from dashboard.pages.ranges import read_range
@@ -78,8 +78,8 @@ def _urls(task: Task, filters: Filters, links: ActivityLinks) -> dict[str, Any]:
         "url": links(own),
         "agreed_url": links(agreed),
         "collapsed_url": links(replace(own, verdict=(Verdict.COLLAPSED.value,))),
-        "wrong_url": links(replace(agreed, grade=Grade.ALL_WRONG.value)),
-        "right_url": links(replace(agreed, grade=Grade.ALL_RIGHT.value)),
+        "wrong_url": links(replace(own, agreed="wrong")),
+        "right_url": links(replace(own, agreed="right")),
     }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from dashboard.batches.calls import Outcome, outcomes
 from dashboard.batches.models import AGREED, Batch, Content, Verdict
 from dashboard.common.db import chunked
 from dashboard.projects.models import Project
@@ -16,7 +17,7 @@ from diversity.finals import same_answer
 MOST_ROUNDS = 12
 # How many batches are read, over all rounds.
 MOST_BATCHES = 1_500
-_FIELDS = ("sent_task_id", "prompt_hash", "students", "verdict", "facts", "compared_by")
+_FIELDS = ("sent_task_id", "prompt_hash", "students", "verdict", "facts", "failed", "compared_by")
 
 
 @dataclass
@@ -34,8 +35,11 @@ class Round:
     answers: int = 0
     changed: int = 0
     graded: int = 0
-    right_to_wrong: int = 0
-    wrong_to_right: int = 0
+    # As in the right rate, a call that failed, was cut off or is undecided is not right.
+    lost: int = 0
+    gained: int = 0
+    # Those of the last two in which one answer is undecided.
+    undecided: int = 0
 
 
 @dataclass(frozen=True)
@@ -86,11 +90,13 @@ def _round(found: Round, before: dict[str, Batch], after: dict[str, Batch]) -> R
             found.agreed_after += new.verdict in AGREED
             found.with_fewer_students += len(new.students) < len(old.students)
         old_seats = _seats(old)
+        was, became = (outcomes(each.facts or {}, each.failed) for each in (old, new))
         for name, now in _seats(new).items():
             if name in old_seats:
                 then = old_seats[name]
                 _count_answer(found, _at(finals, old, then), _at(finals, new, now))
-                _count_grade(found, old.fact("correct")[then], new.fact("correct")[now])
+                if was and became:
+                    _count_grade(found, was[then], became[now])
     return found
 
 
@@ -118,8 +124,9 @@ def _count_answer(found: Round, then: str | None, now: str | None) -> None:
         found.changed += then != now and not same_answer(then, now)
 
 
-def _count_grade(found: Round, then: bool | None, now: bool | None) -> None:
-    if then is not None and now is not None:
+def _count_grade(found: Round, then: Outcome, now: Outcome) -> None:
+    if Outcome.NOT_COUNTED not in (then, now):
         found.graded += 1
-        found.right_to_wrong += then and not now
-        found.wrong_to_right += now and not then
+        found.lost += then == Outcome.RIGHT != now
+        found.gained += now == Outcome.RIGHT != then
+        found.undecided += {then, now} == {Outcome.RIGHT, Outcome.UNDECIDED}

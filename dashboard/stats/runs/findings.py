@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from django.utils.text import capfirst, get_text_list
 
+from dashboard.batches.calls import Calls
+from dashboard.stats import falls
+from dashboard.stats.falls import Fall
 from dashboard.stats.runs.debates import Debate
 from dashboard.stats.runs.shifts import Series, Shift
 from dashboard.stats.runs.steps import AGREEMENT, NO_SIGNAL, REWARD, RIGHT, Metric, Stretch
@@ -20,6 +23,9 @@ class RunSummary:
     details: list[str]
     # The steps that the headline is about, if it claims a change.
     shift: Shift | None = None
+    # Where the right rate fell: the steps, and what the calls became.
+    fell: Shift | None = None
+    fall: Fall | None = None
 
 
 def of_training(stretches: Sequence[Stretch]) -> RunSummary:
@@ -43,7 +49,16 @@ def of_training(stretches: Sequence[Stretch]) -> RunSummary:
             f", while {quality.title} {'stood still' if is_still else 'showed no clear change'}"
         )
     details = [f"{capfirst(_told(metric, shifts[metric]))}." for metric in others]
-    return RunSummary(f"{capfirst(headline)}.", details, shifts[leader])
+    if (moved := shifts.get(RIGHT)) is None:
+        return RunSummary(f"{capfirst(headline)}.", details, shifts[leader])
+    before = Calls.added(each.calls for each in stretches if moved.is_before(each))
+    after = Calls.added(each.calls for each in stretches if moved.is_after(each))
+    fall = falls.split(before, after)
+    if fall is None and falls.may_be_undecided(before, after):
+        details.append("Undecided answers alone could explain the rise of the right rate.")
+    return RunSummary(
+        f"{capfirst(headline)}.", details, shifts[leader], moved if fall else None, fall
+    )
 
 
 def _steady(stretches: Sequence[Stretch], judged: dict[Metric, Series]) -> RunSummary:
@@ -81,9 +96,10 @@ def _of_debate(debate: Debate) -> RunSummary:
         details.append(f"{first.changed:,} of {first.answers:,} final answers changed.")
     if first.graded:
         details.append(
-            f"{first.right_to_wrong:,} went from right to wrong, "
-            f"and {first.wrong_to_right:,} from wrong to right."
+            f"{first.lost:,} went from right to not right, and {first.gained:,} the other way."
         )
+    if first.undecided:
+        details.append(f"In {first.undecided:,} of these changes, one answer is undecided.")
     if first.with_fewer_students:
         details.append(
             f"On {first.with_fewer_students:,} of these tasks fewer students answered the second "

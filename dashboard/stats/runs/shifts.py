@@ -38,6 +38,12 @@ class Shift:
     # The last step at the new level, if the metric then went back.
     until: int | None = None
 
+    def is_before(self, stretch: Stretch) -> bool:
+        return stretch.last <= self.start
+
+    def is_after(self, stretch: Stretch) -> bool:
+        return self.end <= stretch.last <= (inf if self.until is None else self.until)
+
 
 class Series:
     """One metric over the stretches in which it has a value."""
@@ -70,9 +76,8 @@ class Series:
 
     def stood_still(self, around: Shift) -> bool:
         """Whether it is shown to be about the same before and after another metric's shift."""
-        before = np.array([each.last <= around.start for each in self.stretches], np.bool_)
-        until = inf if around.until is None else around.until
-        after = np.array([around.end <= each.last <= until for each in self.stretches], np.bool_)
+        before = np.array([around.is_before(each) for each in self.stretches], np.bool_)
+        after = np.array([around.is_after(each) for each in self.stretches], np.bool_)
         change, error = self._difference(before, after)
         return abs(change) + 2 * error <= NO_CHANGE * self.unit
 

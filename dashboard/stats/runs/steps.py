@@ -8,6 +8,7 @@ from math import ceil
 from django.db.models import F, Max, Min, OuterRef, QuerySet, Subquery, Sum
 
 from dashboard.batches import step_totals
+from dashboard.batches.calls import Calls
 from dashboard.batches.models import Batch, Verdict
 from dashboard.batches.step_totals import COLUMNS, WHOLE_RUN
 from dashboard.batches.total_models import StepTotals
@@ -29,6 +30,12 @@ class Stretch:
         self.sums["measured"] = self.batches - self.sums["unmeasured"]
         self.sums["agreed"] = self.sums["collapsed"] + self.sums["converged"]
 
+    @property
+    def calls(self) -> Calls:
+        names = ("right_answers", "failed_calls", "cut_off_calls", "undecided_calls")
+        right, *others = (int(self.sums[name]) for name in names)
+        return Calls(right, int(self.sums["graded_answers"]) - right - sum(others), *others)
+
     def ratio(self, part: str, whole: str) -> float | None:
         return self.sums[part] / self.sums[whole] if self.sums[whole] else None
 
@@ -48,6 +55,11 @@ class Metric:
 
     def of(self, stretch: Stretch) -> float | None:
         return stretch.ratio(self.part, self.whole)
+
+    def describe(self, stretch: Stretch) -> str:
+        """Spell its value, and beside a right rate the share that is undecided."""
+        spelt, calls = self.spell(self.of(stretch)), stretch.calls
+        return f"{spelt} ({calls.undecided_text})" if self is RIGHT and calls.undecided else spelt
 
     def spell(self, value: float | None) -> str:
         if value is None:

@@ -135,3 +135,30 @@ def test_a_poll_gets_204_until_something_changes(api, member, monkeypatch):
 def test_a_bad_range_gets_a_page_that_says_why(member, query):
     response = member.get(f"{OVERVIEW}?{query}")
     assert (response.status_code, "A filter cannot be read" in words(response)) == (400, True)
+
+
+def test_nine_of_ten_on_a_wrong_answer_count_everywhere(api, member):
+    api.send({"prompt": "6 times 3?", "expected": 18, "phase_responses": ["26"] * 9 + ["18"]})
+    assert "1 agreed and wrong" in words(member.get("/p/default/"))
+    assert "wrong answer in 1 of 1 task" in words(member.get("/p/default/tasks/"))
+    assert member.get("/p/default/batches/", {"agreed": "wrong"}).context["count"] == 1
+
+
+@pytest.mark.parametrize("grade", ["right", "wrong"])
+def test_the_first_grade_by_click_moves_the_overview(api, member, grade):
+    (sent,) = api.send({"phase_responses": ["26", "26", "26"]})
+    member.post(f"/p/default/batches/{sent['id']}/answers/0/grade/", {"grade": grade})
+    assert f"1 agreed and {grade}" in words(member.get("/p/default/"))
+
+
+def test_a_domains_card_names_each_of_its_troubles(api, member):
+    same = ["Twice thirteen makes \\boxed{26}", "Answer: 26"]
+    api.send(
+        *({"domain": "sums", "prompt": f"{n}", "phase_responses": ["26"] * 2} for n in range(3)),
+        {"domain": "sums", "phase_responses": same, "expected": 18},
+        {"domain": "sums", "phase_responses": ["1", "2"]},
+        {"domain": "quiz", "phase_responses": same},
+    )
+    page = words(member.get("/p/default/"))
+    assert "1 agreed and wrong 60.0% collapsed 20.0% converged" in page
+    assert "100.0% converged" in page

@@ -113,8 +113,27 @@ def test_a_debate_counts_who_changed_their_answer_on_the_same_task(api, member):
     page = words(member.get(RUNS, {"run": "r"}))
     assert "Of the 2 tasks put in both step 1 and step 2, the students agreed on 0 at first" in page
     assert (
-        "on 2 after. 3 of 6 final answers changed. 1 went from right to wrong, and 1 from" in page
+        "on 2 after. 3 of 6 final answers changed. 1 went from right to not right, and 1 the"
+        in page
     )
+
+
+def test_a_model_that_gives_up_loses_its_right_rate_and_the_page_says_to_what(api, member):
+    gave_up = ["I give up.", "I cannot solve this.", {"error": "timeout"}]
+    gave_up.append({"response": "Let me see", "finish_reason": "length"})
+    for step in range(24):
+        given = {"phase_responses": gave_up} if step >= 12 else {}
+        api.send(*(batch(step, 1, 2, prompt=f"{step}.{n}") | given for n in range(4)))
+    page = member.get(RUNS, {"run": "r"})
+    assert "right rate fell from 50% to 0% between steps 11 and 12" in words(page)
+    assert (
+        "lost 50.0 points: undecided answers +50.0, failed calls +25.0, cut-off responses +25.0, "
+        "wrong answers −50.0. Undecided answers alone could explain this"
+    ) in words(page).replace("\xa0", " ").replace(" ,", ",")
+    for outcome in ("undecided", "failed", "cut_off"):
+        link = re.search(f'href="([^"]*step_from=12&amp;has={outcome})"', page.text)[1]
+        assert member.get(html.unescape(link)).context["count"] == 48
+    assert "17% (33% undecided)" in words(member.get(RUNS))
 
 
 def test_checkpoints_on_the_same_tasks_are_told_when_they_collapsed(api, member):
