@@ -143,7 +143,7 @@ def show(request: HttpRequest, project: Project, id: str) -> WholeBatch:
 def _phases(
     batch: models.Batch, phases: list[Phase], content: models.Content | None
 ) -> list[dict[str, Any]]:
-    finals = (content and content.finals) or [phase.answer for phase in phases]
+    finals = canonical.final_answers(content)
     rules = [None if phase.answer is None else "sender" for phase in phases]
     if content and content.readings:
         rules = [reading and reading[0] for reading in content.readings]

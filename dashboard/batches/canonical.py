@@ -21,6 +21,11 @@ def promoted_response(batch: Batch, content: Content) -> str | None:
     return content.response
 
 
+def final_answers(content: Content | None) -> list[str | None]:
+    """Return each response's final answer as its comparer read it, or else as it was sent."""
+    return (content.finals or [phase.answer for phase in content.phases]) if content else []
+
+
 def _graded_phases(batch: Batch, content: Content) -> list[dict[str, Any]]:
     """Return the phases as they were sent, with any grades that came later."""
     phases: list[dict[str, Any]] = content.phase_responses

@@ -1,10 +1,12 @@
-"""Writes batches as JSON Lines or CSV, in constant memory."""
+"""Writes batches, or their responses, as JSON Lines or CSV, in constant memory."""
 
 import csv
 import io
+import re
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from django.http import HttpRequest, StreamingHttpResponse
@@ -17,10 +19,13 @@ from dashboard.common.db import to_json
 from dashboard.common.errors import Busy
 from dashboard.common.parameters import one, one_of
 from dashboard.projects.models import Project
+from dashboard.transfer import response_rows
 from diversity.formats.cells import guard
 
 MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 FORMATS = tuple(MEDIA_TYPES)
+# What a row stands for, and its plural for the name of the file.
+ROWS = {"batch": "batches", "response": "responses"}
 # For the reader of a CSV export. Import works them out again.
 DERIVED_COLUMNS = (
     *("verdict", "computed_vendi_score", "wording_similarity"),
@@ -32,16 +37,17 @@ _COLUMNS = (
     *("selected_student", "selected_index", "rerun_of", "trace_id"),
     *("prompt", "response", "phase_responses", "extra"),
 )
+_NEGATIVE = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 _CHUNK_BYTES = 1 << 17
 # A slow reader holds one of the server's threads, and ingest needs the others.
 DOWNLOADS_AT_ONCE = 3
 _places = threading.Semaphore(DOWNLOADS_AT_ONCE)
 
 
-def export(batches: Iterable[Batch], format: str) -> Iterator[bytes]:
+def export(batches: Iterable[Batch], format: str, per: str = "batch") -> Iterator[bytes]:
     """Yield the file in pieces. Between them no transaction or cursor is open."""
     chunk = bytearray()
-    for line in _WRITERS[format](batches):
+    for line in _lines(batches, format, per):
         chunk += line.encode()
         if len(chunk) >= _CHUNK_BYTES:
             yield bytes(chunk)
@@ -54,9 +60,10 @@ def download(
     request: HttpRequest, project: Project, batches: Iterable[Batch]
 ) -> StreamingHttpResponse:
     format = one(request.GET, "format", one_of(FORMATS)) or "jsonl"
-    name = f"{project.slug}-batches-{timezone.localdate()}.{format}"
+    per = one(request.GET, "per", one_of(list(ROWS))) or "batch"
+    name = f"{project.slug}-{ROWS[per]}-{timezone.localdate()}.{format}"
     return StreamingHttpResponse(
-        () if request.method == "HEAD" else _Download(export(batches, format)),
+        () if request.method == "HEAD" else _Download(export(batches, format, per)),
         content_type=f"{MEDIA_TYPES[format]}; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, name) or ""},
     )
@@ -75,21 +82,29 @@ class _Download:
         return self._chunks
 
 
-def _json_lines(batches: Iterable[Batch]) -> Iterator[str]:
-    for batch in batches:
-        line = to_json(canonical.run_record(batch))
+def _lines(batches: Iterable[Batch], format: str, per: str) -> Iterator[str]:
+    if per == "response":
+        rows = chain.from_iterable(map(response_rows.rows, batches))
+        return _csv_lines(rows, response_rows.COLUMNS) if format == "csv" else _json_lines(rows)
+    if format == "csv":
+        return _csv_lines(map(_values, batches), _COLUMNS)
+    return _json_lines(map(canonical.run_record, batches))
+
+
+def _json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    for row in rows:
+        line = to_json(row)
         # JSON allows these in a string, but some readers of lines end a line at them.
         for character in "\x85\u2028\u2029":
             line = line.replace(character, f"\\u{ord(character):04x}")
         yield f"{line}\n"
 
 
-def _csv_lines(batches: Iterable[Batch]) -> Iterator[str]:
+def _csv_lines(rows: Iterable[dict[str, Any]], columns: Sequence[str]) -> Iterator[str]:
     # Without the byte order mark, Excel takes the file for Windows-1252.
-    yield f"\ufeff{_csv_line(_COLUMNS)}"
-    for batch in batches:
-        values = _values(batch)
-        yield _csv_line(_cell(values.get(name)) for name in _COLUMNS)
+    yield f"\ufeff{_csv_line(columns)}"
+    for row in rows:
+        yield _csv_line(_cell(row.get(name)) for name in columns)
 
 
 def _values(batch: Batch) -> dict[str, Any]:
@@ -102,7 +117,8 @@ def _values(batch: Batch) -> dict[str, Any]:
 
 def _cell(value: object) -> str:
     if isinstance(value, str):
-        return guard(value)
+        # A negative number is no formula, and with a guard it would load as another answer.
+        return value if _NEGATIVE.fullmatch(value) else guard(value)
     return "" if value is None else to_json(value)
 
 
@@ -110,9 +126,3 @@ def _csv_line(cells: Iterable[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(cells)
     return line.getvalue()
-
-
-_WRITERS: dict[str, Callable[[Iterable[Batch]], Iterator[str]]] = {
-    "jsonl": _json_lines,
-    "csv": _csv_lines,
-}

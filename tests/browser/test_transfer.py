@@ -23,7 +23,8 @@ def test_a_file_past_the_request_limit_is_uploaded_and_then_exported(page, serve
 
     page.goto("/p/default/batches/?verdict=collapsed")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
+        page.get_by_text("Export", exact=True).click()
+        page.get_by_role("link", name="Batches as CSV").click()
     with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
         assert [row["id"] for row in csv.DictReader(file)] == ["c"]
 

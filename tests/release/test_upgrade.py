@@ -134,3 +134,35 @@ for job in (queue.Job.OLD_REPEATS, queue.Job.REINDEX, queue.Job.REJUDGE):
         eventually(lambda: new.manage("shell", "--no-imports", "-c", WORK_LEFT) == "0", 60)
         assert {alert["domain"] for alert in new.api("alerts")["results"]} == {"a", "b", "c"}
         assert (new.api("repeats")["batches"], len(new.api("batches?q=7")["results"])) == (3, 3)
+
+
+@pytest.mark.slow
+def test_rates_from_release_1_1_are_counted_anew_and_pruned_steps_keep_theirs(tmp_path):
+    failed = {"error": "timeout"}
+    steps = [
+        ["18", "26"],
+        ["26"] * 9 + ["18"],
+        [failed, failed],
+        ["18", failed, "I cannot say."],
+        ["18", failed],
+    ]
+    prune = """
+from dashboard.batches import store
+from dashboard.batches.models import Batch, Content
+first = Batch.objects.get(step=0)
+store.delete(first.project, [first.pk], keep_totals=True)
+Content.objects.filter(batch__step=4).delete()
+"""
+    with old_server(check_out(tmp_path / "release", "1.1.0"), tmp_path, "--no-worker") as old:
+        shared = {"run": "r", "expected": 18}
+        old.api(
+            "batches", [shared | {"step": n, "phase_responses": s} for n, s in enumerate(steps)]
+        )
+        old.manage("shell", "-c", prune)
+    with upgraded(old) as new:
+        eventually(lambda: new.api("summary")["right_rate"] == 3 / 17, 60)
+        found = new.api("steps?run=r")["steps"]
+        assert [step["right_rate"] for step in found] == [0.5, 0.1, 0, 1 / 3, 0.5]
+        assert [step["undecided_rate"] for step in found] == [0, 0, 0, 1 / 3, 0]
+        assert new.api("summary")["agreed_wrong"] == 1
+        assert len(new.api("batches?agreed=wrong")["results"]) == 1

@@ -9,6 +9,7 @@ import pytest
 from django.db import connection
 
 from dashboard.batches import store
+from dashboard.batches.models import Content
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 from dashboard.transfer import exporting
@@ -52,10 +53,51 @@ def test_the_pages_buttons_export_the_seven_filtered_of_120(api, member):
     api.send(*((collapsed if n % 18 == 0 else diverse)(id=n) for n in range(120)))
     wanted = [str(n) for n in range(0, 120, 18)]
     page = member.get("/p/default/batches/?verdict=collapsed&cursor=1-1").text
-    as_csv, as_lines = map(html.unescape, re.findall(r'href="([^"]*/export/[^"]*)"', page))
+    links = map(html.unescape, re.findall(r'href="([^"]*/export/[^"]*)"', page))
+    as_csv, as_lines, responses, _ = links
+    assert list({row["id"]: 0 for row in table(body(member.get(responses)))}) == wanted
     assert [row["id"] for row in table(body(member.get(as_csv)))] == wanted
     assert [json.loads(line)["id"] for line in body(member.get(as_lines)).splitlines()] == wanted
     assert len(body(member.get("/p/default/export/")).splitlines()) == 120
+
+
+def test_each_response_is_a_flat_row_in_both_formats(api, project):
+    phases = [
+        {"student": "a", "model": "m", "response": "-5", "reward": 1, "usage": {"input_tokens": 3}},
+        {"student": "b", "response": "=2+5\nAnswer: 7", "cost": 0.5},
+        {"student": "c", "error": {"code": 429}},
+    ]
+    sent, _ = api.send(
+        {"expected": -5, "tags": ["eu"], "phase_responses": phases}, {"vendi_score": 2}
+    )
+    lines = body(api.client.get("/api/v1/export?per=response")).splitlines()
+    rows = [json.loads(line) for line in lines]
+    names = ("student", "model", "response", "error", "idea", "final_answer", "correct", "outcome")
+    assert [[row[name] for name in names] for row in rows] == [
+        ["a", "m", "-5", None, 0, "-5", True, "right"],
+        ["b", None, "=2+5\nAnswer: 7", None, 1, "7", False, "wrong"],
+        ["c", None, None, '{"code":429}', None, None, None, "failed"],
+    ]
+    names = ("dashboard_id", "verdict", "sure", "ideas", "expected", "reward", "input_tokens")
+    assert [rows[0][name] for name in names] == [sent["id"], "diverse", True, 2, "-5", 1, 3]
+    assert (rows[1]["cost"], json.loads(rows[1]["tags"])) == (0.5, {"eu": True})
+    cells = table(body(api.client.get("/api/v1/export?per=response&format=csv")))
+    assert list(cells[0]) == list(rows[0])
+    assert [row["response"] for row in cells] == ["-5", "'=2+5\nAnswer: 7", ""]
+
+    Content.objects.all().delete()
+    pruned = table(body(api.client.get("/api/v1/export?per=response&format=csv")))
+    assert [(row["response"], row["outcome"]) for row in pruned] == [
+        ("", outcome) for outcome in ("right", "wrong", "failed")
+    ]
+    assert api.client.get("/api/v1/export?per=student").status_code == 400
+
+
+@pytest.mark.parametrize("format", exporting.FORMATS)
+def test_importing_the_rows_of_responses_at_home_adds_nothing(api, project, format):
+    api.send(*VARIED)
+    data = body(api.client.get("/api/v1/export", {"per": "response", "format": format}))
+    assert "created" not in load(project, data).counts
 
 
 def test_the_pages_export_reads_times_in_the_viewers_zone(api, member):

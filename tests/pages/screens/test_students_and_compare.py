@@ -37,7 +37,7 @@ def test_an_echo_finding_leads_to_the_batches_in_which_the_two_agree(api, member
     address = link(page, "See these batches")
     evidence = member.get(address)
     assert listed(evidence) == {f"b{n}" for n in range(27)}
-    export = member.get(address.partition("?")[0] + link(evidence, "Export JSON Lines"))
+    export = member.get(address.partition("?")[0] + link(evidence, "Batches as JSON Lines"))
     lines = export.getvalue().splitlines()
     assert sorted(json.loads(line)["id"] for line in lines) == sorted(listed(evidence))
 

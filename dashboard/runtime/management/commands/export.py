@@ -22,14 +22,21 @@ class Command(ProjectCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--format", type=str.lower, choices=exporting.FORMATS, default="jsonl")
+        parser.add_argument(
+            "--per",
+            type=str.lower,
+            choices=list(exporting.ROWS),
+            default="batch",
+            help="A run record for each batch, or a flat row for each response.",
+        )
         group = parser.add_argument_group("only batches")
         for name, meaning in FILTERS.items():
             flags = ["-q", "--q", "--search"] if name == "q" else [f"--{name.replace('_', '-')}"]
             group.add_argument(*flags, dest=name, action="append", help=meaning)
 
-    def handle(self, *, project: str, format: str, **options: Any) -> None:
+    def handle(self, *, project: str, format: str, per: str, **options: Any) -> None:
         chunks = exporting.export(
-            listing.everything(project_to_read(project), _filters(options)), format
+            listing.everything(project_to_read(project), _filters(options)), format, per
         )
         try:
             # Bytes, so that neither the locale nor the platform's line ends change the file.
