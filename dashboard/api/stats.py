@@ -142,13 +142,13 @@ def list_students(request: HttpRequest, project: Project) -> Students:
         Student(
             student=student.name,
             batches=student.batches,
-            failure_rate=_estimate(student.failure_rate),
-            selection_rate=_estimate(student.selection_rate),
+            failure_rate=estimate_of(student.failure_rate),
+            selection_rate=estimate_of(student.selection_rate),
             selection_chance=student.chance,
-            contribution=_estimate(student.contribution),
-            right_rate=_estimate(student.right_rate),
-            alone_right_rate=_estimate(student.alone_right_rate),
-            majority_change=_estimate(student.majority_change),
+            contribution=estimate_of(student.contribution),
+            right_rate=estimate_of(student.right_rate),
+            alone_right_rate=estimate_of(student.alone_right_rate),
+            majority_change=estimate_of(student.majority_change),
             wrong_with=[WrongWith(*each) for each in found.wrong_with(place, MOST_WRONG_WITH)],
             **student.spent,
             url=activity + filters.with_students(student.name).query_string(),
@@ -156,7 +156,7 @@ def list_students(request: HttpRequest, project: Project) -> Students:
         for place, student in enumerate(found.students)
     ]
     pairs = [
-        Pair([pair.first.name, pair.second.name], pair.similarity, _estimate(pair.agreement))
+        Pair([pair.first.name, pair.second.name], pair.similarity, estimate_of(pair.agreement))
         for pair in found.pairs
     ]
     findings = [linked(request, project, each, by) for each in student_findings.findings(found)]
@@ -180,7 +180,7 @@ def compare(request: HttpRequest, project: Project) -> Comparison:
     groups = [
         Group.of(
             group,
-            **{measure: _estimate(getattr(group, measure)) for measure in comparisons.MARGINS},
+            **{measure: estimate_of(getattr(group, measure)) for measure in comparisons.MARGINS},
             url=activity + found.listed(dimension.narrow(filters, group.value)).query_string(),
         )
         for group in comparison.groups
@@ -193,7 +193,7 @@ def compare(request: HttpRequest, project: Project) -> Comparison:
         differences=[_difference(each) for each in comparison_findings.findings(comparison, by)],
         groups=groups,
         left_out=comparison.left_out,
-        rerun_collapse_rate=_estimate(found.reruns),
+        rerun_collapse_rate=estimate_of(found.reruns),
     )
 
 
@@ -224,7 +224,7 @@ def basis(sample: Sample) -> dict[str, Any]:
     }
 
 
-def _estimate(estimate: estimates.Estimate | None) -> Estimate | None:
+def estimate_of(estimate: estimates.Estimate | None) -> Estimate | None:
     if estimate is None:
         return None
     low, high = estimate.interval or (None, None)
@@ -244,7 +244,7 @@ def _difference(finding: comparison_findings.Conclusion) -> Difference:
 
 
 def _change(change: comparisons.Change) -> Change:
-    return Change(change.outcome, change.is_paired, _estimate(change.estimate))
+    return Change(change.outcome, change.is_paired, estimate_of(change.estimate))
 
 
 _ASKED = filter_parameters() | {

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 from dashboard.api import (
     alerts,
     batches,
+    context,
     export,
     grades,
     health,
@@ -23,7 +24,7 @@ from dashboard.api.http import json_response, url_patterns
 from dashboard.common.links import base_url
 
 MODULES = [
-    *(batches, grades, trends, stats, sizing, steps, repeats),
+    *(batches, grades, trends, stats, sizing, context, steps, repeats),
     *(alerts, export, traces, health, metrics),
 ]
 ROUTES = [route for module in MODULES for route in module.ROUTES]

@@ -13,7 +13,7 @@ from dashboard.pages.charts.figures import Figure, heatmap, literal
 from dashboard.pages.charts.intervals import as_number, as_percent, as_points, cell
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.screens import sizing
+from dashboard.pages.screens import context_blocks, sizing
 from dashboard.pages.screens.evidence import evidence_url, render_evidence
 from dashboard.projects.models import Project
 from dashboard.stats.estimates import FEWEST_TASKS
@@ -87,6 +87,7 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
         "tasks_repeat": tasks if sample.size >= 2 * tasks >= 2 * FEWEST_TASKS else None,
         "fewest_tasks": FEWEST_TASKS,
         "sizing": sizing.section(sizes),
+        "context_domains": context_blocks.section(project, period.filters, activity),
         "stopping": sizing.early_stopping(laid_out.answers),
         "graded_rows": _rows(report, "right_rate", link, every=every),
         "rows": rows,

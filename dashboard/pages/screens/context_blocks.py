@@ -1,0 +1,66 @@
+"""The section of Students that says which context blocks matter, domain by domain."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from dashboard.pages.charts.intervals import Cell, cell
+from dashboard.pages.rendering import ActivityLinks
+from dashboard.projects.models import Project
+from dashboard.stats.context import blocks
+from dashboard.stats.context.blocks import Block, Context, Effect
+from dashboard.stats.filters import Filters
+
+# A block that may add more than this to the right rate is not said to add nothing.
+NEGLIGIBLE_GAIN = 0.05
+
+
+def section(project: Project, filters: Filters, link: ActivityLinks) -> list[dict[str, Any]]:
+    """Return what `stats/context.html` shows of each domain, those with findings first."""
+    domains = [
+        _domain(name, found, replace(filters, domain=name), link)
+        for name, found in blocks.by_domain(project, filters).items()
+    ]
+    return sorted(domains, key=lambda domain: not domain["claims"])
+
+
+def _domain(name: str, found: Context, filters: Filters, link: ActivityLinks) -> dict[str, Any]:
+    rows = [_row(block, link(replace(filters, block=block.name))) for block in found.blocks]
+    hindered = defaultdict(list)
+    for block in found.blocks:
+        hindered[str(block.obstacle or "judged")].append(block.name)
+    return {
+        "name": name,
+        "rows": rows,
+        "claims": sorted((row for row in rows if row["effect"]), key=lambda row: row["rank"]),
+        "hindered": dict(hindered),
+        "is_graded": any(block.with_it.right_rate for block in found.blocks),
+        "sample": found.sample,
+        "left_out": found.left_out,
+    }
+
+
+def _row(block: Block, url: str) -> dict[str, Any]:
+    effect = block.effects[0] if block.effects else None
+    gain = block.right_gap and block.right_gap.interval
+    argument = "pinned" if effect == Effect.NEEDED else "dropped"
+    return {
+        "block": block,
+        "url": url,
+        "effect": effect,
+        "rank": effect and list(Effect).index(effect),
+        "adds_nothing": gain and gain[1] < NEGLIGIBLE_GAIN,
+        "with": _cells(block.with_it),
+        "without": _cells(block.without_it),
+        "code": f"{argument}=[{json.dumps(block.name, ensure_ascii=False)}]",
+    }
+
+
+def _cells(side: blocks.Side) -> dict[str, Cell | float | None]:
+    rate = side.right_rate
+    return {
+        "right": cell(rate.estimate if rate else None, "{:.0%}".format),
+        "undecided": rate.calls.undecided_rate if rate else None,
+        "agree": cell(side.agreement, "{:.0%}".format),
+    }

@@ -1,0 +1,1 @@
+"""Which context blocks matter, as isolated batches show it."""

@@ -1,0 +1,164 @@
+"""What is known of each context block: its figures, and the effects that they show."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from dashboard.batches import labels, setup
+from dashboard.batches.calls import Outcome
+from dashboard.projects.models import Project
+from dashboard.stats import answers, estimates, sampling
+from dashboard.stats.context import effects, slices
+from dashboard.stats.context.effects import Obstacle, Result
+from dashboard.stats.context.slices import Entries, Slices
+from dashboard.stats.estimates import Estimate
+from dashboard.stats.filters import Filters
+from dashboard.stats.right_rate import RightRate
+from dashboard.stats.sampling import Sample
+
+COST = "10 + 8 * COALESCE(size, 0)"
+MOST_DOMAINS = 6
+
+
+class Effect(StrEnum):
+    NEEDED = "needed"
+    MISLEADING = "misleading"
+    ANCHORING = "anchoring"
+
+
+# The chance of a false claim of each kind, about any block. Together they stay under 5%. To miss a
+# needed block costs right answers, and to pin a needless one costs little, so it gets the most.
+RISKS = {Effect.NEEDED: 0.03, Effect.MISLEADING: 0.008, Effect.ANCHORING: 0.01}
+# Of the two outcomes' obstacles, the first that is here is told. None means that it was judged.
+_TELLING_FIRST = (
+    *(Obstacle.OTHER_BLOCK, None, Obstacle.SAME_STUDENTS),
+    *(Obstacle.FEW_TASKS, Obstacle.SEEN_BY_ALL),
+)
+
+
+@dataclass(frozen=True)
+class Side:
+    right_rate: RightRate | None
+    # Of two answers that are both on this side.
+    agreement: Estimate | None
+
+
+@dataclass(frozen=True)
+class Block:
+    """Its figures are of the batches in which some student saw it."""
+
+    name: str
+    batches: int
+    effects: list[Effect]
+    with_it: Side
+    without_it: Side
+    # Within a batch, and with students and other blocks allowed for.
+    right_gap: Estimate | None
+    agreement_gap: Estimate | None
+    obstacle: Obstacle | None
+    # Its effect on the right rate is not shown once undecided answers count as right.
+    may_be_undecided: bool
+    # The pairs have no grades, so those that agree may simply both be right.
+    may_be_the_truth: bool
+
+
+@dataclass(frozen=True)
+class Context:
+    sample: Sample
+    blocks: list[Block]
+    left_out: int
+
+
+def read(project: Project, filters: Filters) -> Context:
+    return analyse(sampling.read(project, filters, slices.COLUMNS, COST))
+
+
+def by_domain(project: Project, filters: Filters) -> dict[str, Context]:
+    """Analyse apart each of the domains that have the most batches with blocks."""
+    if not project.labels.filter(kind=labels.BLOCK).exists():
+        return {}
+    sample, rows = sampling.read(project, filters, slices.COLUMNS, COST), defaultdict(list)
+    for row, text in enumerate(sample.columns["setup"]):
+        if text and setup.blocks_of(json.loads(text)):
+            rows[sample.columns["domain_id"][row]].append(row)
+    largest = sorted(rows, key=lambda pk: -len(rows[pk]))[:MOST_DOMAINS]
+    names = dict(project.domains.filter(pk__in=largest).values_list("pk", "name"))
+
+    def part(pk: int) -> Sample:
+        columns, kept = sample.columns.items(), rows[pk]
+        return Sample({name: [each[row] for row in kept] for name, each in columns}, len(kept))
+
+    return {names[pk]: analyse(part(pk), among=len(largest)) for pk in largest}
+
+
+def analyse(sample: Sample, among: int = 1) -> Context:
+    """`among` is how many such analyses the reader sees at once. They share the risk."""
+    seen = slices.read(asked := answers.read(sample))
+    if not seen.names:
+        return Context(sample, [], 0)
+    up, down, anchors = (RISKS[effect] / among for effect in Effect)
+    calls = seen.calls(asked.right)
+    right = effects.judge(seen, calls, up, down)
+    is_undecided, hopeful = asked.outcomes.outcome == Outcome.UNDECIDED, right
+    if is_undecided.any() and any(result.side for result in right):
+        hopeful = effects.judge(seen, seen.calls(np.where(is_undecided, 1, asked.right)), up, down)
+    pairs = seen.pairs(asked.is_usable)
+    telling, is_graded = _pairs_beyond_being_right(seen)
+    # Without grades, this is the only claim that can be made.
+    agreeing = effects.judge(seen, telling, anchors if len(calls.batch) else up, 0)
+    blocks = [
+        _block(seen, pairs, at, *results, may_be_the_truth=not is_graded)
+        for at, results in enumerate(zip(right, hopeful, agreeing, strict=True))
+    ]
+    return Context(sample, blocks, seen.left_out)
+
+
+def _pairs_beyond_being_right(seen: Slices) -> tuple[Entries, bool]:
+    """Return the pairs that can show anchoring, and whether they have grades."""
+    outcome = seen.answers.outcomes.outcome
+    is_right, is_wrong = outcome == Outcome.RIGHT, outcome == Outcome.WRONG
+    has_grade = is_right | is_wrong
+    if 2 * (has_grade & seen.is_known).sum() < (seen.answers.is_usable & seen.is_known).sum():
+        return seen.pairs(~has_grade), False
+    # Right answers tell something only where there are several ways to be right, as with code.
+    has_one_way = seen.pairs(is_right).outcome.all()
+    return seen.pairs(is_wrong if has_one_way else has_grade, by_grade=True), True
+
+
+def _block(
+    seen: Slices,
+    pairs: Entries,
+    at: int,
+    right: Result,
+    hopeful: Result,
+    agreeing: Result,
+    *,
+    may_be_the_truth: bool,
+) -> Block:
+    asked, in_batch = seen.answers, seen.seen_in(at)
+    shown = (right.side > 0, right.side < 0, agreeing.side > 0)
+    found = [effect for effect, is_shown in zip(Effect, shown, strict=True) if is_shown]
+    obstacles = {right.obstacle, agreeing.obstacle}
+    obstacle = next(each for each in _TELLING_FIRST if each in obstacles)
+
+    def side(saw: bool) -> Side:
+        calls = in_batch[asked.batch] & seen.is_known & (seen.saw[at] == saw)
+        both = in_batch[pairs.batch] & (pairs.saw[at] == 2 * saw)
+        agreement = estimates.share(pairs.outcome[both], asked.sample.tasks[pairs.batch[both]])
+        return Side(asked.outcomes.where(calls).right_rate, agreement)
+
+    return Block(
+        name=seen.names[at],
+        batches=int(in_batch.sum()),
+        effects=found,
+        with_it=side(saw=True),
+        without_it=side(saw=False),
+        right_gap=right.gap,
+        agreement_gap=agreeing.gap,
+        obstacle=None if found else obstacle,
+        may_be_undecided=right.side not in (0, hopeful.side),
+        may_be_the_truth=may_be_the_truth and Effect.ANCHORING in found,
+    )
