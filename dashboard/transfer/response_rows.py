@@ -15,7 +15,7 @@ COLUMNS = (
     *("tags", "verdict", "sure", "ideas", "prompt", "expected"),
     *("student", "model", "response", "error", "idea", "final_answer", "outcome", *_FACTS),
 )
-_OUTCOMES = {each: each.name.lower() for each in Outcome if each != Outcome.NOT_COUNTED}
+_OUTCOMES = {each: each.name.lower() for each in Outcome} | {Outcome.NOT_COUNTED: None}
 
 
 def rows(batch: Batch) -> Iterator[dict[str, Any]]:
@@ -42,7 +42,7 @@ def rows(batch: Batch) -> Iterator[dict[str, Any]]:
         "error": [_flat(phase.error or None) for phase in phases],
         "idea": batch.idea_of,
         "final_answer": canonical.final_answers(content),
-        "outcome": [_OUTCOMES.get(each) for each in outcomes(batch.facts or {}, batch.failed)],
+        "outcome": [_OUTCOMES[each] for each in outcomes(batch.facts or {}, batch.failed)],
         **{name: batch.fact(name) for name in _FACTS},
     }
     for at in range(len(batch.students)):
