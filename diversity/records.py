@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from enum import Enum
+from itertools import zip_longest
 from typing import Any
 
 from diversity.formats.records import (
@@ -52,7 +53,13 @@ def snapshot(result: object) -> Record:
     if not isinstance(record, dict):
         raise TypeError(f"a record must be a dict or a dataclass, not {type(result).__name__}")
     if isinstance(record.get("phases"), list) and "phase_responses" not in record:
-        record["phase_responses"] = [_renamed(phase) for phase in record.pop("phases")]
+        # What was noted of a phase's call is no field of its dataclass.
+        noted = [plain(getattr(phase, "usage", {})) for phase in getattr(result, "phases", ())]
+        phases = [_renamed(phase) for phase in record.pop("phases")]
+        record["phase_responses"] = [
+            phase | more if more and "usage" not in phase else phase
+            for phase, more in zip_longest(phases, noted)
+        ]
         record.setdefault("response", record.pop("selected_response", None))
         record.setdefault("mode", "isolated")
     record = _as_text(record)

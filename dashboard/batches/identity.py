@@ -73,12 +73,12 @@ def uid_in_file(file_hash: str, position: int) -> str:
 
 def digest_of(record: RunRecord) -> int:
     """Hash a record's content, however it was spelt."""
-    extra = {key: value for key, value in record.extra.items() if key not in record.volatile}
+    extra = _without(record.extra, record.volatile)
     phases = record.phases or []
     details = {
-        str(n): {**phase.fields, "response": None}
+        str(n): _without(phase.fields, phase.volatile) | {"response": None}
         for n, phase in enumerate(phases)
-        if len(phase.fields) > 2
+        if len(phase.fields) - len(phase.volatile) > 2
     }
     facts = [
         record.timestamp and record.timestamp.isoformat(),
@@ -111,6 +111,10 @@ def hash64(*parts: object) -> int:
 
 def _uid(kind: str, name: str) -> str:
     return hashlib.blake2b(f"{kind}\0{name}".encode(), digest_size=UID_BYTES).hexdigest()
+
+
+def _without(fields: dict[str, object], keys: tuple[str, ...]) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if key not in keys}
 
 
 def _normalised(value: object) -> object:

@@ -42,6 +42,15 @@ def identify(arrivals: Sequence[Arrival]) -> Iterator[Arrival]:
             yield identity.identify(_filled_in(each.record, scores), each.time)
 
 
+def as_exported(arrival: Arrival) -> Arrival | None:
+    """An export does not say which fields we read of the calls, so they count in its identity."""
+    record = arrival.record
+    if not (record.volatile or any(phase.volatile for phase in record.phases or ())):
+        return None
+    phases = record.phases and [replace(phase, volatile=()) for phase in record.phases]
+    return replace(arrival, record=replace(record, phases=phases, volatile=()))
+
+
 def _usable(record: RunRecord) -> dict[int, str]:
     """Whole responses were scored, with their reasoning."""
     phases = enumerate(record.phases or [])

@@ -75,6 +75,8 @@ class Phase:
     temperature: Annotated[float | None, lenient(values.read_temperature)] = None
     top_p: Annotated[float | None, lenient(values.read_share)] = None
     system_prompt: Annotated[str | None, lenient(read_text)] = None
+    # Fields that are no part of the record's identity.
+    volatile: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, fields: Fields) -> Self:
@@ -188,7 +190,7 @@ class RunRecord:
     place: str = ""
     # The id of its batch, where an import knows it from an earlier version of the file.
     uid: str = ""
-    # Unknown fields that may be filled in later, and so are not compared.
+    # Unknown fields that we read ourselves or that may be filled in later, and so are not compared.
     volatile: tuple[str, ...] = ()
     on_conflict: OnConflict = OnConflict.REJECT
 

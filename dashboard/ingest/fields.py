@@ -9,6 +9,7 @@ from dashboard.common.errors import BadValue
 from dashboard.common.values import read_boolean, read_label, shown
 from dashboard.ingest.cleaning import Fields, finite, split
 from diversity.formats.records import with_text_phases, with_text_prompt
+from diversity.formats.settings import spread_out
 
 KNOWN = frozenset(RECORD_FIELDS)
 
@@ -32,7 +33,7 @@ def read_record(fields: Fields) -> RunRecord:
     entries = values.pop("phases", None)
     record = RunRecord(**values)
     if extra:
-        record.extra = finite(extra)
+        record.extra, record.volatile = spread_out(finite(extra))
         record.task = Task.of(record.extra)
         record.mode = record.mode or _implied_mode(extra)
     if entries is not None:
@@ -100,4 +101,7 @@ def _read_phase(entry: object, position: int, student: str | None) -> Phase:
             raise ValueError(f"{where}, {name}: {error}") from None
     if student and phase["student"] != student:
         raise ValueError(f"{where} is from {shown(phase['student'])}, but students says {student}")
-    return Phase.of(phase | finite(others) if others else phase)
+    fields, added = spread_out(phase | finite(others) if others else phase)
+    read = Phase.of(fields)
+    read.volatile = added
+    return read

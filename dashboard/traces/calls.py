@@ -21,6 +21,7 @@ from diversity.records import REDACTION_MARKERS
 CONTEXT_CHARACTERS = 8_000
 HISTORY_MARKS = 64
 ERROR_CHARACTERS = 1_000
+_NO_TEXT = ("", *REDACTION_MARKERS)
 _DAY_MICROSECONDS = 86_400 * 10**6
 
 
@@ -36,6 +37,8 @@ def read_call(span: RawSpan, facts: Facts) -> Texts:
     facts.model = facts.model or facts.answering_model
     facts.seed = _integer(attributes.get("gen_ai.request.seed", request.get("seed")))
     facts.usage = details.usage_of(attributes)
+    facts.settings = details.settings_of(attributes)
+    facts.response_id = details.response_id_of(attributes)
     requested = _integer(attributes.get("gen_ai.request.choice.count", request.get("n")))
     choices = conventions.choices(span, requested or 0)
     facts.finish_reasons = details.finish_reasons(attributes, choices)
@@ -48,7 +51,7 @@ def read_call(span: RawSpan, facts: Facts) -> Texts:
         facts.failed = True
         error = span.status_message.strip() or str(attributes.get("error.type") or "failed")
         texts.error = storable(error[:ERROR_CHARACTERS])
-    stored = (texts.message, *texts.answers, *texts.reasonings)
+    stored = (texts.message, texts.system_prompt, *texts.answers, *texts.reasonings)
     facts.text_bytes = sum(len(text.encode()) for text in stored if text)
     return texts
 
@@ -84,6 +87,9 @@ def _read_input(sent: list[Message], facts: Facts, texts: Texts) -> str:
         facts.task = hash64(squeezed(task), *attached)
         facts.addressee = addressee_of(texts.message)
         told.append(texts.message.replace(task, "", 1))
+    system = [m.shown for m in sent if m.role == "system" and m.shown.strip() not in _NO_TEXT]
+    # An instrumentor may give it both by itself and among the messages.
+    texts.system_prompt = storable("\n\n".join(dict.fromkeys(system)))
     facts.turns = len(sent)
     facts.history = _marks([m for m in sent if m.role == "assistant"][-HISTORY_MARKS:])
     facts.history = facts.history[-HISTORY_MARKS:]

@@ -49,6 +49,7 @@ def texts_in(batch: Batch) -> dict[Address, Texts]:
     for phase in content.phase_responses:
         address = (str(phase.get("trace_id", batch.trace_id)), phase["span_id"])
         texts = Texts(phase.get("prompt", content.prompt), error=phase.get("error", ""))
+        texts.system_prompt = phase.get("system_prompt", "")
         found.setdefault(address, texts).answers.append(phase["response"])
         found[address].reasonings.append(phase.get("reasoning", ""))
     return found
@@ -70,14 +71,18 @@ def _phases(call: Call, texts: Texts, prompt: str, trace_id: str) -> Iterator[di
         "error": texts.error,
         "latency_ms": (facts.end - facts.start) / 1000,
         "span_id": call.address[1],
+        **facts.settings,
     }
+    if texts.system_prompt:
+        details["system_prompt"] = texts.system_prompt
     if call.address[0] != trace_id:
         details["trace_id"] = call.address[0]
     answers = texts.answers or [None]
     usages = shares(facts.usage, len(answers))
-    for answer, reasoning, reason, usage in zip_longest(
-        answers, texts.reasonings, facts.finish_reasons, usages
+    # An id that is seen twice means a cache, so only the first choice has it.
+    for answer, reasoning, reason, usage, response_id in zip_longest(
+        answers, texts.reasonings, facts.finish_reasons, usages, [facts.response_id]
     ):
-        said = {"reasoning": reasoning, "finish_reason": reason}
+        said = {"reasoning": reasoning, "finish_reason": reason, "response_id": response_id}
         given = {name: text for name, text in said.items() if text}
         yield {"student": call.student, "response": answer, **details, **given, **(usage or {})}

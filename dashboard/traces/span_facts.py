@@ -53,6 +53,9 @@ class Facts:
     text_bytes: int = 0
     finish_reasons: list[str] = field(default_factory=list)
     usage: dict[str, float] = field(default_factory=dict)
+    # Any of `temperature`, `top_p` and `cached`.
+    settings: dict[str, float] = field(default_factory=dict)
+    response_id: str = ""
 
     @property
     def lacks_content(self) -> bool:
@@ -72,3 +75,4 @@ class Texts:
     # One for each answer, unless no answer has any.
     reasonings: list[str] = field(default_factory=list)
     error: str = ""
+    system_prompt: str = ""

@@ -1,5 +1,6 @@
 """How the batches of an export were asked, so that they can be asked again."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from diversity.chat import Student
 from diversity.cli.files import read_number, tidy_keys
 from diversity.formats.media import PLACEHOLDER
+from diversity.formats.settings import is_request, spread_out
 from diversity.formats.values import as_list, word
 from diversity.harness.batch import Task
 from diversity.harness.context import build_isolated_prompt, build_shared_prompt
@@ -105,12 +107,21 @@ def _call(phase: Record, blocks: Record, task: str, mode: str, model: str | None
         raise ValueError("its texts are redacted")
     if any(map(PLACEHOLDER.search, texts)):
         raise ValueError("it was asked with an image, sound or file, which is not stored")
+    if _is_request_body(prompt):
+        raise ValueError("its prompt is a whole request to an API; send the messages as the prompt")
     if not (model := word(phase, "model") or model):
         raise ValueError("its model was not recorded; give --model")
     temperature, top_p = read_number(phase, "temperature"), read_number(phase, "top_p")
     student = Student(model, temperature, phase.get("system_prompt"), top_p)
     seed = phase.get("seed")
     return Call(name, student, seed if isinstance(seed, int) else None, blocks, prompt)
+
+
+def _is_request_body(prompt: str) -> bool:
+    try:
+        return is_request(json.loads(prompt))
+    except (ValueError, RecursionError):
+        return False
 
 
 def _laid_out(mode: str, task: str, blocks: Mapping[str, Any], name: str) -> str:
@@ -130,4 +141,8 @@ def _as_blocks(given: object) -> Record:
 
 
 def _filled(fields: Record) -> Record:
-    return {key: value for key, value in tidy_keys(fields).items() if value not in (None, "")}
+    return {
+        key: value
+        for key, value in tidy_keys(spread_out(fields)[0]).items()
+        if value not in (None, "")
+    }

@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from diversity.formats.responses import is_completion, read_choices, read_prompt, read_responses
+from diversity.formats.settings import already_read, with_read
 from diversity.formats.values import Fields, as_text, field_name, is_missing_number
 
 # These describe a call, and so hold for each of its choices.
@@ -100,6 +101,8 @@ def _phases(entry: object) -> list[Any]:
         is_in_place = response is None or "response" in keys
         return [given if is_in_place else given | {key: response}]
     of_the_call = {key: given[key] for name, key in keys.items() if name in _OF_THE_CALL}
+    settings = {field_name(k): value for k, value in given.items() if field_name(k) in _SETTINGS}
+    of_the_call = with_read(with_read(of_the_call, settings), already_read(given))
     first, *others = read_responses(response)
     return [_merged(given, first, key), *(_merged(of_the_call, other, key) for other in others)]
 
@@ -132,7 +135,7 @@ def _merged(given: Fields, read: Fields, response_key: str) -> Fields:
     said = {key: value for key, value in given.items() if not _is_blank(value)}
     names = set(map(field_name, said))
     details = {name: value for name, value in read.items() if name not in {*names, "response"}}
-    return given | {response_key: read["response"]} | details
+    return with_read(given | {response_key: read["response"]} | details, already_read(read))
 
 
 def _is_stored_form(value: object) -> bool:

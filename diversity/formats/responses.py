@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from diversity.formats.messages import Message, add_part, is_message, read_message, read_turns
+from diversity.formats.settings import is_request, read_settings, with_read
 from diversity.formats.usage import read_usage, shares
 from diversity.formats.values import Fields, as_list, as_text, first, word
 
@@ -23,10 +24,19 @@ def read_responses(value: object) -> list[Fields]:
         return [{"response": as_text(value)}]
     model = word(value, "model", "modelVersion", "model_version")
     usage = read_usage(first(value, "usage", "usageMetadata", "usage_metadata"))
-    return [
-        {"response": message.response} | _details(message, model) | share
+    settings = read_settings(value)
+    responses = [
+        with_read({"response": message.response} | _details(message, model) | share, settings)
         for message, share in zip(messages, shares(usage, len(messages)), strict=True)
     ]
+    # An id that is seen twice means a cache, so only the first choice of a call has it.
+    if identifier := response_id(value):
+        responses[0] = with_read(responses[0], {"response_id": identifier})
+    return responses
+
+
+def response_id(value: object) -> str:
+    return word(value, "id", "responseId", "response_id") if is_completion(value) else ""
 
 
 def read_prompt(value: object) -> Fields:
@@ -34,7 +44,8 @@ def read_prompt(value: object) -> Fields:
     turns = _turns(value, "user")
     if turns is None:
         is_nothing = value == [] or (isinstance(value, float) and math.isnan(value))
-        return {"prompt": "" if is_nothing else as_text(value)}
+        settings = read_settings(value) if is_request(value) else {}
+        return with_read({"prompt": "" if is_nothing else as_text(value)}, settings)
     system = "\n\n".join(turn.shown for turn in turns if turn.role == "system")
     rest = [turn for turn in turns if turn.role != "system"]
     if not rest:

@@ -1,8 +1,11 @@
 """Taking all the text out of a run record before it is written anywhere."""
 
+import hmac
 import logging
+import os
 from functools import cache
 
+from diversity.formats.settings import already_read, read_sampling, with_read
 from diversity.formats.values import word
 from diversity.ideas import group_answers
 from diversity.records import (
@@ -33,6 +36,7 @@ def without_text(record: Record) -> Record:
     if is_decision(record):
         kept |= {part: labels_in(record.get(part), OF_A_DECISION) for part in DECISION_PARTS}
     phases = phases_of(record)
+    kept = with_read(kept, _shared_settings(record, phases or [{}]))
     if phases is None:
         # The dashboard knows a single attempt by its status, and skips it.
         return {"status": "withheld"} | kept if record.get("status") else kept
@@ -41,6 +45,25 @@ def without_text(record: Record) -> Record:
     if is_unjudged and _only_look_alike(measured, phases, word(record, "prompt")):
         measured["collapsed"] = False
     return measured
+
+
+def _shared_settings(record: Record, phases: list[Record]) -> Record:
+    """Return the settings that all students had, with no text in them."""
+    first, *others = (_settings(record) | _settings(phase) for phase in phases)
+    return {k: value for k, value in first.items() if all(each.get(k) == value for each in others)}
+
+
+def _settings(fields: Record) -> Record:
+    read = already_read(fields)
+    found = read_sampling(read) | read_sampling(
+        {k: fields.get(k) for k in ("temperature", "top_p")}
+    )
+    text = word(fields, "system_prompt").strip() or word(read, "system_prompt").strip()
+    # With a plain hash, whoever has the record could test guesses at the prompt.
+    if text and (key := os.environ.get("DIVERSITY_FINGERPRINT_KEY")):
+        digest = hmac.digest(os.fsencode(key), text.encode("utf-8", "backslashreplace"), "sha256")
+        found["system_prompt"] = f"[hidden {digest.hex()[:16]}]"
+    return found
 
 
 @cache

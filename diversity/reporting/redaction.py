@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from diversity.formats.settings import READ_FROM_CALL
 from diversity.formats.usage import FIELDS as USAGE_FIELDS
 from diversity.formats.values import field_name
 from diversity.records import DECISION_PARTS, Record, is_decision
@@ -18,7 +19,7 @@ _FIELDS = frozenset(
     | {"phase_responses", "prompt", "system_prompt", "context_blocks", "expected", "trace_id"}
     | {"response", "reasoning", "answer", "error", "correct", "reward", "usage"}
     | {"seed", "latency_ms", "temperature", "top_p", "outcome", "score_delta", "success"}
-    | {"unseen_blocks"}
+    | {"unseen_blocks", "response_id", "cached", READ_FROM_CALL}
 )
 # A final answer is often a number, and is no less private for that.
 _ANSWERS = ("answer", "expected")

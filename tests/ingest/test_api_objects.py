@@ -8,6 +8,7 @@ from google.genai import types as gemini
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dashboard.batches.identity import digest_of, uid_of_source
 from dashboard.common.errors import BadValue
 from dashboard.ingest import shapes
 from diversity.records import json_line, snapshot
@@ -50,10 +51,95 @@ def texts(record):
 
 @pytest.mark.parametrize("make", PROVIDERS)
 def test_a_whole_completion_gives_its_text_and_what_the_call_took(read, make):
-    assert phases_of(read({"phase_responses": {"a": make("Paris")}})) == [
+    reply = make("Paris")
+    identifier = {"response_id": reply.id} if hasattr(reply, "id") else {}
+    assert phases_of(read({"phase_responses": {"a": reply}})) == [
         {"student": "a", "response": "Paris", "model": "m", "reasoning": "Hm."}
         | {"finish_reason": PROVIDERS[make], "input_tokens": 10, "output_tokens": 7}
+        | identifier
     ]
+
+
+def settings(read_of):
+    return read_of.temperature, read_of.top_p, read_of.system_prompt
+
+
+@pytest.mark.parametrize(
+    "instructions", ["Be brief.", [{"role": "developer", "content": "Be brief."}]]
+)
+def test_a_response_object_gives_its_settings_unless_the_sender_does(read, instructions):
+    reply = responses_api("Paris", temperature=0, top_p=0.9, instructions=instructions)
+    record = read({"phase_responses": [reply, {"response": reply, "Temperature": 1}]})
+    assert list(map(settings, record.phases)) == [(0, 0.9, "Be brief."), (1, 0.9, "Be brief.")]
+
+
+USER = {"role": "user", "content": "Why?"}
+SAMPLING = {"temperature": 0.2, "top_p": 0.9}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"messages": [{"role": "developer", "content": "Be brief."}, USER], **SAMPLING},
+        {"model": "m", "input": "Why?", "instructions": "Be brief.", **SAMPLING},
+        {"messages": [USER], "system": [{"type": "text", "text": "Be brief."}], **SAMPLING},
+        {
+            "contents": [{"role": "user", "parts": [{"text": "Why?"}]}],
+            "systemInstruction": {"parts": [{"text": "Be brief."}]},
+            "generationConfig": {"temperature": 0.2, "topP": 0.9},
+        },
+        {
+            "model": "m",
+            "contents": "Why?",
+            "config": gemini.GenerateContentConfig(system_instruction="Be brief.", **SAMPLING),
+        },
+    ],
+)
+def test_a_request_as_the_prompt_gives_its_settings(read, body):
+    assert settings(read({"prompt": body, "phase_responses": ["a"]}).task) == (
+        0.2,
+        0.9,
+        "Be brief.",
+    )
+    record = read({"phase_responses": [{"prompt": body, "response": chat("a", "b")}]})
+    assert list(map(settings, record.phases)) == [(0.2, 0.9, "Be brief.")] * 2
+
+
+def test_a_task_about_temperature_is_no_setting(read):
+    data = {"temperature": 21, "instructions": "Dress warmly.", "id": "x"}
+    record = read({"prompt": data, "phase_responses": [data]})
+    assert (record.extra, list(record.phases[0].fields)) == ({}, ["student", "response"])
+
+
+def test_the_choices_of_a_call_share_its_settings_but_not_its_id(read):
+    prompt = [{"role": "system", "content": "Be brief."}, USER]
+    phase = {"prompt": prompt, "response": chat("a", "a"), **SAMPLING}
+    record = read({"phase_responses": [phase]})
+    assert list(map(settings, record.phases)) == [(0.2, 0.9, "Be brief.")] * 2
+    assert [each.get("response_id") for each in phases_of(record)] == ["chatcmpl-1", None]
+
+
+def test_what_is_read_of_a_call_leaves_a_records_identity_alone(read):
+    replies = [responses_api("a", temperature=0.5, instructions="Be brief."), claude("b")]
+    record = {"id": "r", "timestamp": "2026-01-01T00:00:00Z", "phase_responses": replies}
+    plain = [responses_api("a"), claude("b").model_copy(update={"id": ""})]
+    assert digest_of(read(record)) == digest_of(read(record | {"phase_responses": plain}))
+    sent = [{"response": reply, "temperature": 0.5} for reply in plain]
+    assert digest_of(read(record)) != digest_of(read(record | {"phase_responses": sent}))
+
+
+def test_a_record_is_known_again_where_only_its_export_was_stored(api):
+    replies = [responses_api(text, temperature=0.5) for text in ("a", "b")]
+    record = as_sent({"id": "r", "timestamp": "2026-01-01T00:00:00Z", "phase_responses": replies})
+    exported = shapes.read(record).as_json() | {"dashboard_id": uid_of_source("r")}
+    exported |= {
+        "vendi_score": 2.0,
+        "collapsed": False,
+        "selected_student": "student-1",
+        "selected_index": 0,
+    }
+    assert api.send(exported)[0]["status"] == "created"
+    assert api.send(record)[0]["status"] == "duplicate"
 
 
 def test_geminis_first_form_of_an_interaction_is_read_and_a_plan_of_steps_is_not(read):

@@ -6,6 +6,8 @@ import pytest
 
 from diversity.chat import ChatError, ChatModel, Student
 from diversity.director import run_task
+from diversity.isolated_reasoning import run_isolated_phases
+from diversity.records import snapshot
 from tests.library.servers import completion
 
 KEY = "sk-test-0123456789"
@@ -197,3 +199,13 @@ def test_a_key_that_cannot_be_sent_is_refused_without_being_shown(chat, monkeypa
 def test_a_malformed_address_is_refused_at_once(url):
     with pytest.raises(ValueError, match="must look like"):
         ChatModel(url, {})
+
+
+def test_a_reported_result_says_how_each_student_was_asked(chat):
+    status, body = completion("Yes.")
+    chat.script = [(status, body | {"id": "r1"}), (404, {"error": "gone"})]
+    model = ChatModel(chat.url, {"a": Student("m", 0, "Be brief.", 0.9)})
+    answered, failed = snapshot(run_isolated_phases("t", ["a", "a"], {}, model))["phase_responses"]
+    asked = {"model": "m", "temperature": 0, "top_p": 0.9, "system_prompt": "Be brief."}
+    assert answered.items() > (asked | {"response_id": "r1"}).items()
+    assert failed.items() > asked.items()

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.release.old_release import COMMITS, check_out, old_server, upgraded
-from tests.support.api_objects import chat, claude, on_the_wire
+from tests.support.api_objects import chat, claude, on_the_wire, responses_api
 from tests.support.records import DIFFERENT, ago, collapsed, diverse, unmeasured
 
 pytestmark = [pytest.mark.storage, pytest.mark.slow]
@@ -36,7 +36,13 @@ SHAPES = [
     {"choice": {"vendi_score": 1.2345, "students": ["a", "b"]}, "outcome": None},
 ]
 COMPLETION, MESSAGE = on_the_wire(chat("x", "y")), on_the_wire(claude("x"))
-NEW_IN_1_1 = [{"phase_responses": [COMPLETION, MESSAGE]}, {"response": COMPLETION}]
+RESPONSE = on_the_wire(responses_api("x", temperature=0.5, instructions="Be brief."))
+REQUEST = {"messages": [{"role": "user", "content": "Why?"}], "system": "Be brief.", "top_p": 1}
+NEW_IN_1_1 = [
+    {"phase_responses": [COMPLETION, MESSAGE]},
+    {"response": COMPLETION},
+    {"prompt": REQUEST, "phase_responses": [RESPONSE, {"response": COMPLETION, "temperature": 1}]},
+]
 TIME = ago(days=2)
 KEY = {"Idempotency-Key": "first"}
 

@@ -45,7 +45,8 @@ def streamed(client, task):
 
 
 def parallel(client, task):
-    in_parallel(lambda seed: ask(client, task, seed=seed))
+    system = [{"role": "system", "content": "Be brief."}]
+    in_parallel(lambda seed: ask(client, task, system, seed=seed, temperature=0, top_p=0.9))
 
 
 def tool_loop(client, task, seed=0):

@@ -60,6 +60,53 @@ def test_each_convention_gives_the_task_and_the_answers(otlp, attributes, protob
     assert (batch["prompt"], [p["response"] for p in batch["phase_responses"]]) == (TASK, [A, B])
 
 
+SAMPLING = {"temperature": 0, "top_p": 0.9}
+ASKED = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": TASK}]
+ANSWERED = {"id": "r1", "choices": [{"message": {"role": "assistant", "content": A}}]}
+WITH_SETTINGS = {
+    "genai": {
+        "gen_ai.system_instructions": json.dumps([{"type": "text", "content": "Be brief."}]),
+        "gen_ai.input.messages": json.dumps([said("user", TASK)]),
+        "gen_ai.output.messages": json.dumps([said("assistant", A)]),
+        "gen_ai.request.temperature": 0.0,
+        "gen_ai.request.top_p": 0.9,
+        "gen_ai.response.id": "r1",
+    },
+    "openinference": {
+        "openinference.span.kind": "LLM",
+        "llm.invocation_parameters": json.dumps(SAMPLING | {"temperature": 1}),
+        "input.value": json.dumps({"messages": ASKED, "kwargs": {"temperature": 0}}),
+        "output.value": json.dumps(ANSWERED),
+    },
+    "vercel": {
+        "ai.prompt.messages": json.dumps(ASKED),
+        "ai.response.text": A,
+        "ai.response.id": "r1",
+        "ai.settings.temperature": 0,
+        "ai.settings.topP": 0.9,
+    },
+    "raw_gen_ai_request": {
+        "llm.anthropic.messages": repr(ASKED[1:]),
+        "llm.anthropic.system": repr([{"type": "text", "text": "Be brief."}]),
+        "llm.anthropic.temperature": 0,
+        "llm.anthropic.top_p": 0.9,
+        "llm.anthropic.id": "r1",
+        "llm.anthropic.role": "assistant",
+        "llm.anthropic.content": repr([{"type": "text", "text": A}]),
+    },
+}
+
+
+@pytest.mark.parametrize("name", WITH_SETTINGS)
+def test_every_convention_gives_the_settings_and_a_late_span_loses_none(otlp, name):
+    otlp.batches(*(span(WITH_SETTINGS[name], name=name) for _ in range(2)))
+    (batch,) = otlp.batches(span(WITH_SETTINGS[name] | {"litellm.cache_hit": True}, name=name))
+    names = ("temperature", "top_p", "system_prompt", "response_id", "cached")
+    assert [tuple(map(phase.get, names)) for phase in batch["phase_responses"]] == [
+        (0, 0.9, "Be brief.", "r1", cached) for cached in (None, None, True)
+    ]
+
+
 def test_messages_may_be_on_the_details_event(otlp):
     event = {"name": "gen_ai.client.inference.operation.details", "attributes": pairs(GENAI)}
     calls = [span() | {"events": [event]} for _ in range(2)]

@@ -92,3 +92,7 @@ def test_connect_says_what_to_set(otlp, owner, capture, advice, mended_in):
     assert advice not in owner.get("/p/default/settings/connect/").text
     otlp.batches(*load(capture))
     assert advice in owner.get("/p/default/settings/connect/").text
+
+
+def test_dspy_gives_the_temperature_of_the_call_and_not_its_default(otlp):
+    assert {p.get("temperature") for p in by_scene(otlp, "dspy_3_0")["choices"]} == {0.7}

@@ -89,6 +89,9 @@ def test_an_instrumented_program_needs_only_the_environment(server, instrumentor
     ]
     students = {batch["prompt"]: sorted(batch["students"]) for batch in batches}
     assert students["parallel"] == ["small"] * 4
+    (parallel,) = (batch["phase_responses"] for batch in batches if batch["prompt"] == "parallel")
+    names = ("temperature", "top_p", "system_prompt", "response_id")
+    assert {tuple(map(p.get, names)) for p in parallel} == {(0, 0.9, "Be brief.", "chatcmpl-1")}
     assert students["agents"] == ["agent-0", "agent-1", "agent-2", "agent-3"]
 
 

@@ -31,7 +31,7 @@ def read(fields: Fields) -> RunRecord | None:
     lifted = _nested(parts.get("context")) | choice
     batch_id = lifted.pop("batch_id", None)
     record = read_record(fields | lifted)
-    record.volatile = tuple(key for key in record.extra if field_name(key) in _FILLED_IN_LATER)
+    record.volatile += tuple(key for key in record.extra if field_name(key) in _FILLED_IN_LATER)
     if batch_id is not None:
         _stand_in_for(record, batch_id)
     elif record.source_id and record.timestamp:

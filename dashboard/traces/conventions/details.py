@@ -10,6 +10,8 @@ from dashboard.traces.conventions import payloads
 from dashboard.traces.conventions.values import parsed
 from dashboard.traces.otlp.raw import Attributes
 from diversity.formats.messages import Message
+from diversity.formats.responses import response_id
+from diversity.formats.settings import read_sampling
 from diversity.formats.usage import read_usage
 from diversity.formats.values import as_list, as_text, first, word
 
@@ -23,6 +25,10 @@ _USAGE = {
         *("llm.token_count.completion", "ai.usage.outputTokens", "ai.usage.completionTokens"),
     ),
     "cost": ("gen_ai.usage.cost", "gen_ai.cost.total_cost", "llm.cost.total"),
+}
+_SAMPLING = {
+    "temperature": ("gen_ai.request.temperature", "ai.settings.temperature"),
+    "top_p": ("gen_ai.request.top_p", "ai.settings.topP"),
 }
 _LANGGRAPH_PROPERTY = "traceloop.association.properties."
 # Every ready-made LangGraph agent has a node with one of these names.
@@ -40,6 +46,21 @@ def usage_of(attributes: Attributes) -> dict[str, float]:
         with suppress(ValueError, OverflowError):
             amounts[name] = read_number(first(attributes, *keys), 0, 1e15)
     return read_usage(amounts or payloads.usage(attributes))
+
+
+def settings_of(attributes: Attributes) -> dict[str, float]:
+    # `llm.invocation_parameters` may hold only a client's defaults, which the request overrides.
+    found = read_sampling(request_of(attributes)) | payloads.sampling(attributes)
+    for name, keys in _SAMPLING.items():
+        with suppress(ValueError, OverflowError):
+            found[name] = read_number(first(attributes, *keys), 0, 100)
+    settings = {name: value for name, value in found.items() if 0 <= value <= 100}
+    return settings | ({"cached": True} if attributes.get("litellm.cache_hit") is True else {})
+
+
+def response_id_of(attributes: Attributes) -> str:
+    given = word(attributes, "gen_ai.response.id", "ai.response.id")
+    return storable((given or response_id(payloads.answer_of(attributes)))[:LABEL_CHARACTERS])
 
 
 def finish_reasons(attributes: Attributes, choices: list[Message]) -> list[str]:

@@ -10,6 +10,7 @@ from diversity.formats.values import as_text, first
 LITELLM_RAW = "raw_gen_ai_request"
 _VERCEL_METADATA = "ai.telemetry.metadata."
 _LITELLM_REQUEST = ("messages", "contents")
+_LITELLM_SETTINGS = ("generationConfig", "system_instruction", "system")
 _LITELLM_ANSWER = ("choices", "candidates", "content", "output", "usage", "usageMetadata")
 
 
@@ -53,12 +54,18 @@ def _litellm_raw(attributes: Attributes) -> Attributes:
             fields[name] = parsed_repr(as_text(fields[name]))
     except ValueError:
         return {}
+    for name in _LITELLM_SETTINGS:
+        if as_text(fields.get(name)).startswith(("{", "[{")):
+            with suppress(ValueError):
+                fields[name] = parsed_repr(as_text(fields[name]))
     if not (first(fields, *_LITELLM_REQUEST) and is_completion(fields)):
         return {}
     return {
         "gen_ai.operation.name": "chat",
         "gen_ai.request.model": fields.get("model"),
         "gen_ai.request.seed": fields.get("seed"),
+        "gen_ai.request.temperature": fields.get("temperature"),
+        "gen_ai.request.top_p": fields.get("top_p"),
         "input.value": fields,
         "output.value": fields,
     }

@@ -3,12 +3,14 @@
 They are all that DSPy and streamed calls of the OpenAI Agents SDK record.
 """
 
+from contextlib import suppress
 from typing import Any
 
 from dashboard.traces.conventions.values import bounded, parsed, parsed_repr
 from dashboard.traces.otlp.raw import Attributes, RawSpan
 from diversity.formats.messages import Message, is_message, read_message, read_turns
 from diversity.formats.responses import is_completion, read_choices
+from diversity.formats.settings import instructions_of, read_sampling
 from diversity.formats.values import as_text, first, word
 from diversity.records import REDACTION_MARKERS
 
@@ -17,13 +19,10 @@ _ENVELOPE = frozenset({"id", "usage", "model", "created", "generations", "Respon
 
 
 def inputs(attributes: Attributes) -> list[Message]:
-    request = _payload(attributes, "input")
-    if word(request, "prompt").startswith("Request(model="):  # DSPy
-        request = parsed_repr(request["prompt"])
-    sent = request
+    sent = request = _request(attributes)
     if isinstance(request, dict):
         sent = first(request, "messages", "contents", "input", "prompt")
-    system = as_text(first(request, "system", "instructions"))
+    system = instructions_of(request)
     before = [Message("system", [system])] if system else []
     if isinstance(sent, str):
         return [*before, Message("user", [sent])]
@@ -32,7 +31,7 @@ def inputs(attributes: Attributes) -> list[Message]:
 
 
 def choices(span: RawSpan, requested: int) -> list[Message]:
-    answer = _answer(span.attributes)
+    answer = answer_of(span.attributes)
     # DSPy's `LM` returns a list of choices. From others, a list of strings is one answer.
     is_listed = isinstance(answer, list) and all(map(_is_dspy_choice, answer))
     if is_listed and (len(answer) < 2 or requested > 1 or "LM." in span.name):
@@ -48,15 +47,29 @@ def choices(span: RawSpan, requested: int) -> list[Message]:
 
 def completion(attributes: Attributes) -> list[Message]:
     """Return the choices only if the span holds the whole of what the API returned."""
-    answer = _answer(attributes)
+    answer = answer_of(attributes)
     return (read_choices(answer) or []) if is_completion(answer) else []
 
 
 def usage(attributes: Attributes) -> object:
-    return first(_answer(attributes), "usage", "usageMetadata", "usage_metadata")
+    return first(answer_of(attributes), "usage", "usageMetadata", "usage_metadata")
 
 
-def _answer(attributes: Attributes) -> Any:
+def sampling(attributes: Attributes) -> dict[str, float]:
+    """OpenAI's Responses API repeats the settings in its answer."""
+    found = read_sampling(answer) if is_completion(answer := answer_of(attributes)) else {}
+    with suppress(ValueError):
+        found |= read_sampling(_request(attributes))
+    return found
+
+
+def _request(attributes: Attributes) -> Any:
+    request = _payload(attributes, "input")
+    is_from_dspy = word(request, "prompt").startswith("Request(model=")
+    return parsed_repr(request["prompt"]) if is_from_dspy else request
+
+
+def answer_of(attributes: Attributes) -> Any:
     answer = _payload(attributes, "output")
     if isinstance(answer, str) and answer.startswith("Response(\n"):  # DSPy
         try:

@@ -19,9 +19,9 @@ Attributes = dict[str, Any]
 # Other attributes are not even decoded.
 WANTED = (
     *("gen_ai.", "llm.", "diversity.", "openinference.", "traceloop."),
-    *("ai.prompt.messages", "ai.response.", "ai.usage.", "ai.model.id", "ai.settings.seed"),
+    *("ai.prompt.messages", "ai.response.", "ai.usage.", "ai.model.id", "ai.settings."),
     *("ai.telemetry.metadata.diversity.", "input.", "output.", "metadata", "graph.node.id"),
-    *("agent.name", "service.name", "error.type", "openai.api.type"),
+    *("agent.name", "service.name", "error.type", "openai.api.type", "litellm.cache_hit"),
 )
 # The event on which the GenAI convention lets an instrumentor put the messages.
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"

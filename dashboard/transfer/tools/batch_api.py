@@ -14,6 +14,7 @@ from dashboard.ingest.items import Malformed
 from dashboard.transfer.rows import dig
 from dashboard.transfer.tools.base import ODD_ROW, Log, Together
 from diversity.formats.responses import is_completion, read_responses
+from diversity.formats.settings import read_sampling, with_read
 from diversity.formats.values import as_text, first
 
 NAME = "a Batch API's requests and results, joined by custom_id"
@@ -41,12 +42,12 @@ def responses(row: Fields, log: Log) -> Iterator[Fields]:
     if requests.are_given:
         request = requests.find(row["custom_id"], log)
         # A failed request tells no model, and an answer may tell a longer name.
-        common = {"prompt": request.prompt, "student": request.model}
+        common, sampling = {"prompt": request.prompt, "student": request.model}, request.sampling
     else:
         log.note(_NO_REQUESTS)
-        common = {"task_id": row["custom_id"]}
+        common, sampling = {"task_id": row["custom_id"]}, {}
     for said in _said(row):
-        yield common | {"custom_id": row["custom_id"]} | said
+        yield with_read(common | {"custom_id": row["custom_id"]} | said, sampling)
 
 
 def _is_request(row: Fields) -> bool:
@@ -78,6 +79,7 @@ def _said(row: Fields) -> list[Fields]:
 class _Request(NamedTuple):
     prompt: Any
     model: str | None
+    sampling: Fields
 
 
 class _Requests:
@@ -93,7 +95,7 @@ class _Requests:
             for _, row in log.rows():
                 with suppress(*ODD_ROW):
                     body = row.get("body") or row["params"]
-                    packed = marshal.dumps((_prompt(body), body.get("model")))
+                    packed = marshal.dumps((_prompt(body), body.get("model"), read_sampling(body)))
                     cells = ascii(row["custom_id"]), ascii(log.source.folder), packed
                     self._file.execute("INSERT INTO requests VALUES (?, ?, ?)", cells)
         self._file.execute("CREATE INDEX by_id ON requests (id)")
@@ -111,7 +113,9 @@ class _Requests:
                 f"requests with different prompts have the custom_id {shown(custom_id)}; "
                 "import each batch's requests and results by themselves"
             )
-        return one if all(other == one for other in others) else one._replace(model=None)
+        model = one.model if all(other.model == one.model for other in others) else None
+        is_alike = all(other.sampling == one.sampling for other in others)
+        return _Request(one.prompt, model, one.sampling if is_alike else {})
 
 
 def _prompt(body: Fields) -> Any:

@@ -5,8 +5,10 @@ import pytest
 
 from dashboard.ingest import shapes
 from diversity.director import run_task
+from diversity.records import snapshot
 from diversity.reporter import Reporter
-from tests.support.api_objects import chat, claude
+from diversity.reporting.privacy import without_text
+from tests.support.api_objects import chat, claude, responses_api
 
 SHAPES = {
     "strings": {"students": ["a", "b"], "phase_responses": ["SECRET 1", "SECRET 2"]},
@@ -28,6 +30,15 @@ SHAPES = {
         "task_id": "the SECRET task",
         "run": {"note": "SECRET"},
         "step": "SECRET",
+    },
+    "settings": {
+        "system_prompt": "SECRET",
+        "temperature": "SECRET",
+        "unseen_blocks": {"SECRET": "SECRET"},
+        "phase_responses": {
+            "a": responses_api("x", instructions="SECRET"),
+            "b": {"response": "y", "system_prompt": "SECRET", "top_p": "SECRET"},
+        },
     },
     "decision": {
         "context": {"domain": "law", "students": ["a", "b"], "note": "SECRET"},
@@ -76,6 +87,25 @@ def test_without_text_only_students_who_answered_are_counted(spooled, reported):
     assert (sent["students"], sent["failed_students"]) == (["b", "d"], ["a", "c"])
     assert (sent["selected_student"], sent["selected_index"], sent["vendi_score"]) == ("b", 0, 2)
     assert "phase_responses" not in sent
+
+
+def test_without_text_system_prompts_are_comparable_only_under_a_key(monkeypatch):
+    def sent(*prompts):
+        replies = [responses_api("x", instructions=text, temperature=0) for text in prompts]
+        record = without_text(snapshot({"phase_responses": replies}))
+        assert "SECRET" not in json.dumps(record)
+        task = shapes.read(record).task
+        assert task.temperature == 0
+        return task.system_prompt
+
+    monkeypatch.delenv("DIVERSITY_FINGERPRINT_KEY", raising=False)
+    assert sent("SECRET", "SECRET") is None
+    monkeypatch.setenv("DIVERSITY_FINGERPRINT_KEY", "one")
+    hidden = sent("SECRET", "SECRET")
+    assert hidden == sent("SECRET") != sent("SECRET 2")
+    assert sent("SECRET", "SECRET 2") is None
+    monkeypatch.setenv("DIVERSITY_FINGERPRINT_KEY", "two")
+    assert sent("SECRET") != hidden
 
 
 def test_without_text_a_missing_score_is_computed_first(spooled):

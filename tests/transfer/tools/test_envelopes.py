@@ -50,7 +50,7 @@ class TestBatchApi:
         assert column(record, "response") == [None, None, "4"]
 
     def test_anthropics_results(self, project):
-        params = {"model": "c", "system": "Be brief.", "messages": user("Add")}
+        params = {"model": "c", "system": "Be brief.", "messages": user("Add"), "temperature": 0}
         error = {"type": "error", "error": {"type": "overloaded_error", "message": "busy"}}
         outcomes = {
             "a": {"type": "succeeded", "message": claude("Four")},
@@ -65,6 +65,7 @@ class TestBatchApi:
         load(project, json_lines(*requests), json_lines(*results))
         (record,) = stored(project)
         assert (record["prompt"], record["system_prompt"]) == ("Add", "Be brief.")
+        assert [phase["temperature"] for phase in record["phase_responses"]] == [0, 0, 0]
         assert answers(record) == [("c", "Four"), ("c", None), ("c", None)]
         assert column(record, "error") == [None, "busy", "expired"]
 
