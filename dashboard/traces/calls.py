@@ -1,5 +1,6 @@
 """Reads the span of an LLM call: what was asked, what came back and what it took."""
 
+import re
 import time
 
 from dashboard.batches.field_values import EARLIEST
@@ -23,6 +24,7 @@ HISTORY_MARKS = 64
 ERROR_CHARACTERS = 1_000
 _NO_TEXT = ("", *REDACTION_MARKERS)
 _DAY_MICROSECONDS = 86_400 * 10**6
+_ROLLOUT = re.compile(r'"rollout_id": (\[[^\]]{0,200}\]|\d{1,20})')
 
 
 def read_call(span: RawSpan, facts: Facts) -> Texts:
@@ -36,6 +38,8 @@ def read_call(span: RawSpan, facts: Facts) -> Texts:
     facts.model = label(attributes, "gen_ai.request.model") or label(request, "model")
     facts.model = facts.model or facts.answering_model
     facts.seed = _integer(attributes.get("gen_ai.request.seed", request.get("seed")))
+    if rollout := _ROLLOUT.search(str(attributes.get("input.value", ""))):
+        facts.rollout = hash64(ascii(rollout[1]))
     facts.usage = details.usage_of(attributes)
     facts.settings = details.settings_of(attributes)
     facts.response_id = details.response_id_of(attributes)

@@ -29,9 +29,9 @@ CUT = (
 def asked_again(calls: Sequence[Call]) -> str:
     who = calls[0].student or "one model"
     return (
-        f"two calls in trace {calls[0].address[0]} were left out: {who} "
-        "was asked the same again after it had answered, as in a retry. If they are samples, give "
-        "each a seed of its own, or both the same diversity.batch_id"
+        f"in trace {calls[0].address[0]}, {who} was asked the same again after it had answered, "
+        f"as in a retry, so its earlier answers were left out ({len(calls)} in all). If they are "
+        "samples, give each call a seed of its own, or all the same diversity.batch_id"
     )
 
 

@@ -22,7 +22,7 @@ from dashboard.traces.grouping import Address, Call, batch_id_of, groups_of
 from dashboard.traces.models import Link
 from dashboard.traces.prompts import task_of
 from dashboard.traces.span_facts import Facts, Texts
-from dashboard.traces.students import is_asked_again, students_of
+from dashboard.traces.students import asked_again, is_fan_out, students_of
 
 # One trace may hold any amount of text, so its batches are worked out a few at a time.
 TEXT_BYTES_A_PLAN = 16 << 20
@@ -172,13 +172,16 @@ def _past_limit(group: Group) -> str:
 def _draft(
     project: Project, group: Group, texts: Mapping[Address, Texts], arrivals: Mapping[str, float]
 ) -> str:
-    """Returns why the calls were left out, if the user may have meant them as a batch."""
+    """Returns why calls were left out, if the user may have meant them as students."""
     if excess := _past_limit(group):
         raise ValueError(excess)
     if not (students := students_of(group.calls, texts)):
         return ""
-    if is_asked_again(students, texts):
-        return diagnosis.asked_again(students)
+    retried = asked_again(students, texts)
+    problem = diagnosis.asked_again(retried) if retried else ""
+    students = [call for call in students if call not in retried]
+    if not is_fan_out(students):
+        return problem
     first = next((call.address for call in group.calls if call.facts.task), None)
     if first and first in texts:
         prompt = task_of(texts[first].message)
@@ -189,4 +192,4 @@ def _draft(
     arrival = datetime.fromtimestamp(max(times), UTC) if times else timezone.now()
     group.draft = draft(project, records.record_of(group.key, prompt, students, texts), arrival)
     group.students = len(students)
-    return ""
+    return problem

@@ -27,6 +27,8 @@ class Facts:
     model: str = ""
     answering_model: str = ""
     seed: int | None = None
+    # A hash of the mark by which DSPy tells equal requests apart as samples.
+    rollout: int = 0
     # Epoch microseconds.
     start: int = 0
     end: int = 0

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.traces.calls import quotable, squeezed
@@ -48,24 +49,30 @@ def students_of(calls: Sequence[Call], texts: Mapping[Address, Texts]) -> list[C
     students = [step.call for step in _last_steps(steps) if step.call.address in texts]
     students = _without_leaders(_without_unfinished(students, calls))
     students = without_routers(students, calls)
-    return students if _is_fan_out(students) else []
+    return students if is_fan_out(students) else []
 
 
-def is_asked_again(students: Sequence[Call], texts: Mapping[Address, Texts]) -> bool:
-    """Tell whether one student got the very same request once more, after it had answered.
+def asked_again(students: Sequence[Call], texts: Mapping[Address, Texts]) -> list[Call]:
+    """Return the calls whose very request was sent once more, after they had answered.
 
-    A program that did not like the answer does that. More calls in a row are a loop of samples,
-    which is how DSPy, for one, gets several choices.
+    A program that did not like an answer does that. Samples show by something else: they run at
+    the same time, have seeds or a batch id, or are as many for each of several students.
     """
-    if len(students) != 2 or not all(call.is_placed_by_task for call in students):
-        return False
-    first, second = sorted(students, key=lambda call: call.order)
-
-    def request(call: Call) -> tuple[object, ...]:
+    alike = defaultdict(list)
+    for call in sorted(students, key=lambda call: call.order):
         facts, context = call.facts, texts[call.address].context
-        return call.seat, facts.model, facts.seed, facts.instructions, facts.history, context
-
-    return request(first) == request(second) and first.facts.end <= second.facts.start
+        # Calls that name neither a student nor a model may each be another's.
+        is_apart = not (call.is_placed_by_task and call.student)
+        sample = facts.seed, facts.rollout, is_apart and call.address
+        alike[call.seat, facts.model, sample, facts.instructions, *facts.history, context] += [call]
+    if len(alike) > 1 and len(set(map(len, alike.values()))) == 1:
+        return []
+    return [
+        call
+        for calls in alike.values()
+        if all(one.facts.end <= later.facts.start for one, later in pairwise(calls))
+        for call in calls[:-1]
+    ]
 
 
 def _without_retries(calls: Sequence[Call]) -> list[Call]:
@@ -142,7 +149,7 @@ def _without_leaders(students: list[Call]) -> list[Call]:
     return [call for call in students if not leaders.intersection(call.agents[:1])]
 
 
-def _is_fan_out(students: Sequence[Call]) -> bool:
+def is_fan_out(students: Sequence[Call]) -> bool:
     if any(call.facts.choices > 1 for call in students):
         return True
     # A failure and one answer may be a fallback to another model, unless the sender says more.

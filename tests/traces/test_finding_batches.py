@@ -32,7 +32,7 @@ def test_a_call_with_several_choices_is_a_batch(otlp):
 
 @pytest.mark.parametrize("gap", [0, 5])
 def test_equal_answers_are_a_collapse_whether_parallel_or_in_turn(otlp, gap):
-    (batch,) = otlp.batches(*(call(A, at=n * gap) for n in range(4)))
+    (batch,) = otlp.batches(*(call(A, at=n * gap, model=f"m{n * gap}") for n in range(4)))
     assert (batch["verdict"], len(batch["students"])) == ("collapsed", 4)
 
 
@@ -114,7 +114,8 @@ class TestSteps:
 
     def test_an_answer_that_every_prompt_already_holds_is_no_step(self, otlp):
         examples = [said("user", "Example?"), said("assistant", A)]
-        assert otlp.answers(*(call(A, before=examples, at=n) for n in (0, 2, 4))) == [[A] * 3]
+        calls = (call(A, before=examples, at=n, model=f"m{n}") for n in (0, 2, 4))
+        assert otlp.answers(*calls) == [[A] * 3]
 
     def test_a_loop_that_feeds_results_back_as_user_messages_keeps_its_task(self, otlp):
         spans = []
@@ -255,10 +256,20 @@ def test_calls_without_a_common_parent_are_no_batch_but_connect_tells(otlp, owne
 
 class TestAskingAgain:
     @pytest.mark.parametrize("labels", [{}, {"student": "ada"}])
-    def test_a_second_try_is_no_batch_and_connect_tells(self, otlp, owner, labels):
-        assert otlp.answers(call(A, **labels), call(A, at=2, **labels)) == []
+    @pytest.mark.parametrize("tries", [2, 3, 6])
+    def test_further_tries_are_no_batch_and_connect_tells(self, otlp, owner, labels, tries):
+        assert otlp.answers(*(call(A, at=2 * n, **labels) for n in range(tries))) == []
         page = owner.get("/p/default/settings/connect/").text
-        assert f"two calls in trace {TRACE} were left out" in page
+        assert f"in trace {TRACE}" in page
+        assert f"its earlier answers were left out ({tries - 1} in all)" in page
+
+    def test_among_other_students_only_the_last_try_counts(self, otlp):
+        tries = [call(A), call(A, at=2), call(B, at=4)]
+        assert otlp.answers(*tries, call(C, model="large", at=1)) == [[C, B]]
+
+    def test_as_many_calls_for_each_of_several_models_are_samples(self, otlp):
+        calls = [call(A, model=model, at=2 * n) for n, model in enumerate("aaabbb")]
+        assert otlp.answers(*calls) == [[A] * 6]
 
     @pytest.mark.parametrize(
         ("first", "second"),
