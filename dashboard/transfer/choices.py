@@ -31,6 +31,8 @@ class Choices:
     group_by: list[str] = field(default_factory=list)
     # UPDATE or NEW. "" leaves it to the rule in `duplicates/versions.py`.
     again: str = ""
+    # The reading holds even where the rows speak against it.
+    anyway: bool = False
 
     @classmethod
     def parse(
@@ -40,9 +42,11 @@ class Choices:
         encoding: str = "",
         group_by: Iterable[str] = (),
         again: str = "",
+        anyway: bool = False,
     ) -> "Choices":
         """Read FIELD=COLUMN and FIELD=VALUE. Raises BadValue."""
-        choices = cls(encoding=encoding and _codec(encoding), group_by=list(group_by), again=again)
+        choices = cls(group_by=list(group_by), again=again, anyway=anyway)
+        choices.encoding = encoding and _codec(encoding)
         for name, column in (_pair("--map", text, SEVERAL, WHOLE) for text in maps):
             if name in ("response", SEVERAL, WHOLE):
                 choices.responses += [column] if column not in choices.responses else []
@@ -71,16 +75,16 @@ class Choices:
 
     def of_columns(self) -> "Choices":
         """Return what would also hold for the next file with the same columns."""
-        return replace(self, constants={}, encoding="", again="")
+        return replace(self, constants={}, encoding="", again="", anyway=False)
 
     def answered(self, answer: Answer) -> "Choices":
-        """Return these choices with an answer's, as if its flags had been added to the command."""
+        """Return these choices with an answer's, whose responses take the place of any others."""
         responses = [column for name, column in answer if name == "response"]
         columns = {name: column for name, column in answer if name not in ("response", GROUP_BY)}
         return replace(
             self,
             columns=self.columns | columns,
-            responses=list(dict.fromkeys(self.responses + responses)),
+            responses=responses or self.responses,
             group_by=self.group_by + [column for name, column in answer if name == GROUP_BY],
         )
 

@@ -27,7 +27,7 @@ USUAL = {
     "id": "batch batch_id run_id",
     "student": "student_id student_name agent agent_name",
     "model": "model_name model_id llm generator provider",
-    "prompt": "question problem instruction query input prompts user_prompt input_text "
+    "prompt": "question problem instruction query input inputs prompts user_prompt input_text "
     "prompt_text question_text user_input user_query messages",
     "response": "selected_response completion output generation model_response model_output "
     "model_answer llm_response llm_output generated_text generated_answer response_text "
@@ -44,7 +44,7 @@ USUAL = {
     "cost": "cost_usd",
     "task_id": "question_id problem_id prompt_id doc_id qid group_id",
     "run": "run_name experiment run_id",
-    "step": "global_step train_step training_step round iteration",
+    "step": "global_step train_step training_step round turn iteration",
     "domain": "category subject data_source",
     "timestamp": "created_at tstamp",
 }

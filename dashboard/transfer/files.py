@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import LABEL_CHARACTERS
@@ -12,6 +12,7 @@ from dashboard.common.values import shown, storable
 from dashboard.ingest.items import Malformed
 from dashboard.transfer import formats
 from dashboard.transfer.choices import Choices
+from dashboard.transfer.formats import json_frames
 from dashboard.transfer.rows import Row, Table, dig
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables import cells, layout_detection
@@ -45,6 +46,8 @@ class File:
         self.dialect = cells.Dialect()
         self.tool: Tool | None = None
         self.kind = self.encoding = ""
+        # In a file that is one report, the member that holds the rows.
+        self._part = ""
         self.notes: list[str] = []
         # The columns and paths that could be chosen, and those of the user's that it has.
         self.paths: list[str] = []
@@ -71,7 +74,7 @@ class File:
         """Raises Unreadable where the rest cannot be read."""
         with self.source.open() as stream:
             table = formats.read(stream, replace(self.choices, encoding=self.encoding))
-            for row in islice(table.rows, self.most_rows):
+            for row in islice(self._unwrapped(table.rows), self.most_rows):
                 self.last_line = row.line
                 if row.missing and not (row.error or self.fault_of(row)):
                     self.warn(
@@ -112,6 +115,7 @@ class File:
     def _look(self, table: Table) -> None:
         self.encoding = table.encoding
         rows = _first_rows(table)
+        is_one_value = len(rows) == 1 and _has_ended(table)
         sample = [row.values for row in rows if row.is_sound]
         if table.header:
             sample = sample or [dict.fromkeys(table.header, "")]
@@ -123,6 +127,12 @@ class File:
         self._log = Log(self.source, table.preamble, first_row, self._together, self.notes)
         self.tool = next((tool for tool in TOOLS if _matches(tool, self._log)), None)
         is_sheet = bool(table.header)
+        is_named = any(dig(first_row, path) for path in self.choices.responses)
+        if is_one_value and not (self.tool or is_named or is_sheet):
+            self._part = json_frames.largest_part(first_row)
+        if self._part:
+            self.notes.append(f"The rows are those under {shown(self._part)}.")
+            sample = json_frames.rows_in(first_row[self._part])[:SAMPLE_ROWS]
         self.dialect = cells.Dialect(
             is_sheet, "dashboard_id" in table.header, table.separator == ";"
         )
@@ -141,6 +151,12 @@ class File:
             has_run = "run" in self.layout.fields or "run" in self.choices.constants
             if not (has_run or self.layout.is_grouped or self.dialect.is_export):
                 self.notes.append(run_note([self.run_name]))
+
+    def _unwrapped(self, rows: Iterator[Row]) -> Iterator[Row]:
+        if not self._part:
+            return rows
+        inner = json_frames.rows_in(next(rows).values[self._part])
+        return chain((Row(number, values) for number, values in enumerate(inner, 1)), rows)
 
     def _translated(self, row: Row) -> list[Row]:
         if not (self.tool and row.is_sound):
@@ -187,6 +203,12 @@ def _first_rows(table: Table) -> list[Row]:
     return rows
 
 
+def _has_ended(table: Table) -> bool:
+    with suppress(Unreadable):
+        return next(table.rows, None) is None
+    return False
+
+
 def _matches(tool: Tool, log: Log) -> bool:
     try:
         return tool.matches(log)
@@ -205,6 +227,7 @@ def _run_name(source: Source, first_step: object) -> str:
     if not numbered or numbered[2] != str(first_step).strip():
         return source.stem[:LABEL_CHARACTERS]
     is_telling = numbered[1].lower() not in ("", "step", "completions", "rollouts", "global_step")
-    folders = [name for name in source.folder.parts[1:] if name not in ("completions", "rollouts")]
+    plain = (source.folder.anchor, "completions", "rollouts")
+    folders = [name for name in source.folder.parts if name not in plain]
     name = numbered[1] if is_telling or not folders else folders[-1]
     return (name or "rollouts")[:LABEL_CHARACTERS]

@@ -124,6 +124,7 @@ def preview(
         "skips": tally.skips,
         "question": next((without_flags(str(file.fault)) for file in reading.asking), ""),
         "asks_which_file": any(isinstance(file.fault, WhichFile) for file in reading.files),
+        "is_doubted": reading.is_doubted,
         "can_update": reading.can_update,
         "shows_roles": all(file.is_readable and not file.tool for file in reading.files),
         "suggestions": [

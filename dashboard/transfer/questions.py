@@ -23,6 +23,10 @@ class Unclear(Question):
         self.answers = list(answers)
 
 
+class Doubted(Unclear):
+    """The rows speak against a reading, which the user may still insist on."""
+
+
 class WhichFile(Question):
     """The user has to say whether this is a new version of an imported file, or another file."""
 

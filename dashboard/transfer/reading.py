@@ -16,7 +16,7 @@ from dashboard.common.values import shown, storable
 from dashboard.ingest.items import Malformed
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.files import File, Progress
-from dashboard.transfer.questions import Question, WhichFile
+from dashboard.transfer.questions import Doubted, Question, Unclear, WhichFile
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables import records
 from dashboard.transfer.tables.grouping import RowGrouper
@@ -55,6 +55,8 @@ class Reading(ExitStack):
             self.files.append(File(number, source, choices, together))
             self.files[-1].most_rows = most_rows
             progress("Opening", number / len(sources))
+        self._left_out = _beside_logs(self.files)
+        self.files = [file for file in self.files if file not in self._left_out]
         _check_columns(self.files, choices)
         _label(self.files)
         _join_lists(self.files)
@@ -66,7 +68,7 @@ class Reading(ExitStack):
         # In the order of their names, so that the order in which they were given changes no batch.
         self._kinds = [sorted(files, key=_by_name) for files in kinds.values()]
         for files in self._kinds:
-            for slot, file in zip(sorted(each.number for each in files), files, strict=True):
+            for slot, file in zip(sorted(map(self.files.index, files)), files, strict=True):
                 self.files[slot] = file
         _spread(self.files)
 
@@ -112,8 +114,7 @@ class Reading(ExitStack):
 
     @property
     def is_doubted(self) -> bool:
-        """Whether the rows speak against something that the user has chosen."""
-        return any(file.layout.doubts for file in self.files)
+        return any(isinstance(file.fault, Doubted) for file in self.files)
 
     @contextmanager
     def checking(self) -> Iterator[None]:
@@ -138,9 +139,10 @@ class Reading(ExitStack):
             grouper = self._groupers.get(file.number)
             notes = [file.described(), *file.notes, *(grouper.notes if grouper else ())]
             warnings = [*file.warnings.values(), *(grouper.warnings if grouper else ())]
-            warnings += file.layout.doubts
             for text in [*notes, *warnings] if file.is_readable else ():
                 about[text, text in warnings].append(storable(file.source.name))
+        for file in self._left_out:
+            about["Left out, since no responses were found.", True] += [storable(file.source.name)]
         return [Note(listed(files), text, is_bad) for (text, is_bad), files in about.items()]
 
     def _candidates(self, file: File) -> Iterator[Candidate]:
@@ -166,6 +168,13 @@ def _check_columns(files: list[File], choices: Choices) -> None:
         if not any(column in file.chosen for file in files):
             there_are = ", ".join(map(shown, paths[:20]))
             raise BadValue("--map", f"there is no column {shown(column)}, only {there_are}")
+
+
+def _beside_logs(files: list[File]) -> list[File]:
+    """A tool keeps its settings and its totals in the folder of its logs."""
+    unknown = (f for f in files if isinstance(f.fault, Unclear) and not f.tool)
+    has_logs = any(file.tool for file in files)
+    return [file for file in unknown if has_logs and file.source.name.endswith(".json")]
 
 
 def _kind(file: File) -> tuple[object, ...]:
@@ -211,7 +220,7 @@ def _join_lists(files: list[File]) -> None:
     tables = [f for f in files if f.layout.shape in (Shape.LISTS, Shape.RESPONSES) and not f.tool]
     for file in tables if len(tables) > 1 else ():
         fields = file.layout.fields.keys()
-        file.layout.is_joined = bool(fields & {"prompt", "task_id"}) and "step" not in fields
+        file.layout.is_joined = bool(fields & {"prompt", "task_id", "id"}) and "step" not in fields
 
 
 def _spread(files: list[File]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from dashboard.common.errors import BadValue
 from dashboard.ingest.cleaning import Fields
+from dashboard.transfer.tables.list_cells import structure
 
 
 @dataclass(slots=True)
@@ -46,6 +47,7 @@ class Table:
 def dig(value: Any, path: str) -> Any:
     """Return what a column's name or a dotted path such as `choices.0.text` leads to, or None."""
     while path:
+        value = structure(value)
         if isinstance(value, dict) and path in value:
             return value[path]
         step, _, rest = path.partition(".")

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from dashboard.ingest.decoding import CHUNK_BYTES
 
+_DATA_FILE = re.compile(r"\.(jsonl?|ndjson|[ct]sv|xlsx|parquet|eval)(\.gz)?$", re.I)
 _ENDINGS = re.compile(r"(\.(jsonl?|ndjson|[ct]sv|txt|xlsx|parquet|eval|log))?(\.gz)?$", re.I)
 
 
@@ -47,6 +48,15 @@ class Source:
     def of_pipe(cls, name: str, pipe: IO[bytes]) -> "Source":
         copy = _Copy(pipe)
         return cls(name, partial(stream_of, copy.read_at, copy.size))
+
+
+def files_in(name: str) -> list[str]:
+    """Return a folder's files of data, at any depth, as upload.js chooses them; or the file."""
+    if not os.path.isdir(name):
+        return [name]
+    found = (path for path in sorted(Path(name).rglob("*")) if _DATA_FILE.search(path.name))
+    visible = (path for path in found if "/." not in f"/{path.relative_to(name)}")
+    return [str(path) for path in visible if path.is_file()]
 
 
 def stream_of(read_at: Callable[[int], bytes], size: Callable[[], int]) -> IO[bytes]:

@@ -13,9 +13,12 @@ from dashboard.transfer.choices import Choices
 from dashboard.transfer.questions import GROUP_BY, Answer, Unclear
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
+from dashboard.transfer.tables.checks import SAME
+from dashboard.transfer.tables.contents import ends_responding
 
 SHOWN = 2
-TRIALS = 16
+TRIALS = 24
+COMPARED = 3
 FILES_TRIED = 20
 ROWS_TRIED = 500
 
@@ -44,10 +47,20 @@ def tried(reading: Reading) -> list[Suggestion]:
         return []
     in_order = sorted(reading.files, key=lambda file: not isinstance(file.fault, Unclear))
     search = _Search([file.source for file in in_order[:FILES_TRIED]], in_order[0].choices)
-    found = list(islice(search.settling(question, []), SHOWN))
-    # A grouping that leaves every response alone is only offered for want of another.
-    useful = [e for e in found if e.responses > e.batches or e.answer[-1][0] != GROUP_BY]
-    return sorted(useful or found, key=lambda each: each.responses == each.batches)
+    return _best(search.settling(question, []))[:SHOWN]
+
+
+def _best(found: Iterator[Suggestion]) -> list[Suggestion]:
+    """Flags that leave every response alone, or name an odd column, do for want of others."""
+
+    def merit(each: Suggestion) -> tuple[bool, bool]:
+        named = (column for field, column in each.answer if field == "response")
+        return any(map(ends_responding, named)), each.responses > each.batches
+
+    some = list(islice(found, COMPARED))
+    best = [each for each in some if merit(each) == max(map(merit, some))]
+    is_a_guess = best and "response" in dict(best[0].answer) and not merit(best[0])[0]
+    return best[:1] if is_a_guess else best
 
 
 class _Search:
@@ -57,12 +70,13 @@ class _Search:
     def settling(self, question: Unclear, before: Answer) -> Iterator[Suggestion]:
         """One answer may lead to the next question, of which only the best answer is taken."""
         for answer in question.answers:
-            if self._trials >= TRIALS or set(answer) <= set(before):
+            is_retracted = "response" in dict(before) and "response" in dict(answer)
+            if self._trials >= TRIALS or set(answer) <= set(before) or is_retracted:
                 continue
             self._trials += 1
             result = self._try(before + answer)
             if isinstance(result, Unclear):
-                yield from islice(self.settling(result, before + answer), 1)
+                yield from _best(self.settling(result, before + answer))[:1]
             elif result:
                 yield result
 
@@ -78,9 +92,15 @@ class _Search:
                 first = first or (record if usable else None)
                 batches, responses = batches + bool(usable), responses + usable
                 rejected += not usable
-            if first and rejected < batches and not reading.is_doubted:
-                return Suggestion(answer, batches, responses, first)
-        return None
+            if not first or rejected >= batches or any(SAME in f.warnings for f in reading.files):
+                return None
+            prompts = [] if first.prompt else reading.files[0].layout.other_texts[:1]
+        # An id is enough to make batches, but nobody can read them without their prompts.
+        for column in prompts if "prompt" not in choices.columns else ():
+            fuller = self._try([*answer, ("prompt", column)])
+            if isinstance(fuller, Suggestion) and fuller.batches <= batches:
+                return fuller
+        return Suggestion(answer, batches, responses, first)
 
 
 def _question(reading: Reading) -> Unclear | None:

@@ -1,7 +1,8 @@
 import csv
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import pytest
 
@@ -34,9 +35,9 @@ def load(project, *contents, maps=(), sets=(), encoding="", **choices):
     return Loaded(counts, rejections, " ".join(note.text for note in reading.notes))
 
 
-def suggested(*contents):
+def suggested(*contents, maps=()):
     """The flags that the command would offer."""
-    with Reading([_source(content) for content in contents], Choices()) as reading:
+    with Reading([_source(content) for content in contents], Choices.parse(maps)) as reading:
         return [each.flags for each in suggestions.tried(reading)]
 
 
@@ -44,7 +45,8 @@ def _source(content):
     if not isinstance(content, str | bytes | tuple):
         return Source.of_path(str(content))
     name, data = content if isinstance(content, tuple) else ("file", content)
-    return Source.of_bytes(name, data.encode() if isinstance(data, str) else data)
+    source = Source.of_bytes(name, data.encode() if isinstance(data, str) else data)
+    return replace(source, folder=PurePath(name).parent)
 
 
 def written(rows, **dialect):

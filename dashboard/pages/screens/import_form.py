@@ -64,7 +64,8 @@ class ColumnsForm(forms.Form):
         label="Encoding", required=False, choices=[("", "Automatic"), *ENCODINGS.items()]
     )
     alerts = forms.BooleanField(label="Let these batches open alerts", required=False)
-    # These two are buttons.
+    # These are buttons.
+    anyway = forms.BooleanField(required=False)
     suggestion = forms.TypedChoiceField(coerce=int, empty_value=None, required=False)
     again = forms.ChoiceField(choices=[(UPDATE, UPDATE), (NEW, NEW)], required=False)
 
@@ -122,6 +123,9 @@ class ColumnsForm(forms.Form):
             encoding=given.get("encoding", ""),
             again=given.get("again") or self._before.again,
         )
+        # Insisting holds for one reading only.
+        is_same = self.choices.of_columns() == self._before.of_columns()
+        self.choices.anyway = given["anyway"] or (self._before.anyway and is_same)
         if given.get("suggestion") is not None:
             self.choices = self.choices.answered(self._suggestions[given["suggestion"]]["answer"])
         if "reset" in self.data:

@@ -25,14 +25,14 @@ _LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
 
 def read(chunks: Iterator[str], whole: object) -> Table | None:
     """Return the table in the document, if it has one. `whole` is the parsed value, if small."""
-    if isinstance(whole, dict) and _is_a_row(whole):
+    if isinstance(whole, dict) and is_a_row(whole):
         return None
     text, preamble = JsonText(chunks), Fields()
     try:
         open_objects = _find_list(text, preamble)
     except BadValue:
         return None
-    if not open_objects or _is_a_row(preamble):
+    if not open_objects or is_a_row(preamble):
         return None
     if isinstance(whole, dict):
         # What follows the list counts too, where it is at hand.
@@ -41,7 +41,7 @@ def read(chunks: Iterator[str], whole: object) -> Table | None:
     return Table("JSON", _rows(text, open_objects), preamble=preamble)
 
 
-def _is_a_row(members: Fields) -> bool:
+def is_a_row(members: Fields) -> bool:
     # An Inspect log has a `status`, as a harness's result has.
     return "eval" not in members and any(
         field_name(key) in _OF_A_RECORD or column_names.is_prompt(key)

@@ -1,4 +1,7 @@
-"""A table that is one JSON object, as `DataFrame.to_json` writes it. It has to be held whole."""
+"""A table that is one JSON object: a frame from `DataFrame.to_json`, or a report around its rows.
+
+It has to be held whole.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -6,6 +9,7 @@ from typing import Any
 
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer import column_names
+from dashboard.transfer.formats.json_documents import is_a_row
 from dashboard.transfer.rows import Row
 from dashboard.transfer.tables.list_cells import are_messages
 
@@ -22,6 +26,24 @@ def unfolded(rows: Iterator[Row]) -> Iterator[Row]:
     yield from rows
 
 
+def largest_part(report: Fields) -> str:
+    """Name the member that holds a report's rows, if the object is no row by itself."""
+    if is_a_row(report) or column_names.rate_header(list(report)):
+        return ""
+    parts = (name for name, part in report.items() if len(rows_in(part)) > 1)
+    return max(parts, key=lambda name: len(str(report[name])), default="")
+
+
+def rows_in(part: Any) -> list[Fields]:
+    """Rows may be listed, or kept by their task's id, alone or several for each."""
+    if isinstance(part, dict):
+        groups = {key: rows if isinstance(rows, list) else [rows] for key, rows in part.items()}
+        return [{"task_id": key} | row for key, rows in groups.items() for row in rows_in(rows)]
+    rows = part if isinstance(part, list) else []
+    rows = [{"messages": row} if are_messages(row) else row for row in rows]
+    return rows if _are_all(dict, rows) else []
+
+
 def _rows_of(frame: Fields) -> Iterable[Any] | None:
     columns, data, parts = frame.get("columns"), frame.get("data"), list(frame.values())
     if isinstance(columns, list) and isinstance(data, list) and _are_all(list, data):
@@ -31,7 +53,8 @@ def _rows_of(frame: Fields) -> Iterable[Any] | None:
     are_columns = column_names.rate_header(list(frame)) > 0
     if _are_all(dict, parts):
         if not are_columns:
-            return parts if column_names.rate_header(list(parts[0])) else None
+            is_table = column_names.rate_header(list(parts[0])) or all(map(str.isdigit, frame))
+            return parts if is_table else None
         indexes = dict.fromkeys(index for part in parts for index in part)
         are_alike = all(part.keys() == indexes.keys() for part in parts)
         if all(map(str.isdigit, indexes)) or (are_alike and "phase_responses" not in frame):

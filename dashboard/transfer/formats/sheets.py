@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import LABEL_CHARACTERS
@@ -15,6 +16,7 @@ from dashboard.transfer.rows import Row, Table
 HEADER_WITHIN_LINES = 50
 PROMPTFOO_COLUMN = re.compile(r"\[(?P<provider>[^\]]+)\] (?P<label>.+)", re.DOTALL)
 _TOTALS = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?(in )?(m?s|secs?|(milli)?seconds|%|\$|usd|tokens|text)?[)\]]?", re.I)
 _FIGURE = re.compile(r"[-\d.,%\s]+")
 
 
@@ -49,8 +51,15 @@ def table(kind: str, header: list[str], lines: Iterable[Line]) -> Table:
                 f"the header has the column {shown(name)} twice; "
                 "number repeated columns, as in response_1 and response_2"
             )
-    filled = (line for line in lines if line.error or _has_data(line.cells, header))
+    filled: Iterator[Line] = (line for line in lines if line.error or _has_data(line.cells, header))
+    under_header = next(filled, None)
+    if under_header and not _are_units(under_header):
+        filled = chain([under_header], filled)
     return Table(kind, (_row(line, columns) for line in filled), columns)
+
+
+def _are_units(line: Line) -> bool:
+    return not line.error and all(_UNIT.fullmatch(cell.strip()) for cell in line.cells)
 
 
 def _has_data(cells: list[str], header: list[str]) -> bool:

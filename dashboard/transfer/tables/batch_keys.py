@@ -31,6 +31,7 @@ KEYS = (
     "rivals",
     "unexplained",
     "other_texts",
+    "of_the_task",
 )
 # Groups that are smaller than this on average are not batches, but chance.
 _SMALLEST_MEAN = 1.5

@@ -1,27 +1,33 @@
 """Checks a reading against all the rows, once it is known which of them would make a batch."""
 
 from dashboard.common.values import shown
+from dashboard.transfer import column_names
 from dashboard.transfer.files import File
-from dashboard.transfer.questions import GROUP_BY, Unclear, each_as
+from dashboard.transfer.questions import GROUP_BY, Doubted, Unclear, each_as
 from dashboard.transfer.tables.batch_keys import Evidence
 from dashboard.transfer.tables.layout import Shape
 
 # With fewer tasks, students may well agree on every one.
 _TASKS_FOR_DOUBT = 5
+# The key of the warning that the responses never differ.
+SAME = "same responses"
 
 
 def check(seen: Evidence, keys: list[str], file: File) -> None:
-    """Raises Unclear. Where the user has named the responses, a doubt about them only warns."""
-    if "dashboard_id" not in file.layout.fields:
-        _check_tasks(seen, keys, file)
-    if not file.tool and file.layout.shape is not Shape.COLUMNS:
+    """Raises Unclear."""
+    layout = file.layout
+    is_open_to_doubt = not (file.tool or file.choices.anyway)
+    if "dashboard_id" not in layout.fields:
+        if not layout.group_by:
+            _check_ids(seen, keys, file)
+        if is_open_to_doubt:
+            _check_prompts(seen, keys, file)
+    if is_open_to_doubt and layout.shape is not Shape.COLUMNS:
         _check_responses(seen, keys, file)
 
 
-def _check_tasks(seen: Evidence, keys: list[str], file: File) -> None:
+def _check_ids(seen: Evidence, keys: list[str], file: File) -> None:
     count, layout = seen.rows.count, file.layout
-    if layout.group_by:
-        return
     batches, one_student = count(*keys), (*keys, "student", "file")
     name = "id" if "id" in keys else "task_id"
     if count(*keys, "prompt") > batches and name in keys and "prompt" in layout.fields:
@@ -34,14 +40,29 @@ def _check_tasks(seen: Evidence, keys: list[str], file: File) -> None:
                 "must be one task",
                 each_as(GROUP_BY, columns),
             )
-    # The prompt may be only a template or a heading, with the task in another column.
-    has_many_keys = count(*keys, "expected") > 2 * batches
+
+
+def _check_prompts(seen: Evidence, keys: list[str], file: File) -> None:
+    """The prompt may be only a template or a heading, with the rest of the task elsewhere."""
+    count, layout = seen.rows.count, file.layout
+    one_student = (*keys, "student", "file")
+    batches, seats = count(*keys), count(*one_student)
+    variants, answered = count(*keys, "other_texts"), count(*one_student, "other_texts")
     is_one_task = count("prompt", "task_id", "id") == 1 and "prompt" not in seen.certain
-    is_varied = count(*one_student, "other_texts") >= _TASKS_FOR_DOUBT * count(*one_student)
-    if not file.tool and (has_many_keys or (is_one_task and is_varied)):
-        raise Unclear(
+    is_one_task &= not layout.group_by
+    # Students do not all happen to write the very same several texts.
+    are_put_to_all = seats > batches and answered * batches == variants * seats
+    if (
+        seen.rows.differs("of_the_task", *one_student)
+        or count(*keys, "expected") > 2 * batches
+        or (is_one_task and answered >= _TASKS_FOR_DOUBT * seats)
+        or (are_put_to_all and count("other_texts") > batches < variants)
+    ):
+        others = each_as("prompt" if is_one_task else GROUP_BY, layout.other_texts)
+        apart = each_as(GROUP_BY, layout.of_the_task)
+        raise Doubted(
             "rows with the same prompt seem to be different tasks",
-            each_as("prompt", layout.other_texts),
+            others + apart if is_one_task else apart + others,
         )
 
 
@@ -60,12 +81,19 @@ def _check_responses(seen: Evidence, keys: list[str], file: File) -> None:
     is_vaguely_named = column not in ("response", layout.fields.get("prompt"))
     if is_fixed and has_many_tasks + is_vaguely_named + varies("unexplained") >= 2:
         doubt = f"{shown(column)} is the same in all the rows of each task"
-        if not file.choices.responses:
-            raise Unclear(
-                f"{doubt}, so it may be the question or the right answer. If the students did "
-                "agree every time, name it as the response",
+        if not file.choices.responses or varies("unexplained"):
+            raise Doubted(
+                f"{doubt}, so it may be the question or the right answer",
                 each_as("response", layout.unexplained),
             )
-        layout.doubts.append(f"The column {doubt}. Check that it is not the right answer.")
+        file.warnings[SAME] = f"The column {doubt}. Check that it is not the right answer."
     if layout.rivals and (varies("rivals") or not has_fan_out):
         raise Unclear(*layout.rivalry())
+    # A set of questions with their answers looks just like one student's responses.
+    has_answerer = layout.fields.keys() & {"student", "model", "expected", "correct", "reward"}
+    is_vague = column_names.among([column], ["answer", "solution"]) and not file.choices.responses
+    if is_vague and not (has_fan_out or has_answerer):
+        raise Unclear(
+            f"{shown(column)} may hold the responses or the right answers",
+            each_as("response", [*layout.unexplained[:1], column]),
+        )

@@ -84,21 +84,26 @@ class Contents:
 
     def like_responses(self, paths: Iterable[str]) -> list[str]:
         """Return those worth trying as the responses, the likeliest first."""
-        open_paths = (path for path in paths if self.varies(path) and not is_given(path))
-        return self._ranked(open_paths, _RESPONDING)
+        ranked = self._ranked((p for p in paths if not is_given(p)), _RESPONDING, _ASKING)
+        texts = [path for path in ranked if self.kind(path) is Kind.TEXTS]
+        if any(map(sounds_responding, texts)):
+            return texts
+        return texts + [path for path in ranked if path not in texts and sounds_responding(path)]
 
     def like_prompts(self, paths: Iterable[str]) -> list[str]:
-        texts = (path for path in paths if self.kind(path) is Kind.TEXTS and self.varies(path))
+        texts = (p for p in paths if self.kind(p) is Kind.TEXTS and _words(p).isdisjoint(_KEYS))
         named = (path for path in texts if sounds_asking(path) or not sounds_responding(path))
-        return self._ranked((path for path in named if _words(path).isdisjoint(_KEYS)), _ASKING)
+        return self._ranked(named, _ASKING, _RESPONDING)
 
-    def _ranked(self, paths: Iterable[str], telling: set[str]) -> list[str]:
-        def rank(path: str) -> tuple[bool, int, float]:
-            hints = len(_words(path) & telling) + column_names.is_known(path.rpartition(".")[2])
-            return self.kind(path) is Kind.TEXTS, min(hints, 2), self.length(path)
+    def _ranked(self, paths: Iterable[str], telling: set[str], against: set[str]) -> list[str]:
+        def rank(path: str) -> tuple[int, bool, float]:
+            last, words = path.rpartition(".")[2], _words(path)
+            hints = 2 * bool(_words(last) & telling) + bool(words & telling)
+            hints += column_names.is_known(last)
+            return min(hints, 3), words.isdisjoint(against), self.length(path)
 
-        plain = [path for path in paths if self.kind(path) not in (Kind.EMPTY, Kind.OBJECTS)]
-        return sorted(plain, key=rank, reverse=True)
+        usual = (p for p in paths if 2 * len(self.cells(p)) >= len(self.rows) and self.varies(p))
+        return sorted(usual, key=rank, reverse=True)
 
     def varies(self, path: str) -> bool:
         """A setting is the same in every row, which few rows cannot show."""
@@ -109,13 +114,20 @@ def sounds_responding(path: str) -> bool:
     return not is_given(path) and (bool(_words(path) & _RESPONDING) or column_names.is_model(path))
 
 
+def ends_responding(path: str) -> bool:
+    last = path.rpartition(".")[2]
+    return sounds_responding(last) or last in column_names.LAST_RESORTS
+
+
 def sounds_asking(path: str) -> bool:
-    return bool(_words(path) & _ASKING)
+    """The end of a path counts most: what a grader had as `inputs.response` is a response."""
+    last = _words(path.rpartition(".")[2])
+    return bool(last & _ASKING or (_words(path) & _ASKING and last.isdisjoint(_RESPONDING)))
 
 
 def is_given(path: str) -> bool:
     """Whether the name is that of a part of the task, or of its key."""
-    return bool(_words(path) & (_ASKING | _KEYS))
+    return sounds_asking(path) or bool(_words(path) & {*_KEYS, "context", "passage", "option"})
 
 
 def is_id(path: str) -> bool:
@@ -131,6 +143,7 @@ def _is_figure(text: str) -> bool:
 
 
 def _within(value: Any, path: str, depth: int = 1) -> Iterator[str]:
+    value = list_cells.structure(value)
     inner: dict[Any, Any] = value if isinstance(value, dict) else {}
     if isinstance(value, list) and value and isinstance(value[0], dict):
         # A conversation has its task first and its answer last.

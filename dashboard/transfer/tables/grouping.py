@@ -119,6 +119,9 @@ class RowGrouper:
         }
         for name in ("rivals", "unexplained", "other_texts"):
             keys[name] = _hash(*(layout.cell(row, column) for column in getattr(layout, name)))
+        # Merged cells leave these empty in all of a task's rows but the first.
+        given = [layout.cell(row, column) for column in layout.of_the_task]
+        keys["of_the_task"] = 0 if any(map(is_absent, given)) else _hash(*given)
         if layout.doubtful:
             self._lacking += _lacks(row.get("response"), row.get(layout.doubtful))
         if part.error and all(is_absent(row.get(name)) for name in _PLACING):

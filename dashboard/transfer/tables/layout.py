@@ -47,11 +47,11 @@ class Layout:
     unexplained: list[str] = field(default_factory=list)
     rivals: list[str] = field(default_factory=list)
     other_texts: list[str] = field(default_factory=list)
+    # Columns that one task has only one value of, such as its options and its right answer.
+    of_the_task: list[str] = field(default_factory=list)
     # Rows that hold lists, in one of several files that are each a student's.
     is_joined: bool = False
     notes: list[str] = field(default_factory=list)
-    # What the rows say against a choice of the user's.
-    doubts: list[str] = field(default_factory=list)
 
     @property
     def is_grouped(self) -> bool:
@@ -86,7 +86,7 @@ class Layout:
     def cell(self, named: Fields, column: str) -> object:
         """Return a column's cell, from a row that has been through `named`."""
         name = next((name for name, own in self.fields.items() if own == column), None)
-        return named.get(name or f"{column}_column", named.get(column))
+        return named.get(name or f"{column}_column") or dig(named, column)
 
     def rivalry(self) -> tuple[str, list[Answer]]:
         """Say that the responses could be in several columns, and list the ways to settle it."""

@@ -1,5 +1,6 @@
 """Works out a table's layout from the names of its columns, its first rows and the user's word."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,7 +13,7 @@ from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, names_in
 from dashboard.transfer import column_names
 from dashboard.transfer.choices import SEVERAL, WHOLE, Choices
-from dashboard.transfer.questions import Answer, Unclear, each_as
+from dashboard.transfer.questions import GROUP_BY, Answer, Doubted, Unclear, each_as
 from dashboard.transfer.rows import dig
 from dashboard.transfer.tables import contents, list_cells, student_columns
 from dashboard.transfer.tables.contents import Contents, Kind
@@ -25,6 +26,10 @@ _DOUBTFUL = ("answer", "final_answer", "solution")
 # A text of this many characters is more than a label.
 _LONG = 80
 _MOST_SIDES = 20
+_MOST_WATCHED = 8
+_BESIDE_A_QUESTION = re.compile(r"(^|[ _.])(contexts?|passages?|options|choices)$", re.IGNORECASE)
+_PARENT = re.compile(r"parent.*(span|observation|run)|span.parent|^parent_?id$", re.IGNORECASE)
+_ONE_VALUE = ("id", "task_id", "run", "step", "domain", "student", "model", "reward")
 FAN_OUT = "sample each prompt several times, or import the files of several models together"
 
 
@@ -92,13 +97,14 @@ class _Detector:
             for name in column_names.SIDES:
                 self._take_tag(name, column_names.among(self._free(), [name]))
             for column in found.group_by:
-                self._take_tag(column, column_names.among(self._free(), [column]))
+                self._take_tag(column, [column] * (column in self._free_paths()))
         if found.shape in (Shape.RESPONSES, Shape.LISTS):
             self._find_grades()
             self._take_usual(set(column_names.PHASE_FACTS) - {"answer", "correct"})
         self._find_answers()
         found.also_asked = [column for column in self._free() if column_names.is_prompt(column)]
         self._find_rivals()
+        self._check_spans()
         if found.is_grouped:
             self._check_tasks()
         else:
@@ -112,7 +118,7 @@ class _Detector:
         """Name our fields that this table has a column for, but uses for something else."""
         if any(str(cell).strip().lower() not in MODES for cell in self._cells("mode")):
             yield "mode"
-        traces = [str(cell) for cell in self._cells("trace_id")]
+        traces = [str(cell) for cell in self._cells(self.found.fields.get("trace_id", "trace_id"))]
         if len(set(traces)) == len(traces) > 1:
             yield "trace_id"
 
@@ -124,8 +130,15 @@ class _Detector:
     def _take(self, name: str, usual: Iterable[str]) -> None:
         if name not in self.found.fields and name not in self.found.refused:
             paths = [path for path in usual if "." in path and self.seen.find(path)]
-            for column in [*column_names.among(self._free(), usual), *paths][:1]:
+            columns = [*column_names.among(self._free(), usual), *paths]
+            for column in [each for each in columns if self._fits(name, each)][:1]:
                 self.found.fields[name] = column
+
+    def _fits(self, name: str, column: str) -> bool:
+        """A name is not enough: `run` may hold a whole trace, and `instruction` nothing."""
+        if name == "prompt":
+            return column == name or bool(self._cells(column))
+        return name not in _ONE_VALUE or self.seen.kind(column) is not Kind.OBJECTS
 
     def _take_tag(self, key: str, columns: list[str]) -> None:
         """Only a few short values make sides that can be compared."""
@@ -133,7 +146,8 @@ class _Detector:
             values = self._cells(column)
             are_labels = all(not isinstance(v, dict | list) and len(str(v)) < _LONG for v in values)
             if values and are_labels and len(set(values)) <= _MOST_SIDES and ":" not in key:
-                self._take(f"tag:{key}", [column])
+                if f"tag:{key}" not in self.found.refused:
+                    self.found.fields.setdefault(f"tag:{key}", column)
 
     def _take_own(self, fields: Iterable[str]) -> None:
         for name in fields:
@@ -158,11 +172,24 @@ class _Detector:
         if len(candidates) > 1:
             found.shape = Shape.COLUMNS
             found.students = student_columns.of_columns(candidates, self._free(), self.seen)
-            if self.responses and (misfit := student_columns.misfit(candidates, self.seen)):
-                found.doubts.append(f"The column {misfit}, so it may be no student.")
-        else:
-            found.fields["response"] = candidates[0]
-            found.shape = Shape.LISTS if self._holds_lists(candidates[0]) else Shape.RESPONSES
+            misfit = self.responses and student_columns.misfit(candidates, self.seen)
+            if misfit and not self.choices.anyway:
+                raise Doubted(f"{misfit}, so it may be no student")
+            return
+        column = found.fields["response"] = candidates[0]
+        if self._holds_lists(column):
+            found.shape = Shape.LISTS
+            # Beside a list of models, a single one is whichever made the row, such as a judge.
+            for each in self._free() if "model" not in self.choices.columns else ():
+                if each.endswith("_models") and list_cells.is_list_of_responses(self._first(each)):
+                    found.fields["model"] = each
+        elif not self.responses and column != "response" and _is_wrapping(self._first(column)):
+            inner = [path for path in self.seen.paths if path.startswith(f"{column}.")]
+            inner = self.seen.like_responses(filter(contents.ends_responding, inner))
+            raise Unclear(
+                f"{shown(column)} holds objects, which may be the responses or only contain them",
+                each_as("response", inner or [column]),
+            )
 
     def _is_a_row_a_batch(self, named: list[str]) -> bool:
         fields = self.found.fields
@@ -218,6 +245,16 @@ class _Detector:
             )
             if not is_of_call and all(isinstance(v, bool) or is_verdict(v) for v in values):
                 self._take("correct", [column])
+        if {*self.found.fields, *self.found.refused}.isdisjoint(["correct", "expected"]):
+            for column in [each for each in graded if self._may_be_grade(each)][:1]:
+                self.found.notes.append(
+                    f"The column {shown(column)} holds yes or no, but was not taken for the grade "
+                    f"(--map {_quoted('correct', column)} if it is)."
+                )
+
+    def _may_be_grade(self, column: str) -> bool:
+        values = set(map(str, self.seen.values(column)))
+        return len(values) == 2 and not any(value[0].isdigit() for value in values)
 
     def _find_rivals(self) -> None:
         """Note which other columns could be the responses. How the cells repeat will tell."""
@@ -230,10 +267,14 @@ class _Detector:
         plain = column_names.among(free, column_names.usual("response"))
         vague = column_names.among(free + taken, column_names.LAST_RESORTS)
         unknown = [c for c in student_columns.possible(free, seen) if seen.kind(c) is Kind.TEXTS]
-        found.unexplained = seen.like_responses([*plain, *vague, *unknown])
+        inner = [p for p in seen.paths if "." in p and p.partition(".")[0] in free and p != column]
+        said = [*plain, *vague, *unknown, *filter(contents.sounds_responding, inner)]
+        found.unexplained = seen.like_responses(dict.fromkeys(said))[:_MOST_WATCHED]
         is_vague = column_names.among([column], [*column_names.LAST_RESORTS, "answers"])
 
         def is_rival(other: str) -> bool:
+            if other not in seen.columns and not is_vague:
+                return False
             if other in plain or (column == "response" and not column_names.is_model(other)):
                 return other in plain
             if is_vague or contents.sounds_responding(other):
@@ -242,7 +283,19 @@ class _Detector:
 
         others = (each for each in found.unexplained if seen.cells(each) != seen.cells(column))
         found.rivals = [] if self.responses else list(filter(is_rival, others))
-        found.other_texts = seen.like_prompts(unknown)
+        found.other_texts = seen.like_prompts([*unknown, *inner])[:_MOST_WATCHED]
+        beside = [c for c in free if _BESIDE_A_QUESTION.search(c) and seen.kind(c) is Kind.TEXTS]
+        found.of_the_task = [*beside, *filter(None, [found.fields.get("expected")])]
+
+    def _check_spans(self) -> None:
+        """A span repeats the texts of those under it, which would pass for agreement."""
+        for column in [] if self.found.group_by else filter(_PARENT.search, self.columns):
+            if 0 < len(self._cells(column)) < len(self.seen.rows) and not self.choices.anyway:
+                kinds = [path for path in self.seen.paths if path.endswith(("type", "kind"))]
+                raise Doubted(
+                    f"by {shown(column)}, some rows are steps within others and may repeat them",
+                    each_as(GROUP_BY, filter(self.seen.varies, kinds)),
+                )
 
     def _holds_lists(self, column: str) -> bool:
         if self.choices.splits_lists is not None:
@@ -275,10 +328,12 @@ class _Detector:
         doubtful = column_names.among(self._free(), _DOUBTFUL)[:1]
         if not doubtful or self.found.refused & {"answer", "expected"}:
             return
-        if found.shape is Shape.RESPONSES:
+        if found.shape is Shape.RESPONSES and (
+            "answer" not in found.fields or doubtful != ["answer"]
+        ):
             found.doubtful = doubtful[0]
         else:
-            # One value for all the responses of a row cannot be each one's own.
+            # One value for all the responses of a row, or one beside `pred`, is not their own.
             are_lists = any(map(list_cells.is_list_of_responses, self._cells(doubtful[0])))
             self._take(
                 "answer" if are_lists and found.shape is Shape.LISTS else "expected", doubtful
@@ -342,6 +397,13 @@ class _Detector:
 
     def _cells(self, column: str) -> list[Any]:
         return self.seen.cells(column)
+
+    def _first(self, column: str) -> Any:
+        return next(iter(self._cells(column)), None)
+
+
+def _is_wrapping(cell: object) -> bool:
+    return isinstance(cell, dict) and list_cells.FROM_AN_API.isdisjoint(cell)
 
 
 def _is_count(value: object) -> bool:

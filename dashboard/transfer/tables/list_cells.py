@@ -19,7 +19,7 @@ _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _UNSEPARATED = re.compile(rf"""({_STRING}|[\w.}}\]]++)(\s++(?=['"\w{{\[-]))?""")
 _CUT_SHORT = re.compile(r"""\[['"].*['"]\s+\.\.\.\s+['"].*['"]\]""", re.DOTALL)
 # An object with one of these is what a model's API returned.
-_FROM_AN_API = {"role", "type", "choices", "candidates", "object", "parts", "tool_calls"}
+FROM_AN_API = {"role", "type", "choices", "candidates", "object", "parts", "tool_calls"}
 
 
 def parsed(name: str, text: str) -> Any:
@@ -76,7 +76,7 @@ def is_by_student(cell: Any) -> bool:
 
 def unpacked(cell: Any) -> Fields:
     """Name the parts of `{"solution": ..., "is_correct": ...}`. Anything else gives nothing."""
-    if not isinstance(cell, dict) or not _FROM_AN_API.isdisjoint(cell):
+    if not isinstance(cell, dict) or not FROM_AN_API.isdisjoint(cell):
         return {}
     rest, fields = dict(cell), {}
     for key in column_names.among(

@@ -124,9 +124,11 @@ def _batch(named: Fields, file: File, line: int) -> Fields:
 
 
 def _check(rows: list[Fields], file: File, *, is_joined: bool) -> None:
-    said = ("student", "model", "response", "error")
-    if all(is_absent(row.get(name)) for row in rows for name in said):
-        raise BadValue("response", "the row has neither a student nor a response")
+    # Where a column is a student, every row names its students.
+    who = ("prompt", "id", "task_id") if file.layout.students else ("student", "model")
+    if all(is_absent(row.get(name)) for row in rows for name in (*who, "response", "error")):
+        lacking = "task" if file.layout.students else "student"
+        raise BadValue("response", f"the row has neither a {lacking} nor a response")
     named = [str(row["student"]) for row in rows if not is_absent(row.get("student"))]
     has_id = any(not is_absent(row.get(name)) for row in rows for name in ("id", "dashboard_id"))
     is_sheet = file.dialect.is_text and file.layout.shape is Shape.RESPONSES

@@ -46,6 +46,10 @@ def _split_conversation(fields: Fields, layout: Layout) -> None:
                 "prompt": messages[:-1],
                 "response": wrapped["response"] if is_bare else last,
             }
+    elif list_cells.are_messages(messages := list_cells.structure(fields.get("prompt"))):
+        # A log may keep the whole conversation beside the response.
+        if len(messages) > 1 and messages[-1].get("content") == fields.get("response"):
+            fields["prompt"] = messages[:-1]
 
 
 def _from_columns(values: Fields, common: Fields, layout: Layout) -> list[Fields]:

@@ -60,6 +60,12 @@ class RowStore:
             self._counts[wanted] = self._file.execute(sql).fetchone()[0]
         return self._counts[wanted]
 
+    def differs(self, name: str, *within: str) -> bool:
+        """Tell whether any group has two values of a key, other than 0."""
+        sql = f"""SELECT 1 FROM keys WHERE {name} GROUP BY {", ".join(within)}
+            HAVING min({name}) < max({name})"""
+        return bool(self._file.execute(sql).fetchone())
+
     def group(self, keys: Sequence[str]) -> None:
         self._file.execute(f"""
             INSERT INTO batches SELECT first_value(file) OVER same, first_value(n) OVER same, n

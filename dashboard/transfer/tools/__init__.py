@@ -13,6 +13,7 @@ TOOLS: list[Tool] = [
         "promptfoo_csv",
         "helm",
         "batch_api",
+        "openai_evals",
         "trl",
         "verl",
         "fastchat",

@@ -25,14 +25,14 @@ class Together:
     """The files of one import, for tools that spread what belongs together over several."""
 
     def __init__(self, sources: Sequence[Source], choices: Choices) -> None:
-        self._sources, self.choices = sources, choices
+        self.sources, self.choices = sources, choices
         self._surveys: dict[object, Any] = {}
 
     @cached_property
     def logs(self) -> list["Log"]:
         """Those that can be read, whichever tool wrote them."""
         found = []
-        for source in self._sources:
+        for source in self.sources:
             with suppress(Unreadable, StopIteration), source.open() as stream:
                 table = formats.read(stream, self.choices)
                 first = next(r.values for r in islice(table.rows, _FIRST_ROW_WITHIN) if r.is_sound)

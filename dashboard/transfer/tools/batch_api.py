@@ -11,6 +11,7 @@ from dashboard.common.errors import Unreadable
 from dashboard.common.values import shown
 from dashboard.ingest.cleaning import Fields
 from dashboard.ingest.items import Malformed
+from dashboard.transfer.questions import Doubted
 from dashboard.transfer.rows import dig
 from dashboard.transfer.tools.base import ODD_ROW, Log, Together
 from diversity.formats.responses import is_completion, read_responses
@@ -20,9 +21,10 @@ from diversity.formats.values import as_text, first
 NAME = "a Batch API's requests and results, joined by custom_id"
 FAN_OUT = "send each prompt in several requests, or import the results of several models together"
 
-_NO_REQUESTS = (
-    "No file of requests was given, so the batches have no prompts, and results with the same "
-    "custom_id were taken to answer the same task. Import the requests with them to be sure."
+_NO_REQUESTS = "No file of requests was given, so the batches have no prompts."
+_IDS_ALONE = (
+    "without the files of requests, nothing shows that results with the same custom_id answer the "
+    "same task; import the requests with them"
 )
 
 
@@ -44,6 +46,9 @@ def responses(row: Fields, log: Log) -> Iterator[Fields]:
         # A failed request tells no model, and an answer may tell a longer name.
         common, sampling = {"prompt": request.prompt, "student": request.model}, request.sampling
     else:
+        are_several = sum(_is_result(each.first_row) for each in log.together.logs) > 1
+        if are_several and not log.together.choices.anyway:
+            raise Doubted(_IDS_ALONE)
         log.note(_NO_REQUESTS)
         common, sampling = {"task_id": row["custom_id"]}, {}
     for said in _said(row):

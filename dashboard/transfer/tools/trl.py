@@ -13,6 +13,7 @@ from typing import NamedTuple
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.common.values import read_number, shown
 from dashboard.ingest.cleaning import Fields
+from dashboard.transfer.sources import Source
 from dashboard.transfer.tools.base import ODD_ROW, Log, Together, digest
 
 NAME = "TRL's completions"
@@ -20,6 +21,7 @@ FAN_OUT = "set num_generations to 2 or more"
 
 # What TRL's own `accuracy_reward` logs beside its reward.
 _OWN_EXTRAS = ("answer_parsed", "gold_parsed", "solution")
+_STATE = "trainer_state.json"
 _NO_STATE = (
     "TRL logs an evaluation over its step's completions. Only a trainer_state.json in the run's "
     "folder tells which those are, and none was found, so all were read as training."
@@ -141,23 +143,33 @@ def _run(row: Fields, log: Log, groups: list[range]) -> Fields:
     prompts = (evaluated.get(own) or {}).get(str(row["step"]), 0)
     is_evaluation = prompts and log.number >= groups[-min(prompts, len(groups))].start
     shared = os.path.commonpath([folder.parent for folder in evaluated])
-    name = str(own.relative_to(shared))[len("-eval") - LABEL_CHARACTERS :]
+    name = "/".join(own.relative_to(shared).parts or ["run"])[len("-eval") - LABEL_CHARACTERS :]
     return {"run": f"{name}-eval" if is_evaluation else name}
 
 
 def _evaluations(together: Together) -> dict[PurePath, dict[str, int] | None]:
     """For each trainer's folder, how many prompts were evaluated at which steps, if it tells."""
-    folders = {log.source.folder.parent for log in together.logs}
-    # Only a file that was named on this machine has a real folder.
-    return {each: _evaluated_in(each) if isinstance(each, Path) else None for each in folders}
+    logs = (log for log in together.logs if log.has("completion", "advantage"))
+    folders = {log.source.folder.parent for log in logs}
+    return {each: _evaluated_in(each, together) for each in folders}
 
 
-def _evaluated_in(folder: Path) -> dict[str, int] | None:
-    states = [*folder.glob("trainer_state.json"), *folder.glob("checkpoint-*/trainer_state.json")]
+def _evaluated_in(folder: PurePath, together: Together) -> dict[str, int] | None:
+    # An upload has only the files that came with it.
+    on_disk = (
+        [*folder.glob(_STATE), *folder.glob(f"*/{_STATE}")] if isinstance(folder, Path) else []
+    )
+    states = [Source.of_path(str(path)) for path in on_disk] or [
+        each
+        for each in together.sources
+        if PurePath(each.name).name == _STATE and folder in (each.folder, each.folder.parent)
+    ]
     prompts: dict[str, int] = defaultdict(int)
     with suppress(OSError, *ODD_ROW):
-        latest = max(states, key=lambda path: path.stat().st_mtime)
-        for entry in json.loads(latest.read_bytes())["log_history"]:
+        # Each checkpoint has the whole history up to its step.
+        with max(states, key=lambda state: state.size).open() as latest:
+            history = json.load(latest)["log_history"]
+        for entry in history:
             for name in (key.removesuffix("_runtime") for key in entry if key.endswith("_runtime")):
                 if name != "train" and (rate := entry.get(f"{name}_samples_per_second")):
                     prompts[str(entry["step"])] += round(entry[f"{name}_runtime"] * rate)

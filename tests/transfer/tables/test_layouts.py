@@ -129,9 +129,17 @@ def test_the_key_or_the_task_is_never_stored_as_the_response(project, file, hold
         assert all(map(str.__contains__, column(record, "response"), models))
 
 
-def test_a_users_choice_that_the_rows_speak_against_is_pointed_out(project):
-    loaded = load(project, maths("ada"), maths("bob"), maps=["response=answer"])
-    assert "Check that it is not the right answer" in loaded.notes
+def test_a_users_choice_that_the_rows_speak_against_needs_insisting(project):
+    files, maps = [maths("ada"), maths("bob")], ["response=answer"]
+    assert "the question or the right answer" in load(project, *files, maps=maps).rejections[0]
+    assert suggested(*files, maps=maps) == ["--map response=code"]
+    assert load(project, *files, maps=maps, anyway=True).counts == {"created": 6}
+
+
+def test_a_named_student_that_holds_only_grades_needs_insisting(project):
+    table, maps = "prompt,ada,ok\nAdd,two,PASS\n", ["response=ada", "response=ok"]
+    assert '"ok" holds only grades' in load(project, table, maps=maps).rejections[0]
+    assert load(project, table, maps=maps, anyway=True).counts == {"created": 1}
 
 
 def test_a_prompt_that_is_only_a_template_does_not_join_the_tasks(project):

@@ -78,6 +78,11 @@ class TestBatchApi:
         (rejection,) = load(project, json_lines(request("a", "Add"))).rejections
         assert "together with the file of its results" in rejection
 
+    def test_results_without_their_requests_are_joined_only_if_the_user_insists(self, project):
+        files = [(name, json_lines(answered("request-1", name))) for name in ("ada", "bob")]
+        assert "import the requests with them" in load(project, *files).rejections[0]
+        assert load(project, *files, anyway=True).counts == {"created": 1}
+
     def test_an_id_without_one_prompt_is_rejected(self, project):
         days = [json_lines(request("a", text)) for text in ("Add", "Name")]
         loaded = load(project, *days, json_lines(answered("a", "4"), answered("z", "5")))

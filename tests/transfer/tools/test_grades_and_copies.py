@@ -146,7 +146,8 @@ class TestTrl:
         load(project, completions(tmp_path, 1, ["When?", "Why?"] * 2))
         assert [len(each["students"]) for each in stored(project)] == [2, 2]
 
-    def test_an_evaluation_is_a_run_of_its_own(self, project, tmp_path):
+    @pytest.mark.parametrize("is_uploaded", [False, True])
+    def test_an_evaluation_is_a_run_of_its_own(self, project, tmp_path, is_uploaded):
         run = tmp_path / "my-run"
         paths = [completions(run, 1, ["A", "B"]), completions(run, 2, ["C", "Held out"])]
         history = [
@@ -155,7 +156,10 @@ class TestTrl:
         ]
         (run / "checkpoint-2").mkdir()
         (run / "checkpoint-2/trainer_state.json").write_text(json.dumps({"log_history": history}))
-        load(project, *paths)
+        (run / "checkpoint-2/config.json").write_text('{"architectures": ["Small"], "layers": 2}')
+        if is_uploaded:
+            paths = [(str(p.relative_to(tmp_path)), p.read_bytes()) for p in run.glob("*/*")]
+        assert load(project, *paths).counts == {"created": 4}
         assert {each["prompt"]: each["run"] for each in stored(project)} == (
             dict.fromkeys("ABC", "my-run") | {"Held out": "my-run-eval"}
         )

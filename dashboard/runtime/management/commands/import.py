@@ -29,7 +29,7 @@ from dashboard.transfer.following.follower import Follower
 from dashboard.transfer.models import Import
 from dashboard.transfer.questions import Unclear
 from dashboard.transfer.reading import Reading
-from dashboard.transfer.sources import Source
+from dashboard.transfer.sources import Source, files_in
 from dashboard.transfer.storing import Entries, Rejection, Tally, printable
 
 STANDARD_INPUT = "-"
@@ -45,7 +45,7 @@ class Command(ProjectCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         add = parser.add_argument
-        add("files", nargs="*", metavar="FILE", help="- is standard input")
+        add("files", nargs="*", metavar="FILE", help="a file or a folder; - is standard input")
         add(
             "--map",
             action="append",
@@ -76,6 +76,7 @@ class Command(ProjectCommand):
             default="",
             help="say that a file is a new version of an imported one, or another file",
         )
+        add("--anyway", action="store_true", help="keep a reading that the rows speak against")
         alerts = parser.add_mutually_exclusive_group().add_argument
         alerts("--alerts", action="store_true", help="let these batches open alerts")
         alerts("--no-alerts", action="store_true", help="open no alert, even with --follow")
@@ -99,7 +100,7 @@ class Command(ProjectCommand):
             self._follow if options["follow"] else self._try if options["dry_run"] else self._store
         )
         try:
-            said = ("maps", "sets", "encoding", "group_by", "again")
+            said = ("maps", "sets", "encoding", "group_by", "again", "anyway")
             act(project, files, Choices.parse(**{name: options[name] for name in said}))
         except BadValue as error:
             raise CommandError(printable(f"{error.field}: {error}.")) from None
@@ -213,7 +214,10 @@ def _check(name: str, follow: bool) -> None:
         if follow:
             raise CommandError("--follow watches files, not standard input.")
     elif os.path.isdir(name):
-        raise CommandError(f"{name} is a folder. Name the files in it.")
+        if follow:
+            raise CommandError(f"{name} is a folder. Name the files in it.")
+        if not files_in(name):
+            raise CommandError(f"{name} has no CSV, JSON, .xlsx, Parquet or .eval file.")
     elif not os.path.exists(name):
         if not follow:
             raise CommandError(f"There is no file {name}.")
@@ -223,6 +227,7 @@ def _check(name: str, follow: bool) -> None:
 
 def _sources(names: list[str]) -> list[Source]:
     """A file that is named twice is read once, or it would agree with itself."""
+    names = [each for name in names for each in files_in(name)]
     return [
         Source.of_pipe("<stdin>", sys.stdin.buffer)
         if name == STANDARD_INPUT
@@ -280,7 +285,11 @@ def _ask(reading: Reading) -> None:
             lines += [
                 f"    {line[:130]}" for line in _lines_of(previews.sample_of(each.first))[1:4]
             ]
-        if not found:
+        if found and reading.files[0].choices.responses and found[0].answer[0][0] == "response":
+            lines += ["", "Use those in place of your own --map response."]
+        if reading.is_doubted:
+            lines += ["", "If the files do mean what was read, add: --anyway"]
+        elif not found:
             lines += ["", "No reading that was tried fits. See --map and --group-by in --help."]
     else:
         lines.append("If it is another file, which is to be stored whole, add: --again new")
