@@ -170,7 +170,9 @@ def drop_texts(project: Project, batch_ids: Collection[int]) -> None:
             _delete_content(project, list(batches.values_list("pk", flat=True)))
             batches.update(excerpt="")
             texts_removed.send(
-                Batch, project=project, batches=batches.only("import_id", "trace_id", "project")
+                Batch,
+                project=project,
+                batches=batches.only("uid", "import_id", "trace_id", "project"),
             )
             scrubbing.request(project)
 

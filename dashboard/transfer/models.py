@@ -128,6 +128,17 @@ class ImportedBatch(models.Model):
         constraints = [models.UniqueConstraint(fields=["file", "uid"], name="one_imported_batch")]
 
 
+class ReplacedBatch(models.Model):
+    """A batch as it was before an import replaced it. It goes with the batch's texts."""
+
+    upload = models.ForeignKey(Import, models.CASCADE, related_name="replaced")
+    uid = models.CharField(max_length=24, db_index=True)
+    record = ExactJSONField()
+    digest = models.BigIntegerField()
+    # The rows of `ImportedBatch` for it: their ids, digests and tasks.
+    marks = ExactJSONField()
+
+
 class ReaderChange(models.Model):
     """A migration adds one when tables come to be read differently. See `earlier_readers.py`."""
 

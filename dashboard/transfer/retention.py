@@ -9,7 +9,7 @@ from django.utils import timezone
 from dashboard.batches.models import Batch
 from dashboard.batches.upkeep import scrubbing
 from dashboard.projects.models import Project
-from dashboard.transfer.models import Import, RejectedRecord
+from dashboard.transfer.models import Import, RejectedRecord, ReplacedBatch
 
 REJECTIONS_KEPT_FOR = timedelta(days=7)
 
@@ -25,6 +25,10 @@ def forget(project: Project, import_ids: Collection[int]) -> None:
 
 def forget_with_batches(project: Project, batches: Iterable[Batch], **_: object) -> None:
     """A rejected row has no time of its own, so it goes with the first text of its import."""
+    batches = list(batches)
+    earlier_versions = ReplacedBatch.objects.filter(upload__project=project)
+    if earlier_versions.exists():
+        earlier_versions.filter(uid__in=[batch.uid for batch in batches]).delete()
     if import_ids := {batch.import_id for batch in batches if batch.import_id}:
         forget(project, import_ids)
 

@@ -17,7 +17,7 @@ from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
 from dashboard.transfer import retention, storing
-from dashboard.transfer.duplicates import versions
+from dashboard.transfer.duplicates import replaced, versions
 from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.models import Import, RejectedRecord
 from dashboard.transfer.reading import Reading, listed
@@ -72,8 +72,9 @@ class Runner:
             _warn_if_imported_before(job, reading)
         self.save(notes=reading.notes)
 
-    def undo(self) -> int:
-        """Delete the batches that the import added, and their share of the totals."""
+    def undo(self) -> tuple[int, int]:
+        """Delete the batches that the import added and restore those it replaced. Counts both."""
+        restored = replaced.restore(self.job)
         total, gone = max(self.job.counts.get("created", 0), 1), 0
         domains: set[int] = set()
         oldest = batches_of(self.job).values_list("batch_id", "batch__domain_id")
@@ -86,7 +87,7 @@ class Runner:
         forget_unused(self.job.project, domains)
         with self.job.project.writing():
             retention.forget(self.job.project, [self.job.pk])
-        return gone
+        return gone, restored
 
     def save(self, *rejections: Rejection, **changes: object) -> None:
         job, self._saved_at = self.job, timezone.now()
@@ -124,7 +125,11 @@ def batches_of(job: Import) -> QuerySet[BatchLabel]:
 
 
 def can_be_undone(job: Import) -> bool:
-    return job.has_ended and batches_of(job).exists()
+    return job.has_ended and has_changed(job)
+
+
+def has_changed(job: Import) -> bool:
+    return batches_of(job).exists() or job.replaced.exists()
 
 
 def dates_of(job: Import) -> tuple[datetime, datetime] | None:

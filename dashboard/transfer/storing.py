@@ -12,7 +12,7 @@ from dashboard.batches.store import Outcome, Status
 from dashboard.ingest import pipeline
 from dashboard.projects.models import Project
 from dashboard.transfer.choices import NEW
-from dashboard.transfer.duplicates import earlier_readers
+from dashboard.transfer.duplicates import earlier_readers, replaced
 from dashboard.transfer.duplicates.positions import Entry, Positions
 from dashboard.transfer.duplicates.versions import Version
 from dashboard.transfer.files import File
@@ -100,6 +100,8 @@ def store(
     entries: Entries | None = None,
 ) -> list[Rejection]:
     items = [entry.item for entry in step if not entry.is_stored]
+    if origin.import_id and any(item.replaces for item in items):
+        replaced.keep(project, items, origin.import_id)
     outcomes = _outcomes(step, pipeline.ingest(project, items, origin))
     if entries and origin.import_id:
         entries.remember(step, outcomes, origin.import_id)

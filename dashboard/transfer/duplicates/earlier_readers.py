@@ -13,9 +13,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.db.models import Max, Q, QuerySet
+from django.utils import timezone
 
 from dashboard.batches import canonical
-from dashboard.batches.drafts import excerpt_of
+from dashboard.batches.drafts import draft, excerpt_of
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch
 from dashboard.batches.records import RunRecord
@@ -46,6 +47,7 @@ _CANNOT_TELL = (
 )
 _OF_ANY_READER = ("prompt", "timestamp", "student", "step")
 _VALUES_A_QUERY = 5_000
+_SCORED_FOR_A_LOOK = 20
 _DEFAULT_NAME = re.compile(r"student-\d+|_default")
 
 # From the name of a field or a column to the hash of its value.
@@ -136,14 +138,16 @@ class _EarlierBatches:
         rest = [entry for entry in step if self._is_sought(entry) and not entry.is_stored]
         outcomes = zip(rest, pipeline.dry_run(project, [each.item for each in rest]), strict=True)
         added = [entry for entry, outcome in outcomes if outcome.status is Status.CREATED]
+        new = [record for entry in added if (record := shapes.read(entry.item.value))]
+        if self._have_lost_their_texts(project, new[:_SCORED_FOR_A_LOOK]):
+            raise WhichFile(_CANNOT_TELL, can_update=False)
         if self._file.layout.shape is Shape.RECORDS:
             # Whole records are known by their places, which all move if an early one is mended.
             self.mark([replace(entry) for entry in added])
             if 2 * (self._matched + self._doubted) > max(len(rest), 2):
                 raise WhichFile(_CANNOT_TELL, can_update=False)
             return
-        new = [shapes.read(entry.item.value) for entry in added]
-        prompts = {record.prompt.strip() for record in new if record and record.prompt}
+        prompts = {record.prompt.strip() for record in new if record.prompt}
         # Release 1.0 read whatever was not Unicode as Windows-1252.
         encoding = self._file.encoding or "utf-8"
         garbled = {each.encode(encoding, "replace").decode("cp1252", "replace") for each in prompts}
@@ -155,6 +159,17 @@ class _EarlierBatches:
             or (alike if self._matched else alike.filter(content=None)).exists()
         ):
             raise WhichFile(_CANNOT_TELL, can_update=False)
+
+    def _have_lost_their_texts(self, project: Project, new: list[RunRecord]) -> bool:
+        """Without texts or a prompt, all that is left of a batch is how alike its wording was."""
+        bare = self._batches.filter(content=None, prompt_hash=None, has_responses=True)
+        if not (new and bare.exists()):
+            return False
+        scored = [draft(project, record, timezone.now()).batch for record in new if record.phases]
+        wordings = [bytes(batch.wording_pairs or b"") for batch in scored]
+        found = bare.filter(wording_pairs__in=wordings).values_list("wording_pairs", flat=True)
+        known = {bytes(each or b"") for each in found.distinct()}
+        return 2 * sum(each in known for each in wordings) > len(new)
 
     def _is_sought(self, entry: Entry) -> bool:
         is_record = self._file.layout.shape is Shape.RECORDS

@@ -90,6 +90,18 @@ def test_a_sheet_that_cannot_be_recognised_is_not_doubled_in_silence(project, fa
     assert loaded.counts == {"created": 2}
 
 
+def test_batches_with_neither_texts_nor_prompt_are_not_doubled_in_silence(other):
+    pairs = [("a red fox", "a red dog"), ("one two three four", "two three and five")]
+    load(other, json_lines(*({"phase_responses": pair} for pair in pairs)))
+    ImportedFile.objects.all().delete()
+    ReaderChange.objects.create(last_batch_id=Batch.objects.latest("pk").pk)
+    store.drop_texts(other, list(other.batches.values_list("pk", flat=True)))
+    sheet = "question,gpt-4o,claude\nA,{},{}\nB,{},{}\n"
+    (question,) = load(other, sheet.format(*pairs[0], *pairs[1])).rejections
+    assert "an earlier release" in question
+    assert load(other, sheet.format("w", "x", "y", "z")).counts == {"created": 2}
+
+
 def test_records_of_which_the_first_was_mended_are_not_doubled_in_silence(project):
     records = [{"phase_responses": [text, "b"]} for text in "pqrs"]
     load(project, json_lines(*records))

@@ -1,8 +1,10 @@
 import pytest
 
+from dashboard.batches import store
 from dashboard.transfer import runner
+from dashboard.transfer.models import ReplacedBatch
 from tests.support.records import collapsed, diverse
-from tests.transfer.conftest import batches, json_lines, load, written
+from tests.transfer.conftest import batches, json_lines, load, stored, written
 
 
 def sheet(*seeds):
@@ -60,12 +62,12 @@ def test_a_mended_cell_replaces_its_batch_and_nothing_else(api, project, ids, at
     first, mended = answers(ids=ids), answers(ids=ids)
     first[2][at] = before
     load(project, written(first))
-    stored = list(project.batches.order_by("pk").values_list("uid", "timestamp"))
+    places = list(project.batches.order_by("pk").values_list("uid", "timestamp"))
     loaded = load(project, written(mended))
     assert loaded.counts == {"duplicates": 20}
     assert "1 of the duplicates" in loaded.notes
     assert sorted(batches(project)) == held(mended)
-    assert list(project.batches.order_by("pk").values_list("uid", "timestamp")) == stored
+    assert list(project.batches.order_by("pk").values_list("uid", "timestamp")) == places
     assert api.get("summary")["batches"] == 20
     assert "new version" not in load(project, written(mended)).notes
 
@@ -105,3 +107,42 @@ def test_an_undone_import_leaves_nothing_to_ask_about(project):
     load(project, ("monday.csv", written(answers(5, alike=4))))
     runner.Runner(project.imports.get()).undo()
     assert load(project, written(answers(5, day="b", alike=4))).counts == {"created": 5}
+
+
+def three_versions(project, ids=False):
+    """Import each, and return the imports with what was stored after them."""
+    found = []
+    for text in ("first", "x", "third"):
+        rows = answers(ids=ids)
+        rows[2][-1] = text
+        load(project, written(rows))
+        found.append((project.imports.latest("pk"), stored(project), written(rows)))
+    return found
+
+
+@pytest.mark.parametrize("ids", [False, True])
+def test_undo_brings_back_what_the_import_replaced(api, project, ids):
+    (_, first, file), (second, mended, _), (third, _, _) = three_versions(project, ids)
+    assert runner.Runner(third).undo() == (0, 1)
+    assert stored(project) == mended
+    runner.Runner(second).undo()
+    assert stored(project) == first
+    assert project.batches.filter(is_score_ours=True).count() == api.get("summary")["batches"] == 20
+    again = load(project, file)
+    assert (again.counts, "new version" in again.notes) == ({"duplicates": 20}, False)
+
+
+def test_undoing_an_earlier_version_leaves_the_later_one(project):
+    (_, first, _), (second, _, _), (third, last, _) = three_versions(project)
+    runner.Runner(second).undo()
+    assert stored(project) == last
+    runner.Runner(third).undo()
+    assert stored(project) == first
+
+
+@pytest.mark.parametrize("remove", [store.drop_texts, store.delete])
+def test_replaced_versions_go_with_the_batchs_texts(project, remove):
+    three_versions(project)
+    assert ReplacedBatch.objects.count() == 2
+    remove(project, list(project.batches.values_list("pk", flat=True)))
+    assert not ReplacedBatch.objects.exists()

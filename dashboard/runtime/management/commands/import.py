@@ -84,7 +84,7 @@ class Command(ProjectCommand):
         way = parser.add_mutually_exclusive_group().add_argument
         way("--dry-run", action="store_true", help="show what would be stored, and store nothing")
         way("--follow", action="store_true", help="keep watching the files")
-        way("--undo", type=int, metavar="NUMBER", help="delete the batches that an import added")
+        way("--undo", type=int, metavar="NUMBER", help="undo what an import added and replaced")
 
     def handle(self, *, project: str, files: list[str], undo: int | None, **options: Any) -> None:
         if bool(files) == (undo is not None):
@@ -162,9 +162,10 @@ class Command(ProjectCommand):
 
     def _close(self, job: Import, state: str) -> None:
         dates, ours = runner.dates_of(job), Import.objects.filter(pk=job.pk)
+        has_changed = runner.has_changed(job)
         with write_transaction():
             ours.filter(state=Import.State.IMPORTING).update(state=state)
-            if not dates:
+            if not has_changed:
                 ours.delete()
                 scrubbing.request_for_log(job.project_id)
         if dates and not self.as_json:
@@ -172,13 +173,12 @@ class Command(ProjectCommand):
             when = f"dated {first}" if first == last else f"dated {first} to {last}"
             self._say(f"The new batches are {when} UTC:")
             self._say(f"{absolute_url('activity', job.project.slug)}?import_id={job.pk}")
-            self._say("What they show:")
-            self._say(absolute_url("import-result", job.project.slug, job.pk))
             if page := runner.next_page(job):
                 self._say(f"{page.purpose}:")
                 self._say(f"{absolute_url(page.route, job.project.slug)}?{page.query}")
+        if has_changed and not self.as_json:
             undo = f"diversity-dashboard import --project {job.project.slug} --undo {job.pk}"
-            self._say(f"To take them out again: {undo}")
+            self._say(f"To {'take them out again' if dates else 'undo this'}: {undo}")
 
     def _undo(self, project: Project, number: int) -> None:
         job = project.imports.filter(pk=number).first()
@@ -190,9 +190,9 @@ class Command(ProjectCommand):
         job.state = Import.State.STOPPED
         audit_log.record(None, project, "data", f"Undid the import of {job.name}.")
         run = runner.Runner(job)
-        gone = run.undo()
+        gone, restored = run.undo()
         run.save(state=Import.State.UNDONE)
-        self.stdout.write(f"{gone:,} deleted")
+        self.stdout.write(f"{gone:,} deleted" + f", {restored:,} restored" * bool(restored))
 
     def _summarise(self, *more: str) -> None:
         counts = ", ".join(f"{count:,} {name}" for name, count in self.tally.counts.items())
