@@ -55,8 +55,17 @@ def _check_pages(stream: IO[bytes], metadata: Any) -> None:
     for number in range(metadata.num_row_groups):
         for column in _columns(metadata.row_group(number)):
             path, total = column.path_in_schema, 0
+            # In this encoding a text repeats the start of the last one, and no less than a row
+            # can be read. So nothing but the page's size bounds each text of a list.
+            in_a_row = column.num_values - metadata.row_group(number).num_rows + 1
+            copies = in_a_row if "DELTA_BYTE_ARRAY" in column.encodings else 1
             for size in parquet_pages.unpacked_sizes(stream, column):
                 refuse_past(limits.PARQUET_PAGE_BYTES, size, f"a page of the column {path}")
+                if size * copies > limits.UNPACKED_BYTES:
+                    raise Unreadable(
+                        f"the lists in the column {path} could unpack to any size; "
+                        "write the file without the encoding DELTA_BYTE_ARRAY"
+                    )
                 total += size
             # Every other check goes by the declared size.
             if total > column.total_uncompressed_size:

@@ -1,6 +1,7 @@
-import dashboard.common.db
 import django.db.models.deletion
 from django.db import migrations, models
+
+import dashboard.common.db
 
 
 class Migration(migrations.Migration):

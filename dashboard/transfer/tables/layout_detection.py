@@ -145,9 +145,9 @@ class _Detector:
         for column in columns:
             values = self._cells(column)
             are_labels = all(not isinstance(v, dict | list) and len(str(v)) < _LONG for v in values)
-            if values and are_labels and len(set(values)) <= _MOST_SIDES and ":" not in key:
-                if f"tag:{key}" not in self.found.refused:
-                    self.found.fields.setdefault(f"tag:{key}", column)
+            is_free = ":" not in key and f"tag:{key}" not in self.found.refused
+            if values and are_labels and len(set(values)) <= _MOST_SIDES and is_free:
+                self.found.fields.setdefault(f"tag:{key}", column)
 
     def _take_own(self, fields: Iterable[str]) -> None:
         for name in fields:

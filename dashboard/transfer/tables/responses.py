@@ -35,21 +35,18 @@ def _add_input(fields: Fields, layout: Layout) -> None:
 
 def _split_conversation(fields: Fields, layout: Layout) -> None:
     """Where one column is both, its last message is the response and the others the prompt."""
+    messages = list_cells.structure(fields.get("prompt"))
+    if not list_cells.are_messages(messages):
+        return
+    *before, last = messages
     if layout.fields.get("prompt", "") == layout.fields.get("response"):
-        messages = list_cells.structure(fields["prompt"])
-        if list_cells.are_messages(messages):
-            last = messages[-1]
-            # A script may have put the text into an object of its own.
-            wrapped = unpacked(last.get("content"))
-            is_bare = len(wrapped) == 1 and isinstance(wrapped.get("response"), str)
-            fields |= {
-                "prompt": messages[:-1],
-                "response": wrapped["response"] if is_bare else last,
-            }
-    elif list_cells.are_messages(messages := list_cells.structure(fields.get("prompt"))):
+        # A script may have put the text into an object of its own.
+        wrapped = unpacked(last.get("content"))
+        is_bare = len(wrapped) == 1 and isinstance(wrapped.get("response"), str)
+        fields |= {"prompt": before, "response": wrapped["response"] if is_bare else last}
+    elif before and last["role"] == "assistant" and last.get("content") == fields.get("response"):
         # A log may keep the whole conversation beside the response.
-        if len(messages) > 1 and messages[-1].get("content") == fields.get("response"):
-            fields["prompt"] = messages[:-1]
+        fields["prompt"] = before
 
 
 def _from_columns(values: Fields, common: Fields, layout: Layout) -> list[Fields]:

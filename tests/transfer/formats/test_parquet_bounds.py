@@ -34,6 +34,14 @@ def test_a_giant_page_is_refused_before_any_row_is_read(use_dictionary):
         formats.read(packed(["x" * 3 * MIB], use_dictionary=use_dictionary), Choices())
 
 
+def test_a_list_whose_texts_repeat_each_other_is_refused_before_it_is_read(monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 8 * MIB)
+    delta = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    with pytest.raises(Unreadable, match="without the encoding DELTA_BYTE_ARRAY"):
+        formats.read(packed([["x" * 100_000] * 100], **delta), Choices())
+    assert len(list(formats.read(packed([["a", "b"]] * 100, **delta), Choices()).rows)) == 100
+
+
 def large_column(first_row):
     rows = [first_row, *([f"{n} " + "word " * 200] for n in range(3000))]
     return packed(rows, dictionary_pagesize_limit=MIB // 4, data_page_size=9999, write_batch_size=8)
