@@ -58,7 +58,7 @@ def asked_again(students: Sequence[Call], texts: Mapping[Address, Texts]) -> lis
     A program that did not like an answer does that. Samples show by something else: they run at
     the same time, have seeds or a batch id, or are as many for each of several students.
     """
-    alike = defaultdict(list)
+    alike: dict[tuple[object, ...], list[Call]] = defaultdict(list)
     for call in sorted(students, key=lambda call: call.order):
         facts, context = call.facts, texts[call.address].context
         # Calls that name neither a student nor a model may each be another's.

@@ -20,6 +20,7 @@ from dashboard.transfer.sources import Source
 from dashboard.transfer.storing import Entries, Rejection, Tally
 from dashboard.transfer.suggestions import Suggestion
 from dashboard.transfer.tables.layout import Shape
+from diversity.records import DEFAULT_DOMAIN
 
 BATCHES = 3
 RESPONSES = 6
@@ -67,7 +68,7 @@ def sample_of(record: RunRecord) -> Sample:
     facts = {
         "id": record.source_id,
         "time": record.timestamp and iso(record.timestamp),
-        "domain": record.domain,
+        "domain": None if record.domain == DEFAULT_DOMAIN else record.domain,
         "vendi_score": record.vendi_score,
         **{name: record.extra.get(name) for name in _OF_A_BATCH},
         **{f"tag:{key}": value for key, value in record.tags.items()},

@@ -156,5 +156,5 @@ def next_page(job: Import) -> NextPage | None:
     if first.has_responses and len(first.students) > 1:
         # Without a start, the page would show the last month, and an old log would be missing.
         query = urlencode({"import_id": job.pk, "since": f"{first.timestamp:%Y-%m-%dT%H:%MZ}"})
-        return NextPage("How many answers to ask for, and from whom", "students", query)
+        return NextPage("Whom to ask, and how often", "students", query)
     return None

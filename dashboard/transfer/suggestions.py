@@ -94,13 +94,15 @@ class _Search:
                 rejected += not usable
             if not first or rejected >= batches or any(SAME in f.warnings for f in reading.files):
                 return None
+            found = Suggestion(answer, batches, responses, first)
             prompts = [] if first.prompt else reading.files[0].layout.other_texts[:1]
-        # An id is enough to make batches, but nobody can read them without their prompts.
-        for column in prompts if "prompt" not in choices.columns else ():
-            fuller = self._try([*answer, ("prompt", column)])
-            if isinstance(fuller, Suggestion) and fuller.batches <= batches:
-                return fuller
-        return Suggestion(answer, batches, responses, first)
+            # An id is enough to make batches, but nobody can read them without their prompts.
+            for column in prompts if "prompt" not in choices.columns else ():
+                fuller = self._try([*answer, ("prompt", column)])
+                if isinstance(fuller, Suggestion) and fuller.batches <= batches:
+                    return fuller
+            return found
+        return None
 
 
 def _question(reading: Reading) -> Unclear | None:
