@@ -3,16 +3,16 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from diversity.ideas import Ideas, group_answers
 from diversity.vendi import medoid, pairwise_similarity
 
-__all__ = ["EarlyStop", "Selection", "majority"]
+__all__ = ["EarlyStop", "Selection", "majority", "vote"]
 
-Selection = Literal["medoid", "majority"]
+Selection = Literal["medoid", "majority", "vote"]
 
 
 def majority(responses: Iterable[str | None], prompt: str = "", ngram_size: int = 3) -> int | None:
@@ -33,6 +33,18 @@ def majority(responses: Iterable[str | None], prompt: str = "", ngram_size: int 
     # Wording must not settle a tied vote: related models write alike, and are wrong together.
     voters = leaders[0] if len(leaders[0]) > 1 else [group[0] for group in leaders]
     return voters[medoid(pairwise_similarity([texts[at] or "" for at in voters], ngram_size))]
+
+
+def vote(responses: Iterable[str | Mapping[str, Any] | None], prompt: str = "") -> int | None:
+    """Return the position of a random answer of the largest idea, or None if none is usable.
+
+    Ties are drawn by lot, so the order of the students does not matter. This is the vote whose
+    right rate the dashboard gives. It takes what `group_answers` takes.
+    """
+    ideas = group_answers(responses, prompt)
+    groups = ideas.groups
+    leading = [at for group in groups if len(group) == len(groups[0]) for at in group]
+    return random.SystemRandom().choice(leading or ideas.unread or [None])
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from dashboard.api import (
     health,
     metrics,
     openapi,
+    plans,
     repeats,
     sizing,
     stats,
@@ -24,7 +25,7 @@ from dashboard.api.http import json_response, url_patterns
 from dashboard.common.links import base_url
 
 MODULES = [
-    *(batches, grades, trends, stats, sizing, context, steps, repeats),
+    *(batches, grades, trends, stats, sizing, plans, context, steps, repeats),
     *(alerts, export, traces, health, metrics),
 ]
 ROUTES = [route for module in MODULES for route in module.ROUTES]

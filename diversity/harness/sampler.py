@@ -20,7 +20,7 @@ from diversity.vendi import (
     pairwise_similarity,
     vendi_score_from_similarity,
 )
-from diversity.voting import EarlyStop, Selection, is_spared, majority
+from diversity.voting import EarlyStop, Selection, is_spared, majority, vote
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Sampler:
     def __post_init__(self) -> None:
         check_settings(self.threshold, self.ngram_size)
         if self.select not in get_args(Selection):
-            raise ValueError(f"select must be medoid or majority, not {self.select!r}")
+            raise ValueError(f"select must be medoid, majority or vote, not {self.select!r}")
         if not isinstance(self.stop_early, EarlyStop | None):
             raise TypeError("stop_early must be a diversity.voting.EarlyStop, such as EarlyStop()")
 
@@ -89,6 +89,9 @@ class Sampler:
         if self.select == "majority":
             votes = _votes(phases)
             selected = majority(votes if any(votes) else responses, prompt, self.ngram_size)
+        elif self.select == "vote":
+            pairs = zip(phases, responses, strict=True)
+            selected = vote([{**phase.usage, "response": text} for phase, text in pairs], prompt)
         if selected is None and answers:
             selected = list(answers)[medoid(matrix)]
         stopped = len(phases) < planned

@@ -6,6 +6,7 @@ import numpy as np
 
 from dashboard.batches.models import comparers_version
 from dashboard.stats import answers, sampling
+from dashboard.stats.plans import advice
 from dashboard.stats.sizing import curves
 from dashboard.stats.sizing import findings as sizing_findings
 from dashboard.stats.students import findings, layout, report
@@ -14,7 +15,7 @@ from dashboard.stats.students import findings, layout, report
 def sample_of(batches):
     """Each batch has `students` and `idea_of`, and may have `facts`, `task` and `selected`."""
     rows = [_row(number, **batch) for number, batch in enumerate(batches)]
-    names = (*sampling.COLUMNS, *answers.COLUMNS, "wording_pairs")
+    names = (*sampling.COLUMNS, *advice.COLUMNS, "wording_pairs")
     return sampling.Sample({name: [row[name] for row in rows] for name in names}, len(rows))
 
 
@@ -37,6 +38,9 @@ def _row(number, students, idea_of, facts=None, task=None, selected=0, alike=Non
         "ideas": len(set(usable.tolist())) if is_measured else None,
         "idea_of": json.dumps(idea_of) if is_measured else None,
         "tags": "{}",
+        "setup": None,
+        "mode": None,
+        "domain_id": 1,
         "students": json.dumps(students),
         "failed": json.dumps([at for at, idea in enumerate(idea_of) if idea is None]),
         "selected_index": selected,

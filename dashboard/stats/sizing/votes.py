@@ -1,11 +1,13 @@
-"""How each graded batch votes, with all its answers and without each one. Ties are shared."""
+"""How each graded batch votes, with all its students and without each one."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dashboard.stats.answers import Answers
-from dashboard.stats.estimates import Floats, Mask, ratio
+from dashboard.stats.estimates import Floats
 
 
 @dataclass(frozen=True)
@@ -14,37 +16,34 @@ class Votes:
 
     # One entry for each batch.
     majority: Floats
-    # One for each answer, as if it had not been asked for.
+    # One for each answer, as if its student had not been asked at all.
     without: Floats
 
 
+def right_share(votes: NDArray[Any], right: NDArray[Any]) -> Floats:
+    """Return the chance that `diversity.voting.vote` picks a right answer.
+
+    Both count answers, with a row for each value of `Answers.choice`. Ties are shared, and the
+    unread answers of the first row are turned to only where no other has a vote.
+    """
+    most = votes[1:].max(axis=0, initial=0)
+    leads = votes == most
+    leads[0] = most == 0
+    leading, leading_right = ((each * leads).sum(axis=0, dtype=each.dtype) for each in (votes, right))
+    shares: Floats = leading_right / np.maximum(leading, 1).astype(np.float64)
+    return shares
+
+
 def count(answers: Answers) -> Votes:
-    ideas, batches = answers.ideas, answers.sample.size
-    most = np.zeros(batches, np.intp)
-    np.maximum.at(most, ideas.batch, ideas.size)
-    share = ideas.right / ideas.size
-
-    def among(chosen: Mask) -> tuple[Floats, Floats]:
-        """For each batch, how many of its ideas are chosen, and the sum of their right shares."""
-        number = np.bincount(ideas.batch, chosen, batches).astype(np.float64)
-        return number, np.bincount(ideas.batch, chosen * share, batches).astype(np.float64)
-
-    leads = ideas.size == most[ideas.batch]
-    leaders, leaders_right = among(leads)
-    behind, behind_right = among(ideas.size == most[ideas.batch] - 1)
-    majority = np.nan_to_num(ratio(leaders_right, leaders))
-    without = majority[answers.batch]
-
-    # Only a vote for a leading idea can change the result.
-    voters = np.flatnonzero(ideas.of_answer >= 0)
-    voters = voters[leads[ideas.of_answer[voters]]]
-    idea, batch = ideas.of_answer[voters], answers.batch[voters]
-    other_leaders = ratio(leaders_right[batch] - share[idea], leaders[batch] - 1)
-    rest_of_idea = ratio(ideas.right[idea] - answers.right[voters], ideas.size[idea] - 1)
-    caught_up = np.nan_to_num((behind_right[batch] + rest_of_idea) / (behind[batch] + 1))
-    without[voters] = np.where(leaders[batch] > 1, other_leaders, caught_up)
-
-    is_known = answers.is_graded & answers.has_ideas
-    return Votes(
-        np.where(is_known, majority, np.nan), np.where(is_known[answers.batch], without, np.nan)
-    )
+    majority, without = np.full(answers.sample.size, np.nan), np.full(len(answers.batch), np.nan)
+    is_known, starts = answers.is_graded & answers.has_ideas, np.cumsum(answers.size) - answers.size
+    for size in np.unique(answers.size[is_known]).tolist():
+        batches = np.flatnonzero(is_known & (answers.size == size))
+        places = starts[batches, None] + np.arange(size)
+        choice, student = answers.choice[places], answers.student[places]
+        gave = (choice[:, None] == np.arange(max(choice.max(), 0) + 1)[:, None]).astype(np.float32)
+        right = gave * (answers.right[places] == 1)[:, None]
+        others = (student[:, :, None] != student[:, None]).astype(np.float32)
+        majority[batches] = right_share(gave.sum(axis=2).T, right.sum(axis=2).T)
+        without[places] = right_share(*((each @ others).swapaxes(0, 1) for each in (gave, right)))
+    return Votes(majority, without)

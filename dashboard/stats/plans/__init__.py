@@ -1,0 +1,1 @@
+"""What to buy: which students to ask, and how often."""

@@ -1,0 +1,105 @@
+"""Puts advice into a sentence, and into the lines of Python that follow it."""
+
+import json
+
+from django.template.defaultfilters import pluralize
+from django.utils.text import get_text_list
+
+from dashboard.stats.plans.advice import Advice, Check
+from dashboard.stats.plans.fanouts import FEWEST_TASKS
+from dashboard.stats.plans.pricing import Plan
+
+_MOST_NAMES = 6
+_CODE = """\
+{imports}from diversity.conductor import run_tasks
+
+CALLS = {calls}
+
+
+def ask(task, call_model):
+    \"""call_model(student, prompt, seed) returns that student's answer.\"""
+    students = [name for name, samples in CALLS.items() for _ in range(samples)]{pick}
+    (outcome,) = run_tasks(
+        [task], call_model=call_model, students=students, mode="{mode}", select="vote"
+    )
+    return outcome.final["{result}"]
+"""
+
+
+def name(advice: Advice, plan: Plan) -> str:
+    """Return words that can follow "Ask", such as "a twice and b once"."""
+    calls = advice.calls(plan)
+    if plan.at_random:
+        return f"{plan.at_random} of today's {sum(plan.samples)} at random"
+    if len(calls) > _MOST_NAMES:
+        return f"{len(calls)} students, {plan.size} calls in all"
+    if len(calls) > 1 and len(set(calls.values())) == 1:
+        return f"{get_text_list(list(calls), 'and')} {_times(max(plan.samples))} each"
+    return str(get_text_list([f"{each} {_times(count)}" for each, count in calls.items()], "and"))
+
+
+def sentence(advice: Advice) -> str:
+    fanout, size, chosen = advice.fanout, advice.today.plan.size, advice.chosen
+    value = float(advice.today.values.mean())
+    if size == 1:
+        record = f", and is right in {value:.1%} of them" * fanout.is_graded
+        return f"One call answers each task{record}, so there are no plans to choose from."
+    today = f"today's vote of {size}" if fanout.is_graded else f"today's {size} calls"
+    if chosen is None:
+        record = f"is right in {value:.1%} of batches"
+        record = record if fanout.is_graded else f"bring {value:.2f} ideas"
+        if advice.outcome == "lists":
+            return f"These answers are lists, and each of {today} may bring items of its own."
+        if advice.outcome == "too_few":
+            return (
+                f"{today.capitalize()} {record}, but it takes {FEWEST_TASKS} different tasks to "
+                f"advise a plan, and there {pluralize(fanout.task_count, 'is,are')} "
+                f"{fanout.task_count}."
+            )
+        return f"Keep {today}, which {record}: no cheaper plan was shown to do as well."
+    plan, saving = name(advice, chosen.priced.plan), _share(advice.saving(chosen.priced))
+    saving += " less money" if advice.in_dollars else " fewer calls"
+    if advice.outcome == "unclear":
+        loss = f"{-chosen.low * 100:.0f} points" if fanout.is_graded else f"{-chosen.low:.2f} ideas"
+        return (
+            f"Asking {plan} may do as well as {today} for {saving}, but it takes more tasks to "
+            f"rule out a loss of {loss}."
+        )
+    return f"Ask {plan}: {_record(advice, chosen)} for {today}, with {saving}."
+
+
+def alternative(advice: Advice) -> str:
+    """Name a dearer plan that is surely more often right, if there is one."""
+    if (check := advice.most_right) is None:
+        return ""
+    return (
+        f"For the most right answers, ask {name(advice, check.priced.plan)}: "
+        f"{_record(advice, check)} today, at {_share(1 - advice.saving(check.priced))} of the cost."
+    )
+
+
+def code(advice: Advice, plan: Plan) -> str:
+    modes = advice.fanout.column("mode")
+    return _CODE.format(
+        imports="import random\n\n" if plan.at_random else "",
+        calls=json.dumps(advice.calls(plan), ensure_ascii=False),
+        pick=f"\n    students = random.sample(students, {plan.at_random})" * bool(plan.at_random),
+        mode="isolated" if 2 * modes.count("isolated") > len(modes) else "shared",
+        result="response" if advice.fanout.is_graded else "phase_responses",
+    )
+
+
+def _record(advice: Advice, check: Check) -> str:
+    today = check.value - check.change
+    if advice.fanout.is_graded:
+        return f"that is right {check.value:.1%} of the time, against {today:.1%}"
+    return f"that brings {check.value:.2f} ideas, against {today:.2f}"
+
+
+def _share(share: float) -> str:
+    """Never round a part to all or nothing."""
+    return f"{share:.0%}" if share in (0, 1) or 0.01 <= share <= 0.99 else f"{share:.2%}"
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
