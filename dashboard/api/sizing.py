@@ -12,8 +12,7 @@ from dashboard.projects.models import Project
 from dashboard.stats import answers, sampling
 from dashboard.stats.estimates import Estimate
 from dashboard.stats.filters import Filters
-from dashboard.stats.sizing import curves, findings, votes
-from dashboard.stats.students.report import right_rates
+from dashboard.stats.sizing import curves, votes
 
 Spent = Annotated[float | None, about("What that many answers take, where it was sent.")]
 
@@ -37,6 +36,7 @@ class Size(Answer):
 class StudentRate(Answer):
     student: str
     right_rate: float | None
+    undecided_rate: float | None
 
 
 class Sizing(Basis):
@@ -59,7 +59,8 @@ def sizing(request: HttpRequest, project: Project) -> Sizing:
     asked = answers.read(sample)
     found = curves.work_out(asked)
     rows = [found.row(size) for size in range(1, found.largest + 1)]
-    said = findings.findings(found, votes.count(asked))
+    said = votes.majority_is_better(asked, votes.count(asked))
+    by_student = zip(asked.names, asked.calls_by_student(), strict=True)
     return Sizing(
         **basis(sample),
         by_size=[
@@ -69,12 +70,12 @@ def sizing(request: HttpRequest, project: Project) -> Sizing:
                 _value(row.distinct_items),
                 found.new_items(row.size),
                 _value(row.pass_rate),
-                _value(row.majority_rate),
+                None if found.majority_rates is None else float(found.majority_rates[row.size - 1]),
                 **row.spent,
             )
             for row in rows
         ],
-        students=[StudentRate(*each) for each in right_rates(asked)],
+        students=[StudentRate.of(calls, student=name) for name, calls in by_student],
         findings=[linked(request, project, finding, "ideas") for finding in said],
         graded=rows[0].pass_rate.batches if rows and rows[0].pass_rate else 0,
         partly_graded=found.partly_graded,

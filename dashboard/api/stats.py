@@ -69,9 +69,10 @@ class Student(Answer):
     selection_chance: float | None
     contribution: Estimate | None
     right_rate: Estimate | None
+    undecided_rate: Annotated[float | None, about("Such calls count as not right.")]
     alone_right_rate: Annotated[Estimate | None, about("How often no other student is right.")]
     majority_change: Annotated[
-        Estimate | None, about("What leaving it out does to the majority's right rate.")
+        Estimate | None, about("What dropping all its responses does to the majority's right rate.")
     ]
     wrong_with: Annotated[list[WrongWith], about("Who most often gives the same wrong answer.")]
     input_tokens: AnAnswer
@@ -135,9 +136,9 @@ class Comparison(Basis):
 
 def list_students(request: HttpRequest, project: Project) -> Students:
     """What each student adds, which students echo each other, and what stands out."""
-    filters, by = Filters.read(request.GET), read_view(request.GET) or "wording"
-    found = report.report(layout.read(project, filters, by))
-    activity = _page(request, project, "activity")
+    filters = Filters.read(request.GET)
+    found = report.report(layout.read(project, filters, read_view(request.GET)))
+    by, activity = found.layout.by, _page(request, project, "activity")
     rows = [
         Student(
             student=student.name,
@@ -147,6 +148,7 @@ def list_students(request: HttpRequest, project: Project) -> Students:
             selection_chance=student.chance,
             contribution=estimate_of(student.contribution),
             right_rate=estimate_of(student.right_rate),
+            undecided_rate=student.undecided_rate,
             alone_right_rate=estimate_of(student.alone_right_rate),
             majority_change=estimate_of(student.majority_change),
             wrong_with=[WrongWith(*each) for each in found.wrong_with(place, MOST_WRONG_WITH)],
@@ -205,10 +207,6 @@ def linked(
     request: HttpRequest, project: Project, finding: findings.Finding, by: str
 ) -> LinkedFinding:
     filters, evidence = Filters.read(request.GET), finding.evidence
-    if evidence is None:
-        return LinkedFinding.of(
-            finding, url=_page(request, project, "students") + filters.query_string()
-        )
     page = _page(request, project, "student-batches")
     query = "&".join(filter(None, [evidence.query_string(), f"by={by}", filters.query_string()]))
     return LinkedFinding.of(finding, url=page + query)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dashboard.batches.calls import Calls, Outcome
 from dashboard.batches.models import comparers_version
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats import right_rate
@@ -57,6 +58,11 @@ class Answers:
 
     def mean(self, values: Floats | Mask) -> Floats:
         return ratio(self.total(values), self.size)
+
+    def calls_by_student(self) -> list[Calls]:
+        counts = np.zeros((len(self.names), len(Outcome)), np.intp)
+        np.add.at(counts, (self.student, self.outcomes.outcome), 1)
+        return [Calls(*row) for row in counts[:, : Outcome.NOT_COUNTED].tolist()]
 
     @cached_property
     def ideas(self) -> Ideas:

@@ -44,17 +44,16 @@ class Finding:
     kind: str
     headline: str
     detail: str
-    # None where the table of sizes is the evidence.
-    evidence: Evidence | None = None
+    evidence: Evidence
 
     @property
     def students(self) -> tuple[str, ...]:
-        return self.evidence.students if self.evidence else ()
+        return self.evidence.students
 
 
 def as_one_of(candidates: int) -> int:
     """Return the number of attempts among which a finding must share `estimates.RISK`.
 
-    The page makes ten kinds of test, so each may take half of that 1%.
+    The page makes at most ten kinds of test, so each may take half of that 1%.
     """
     return 2 * candidates

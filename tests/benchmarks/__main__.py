@@ -7,7 +7,7 @@ NAMES = (
     *("speed", "sustained", "kinds", "scale", "filters", "runs", "repeats", "limits"),
     *("crowding", "alerts", "meaning", "stats", "traces", "transfer", "operations"),
     *("scoring", "voting", "programs", "reading", "upgrade", "duplicates", "bounds", "backlog"),
-    *("grades", "context"),
+    *("grades", "context", "plans"),
 )
 
 name, *arguments = sys.argv[1:] or NAMES[:1]

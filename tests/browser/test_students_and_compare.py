@@ -10,6 +10,7 @@ def test_clicks_on_the_charts_lead_to_the_batches(server, page):
 
     server.api("batches", traffic(1, plant=plant))
     page.goto("/p/default/students/")
+    page.get_by_text("who echoes whom").first.click()
     heatmap = page.locator("#echoes .nsewdrag")
     heatmap.scroll_into_view_if_needed()
     box = heatmap.bounding_box()

@@ -40,6 +40,15 @@ def fan_out(answers, **options):
     )
 
 
+def test_a_vote_draws_ties_by_lot_and_turns_to_no_failed_call():
+    def winners(*answers):
+        return {fan_out(answers, select="vote")["selected_index"] for _ in range(100)}
+
+    assert winners("The answer is 1.", "The answer is 2.", "The answer is 3.") == {0, 1, 2}
+    assert winners(None, None, None, "7", "8", "The answer is 8.") == {4, 5}
+    assert winners(None, "") == {None}
+
+
 def test_the_majority_outvotes_the_medoid_only_when_asked():
     assert fan_out(OUTVOTED)["selected_index"] == 0
     record = fan_out(OUTVOTED, select="majority")

@@ -44,7 +44,8 @@ def test_the_demo_is_a_month_with_an_open_collapse_and_something_to_find(db, clo
 
     findings = {(f["kind"], *f["students"]) for f in api.get("students")["findings"]}
     assert {("echo", "coder", "reviewer"), ("failures", "analyst")} <= findings
-    assert ("not_worth", "solver-xl") in findings
+    (solvers,) = api.get("plans", domain="word-problems")["fan_outs"]
+    assert "solver-xl" not in solvers["advice"]["calls"]
     assert api.get("compare")["differences"][0]["kind"] == "better"
     assert api.get("compare")["rerun_collapse_rate"]["batches"] > 5
     assert api.get("summary", domain="word-problems")["agreed_wrong"] > 5

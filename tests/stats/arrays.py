@@ -7,8 +7,6 @@ import numpy as np
 from dashboard.batches.models import comparers_version
 from dashboard.stats import answers, sampling
 from dashboard.stats.plans import advice
-from dashboard.stats.sizing import curves
-from dashboard.stats.sizing import findings as sizing_findings
 from dashboard.stats.students import findings, layout, report
 
 
@@ -88,6 +86,22 @@ def simulate(seed, students, batches, tasks, size=None, skill=None, price=None, 
 
 def page_findings(batches, by="ideas"):
     """Return all that the Students page would claim."""
-    laid_out = layout.lay_out(sample_of(batches), by)
-    of_sizes = sizing_findings.findings(curves.work_out(laid_out.answers), laid_out.votes)
-    return of_sizes + findings.findings(report.report(laid_out))
+    return findings.findings(report.report(layout.lay_out(sample_of(batches), by)))
+
+
+def models(seed, tasks, skill, samples=3, spread=1.5):
+    """Return batches of `samples` answers from each model, on tasks that `spread` in difficulty."""
+    random = np.random.default_rng(seed)
+    chances = random.normal(0, spread, (tasks, 1)) + np.repeat(skill, samples)
+    is_right = random.logistic(size=chances.shape) < chances
+    ideas = np.where(is_right, 0, random.geometric(0.4, chances.shape)).tolist()
+    students = [f"m{chr(ord('a') + model)}" for model in range(len(skill)) for _ in range(samples)]
+    return [
+        {"students": students, "idea_of": each, "facts": {"correct": right}}
+        for each, right in zip(ideas, is_right.tolist(), strict=True)
+    ]
+
+
+def advise(batches):
+    (found,) = advice.for_each_fanout(answers.read(sample_of(batches)))
+    return found

@@ -26,9 +26,10 @@ def majority(drawn):
     return mean([mean(r for idea, r in drawn if idea == leader) for leader in leaders] or [0])
 
 
-def laid_out(responses):
+def laid_out(responses, students=None):
     ideas, correct = map(list, zip(*responses, strict=True))
-    batch = {"students": ["s"] * len(ideas), "idea_of": ideas, "facts": {"correct": correct}}
+    students = students or ["s"] * len(ideas)
+    batch = {"students": students, "idea_of": ideas, "facts": {"correct": correct}}
     return answers.read(sample_of([batch]))
 
 
@@ -40,13 +41,17 @@ def test_each_size_equals_the_mean_over_all_draws(responses):
         ideas = mean(len({idea for idea, _ in drawn} - {None}) for drawn in every)
         assert row.ideas.value == pytest.approx(ideas)
         assert row.pass_rate.value == pytest.approx(mean(any(r for _, r in d) for d in every))
-        assert row.majority_rate.value == pytest.approx(mean(map(majority, every)))
+        assert found.majority_rates[size - 1] == pytest.approx(mean(map(majority, every)))
 
 
 @given(RESPONSES)
-def test_the_vote_without_each_answer_equals_a_recount(responses):
-    found = votes.count(laid_out(responses))
-    recounts = [majority(responses[:at] + responses[at + 1 :]) for at in range(len(responses))]
+def test_the_vote_without_each_student_equals_a_recount(responses):
+    students = ["abc"[at % 3] for at in range(len(responses))]
+    found = votes.count(laid_out(responses, students))
+    recounts = [
+        majority([each for at, each in enumerate(responses) if students[at] != student])
+        for student in students
+    ]
     assert found.majority.tolist() == pytest.approx([majority(responses)])
     assert found.without.tolist() == pytest.approx(recounts)
 

@@ -27,23 +27,28 @@ def test_of_256_equal_students_none_is_a_favourite_for_three_wins_in_27():
 
 def test_a_student_that_is_wrong_in_its_own_way_is_not_praised_for_diversity():
     batches = simulate(1, 5, 600, 600, skill=[-4, 0, 0, 0, 0])
-    assert named(batches) >= {("not_worth", "s0")}
     assert ("adds_most", "s0") not in named(batches)
     assert ("adds_most", "s0") in named([batch | {"facts": None} for batch in batches])
 
 
-def test_a_dear_student_is_not_worth_its_cost_unless_it_is_better():
-    price = [10] + [1] * 15
-    assert ("not_worth", "s0") in named(simulate(1, 16, 1500, 1500, price=price))
-    better = named(simulate(1, 16, 1500, 1500, price=price, skill=[1.5] + [0] * 15))
-    assert ("not_worth", "s0") not in better
+def test_only_a_student_that_is_better_than_the_rest_is_called_needed():
+    assert ("decisive", "s0") in named(simulate(1, 4, 400, 400, skill=[2, -2, -2, -2]))
+    assert "decisive" not in {kind for kind, *_ in named(simulate(1, 3, 1000, 1000))}
 
 
-def test_one_strong_student_among_weak_ones_beats_their_majority():
-    assert ("beats_majority", "s0") in named(simulate(1, 4, 400, 400, skill=[2, -2, -2, -2]))
+@pytest.mark.parametrize("numbered", [False, True])
+def test_that_a_models_samples_agree_is_said_once(numbered):
+    def batch(number):
+        ideas = [(number // 3**model + model) % 3 for model in range(4) for _ in range(2)]
+        students = [f"{name}-{at}" if numbered else name for name in "abcd" for at in (1, 2)]
+        correct = [idea == 0 for idea in ideas]
+        return {"students": students, "idea_of": ideas, "facts": {"correct": correct}}
+
+    found = page_findings([batch(number) for number in range(243)])
+    assert len([finding for finding in found if len(finding.students) == 2]) == 1
 
 
-def test_two_that_share_their_mistakes_are_named_and_neither_is_dropped_for_diversity():
+def test_two_that_share_their_mistakes_are_named():
     def batch(number):
         ideas = [1, 1, 0, 2] if number % 2 else [0, 0, 1, 2]
         correct = [idea == 0 for idea in ideas]
@@ -52,4 +57,3 @@ def test_two_that_share_their_mistakes_are_named_and_neither_is_dropped_for_dive
     found = {finding.kind: finding for finding in page_findings([batch(n) for n in range(80)])}
     assert found["wrong_together"].students == found["echo"].students == ("a", "b")
     assert "same wrong answer in 50% of 80" in found["wrong_together"].headline
-    assert "Without" not in found["echo"].detail

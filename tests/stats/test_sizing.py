@@ -111,39 +111,25 @@ def test_where_a_harness_stops_early_only_its_full_share_counts(api):
     api.send(*(graded(n, [1, 2, 3], tags={"stopped_early": False}) for n in range(5)))
     sizing = api.get("sizing")
     assert (sizing["by_size"], sizing["may_stop_early"]) == ([], 10)
-    assert {row["right_rate"] for row in sizing["students"]} == {None}
+    assert [row["right_rate"] for row in sizing["students"]] == [0.5, 0.5, 0]
     assert api.get("compare", dimension="size")["groups"] == []
     api.send(graded(5, [7, 7, 1], tags={"stopped_early": "never"}))
     assert column(api.get("sizing"), "pass_rate") == pytest.approx([2 / 3, 1, 1])
     rates = [row["right_rate"]["value"] for row in api.get("students")["students"]]
-    assert rates == [1, 1, 0]
+    assert rates == pytest.approx([6 / 11, 6 / 11, 0])
 
 
-def test_both_routes_weigh_a_repeated_name_once_a_batch(api):
+def test_both_routes_count_each_call_of_a_repeated_name(api):
     api.send(graded(0, [7, 1, 1, 1], students="mmmm"), graded(1, [7, 1], students="mx"))
-    assert api.get("sizing")["students"][0] == {"student": "m", "right_rate": 0.625}
-    assert api.get("students")["students"][0]["right_rate"]["value"] == 0.625
-
-
-@pytest.mark.parametrize(("tasks", "count"), [(10, 0), (60, 1)])
-def test_fewer_answers_are_advised_only_with_enough_tasks(api, tasks, count):
-    api.send(*(graded(n, [7, 7, 7, 7, 1]) for n in range(tasks)))
-    headline = "Going from 5 answers to 3 keeps all the right majorities and saves 40% of the calls"
-    assert [finding["headline"] for finding in api.get("sizing")["findings"]] == [headline] * count
+    assert api.get("sizing")["students"][0]["right_rate"] == 2 / 5
+    assert api.get("students")["students"][0]["right_rate"]["value"] == 2 / 5
 
 
 def test_a_majority_that_beats_the_selected_answer_leads_to_those_batches(api, member):
     api.send(*(graded(n, [1, 7, 7], selected_student="ab"[n % 2]) for n in range(60)))
     (finding,) = (f for f in api.get("sizing")["findings"] if f["kind"] == "majority")
-    assert "right in 100.0% and the selected answer in 50.0%" in finding["detail"]
+    assert "right 50.0 points more often" in finding["detail"]
     assert member.get(finding["url"]).context["page"].paginator.count == 30
-
-
-@pytest.mark.parametrize(("tasks", "is_said"), [(10, True), (60, False)])
-def test_the_page_says_when_only_a_lack_of_tasks_keeps_it_from_advice(api, member, tasks, is_said):
-    api.send(*(graded(n, [7, 7, 7, 7, 1]) for n in range(tasks)))
-    summary = member.get("/p/default/students/").context["summary"]
-    assert summary.endswith(f"more than {tasks} different tasks to tell.") == is_said
 
 
 def test_an_imported_log_is_not_told_of_selections_that_nobody_made(api, project):

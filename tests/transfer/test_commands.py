@@ -140,7 +140,7 @@ def test_following_a_busy_decision_log_misses_nothing_across_kills(server, tmp_p
 @pytest.mark.parametrize(
     ("column", "value", "opening"),
     [
-        ("timestamp", "2024-03-01T10:00:30Z", "2 answers hold 2.00 ideas"),
+        ("timestamp", "2024-03-01T10:00:30Z", "2 calls bring 2.00 ideas"),
         ("step", "5", "too few batches or steps yet"),
     ],
 )

@@ -1,6 +1,6 @@
 """Estimates with their 95% intervals, as table cells and as charts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,32 +79,6 @@ def intervals(points: Sequence[Point], spell: Spelling, colour: str, **x_axis: A
         "ticklabelstandoff": 8,
     }
     return figure([dots], xaxis=AXIS | {"showline": True, "nticks": 7} | x_axis, yaxis=AXIS | rows)
-
-
-def curves(lines: Mapping[str, tuple[str, Sequence[float]]], spelling: str) -> Figure:
-    """Chart each named line, given as its colour and its values for 1, 2, 3… answers."""
-    traces = [
-        {
-            "type": "scatter",
-            "mode": "lines+markers" if len(values) <= 32 else "lines",
-            "name": name,
-            "x": list(range(1, len(values) + 1)),
-            "y": [round(value, 4) for value in values],
-            "line": {"color": colour, "dash": "dot" if at else "solid"},
-            "cliponaxis": False,
-            "hovertemplate": f"{name}: <b>%{{y:{spelling}}}</b> with %{{x}}<extra></extra>",
-        }
-        for at, (name, (colour, values)) in enumerate(lines.items())
-    ]
-    most = max(len(values) for _, values in lines.values())
-    across = {"title": {"text": "Answers"}, "showgrid": False, "showline": True}
-    return figure(
-        traces,
-        xaxis=AXIS | across | ({"dtick": 1} if most <= 12 else {}),
-        yaxis=AXIS | {"rangemode": "tozero", "tickformat": ".0%" if "%" in spelling else ""},
-        showlegend=True,
-        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-    )
 
 
 def _tooltip(name: str, estimate: Estimate, spell: Spelling) -> str:

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from dashboard.pages.answer_display.answers import dollars
-from dashboard.pages.charts import intervals
-from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.intervals import as_number, as_percent, cell
 from dashboard.stats.answers import Answers
 from dashboard.stats.sizing.curves import Curves, Row
@@ -30,10 +28,7 @@ def section(curves: Curves) -> dict[str, Any] | None:
         "whole": whole,
         "takes": spelt_spending(whole.spent),
         "rows": [_row(row) | {"new_items": curves.new_items(row.size)} for row in rows],
-        "chart": _chart(curves, whole),
         "partly_graded": curves.partly_graded,
-        "unmatched": curves.unmatched,
-        "too_small": curves.too_small,
     }
 
 
@@ -62,24 +57,6 @@ def _row(row: Row) -> dict[str, Any]:
         "size": row.size,
         "ideas": cell(row.ideas, as_number),
         "distinct_items": cell(row.distinct_items, as_number),
-        "majority": cell(row.majority_rate, as_percent),
         "passes": cell(row.pass_rate, as_percent),
         **spelt_spending(row.spent),
     }
-
-
-def _chart(curves: Curves, whole: Row) -> Figure:
-    lines = {
-        "Majority is right": ("var(--diverse)", curves.majorities, whole.majority_rate),
-        "Some answer is right": ("var(--accent)", curves.passes, whole.pass_rate),
-    }
-    if not whole.pass_rate:
-        lines = {"Ideas": ("var(--accent)", curves.ideas, whole.ideas)}
-        if whole.distinct_items:
-            lines["Different items"] = "var(--diverse)", curves.distinct_items, whole.distinct_items
-    drawn = {
-        name: (colour, np.nanmean(table, axis=0).tolist())
-        for name, (colour, table, is_known) in lines.items()
-        if is_known
-    }
-    return intervals.curves(drawn, ".1%" if whole.pass_rate else ".2f")

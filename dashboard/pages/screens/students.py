@@ -1,4 +1,4 @@
-"""Students: how many answers to ask for, from whom, and which one to keep."""
+"""Students: whom to ask and how often, and what stands out among them."""
 
 import math
 from collections.abc import Callable
@@ -8,27 +8,28 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import path, reverse
 
+from dashboard.common.parameters import one, one_of
+from dashboard.pages import reports as files
 from dashboard.pages.access import member_page
 from dashboard.pages.charts.figures import Figure, heatmap, literal
 from dashboard.pages.charts.intervals import as_number, as_percent, as_points, cell
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.screens import context_blocks, sizing
+from dashboard.pages.screens import context_blocks, plans, sizing
 from dashboard.pages.screens.evidence import evidence_url, render_evidence
 from dashboard.projects.models import Project
-from dashboard.stats.estimates import FEWEST_TASKS
-from dashboard.stats.findings import Evidence, Finding
+from dashboard.stats.findings import Evidence
 from dashboard.stats.kernels import VIEWS, read_view
+from dashboard.stats.plans import advice
 from dashboard.stats.sizing import curves
-from dashboard.stats.sizing import findings as sizing_findings
 from dashboard.stats.students import findings, layout
 from dashboard.stats.students import report as reports
 from dashboard.stats.students.report import Pair, Report
 
-SHOWN_FINDINGS = 3
 LISTED_STUDENTS = 40
 CHARTED_STUDENTS = 16
 LISTED_PAIRS = 5
+_OPTIONAL_COLUMNS = ("tokens", "cost", "fails", "undecided")
 EVIDENCE_TITLES = {
     "outvoted": "Batches in which the majority did better than the selected answer",
     "asked": "Batches in which {0} was asked",
@@ -58,54 +59,57 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
     period, activity = read_range(request, project), ActivityLinks(request, project)
     laid_out = layout.read(project, period.filters, read_view(request.GET))
     report, sample = reports.report(laid_out), laid_out.sample
-    sizes = curves.work_out(laid_out.answers)
+    is_report = one(request.GET, "format", one_of(["html"])) is not None
 
     # There are thousands of links with 256 students, so their common part is made once.
     common = urlencode([("by", laid_out.by), *period.filters.pairs()], safe=":")
     evidence = evidence_url(request, project, "student-batches", common)
 
     def link(show: str, *names: str) -> str:
+        if is_report:
+            return ""
         if show == "asked" and not sample.is_partial:
             return activity(period.filters.with_students(*names))
         return f"{evidence}&{Evidence(show, names).query_string()}"
 
-    said = sizing_findings.findings(sizes, laid_out.votes) + findings.findings(report)
-    cards = [(finding, _url(finding, link)) for finding in said]
-    every = "every" in request.GET
+    every = is_report or "every" in request.GET
     rows = _rows(report, "contribution", link, every=every)
-    tasks = len(set(sample.tasks.tolist()))
+    domains = dict(project.domains.order_by("name").values_list("pk", "name"))
+    planned = plans.section(advice.read(project, period.filters, laid_out.answers), domains)
+    # One table of sizes would pool sets of students that have nothing to do with each other.
+    is_one_set = planned is None or planned["has_one_roster"]
     context = {
         "range": period,
-        "domain_names": project.domains.order_by("name").values_list("name", flat=True),
+        "domain_names": domains.values(),
         "by": laid_out.by,
         "views": VIEWS,
         "sample": sample,
-        "summary": sizing_findings.summary(sizes),
-        "findings": cards[:SHOWN_FINDINGS],
-        "more_findings": cards[SHOWN_FINDINGS:],
+        "plans": planned,
+        "findings": [(f, link(f.evidence.show, *f.students)) for f in findings.findings(report)],
         "has_enough_data": findings.has_enough_data(report),
-        "tasks_repeat": tasks if sample.size >= 2 * tasks >= 2 * FEWEST_TASKS else None,
-        "fewest_tasks": FEWEST_TASKS,
-        "sizing": sizing.section(sizes),
+        "sizing": sizing.section(curves.work_out(laid_out.answers)) if is_one_set else None,
+        "every": every,
         "context_domains": context_blocks.section(project, period.filters, activity),
         "stopping": sizing.early_stopping(laid_out.answers),
         "graded_rows": _rows(report, "right_rate", link, every=every),
         "rows": rows,
         "rated_students": len(report.students),
-        "grades_lead": 2 * laid_out.answers.is_graded.sum() > (~sample.may_stop_early).sum(),
-        "has": {name: any(row.get(name) for row in rows) for name in ("tokens", "cost", "fails")},
+        "has": {name: any(row.get(name) for row in rows) for name in _OPTIONAL_COLUMNS},
         "all_students": len(laid_out.answers.names),
         "pairs": [_pair_row(pair, link) for pair in report.pairs[:LISTED_PAIRS]],
         "charted": min(len(rows), CHARTED_STUDENTS),
         "echoes": _echoes(report, link),
     }
+    if is_report:
+        context["project"] = project
+        return files.download(f"{project.slug}-students", "stats/students_report.html", context)
     return render_page(request, project, "stats/students.html", context)
 
 
 @member_page
 def student_batches(request: HttpRequest, project: Project) -> HttpResponseBase:
     period, evidence = read_range(request, project), Evidence.read(request.GET)
-    laid_out = layout.read(project, period.filters, read_view(request.GET) or "wording")
+    laid_out = layout.read(project, period.filters, read_view(request.GET))
     took_part = period.filters.with_students(*evidence.students)
     wider = " and ".join(took_part.student), ActivityLinks(request, project)(took_part)
     return render_evidence(
@@ -120,10 +124,6 @@ def student_batches(request: HttpRequest, project: Project) -> HttpResponseBase:
         back=("Students", reverse("students", args=[project.slug])),
         wider=wider if evidence.students else None,
     )
-
-
-def _url(finding: Finding, link: Link) -> str:
-    return link(finding.evidence.show, *finding.students) if finding.evidence else ""
 
 
 def _rows(report: Report, figure: str, link: Link, *, every: bool) -> list[dict[str, Any]]:
@@ -148,6 +148,7 @@ def _row(report: Report, place: int, link: Link) -> dict[str, Any]:
         "selected": cell(student.selection_rate, as_percent, link("selected", name)),
         "contribution": cell(student.contribution, spell, link("contribution", name)),
         "right": cell(student.right_rate, as_percent, link("right", name)),
+        "undecided": student.undecided_rate,
         "alone": cell(student.alone_right_rate, as_percent, link("alone_right", name)),
         "without": cell(student.majority_change, as_points, link("decisive", name)),
         "wrong_with": [

@@ -68,7 +68,10 @@ class Advice:
         return 1 - priced.cost / self.today.cost
 
 
-def read(project: Project, filters: Filters) -> Answers:
+def read(project: Project, filters: Filters, at_hand: Answers | None = None) -> Answers:
+    """Answers that are `at_hand`, with `COLUMNS`, will do unless they are only a sample."""
+    if at_hand and not at_hand.sample.is_partial:
+        return at_hand
     return answer_columns.read(sampling.read(project, filters, COLUMNS, _COST))
 
 
@@ -120,6 +123,8 @@ def _advise(fanout: FanOut, budget: float) -> Advice:
 class _Chooser:
     def __init__(self, fanout: FanOut, today: Priced, choosing: Mask) -> None:
         self.fanout, self.today, self.choosing, self.checking = fanout, today, choosing, ~choosing
+        # Such students may be samples of one model, so to favour even one of them needs proof.
+        self.are_numbered = len(set(map(fanouts.stem, fanout.calls))) == 1 < len(fanout.calls)
         self.scale = 1 if fanout.is_graded else float(today.values[choosing].mean())
         margins = RIGHT_MARGINS if fanout.is_graded else IDEA_MARGINS
         self.bearable, self.at_worst = (-margin * self.scale for margin in margins)
@@ -134,9 +139,9 @@ class _Chooser:
         check = self._check(choice, self.today, self.checking)
         if check.low > 0:
             return "better", check
-        if self._is_as_good(check):
-            return "as_good", check
-        return ("keep", None) if check.high < self.bearable else ("unclear", check)
+        if check.high < self.bearable or check.change < self.at_worst:
+            return "keep", None
+        return "as_good" if self._is_as_good(check) else "unclear", check
 
     def most_right(self, plans: list[Priced], rival: Priced) -> Check | None:
         """Return a dearer plan, if the best of them is surely more often right than both."""
@@ -148,13 +153,14 @@ class _Chooser:
 
     def _is_a_mix(self, plan: Plan) -> bool:
         """Plain plans ask one student, or all of today's without favour."""
-        is_one = sum(map(bool, plan.samples)) == 1
+        is_one = sum(map(bool, plan.samples)) == 1 and not self.are_numbered
         return not is_one and plan.samples != self.today.plan.samples
 
     def _beats_plain(self, mix: Priced, plain: list[Priced]) -> bool:
         """There are so many mixes that some look good by luck, which does not last."""
         rivals = search.frontier((each for each in plain if each.cost <= mix.cost), self.choosing)
-        return self._check(mix, rivals[-1], self.checking).low > 0
+        # The cheapest of numbered students may cost less than any plain plan.
+        return not rivals or self._check(mix, rivals[-1], self.checking).low > 0
 
     def _cheapest_as_good(self, plans: list[Priced]) -> Priced | None:
         """Return the cheapest that is surely as good as today's, else one that only looks so."""

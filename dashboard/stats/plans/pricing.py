@@ -136,7 +136,8 @@ def _in_common(sets: NDArray[Any], draws: NDArray[Any]) -> NDArray[Any]:
     words = range(draws.shape[1])
     first, *others = (np.bitwise_count(sets[:, :, at, None] & draws[:, at]) for at in words)
     # A byte cannot count 256 votes.
-    return sum(others, first.astype(np.uint16)) if others else first
+    counts: NDArray[Any] = sum(others, first.astype(np.uint16)) if others else first
+    return counts
 
 
 def _dealt(pool: list[int], count: int, chance: Random) -> Iterator[int]:

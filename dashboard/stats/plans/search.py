@@ -64,7 +64,7 @@ def at_random(most: tuple[int, ...]) -> list[Plan]:
 
 
 def sizes_up_to(largest: int) -> list[int]:
-    return [size for size in range(1, largest + 1) if size <= 20 or size % 16 == 0 or size == largest]
+    return [*(size for size in range(1, largest) if size <= 20 or size % 16 == 0), largest]
 
 
 def _more(plan: Plan, student: int, count: int = 1) -> Plan:

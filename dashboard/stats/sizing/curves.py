@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -26,7 +26,6 @@ class Row:
     ideas: Estimate | None
     distinct_items: Estimate | None
     pass_rate: Estimate | None
-    majority_rate: Estimate | None
     # What that many answers take, for each of `answers.SPENDING`.
     spent: dict[str, float | None]
 
@@ -43,7 +42,6 @@ class Curves:
     ideas: Floats
     distinct_items: Floats
     passes: Floats
-    majorities: Floats
     spent_an_answer: dict[str, float | None]
     # Batches that are left out for having fewer answers than `largest`.
     too_small: int
@@ -55,9 +53,29 @@ class Curves:
             estimates.mean(self.ideas[:, size - 1], tasks, (0, size)),
             estimates.mean(self.distinct_items[:, size - 1], tasks),
             estimates.share(self.passes[:, size - 1], tasks),
-            estimates.share(self.majorities[:, size - 1], tasks),
             {name: each and each * size for name, each in self.spent_an_answer.items()},
         )
+
+    @cached_property
+    def majority_rates(self) -> Floats | None:
+        """How often the vote of each size is right, as `votes.right_share` defines it."""
+        answers, graded = self.answers, ~np.isnan(self.passes[:, 0])
+        voted = np.flatnonzero(graded & answers.has_ideas).tolist()
+        if not voted or len(voted) < _NEARLY_ALL * graded.sum():
+            return None
+        found, rates = answers.ideas, cache(draws.majority_rates)
+        ideas = list(zip(found.size.tolist(), found.right.tolist(), strict=True))
+        starts = found.batch.searchsorted(np.arange(answers.sample.size + 1)).tolist()
+        is_unread, total = answers.choice == 0, np.zeros(self.largest)
+        unread, its_right = (
+            answers.total(is_unread),
+            answers.total(is_unread & (answers.right == 1)),
+        )
+        for batch in voted:
+            own = tuple(sorted(ideas[starts[batch] : starts[batch + 1]], reverse=True))
+            spare = int(unread[batch]), int(its_right[batch])
+            total += rates(own, int(answers.size[batch]), spare)[: self.largest]
+        return total / len(voted)
 
     def new_items(self, size: int) -> float | None:
         """How many items the last of this many answers brings that the others lack."""
@@ -86,9 +104,6 @@ def work_out(answers: Answers) -> Curves:
     largest = int(sizes[len(sizes) // 2]) if len(sizes) else 0
     reaches = is_known & (answers.size >= largest)
     graded = reaches & answers.is_graded
-    voted = graded & answers.has_ideas
-    if voted.sum() < _NEARLY_ALL * graded.sum():
-        voted[:] = False
     ideas, passes = _ideas_and_passes(answers, reaches, largest)
     ideas[~(reaches & answers.has_ideas)], passes[~graded] = np.nan, np.nan
     return Curves(
@@ -97,7 +112,6 @@ def work_out(answers: Answers) -> Curves:
         ideas=ideas,
         distinct_items=_distinct_items(answers, reaches & answers.has_ideas, largest),
         passes=passes,
-        majorities=_majorities(answers, voted, largest),
         spent_an_answer={name: _spent(answers, name, reaches) for name in answers.spent},
         too_small=int((is_known & ~reaches).sum()),
     )
@@ -125,17 +139,6 @@ def _distinct_items(answers: Answers, among: Mask, largest: int) -> Floats:
         if by_givers := json.loads(stored["items_by_givers"][batch] or "null"):
             chance = chance_of_any(int(answers.size[batch]))
             table[batch] = by_givers @ chance[1 : len(by_givers) + 1, :largest]
-    return table
-
-
-def _majorities(answers: Answers, among: Mask, largest: int) -> Floats:
-    found, rates = answers.ideas, cache(draws.majority_rates)
-    ideas = list(zip(found.size.tolist(), found.right.tolist(), strict=True))
-    starts = found.batch.searchsorted(np.arange(answers.sample.size + 1)).tolist()
-    table, sizes = np.full((answers.sample.size, largest), np.nan), answers.size.tolist()
-    for batch in np.flatnonzero(among).tolist():
-        own = tuple(sorted(ideas[starts[batch] : starts[batch + 1]], reverse=True))
-        table[batch] = rates(own, sizes[batch])[:largest]
     return table
 
 

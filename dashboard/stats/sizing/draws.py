@@ -21,14 +21,19 @@ def chance_of_any(total: int) -> Floats:
     return chances
 
 
-def majority_rates(ideas: Sequence[Idea], total: int) -> Floats:
+def majority_rates(ideas: Sequence[Idea], total: int, unread: Idea = (0, 0)) -> Floats:
     """Return, for k from 1 to `total`, the chance that the largest idea among k draws is right.
 
     `ideas` has the largest first, and the responses that they leave of `total` cast no vote. Tied
-    ideas share the win, and the winner is right as often as its answers are.
+    ideas share the win, and the winner is right as often as its answers are. A draw without any
+    idea falls back on its `unread` answers.
 
     Draws are counted in polynomials, where the coefficient of x^k counts those of k responses.
     """
+    if unread[1]:
+        voters, chance = sum(size for size, _ in ideas), chance_of_any(total)
+        falls_back: Floats = chance[voters + unread[0]] - chance[voters]
+        return majority_rates(ideas, total) + falls_back * unread[1] / unread[0]
     right_sizes = [size for size, right in ideas if right]
     if not right_sizes:
         return np.zeros(total)

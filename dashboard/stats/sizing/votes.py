@@ -1,13 +1,18 @@
 """How each graded batch votes, with all its students and without each one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dashboard.stats import estimates
 from dashboard.stats.answers import Answers
 from dashboard.stats.estimates import Floats
+from dashboard.stats.findings import Evidence, Finding, as_one_of
+
+LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,9 @@ def right_share(votes: NDArray[Any], right: NDArray[Any]) -> Floats:
     most = votes[1:].max(axis=0, initial=0)
     leads = votes == most
     leads[0] = most == 0
-    leading, leading_right = ((each * leads).sum(axis=0, dtype=each.dtype) for each in (votes, right))
+    leading, leading_right = (
+        (each * leads).sum(axis=0, dtype=each.dtype) for each in (votes, right)
+    )
     shares: Floats = leading_right / np.maximum(leading, 1).astype(np.float64)
     return shares
 
@@ -47,3 +54,20 @@ def count(answers: Answers) -> Votes:
         majority[batches] = right_share(gave.sum(axis=2).T, right.sum(axis=2).T)
         without[places] = right_share(*((each @ others).swapaxes(0, 1) for each in (gave, right)))
     return Votes(majority, without)
+
+
+def majority_is_better(answers: Answers, votes: Votes) -> Iterator[Finding]:
+    both = ~np.isnan(answers.selected_right + votes.majority)
+    majority, selected = votes.majority[both], answers.selected_right[both]
+    gain = estimates.paired_difference(
+        majority, selected, answers.sample.tasks[both], is_share=True
+    )
+    if gain and gain.value >= LEAST_GAIN and gain.side_of(0, as_one_of(1)) > 0:
+        rival = "answer of most typical wording" if answers.is_from_a_log else "selected answer"
+        yield Finding(
+            "majority",
+            f"The majority would have done better than the {rival}",
+            f"It is right {gain.value * 100:.1f} points more often, and takes no more calls. "
+            'In the library, it is select="vote".',
+            Evidence("outvoted"),
+        )

@@ -6,35 +6,92 @@ from itertools import islice
 import numpy as np
 
 from dashboard.stats import estimates
-from dashboard.stats.estimates import Integers
 from dashboard.stats.findings import Evidence, Finding, as_one_of
-from dashboard.stats.students import graded_findings
-from dashboard.stats.students.contrasts import contrast, side_of_chance
+from dashboard.stats.plans.fanouts import stem
+from dashboard.stats.sizing.votes import majority_is_better
+from dashboard.stats.students.contrasts import Contrast, contrast, side_of_chance
 from dashboard.stats.students.layout import Measure
-from dashboard.stats.students.report import Pair, Report, Student
+from dashboard.stats.students.report import Pair, Report, Student, best_pairs
 
-MOST_OF_A_KIND = 3
+MOST_FINDINGS, MOST_OF_A_KIND = 5, 2
 # A finding must also be large enough to act on.
+LEAST_LEAD = 0.03
+LEAST_WRONG_TOGETHER = 0.05
 LEAST_ECHO = 0.2
 LEAST_EXTRA_FAILURES = 0.03
 LEAST_SELECTION_BIAS = 0.25
 LEAST_EXTRA_CONTRIBUTION = 0.1
 UNISON = 0.5
+_PAIRS_TRIED = 20
 
 
 def findings(report: Report) -> list[Finding]:
-    """Return what the grades say first, and then what diversity does."""
-    kinds = [graded_findings.standings(report), graded_findings.wrong_together(report)]
-    kinds += [_failures(report), iter(list(_echoes(report)) or _unison(report))]
-    kinds.append(_contributors(report))
-    if not report.layout.answers.is_from_a_log:
-        kinds.append(_selections(report))
-    return [finding for kind in kinds for finding in islice(kind, MOST_OF_A_KIND)]
+    """Return the most useful first: what costs right answers, and then what costs diversity."""
+    layout = report.layout
+    kinds = [majority_is_better(layout.answers, layout.votes), _failures(report)]
+    kinds += [_decisive(report), _wrong_together(report)]
+    kinds += [iter(list(_echoes(report)) or _unison(report)), _adds_most(report)]
+    if not layout.answers.is_from_a_log:
+        kinds.append(_selection(report))
+    has_named_samples = False
+
+    def is_news(finding: Finding) -> bool:
+        """That a model's samples agree is worth saying once."""
+        nonlocal has_named_samples
+        are_samples = len(finding.students) == 2 and len(set(map(stem, finding.students))) == 1
+        is_repeat = are_samples and has_named_samples
+        has_named_samples |= are_samples
+        return not is_repeat
+
+    said = (each for kind in kinds for each in islice(filter(is_news, kind), MOST_OF_A_KIND))
+    return list(islice(said, MOST_FINDINGS))
 
 
 def has_enough_data(report: Report) -> bool:
     """Whether an echo could have been found at all."""
     return any(pair.agreement.bounds for pair in report.pairs)
+
+
+def _right_against_others(report: Report, student: Student) -> Contrast:
+    table, count = report.layout.appearances, len(report.students)
+    return contrast(table.right, student.rows, student.tasks, LEAST_LEAD, count)
+
+
+def _decisive(report: Report) -> Iterator[Finding]:
+    """Find the student that the vote needs most, if it is better than the others."""
+    changes = [(s.majority_change, s) for s in report.students if s.majority_change]
+    if not changes:
+        return
+    change, student = min(changes, key=lambda entry: entry[0].value)
+    right = _right_against_others(report, student)
+    if right.side > 0 and change.value <= -LEAST_LEAD and change.side_of(0, len(changes)) < 0:
+        table = report.layout.appearances
+        voted = table.batch[student.rows][~np.isnan(table.majority_change[student.rows])]
+        majority = float(report.layout.votes.majority[voted].mean())
+        yield Finding(
+            "decisive",
+            f"The vote needs {student.name}",
+            f"Without any of its answers, the majority's right rate falls from {majority:.0%} to "
+            f"{majority + change.value:z.0%}.",
+            Evidence("decisive", (student.name,)),
+        )
+
+
+def _wrong_together(report: Report) -> Iterator[Finding]:
+    table, candidates = report.layout.meetings, int(np.count_nonzero(np.triu(report.together)))
+    rank = np.where(report.wrong_together > 0, report.wrong_together, np.nan)
+    for pair in best_pairs(report.layout, report.students, rank, _PAIRS_TRIED):
+        shared = contrast(
+            table.wrong_together, pair.rows, pair.tasks, LEAST_WRONG_TOGETHER, candidates
+        )
+        if shared.side > 0:
+            yield Finding(
+                "wrong_together",
+                f"{pair.subject} give the same wrong answer in {shared.own:.0%} of "
+                f"{shared.batches:,} graded batches",
+                f"Other pairs do in {shared.others:.0%}. A shared mistake gets two votes.",
+                Evidence("wrong_together", pair.names),
+            )
 
 
 def _echoes(report: Report) -> Iterator[Finding]:
@@ -50,7 +107,7 @@ def _echoes(report: Report) -> Iterator[Finding]:
         )
         found = contrast(filled, slice(None), pair.tasks, LEAST_ECHO, int(candidates))
         if found.side > 0:
-            yield _agreement("echo", report, pair, f"Other pairs agree in {found.others:.0%}.")
+            yield _agreement("echo", pair, f"Other pairs agree in {found.others:.0%}.")
 
 
 def _unison(report: Report) -> Iterator[Finding]:
@@ -64,41 +121,16 @@ def _unison(report: Report) -> Iterator[Finding]:
     )
     if overall and overall.side_of(UNISON, as_one_of(1)) > 0:
         context = f"That is usual here: any two answers agree {overall.value:.0%} of the time."
-        yield _agreement("unison", report, report.pairs[0], context)
+        yield _agreement("unison", report.pairs[0], context)
 
 
-def _agreement(kind: str, report: Report, pair: Pair, context: str) -> Finding:
-    table = report.layout.meetings
-    wrong = table.wrong_together.own[pair.rows]
-    wrong = wrong[~np.isnan(wrong)]
-    if len(wrong):
-        advice = f"They share a wrong answer in {wrong.mean():.0%} of the {len(wrong):,} graded."
-    elif pair.first.right_rate or pair.second.right_rate:
-        advice = "Look at their right rates before you drop either."
-    else:
-        met = table.batch[pair.rows]
-        kept, saved, spare = max(_without(report, each, met) for each in (pair.first, pair.second))
-        advice = _trade("one copy" if pair.first is pair.second else spare, kept, saved)
+def _agreement(kind: str, pair: Pair, context: str) -> Finding:
     return Finding(
         kind,
         f"{pair.subject} agree in {pair.agreement.value:.0%} of {pair.agreement.batches:,} batches",
-        f"{context} {advice}",
+        context,
         Evidence("agreed", pair.names),
     )
-
-
-def _without(report: Report, student: Student, batches: Integers) -> tuple[float, float, str]:
-    """Return the share of the batches' score kept, and of calls saved, without the student."""
-    layout, table = report.layout, report.layout.appearances
-    lost = table.contribution.own[student.rows][np.isin(table.batch[student.rows], batches)].sum()
-    # Rounded, so that two exact copies tie and the name decides.
-    kept = round(float(1 - lost / layout.score[batches].sum()), 6)
-    return kept, len(batches) / int(layout.answers.size[batches].sum()), student.name
-
-
-def _trade(who: str, kept: float, saved: float) -> str:
-    share = "all" if kept >= 0.995 else f"{kept:.0%} of"
-    return f"Without {who}, these batches keep {share} their diversity for {saved:.0%} fewer calls."
 
 
 def _failures(report: Report) -> Iterator[Finding]:
@@ -115,42 +147,31 @@ def _failures(report: Report) -> Iterator[Finding]:
             )
 
 
-def _contributors(report: Report) -> Iterator[Finding]:
-    """Find a student that alone adds most, or least, also within its own batches."""
+def _adds_most(report: Report) -> Iterator[Finding]:
+    """Find a student that alone adds most, also within its own batches."""
     rated = [
         (s.contribution, s) for s in report.students if s.contribution and s.contribution.bounds
     ]
-    rated.sort(key=lambda entry: entry[0].value)
-    table = report.layout.appearances
-    for side, ranked in ((-1, rated), (1, rated[::-1])) if len(rated) > 2 else ():
-        (own, student), (runner_up, _) = ranked[:2]
-        found = contrast(
-            table.contribution, student.rows, student.tasks, LEAST_EXTRA_CONTRIBUTION, len(rated)
-        )
-        # Being wrong in one's own way is no merit, and being right with the rest is no fault.
-        is_gainsaid = side * graded_findings.right_against_others(report, student).lead < 0
-        if is_gainsaid or not found.side == side == estimates.difference(own, runner_up).side_of(
-            0, 1
-        ):
-            continue
-        scored = table.batch[student.rows][~np.isnan(table.contribution.others[student.rows])]
-        kept, saved, _ = _without(report, student, scored)
-        advice = graded_findings.effect_on_majority(student) or _trade("it", kept, saved)
-        amount = f"It adds {found.own:z.2f} to the Vendi score, and the others {found.others:z.2f}"
+    if len(rated) < 3:
+        return
+    (own, student), (runner_up, _) = sorted(rated, key=lambda entry: -entry[0].value)[:2]
+    added = report.layout.appearances.contribution
+    found = contrast(added, student.rows, student.tasks, LEAST_EXTRA_CONTRIBUTION, len(rated))
+    is_clear = found.side > 0 and estimates.difference(own, runner_up).side_of(0, 1) > 0
+    # Being wrong in one's own way is no merit.
+    if is_clear and _right_against_others(report, student).lead >= 0:
+        amount = f"adds {found.own:z.2f} to the Vendi score, and another's {found.others:z.2f}"
         if report.layout.by == "ideas":
-            amount = (
-                f"It has an idea of its own in {found.own:.0%} of its batches, "
-                f"and the others in {found.others:.0%}"
-            )
+            amount = f"is unlike all others {found.own:.0%} of the time, against {found.others:.0%}"
         yield Finding(
-            "adds_most" if side > 0 else "adds_least",
-            f"{student.name} adds the {'most' if side > 0 else 'least'} diversity",
-            f"{amount} each. {advice}",
+            "adds_most",
+            f"{student.name} adds the most diversity",
+            f"Its answer {amount}.",
             Evidence("contribution", (student.name,)),
         )
 
 
-def _selections(report: Report) -> Iterator[Finding]:
+def _selection(report: Report) -> Iterator[Finding]:
     """Find the students selected furthest above and below chance, other than by winning ties."""
     layout, table, sure = report.layout, report.layout.appearances, []
     for student in report.students:

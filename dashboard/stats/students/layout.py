@@ -16,11 +16,13 @@ from dashboard.stats import sampling
 from dashboard.stats.answers import Answers
 from dashboard.stats.estimates import Floats, Integers, Mask, ratio
 from dashboard.stats.filters import Filters
-from dashboard.stats.sizing import curves, votes
+from dashboard.stats.plans import advice
+from dashboard.stats.sizing import votes
 from dashboard.stats.students.contributions import leave_one_out
 from diversity.comparers import wording
 
-_COST = f"{curves.COST} + COALESCE(size + 0.25 * size * size, 0)"
+# SQL for the work that one batch causes.
+_COST = "20 + COALESCE(4 * size + 0.25 * size * size, 0)"
 _TIE = 1e-6
 
 
@@ -47,10 +49,8 @@ class Appearances:
     contribution: Measure
     right: Measure
     alone_right: Floats
-    # What leaving out one of its answers does to the chance that the majority is right.
+    # What leaving out all of its answers does to the chance that the majority is right.
     majority_change: Floats
-    # One answer's share of its batch's cost.
-    cost_share: Measure
 
     def rows_of(self, student: int) -> slice:
         return slice(*self.student.searchsorted([student, student + 1]))
@@ -93,7 +93,7 @@ class Layout:
 
 def read(project: Project, filters: Filters, by: str | None) -> Layout:
     """Without `by`, answers are compared by ideas where most batches have them."""
-    columns = (*answer_columns.COLUMNS, "domain_id", _packed(by))
+    columns = (*advice.COLUMNS, _packed(by))
     sample = sampling.read(project, filters, columns, _COST)
     by = by or sample.default_view
     thresholds = _meaning_thresholds(project, sample) if by == "meaning" else None
@@ -178,12 +178,9 @@ def _appearances(answers: Answers, contribution: Floats, voted: votes.Votes) -> 
     had_a_chance &= (usable > 0) & (usable < all_usable)
     # A record without responses does not say who failed.
     failed = np.where(sample.flags("has_responses")[answers.batch], ~answers.is_usable, np.nan)
-    right = measure(np.where(is_fair[answers.batch], answers.right, np.nan))
+    right = measure(answers.right)
     has_rivals = answers.is_graded[batch] & ~np.isnan(right.others)
     majority_change = measure(voted.without - voted.majority[answers.batch]).own
-    cost = answers.spent["cost"]
-    cost = np.where(answers.is_usable, cost, np.nan_to_num(cost))
-    whole_cost = np.where(is_fair, answers.total(cost), np.nan)
     return Appearances(
         student=student,
         batch=batch,
@@ -194,7 +191,6 @@ def _appearances(answers: Answers, contribution: Floats, voted: votes.Votes) -> 
         right=right,
         alone_right=np.where(has_rivals, (right.own > 0) & (right.others == 0), np.nan),
         majority_change=np.where(has_rivals, majority_change, np.nan),
-        cost_share=measure(ratio(cost, whole_cost[answers.batch])),
     )
 
 

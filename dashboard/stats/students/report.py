@@ -27,6 +27,7 @@ class Student:
     chance: float | None
     contribution: Estimate | None
     right_rate: Estimate | None
+    undecided_rate: float | None
     alone_right_rate: Estimate | None
     majority_change: Estimate | None
     # The mean for one answer, for each of `answers.SPENDING`.
@@ -134,23 +135,13 @@ def _shown(layout: Layout, evidence: Evidence) -> tuple[Integers, Floats]:
     return table.batch[rows], columns[evidence.show][rows]
 
 
-def right_rates(answers: Answers) -> list[tuple[str, float | None]]:
-    """Return each student's right rate as `report` has it, without the work on pairs."""
-    graded = ~np.isnan(answers.right) & ~answers.sample.may_stop_early[answers.batch]
-    seat = answers.student[graded] * answers.sample.size + answers.batch[graded]
-    _, row, copies = np.unique(seat, return_inverse=True, return_counts=True)
-    student, weight, count = answers.student[graded], 1 / copies[row], len(answers.names)
-    right = np.bincount(student, weight * answers.right[graded], count)
-    rates = ratio(right, np.bincount(student, weight, count))
-    return [(name, _known(rate)) for name, rate in zip(answers.names, rates, strict=True)]
-
-
 def _student(layout: Layout, number: int, spent: dict[str, Floats]) -> Student:
     table = layout.appearances
     rows = table.rows_of(number)
     tasks = layout.sample.tasks[table.batch[rows]]
     selection_rate = estimates.share(table.selected[rows], tasks)
     summarise = estimates.share if layout.by == "ideas" else estimates.mean
+    rate = layout.answers.outcomes.where(layout.answers.student == number).right_rate
     return Student(
         number=number,
         name=layout.answers.names[number],
@@ -160,7 +151,8 @@ def _student(layout: Layout, number: int, spent: dict[str, Floats]) -> Student:
         selection_rate=selection_rate,
         chance=float(np.nanmean(table.chance[rows])) if selection_rate else None,
         contribution=summarise(table.contribution.own[rows], tasks),
-        right_rate=estimates.share(table.right.own[rows], tasks),
+        right_rate=rate.estimate if rate else None,
+        undecided_rate=rate.calls.undecided_rate if rate else None,
         alone_right_rate=estimates.share(table.alone_right[rows], tasks),
         majority_change=estimates.mean(table.majority_change[rows], tasks),
         spent={name: _known(means[number]) for name, means in spent.items()},

@@ -128,7 +128,7 @@ def test_users_text_stays_text_and_figures_are_valid(api, member):
         assert html.escape(HOSTILE) in page.text
         assert "<think>" not in page.text
     drawn = figures(students) + figures(compare)
-    assert len(drawn) == 4
+    assert len(drawn) == 3
     for figure in drawn:
         assert "<think>" not in json.dumps(figure)
         Figure(json.loads(re.sub(r"var\(--[\w-]+\)", "red", json.dumps(figure))))
@@ -167,11 +167,7 @@ def test_evidence_that_names_too_few_students_is_refused_in_words(member):
 def test_with_grades_students_opens_with_them_and_ranks_by_them(api, member):
     api.send(*(graded(n, [1, 7, 7, 1] if n % 2 else [2, 7, 3, 4]) for n in range(10)))
     page = member.get(STUDENTS)
-    assert page.context["summary"] == (
-        "One answer is right in 37.5% of 10 graded batches, the majority of 4 in 37.5%, "
-        "and at least one of 4 in 100.0%. "
-        "Fewer may do as well, but it takes more than 10 different tasks to tell."
-    )
+    assert "vote of 4 is right in 37.5% of batches, but it takes 16 different" in page.text
     best, second, worst, _ = page.context["graded_rows"]
     assert [row["student"].name for row in (best, second, worst)] == list("bca")
     assert (best["alone"].value, best["without"].value) == ("50.0%", "−37.5")
@@ -185,7 +181,7 @@ def test_with_grades_students_opens_with_them_and_ranks_by_them(api, member):
 def test_without_grades_the_pages_show_none(api, member):
     api.send(*(plain(n, ["7", "7", "8"], mode="shared") for n in range(10)))
     text = member.get(STUDENTS).text + member.get(COMPARE).text
-    assert "3 answers hold 2.00 ideas on average, and the last answer adds 0.33." in text
+    assert "3 calls bring 2.00 ideas" in text
     assert not re.search("Right rate|Who is right|Majority|Cost|Tokens", text)
 
 
@@ -203,7 +199,7 @@ def test_a_harness_that_stops_early_is_told_what_can_be_known(api, member):
     api.send(graded(1, [1, 1, 2, 1], tags={"stopped_early": False}))
     text = member.get(STUDENTS).text
     assert "took 3.0 answers on average; the selected answer is right in 50.0%" in text
-    assert "Who is right" not in text
+    assert "against calls" not in text
     assert "ask a random share of its tasks in full" in member.get(COMPARE).text
 
 

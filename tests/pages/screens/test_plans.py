@@ -1,0 +1,49 @@
+import html
+import re
+
+from tests.stats.traffic import graded, plain
+from tests.support.records import HOSTILE
+
+STUDENTS = "/p/default/students/"
+
+
+def test_students_opens_with_the_plan_then_the_chart_then_the_code(api, member):
+    api.send(*(graded(n, [7, 1, 1], "gbb") for n in range(40)))
+    (found,), text = api.get("plans")["fan_outs"], html.unescape(member.get(STUDENTS).text)
+    assert found["sentence"] == (
+        "Ask g once: that is right 100.0% of the time, against 0.0% for today's vote of 3, "
+        "with 67% fewer calls."
+    )
+    parts = found["sentence"], ">Today</text>", ">Choose</text>", found["advice"]["python"]
+    assert sorted(parts, key=text.index) == list(parts)
+
+
+def test_domains_with_different_students_are_never_pooled(api, member):
+    api.send(*(graded(n, [7, 1, 1], "abc", domain="maths") for n in range(20)))
+    api.send(*(graded(n, [1, 7, 1, 1], "wxyz") for n in range(20)), graded(0, [7, 7], "pq"))
+    page = member.get(STUDENTS)
+    assert sorted(re.findall(r"Ask (\w) once", page.text)) == ["a", "x"]
+    assert "In <b>maths</b>, for a, b, c" in page.text
+    assert "For w, x, y, z" in page.text
+    assert "Plans leave out 1 batch " in page.text
+    assert page.context["sizing"] is None
+
+
+def test_lists_get_no_advice_by_ideas(api, member):
+    lists = ["- red\n- green\n- blue\n- pink", "- red\n- green\n- blue\n- grey"]
+    api.send(*(plain(n, lists, prompt=f"Suggest colours for room {n}") for n in range(20)))
+    assert "may bring items of its own" in member.get(STUDENTS).text
+
+
+def test_the_report_is_one_file_with_the_answer_the_chart_and_the_tables(api, member):
+    api.send(*(graded(n, [7, 1, 1], [HOSTILE, "b", "b"], domain=HOSTILE) for n in range(40)))
+    page = member.get(STUDENTS, {"domain": HOSTILE})
+    address = html.unescape(re.search(r'href="([^"]+)" download>Report', page.text)[1])
+    report = member.get(STUDENTS + address)
+    assert report["Content-Disposition"].startswith("attachment")
+    for part in (f"Ask {html.escape(HOSTILE)} once", "<svg", "Who is right", "40 batches from"):
+        assert part in report.text
+    assert re.findall(r"<script|<think>|<a |The answer is", report.text) == []
+    program = {}
+    exec(api.get("plans")["fan_outs"][0]["advice"]["python"], program)
+    assert program["CALLS"] == {HOSTILE: 1}
