@@ -39,7 +39,7 @@ def equal_models(trials):
 def replayed(python, records, rounds=3):
     """Return the share of tasks on which the advised lines promote a right answer."""
     program, chance, right = {}, Random(0), []
-    exec(python, program)  # noqa: S102
+    exec(python, program)
     for record in records * rounds:
         left, grades = defaultdict(list), {}
         for each in chance.sample(record["phase_responses"], len(record["phase_responses"])):
