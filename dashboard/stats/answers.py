@@ -31,6 +31,8 @@ class Ideas:
     size: Integers
     # How many of its answers are right.
     right: Integers
+    # For each answer, the place of its idea here, or -1.
+    of_answer: Integers
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,10 @@ class Answers:
         voting = np.flatnonzero(self.is_usable & self.has_ideas[self.batch] & ~np.isnan(self.idea))
         keys = self.batch[voting] * STUDENTS_A_BATCH + self.idea[voting].astype(np.intp)
         found, place, size = np.unique(keys, return_inverse=True, return_counts=True)
+        of_answer = np.full(len(self.batch), -1)
+        of_answer[voting] = place
         right = np.bincount(place, self.right[voting] == 1).astype(np.intp)
-        return Ideas(found // STUDENTS_A_BATCH, size, right)
+        return Ideas(found // STUDENTS_A_BATCH, size, right, of_answer)
 
     @cached_property
     def choice(self) -> Integers:

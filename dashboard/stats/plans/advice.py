@@ -160,7 +160,7 @@ class _Chooser:
         """There are so many mixes that some look good by luck, which does not last."""
         rivals = search.frontier((each for each in plain if each.cost <= mix.cost), self.choosing)
         # The cheapest of numbered students may cost less than any plain plan.
-        return not rivals or self._check(mix, rivals[-1], self.checking).low > 0
+        return not rivals or self._check(mix, rivals[-1], self.checking, estimates.RISK).low > 0
 
     def _cheapest_as_good(self, plans: list[Priced]) -> Priced | None:
         """Return the cheapest that is surely as good as today's, else one that only looks so."""
@@ -172,11 +172,11 @@ class _Chooser:
     def _is_as_good(self, check: Check) -> bool:
         return check.low >= self.at_worst
 
-    def _check(self, priced: Priced, rival: Priced, among: Mask) -> Check:
+    def _check(self, priced: Priced, rival: Priced, among: Mask, risk: float = 0.05) -> Check:
         change = estimates.mean((priced.values - rival.values)[among], self.fanout.tasks[among])
         assert change is not None
-        assert change.interval is not None
-        (low, high), unseen = change.interval, self.scale * _UNSEEN / change.tasks
+        assert change.bounds is not None
+        (low, high), unseen = change.bounds(risk), self.scale * _UNSEEN / change.tasks
         low, high = min(low, change.value - unseen), max(high, change.value + unseen)
         value = float(priced.values[among].mean())
         return Check(priced, value, change.value, low, high, change.tasks)
