@@ -2,11 +2,14 @@
 
 import json
 from collections import Counter
+from itertools import combinations
 from random import Random
+from statistics import fmean
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from dashboard.batches.models import Batch
 from dashboard.batches.upkeep import recount
 
 ROSTER = ["ada", "ada", "ada", "bob", "cy"]
@@ -66,6 +69,7 @@ def batch(chance, task, release):
     elif grading == "late" and grades != [None] * len(grades):
         late = {"correct": grades}
     for call, grade in zip(calls, grades, strict=True):
+        call |= {"may_stop": stops}
         call |= {"id": record["id"], "release": release, "step": task % 4, "day": task % 3}
         if "expected" in grading:
             call["outcome"] = call["kind"]
@@ -135,6 +139,48 @@ def check_wrong_agreements(api, calls):
     }
 
 
+def check_students(api, calls):
+    students, sizing = api.get("students")["students"], api.get("sizing")["students"]
+    assert [each["student"] for each in students] == ["ada", "bob", "cy"]
+    for student, sized in zip(students, sizing, strict=True):
+        name = student["student"]
+        assert student["right_rate"]["value"] == sized["right_rate"] == share(calls, student=name)
+        undecided = share(calls, "undecided", student=name)
+        assert student["undecided_rate"] == sized["undecided_rate"] == undecided
+
+
+def majority(drawn):
+    """How right a vote is. Ties are shared, and a vote without a voter is not right."""
+    sizes = Counter(call["idea"] for call in drawn if call["idea"] is not None)
+    winners = [call for call in drawn if sizes[call["idea"]] == max(sizes.values(), default=-1)]
+    return fmean([call["outcome"] == "right" for call in winners] or [0])
+
+
+def check_votes(api, calls):
+    """A vote needs every grade, and a batch that may stop early shows only the easy votes."""
+    batches = [having(calls, id=each) for each in {call["id"] for call in calls}]
+    batches = [own for own in batches if all(c["outcome"] and not c["may_stop"] for c in own)]
+    for own in batches:
+        lone = [None if call["kind"] in ("failed", "cut_off") else 0 for call in own]
+        ideas = Batch.objects.get(source_id=own[0]["id"]).idea_of or lone
+        for call, idea in zip(own, ideas, strict=True):
+            call["idea"] = idea
+
+    def mean(figure, size, students=None):
+        draws = (drawn for own in batches for drawn in combinations(own, size))
+        fitting = (d for d in draws if students in (None, Counter(c["student"] for c in d)))
+        return pytest.approx(fmean(map(figure, fitting)))
+
+    by_size = api.get("sizing")["by_size"]
+    assert len(by_size) == len(ROSTER)
+    for row in by_size:
+        assert row["pass_rate"] == mean(lambda d: bool(having(d, outcome="right")), row["size"])
+        assert row["majority_rate"] == mean(majority, row["size"])
+    plans = api.get("plans")
+    for plan in [*plans["plans"], plans["fan_outs"][0]["today"]]:
+        assert plan["right_rate"] == mean(majority, sum(plan["calls"].values()), plan["calls"])
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_every_route_gives_the_plain_count(api, project, seed):
     chance = Random(seed)
@@ -145,5 +191,7 @@ def test_every_route_gives_the_plain_count(api, project, seed):
     check_totals(api, calls)
     check_lists(api, calls)
     check_wrong_agreements(api, calls)
+    check_students(api, calls)
+    check_votes(api, calls)
     assert not [*recount.wrong_days(project)]
     assert not recount.has_wrong_steps(project)

@@ -13,6 +13,7 @@ from dashboard.transfer import runner, storing, upload_worker, uploads
 from dashboard.transfer.duplicates import positions
 from dashboard.transfer.models import Import, Slice
 from dashboard.work.models import Job
+from tests.pages.support import words
 from tests.support.records import HOSTILE, collapsed
 from tests.transfer.conftest import batches, json_lines, load
 
@@ -274,6 +275,13 @@ def test_the_page_asks_whether_a_file_with_used_ids_is_another_one(owner, projec
     assert [prompt for prompt, _ in batches(project)] == ["Add", "Halve"]
 
 
+def test_the_first_screen_gives_the_undecided_share_beside_a_right_rate(owner):
+    sheet = b"prompt,target,ada,bob\nOne,1,1,1\nTwo,2,2,I cannot say.\n"
+    address = submit(owner, preview(owner, sheet), **IMPORT).url
+    work()
+    assert "bob 50% undecided 50.0%" in words(owner.get(address))
+
+
 def test_the_first_screen_says_who_is_right_in_this_import(owner, api):
     api.send(collapsed(expected="x"))
     rows = "".join(f"Task {n},{n},{n},{n if n < 2 else 9}\n" for n in range(1, 5))
@@ -281,7 +289,7 @@ def test_the_first_screen_says_who_is_right_in_this_import(owner, api):
     assert "You can leave this page" in owner.get(address).text
     work()
     shown = owner.get(address).context
-    assert [(name, cell.value) for name, cell in shown["rights"]] == [
+    assert [(name, cell.value) for name, cell, _ in shown["rights"]] == [
         ("ada", "100.0%"),
         ("bob", "25.0%"),
     ]

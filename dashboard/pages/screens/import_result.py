@@ -11,7 +11,6 @@ from dashboard.projects.models import Project
 from dashboard.stats import totals
 from dashboard.stats.filters import Filters
 from dashboard.stats.plans import advice, wording
-from dashboard.stats.students import layout, report
 from dashboard.transfer.models import Import
 
 STUDENTS_SHOWN = 20
@@ -19,17 +18,20 @@ STUDENTS_SHOWN = 20
 
 def shown(project: Project, job: Import, oldest: datetime) -> dict[str, Any]:
     filters = Filters(import_id=job.pk)
-    laid_out = layout.read(project, filters, None)
-    for_plans = advice.read(project, filters, laid_out.answers)
-    rates = [(each.name, each.right_rate) for each in report.report(laid_out).students]
-    graded = sorted(((name, rate) for name, rate in rates if rate), key=lambda pair: -pair[1].value)
+    asked = advice.read(project, filters)
+    rates = {
+        name: rate
+        for number, name in enumerate(asked.names)
+        if (rate := asked.outcomes.where(asked.student == number).right_rate)
+    }
+    best = sorted(rates.items(), key=lambda pair: -pair[1].estimate.value)[:STUDENTS_SHOWN]
     # Without a start, the Students page would show the last month, and miss an old log.
     since = urlencode({"import_id": job.pk, "since": f"{oldest:%Y-%m-%dT%H:%MZ}"})
     return {
         "totals": totals.matching(project, filters),
-        "summary": "".join(map(wording.sentence, advice.for_each_fanout(for_plans, most=1))),
-        "rights": [(name, cell(rate, as_percent)) for name, rate in graded[:STUDENTS_SHOWN]],
-        "is_partial": laid_out.sample.is_partial,
+        "summary": "".join(map(wording.sentence, advice.for_each_fanout(asked, most=1))),
+        "rights": [(name, cell(rate.estimate, as_percent), rate.calls) for name, rate in best],
+        "is_partial": asked.sample.is_partial,
         "batches_url": f"{reverse('activity', args=[project.slug])}?import_id={job.pk}",
         "students_url": f"{reverse('students', args=[project.slug])}?{since}",
     }
