@@ -14,7 +14,7 @@ from dashboard.common.parameters import one
 from dashboard.common.values import read_label, shown
 from dashboard.projects.models import Project
 from dashboard.stats import estimates, findings
-from dashboard.stats.compare import comparisons, scores
+from dashboard.stats.compare import comparisons, dimensions, scores
 from dashboard.stats.compare import findings as comparison_findings
 from dashboard.stats.compare.dimensions import TITLES, Dimension
 from dashboard.stats.filters import Filters
@@ -40,6 +40,7 @@ class Estimate(Answer):
 
 class Basis(Answer):
     batches: Annotated[int, about("In the range.")]
+    pending: Annotated[int, about("Of those read, the ones whose result may yet change.")]
     read: Annotated[int, about("How many of them all other figures come from.")]
     sampled: bool
     estimated: Annotated[int, about("Of those read, the ones whose ideas are an estimate.")]
@@ -110,17 +111,26 @@ class Difference(Answer):
     detail: str
     diversity: Change
     collapse_rate: Change
+    failure_rate: Change
     right_rate: Annotated[Change | None, about("Null unless both sides have grades.")]
+    fall: Annotated[
+        dict[str, float] | None,
+        about("If the right rate fell: how much each other outcome's share of the calls rose."),
+    ]
 
 
 class Group(Answer):
     value: str
+    name: Annotated[str, about("The value as pages show it, such as a system prompt's words.")]
     batches: int
     vendi: Estimate | None
     normalised: Estimate | None
+    unlike: Annotated[Estimate | None, about("The share of pairs of answers whose ideas differ.")]
     ideas: Estimate | None
     collapse_rate: Estimate | None
+    failure_rate: Estimate | None
     right_rate: Estimate | None
+    undecided_rate: float | None
     url: str
 
 
@@ -169,30 +179,36 @@ def list_students(request: HttpRequest, project: Project) -> Students:
 
 def compare(request: HttpRequest, project: Project) -> Comparison:
     """Diversity, collapse rate and right rate in groups of batches, and how the groups differ."""
-    filters, by = Filters.read(request.GET), read_view(request.GET) or "wording"
-    dimension = one(request.GET, "dimension", Dimension.read) or Dimension("mode")
+    filters, asked = Filters.read(request.GET), dimensions.asked(request.GET)
+    if asked:
+        dimensions.require(project, asked)
     baseline = one(request.GET, "baseline", read_label)
-    found = scores.read(project, filters, by)
-    comparison = comparisons.compare(found, dimension, baseline)
+    found = scores.read(project, filters, read_view(request.GET))
+    comparison = comparisons.compare(found, asked or Dimension("mode"), baseline)
     values = [group.value for group in comparison.groups]
     if baseline is not None and baseline not in values:
         known = ", ".join(values) or "there are none"
         raise BadValue("baseline", f"baseline: {shown(baseline)} is not among the groups ({known})")
-    activity = _page(request, project, "activity")
-    groups = [
-        Group.of(
-            group,
-            **{measure: estimate_of(getattr(group, measure)) for measure in comparisons.MARGINS},
-            url=activity + found.listed(dimension.narrow(filters, group.value)).query_string(),
+    groups = []
+    for group in comparison.groups:
+        page, query = comparison.link(filters, group)
+        groups.append(
+            Group.of(
+                group,
+                **{
+                    measure: estimate_of(getattr(group, measure)) for measure in comparisons.MARGINS
+                },
+                name=comparison.dimension.name_of(group.value),
+                undecided_rate=group.calls.undecided_rate,
+                url=_page(request, project, page) + query,
+            )
         )
-        for group in comparison.groups
-    ]
     return Comparison(
         **basis(found.sample),
-        by=by,
-        dimension=dimension.name,
+        by=found.by,
+        dimension=comparison.dimension.name,
         measure=comparison.measure,
-        differences=[_difference(each) for each in comparison_findings.findings(comparison, by)],
+        differences=[_difference(each) for each in comparison_findings.findings(comparison)],
         groups=groups,
         left_out=comparison.left_out,
         rerun_collapse_rate=estimate_of(found.reruns),
@@ -215,6 +231,7 @@ def linked(
 def basis(sample: Sample) -> dict[str, Any]:
     return {
         "batches": sample.total,
+        "pending": sample.pending,
         "read": sample.size,
         "sampled": sample.is_partial,
         "estimated": sample.estimated,
@@ -230,14 +247,16 @@ def estimate_of(estimate: estimates.Estimate | None) -> Estimate | None:
 
 
 def _difference(finding: comparison_findings.Conclusion) -> Difference:
-    difference = finding.difference
+    difference, fall = finding.difference, finding.difference.fall
     return Difference.of(
         finding,
         value=difference.value,
         baseline=difference.baseline,
         diversity=_change(difference.diversity),
         collapse_rate=_change(difference.collapse_rate),
+        failure_rate=_change(difference.failure_rate),
         right_rate=_change(difference.right_rate) if difference.right_rate else None,
+        fall={part.outcome: part.points / 100 for part in fall.parts} if fall else None,
     )
 
 
@@ -246,12 +265,15 @@ def _change(change: comparisons.Change) -> Change:
 
 
 _ASKED = filter_parameters() | {
-    "by": Annotated[View, about("How answers are compared; wording by default.")]
+    "by": Annotated[
+        View, about("How answers are compared; by default, ideas if most batches have them.")
+    ]
 }
 _DIMENSION = Meta(pattern=f"^({'|'.join(TITLES)}|tag:.+)$")
 _GROUPING = {
     "dimension": Annotated[str, _DIMENSION, about("What to group by; mode by default.")],
     "baseline": Annotated[str, about("The group to compare each of the others with.")],
+    "at": Annotated[str, about("The moment that splits the dimension `time`.")],
 }
 
 ROUTES = [

@@ -44,7 +44,7 @@ class Estimate:
         low, high = self.bounds(0.05)
         return max(low, self.possible[0]), min(high, self.possible[1])
 
-    def side_of(self, reference: float, claims: int) -> int:
+    def side_of(self, reference: float, claims: float) -> int:
         """Return 1 if surely above, -1 if surely below, else 0, as one of `claims` attempts."""
         if self.bounds is None:
             return 0
@@ -150,7 +150,7 @@ def paired_difference(
         p = (first.sums[i] + second.sums[j]) / both
         spread = ((first.squares[i] + second.squares[j]) / both - p**2) * both / (both - 1)
         unseen = (spread * abs(1 / ones - 1 / others)).sum() / count**2
-        variance = max(variance, float(unseen)) + float(min(ones.sum(), others.sum())) ** -2
+        variance = max(variance, float(unseen + min(ones.sum(), others.sum()) ** -2))
 
     def bounds(risk: float) -> Bounds:
         low, high = _around(value, variance, count - 1, risk)

@@ -9,10 +9,11 @@ from random import Random
 from typing import Any
 
 import numpy as np
+from django.conf import settings
 from numpy.typing import NDArray
 
 from dashboard.batches.labels import tag_text
-from dashboard.batches.models import Batch, Verdict
+from dashboard.batches.models import Batch, Verdict, comparers_version
 from dashboard.batches.rollups import SPANS, WHOLE_PROJECT
 from dashboard.common.db import query, sql_time
 from dashboard.common.times import from_seconds, to_seconds
@@ -27,7 +28,7 @@ BUDGET = 450_000
 # Every sample has these.
 COLUMNS = (
     *("id", "prompt_hash", "sent_task_id", "meaning_state"),
-    *("verdict", "has_responses", "ideas", "sure", "tags"),
+    *("verdict", "has_responses", "ideas", "sure", "tags", "comparers_version"),
 )
 _STRETCHES = 200
 _MOST_SLOTS = 10_000
@@ -57,6 +58,13 @@ class Sample:
     def awaiting_meaning(self) -> float:
         """The share of the batches that wait for a meaning score."""
         return self.columns["meaning_state"].count(Batch.Meaning.PENDING.value) / max(self.size, 1)
+
+    @property
+    def pending(self) -> int:
+        """How many of the batches wait for a meaning score, or to be compared again."""
+        waits = np.equal(self.floats("meaning_state"), Batch.Meaning.PENDING)
+        is_outdated = self.floats("comparers_version") < comparers_version()
+        return int((waits & settings.MEANING_ENABLED | is_outdated).sum())
 
     def floats(self, column: str) -> NDArray[np.float64]:
         """Return a column with NaN for null."""
@@ -113,11 +121,15 @@ class Sample:
 
 def read(project: Project, filters: Filters, columns: Sequence[str], cost: str) -> Sample:
     """Read the batches that match. `cost` is SQL for the work that one batch causes."""
-    names = (*COLUMNS, *columns)
     total, candidates = _candidates(project, filters, cost)
+    return of_batches(_affordable(candidates), columns, total)
+
+
+def of_batches(ids: Sequence[int], columns: Sequence[str], total: int) -> Sample:
+    """Read all of these batches, which stand for `total`."""
+    names = (*COLUMNS, *columns)
     rows = query(
-        f"SELECT {','.join(names)} FROM batches_batch WHERE {_among(_affordable(candidates))} "
-        "ORDER BY timestamp, id"
+        f"SELECT {','.join(names)} FROM batches_batch WHERE {_among(ids)} ORDER BY timestamp, id"
     )
     values = zip(*rows, strict=True) if rows else [()] * len(names)
     return Sample(dict(zip(names, values, strict=True)), total)

@@ -19,5 +19,5 @@ def test_clicks_on_the_charts_lead_to_the_batches(server, page):
 
     page.get_by_role("link", name="Compare", exact=True).click()
     expect(page.get_by_role("heading", name="Isolation helped").first).to_be_visible()
-    page.locator("#diversity .point").last.click(force=True)
+    page.locator(".dots tbody tr").last.get_by_role("link").first.click()
     expect(page.locator("select[name=mode]")).to_have_value("isolated")

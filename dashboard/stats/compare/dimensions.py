@@ -1,18 +1,26 @@
-"""The ways to split batches into groups, and the filter that lists each group."""
+"""The ways to split batches into groups, their order and names, and the filter that lists each."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, tzinfo
+from functools import cache, partial
 from typing import Any
 
-from dashboard.batches.labels import tag_text
+from django.http import QueryDict
+
+from dashboard.batches import labels, setup
+from dashboard.common.db import sql_time
+from dashboard.common.errors import BadValue
+from dashboard.common.parameters import one
+from dashboard.common.times import iso, read_time
 from dashboard.common.values import read_label, shown
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters
 from dashboard.stats.sampling import Sample
+from diversity.records import DEFAULT_DOMAIN
 
 TITLES = {
     "mode": "Mode",
@@ -22,18 +30,41 @@ TITLES = {
     "domain": "Domain",
     "run": "Run",
     "step": "Step",
+    "model": "Model",
+    "temperature": "Temperature",
+    "top_p": "Top-p",
+    "system_prompt": "System prompt",
+    "time": "Time",
 }
-COLUMNS = ("mode", "drop_rate", "size", "difficulty", "domain_id", "run", "step")
+COLUMNS = (
+    *("mode", "drop_rate", "size", "difficulty", "domain_id", "run", "step"),
+    *("setup", "timestamp"),
+)
 TAG = "tag:"
 MOST_TAG_KEYS = 100
+_NUMBERS = ("drop_rate", "temperature", "top_p")
 # Words that have an order of their own.
-_ORDER = ("shared", "isolated", "easy", "medium", "hard")
+_ORDER = (
+    *("shared", "isolated", "easy", "medium", "hard"),
+    *("before", "after", "unchanged", "changed", "baseline", "candidate"),
+)
+_SIDES = {
+    "unchanged": "the unchanged side",
+    "changed": "the changed side",
+    "baseline": "the baseline",
+    "candidate": "the candidate",
+}
+_VERSION = re.compile(r"(\D*)(\d+(?:\.\d+)*)(?:[-_.]?(dev|a|alpha|b|beta|rc)[-_.]?(\d*))?", re.I)
 
 
 @dataclass(frozen=True)
 class Dimension:
     # A key of TITLES, or "tag:KEY".
     name: str
+    # The moment that splits "time".
+    at: datetime | None = None
+    # What to show for the values that say nothing to a reader.
+    texts: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def read(cls, text: str) -> "Dimension":
@@ -43,6 +74,10 @@ class Dimension:
         if (name := text.strip().lower().replace(" ", "_")) in TITLES:
             return cls(name)
         raise ValueError(f"{shown(text)} is not one of: {', '.join(TITLES)}, tag:KEY")
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """Return the parameters that `asked` would turn into this dimension."""
+        return [("dimension", self.name), *([("at", iso(self.at))] if self.at else [])]
 
     @property
     def tag(self) -> str | None:
@@ -55,7 +90,11 @@ class Dimension:
     @property
     def is_a_scale(self) -> bool:
         """Whether each group is a step up from the one before."""
-        return self.name in ("mode", "drop_rate", "size", "step")
+        return self.name in ("mode", "size", "step", "time", *_NUMBERS)
+
+    @property
+    def names_a_release(self) -> bool:
+        return bool(re.search("release|version|build|commit|deploy", self.tag or "", re.I))
 
     def values(self, project: Project, sample: Sample) -> Sequence[str | None]:
         """Return each batch's group, or None where it has none."""
@@ -64,17 +103,24 @@ class Dimension:
             @cache
             def value_in(text: str) -> str | None:
                 tags = json.loads(text)
-                return tag_text(tags[key]) if key in tags else None
+                return labels.tag_text(tags[key]) if key in tags else None
 
             return [value_in(text) for text in sample.columns["tags"]]
+        if self.name in setup.SETTINGS:
+            value_of = cache(lambda text: setup.value_of(json.loads(text or "null"), self.name))
+            return list(map(value_of, sample.columns["setup"]))
+        if self.at:
+            # The drivers differ in the type of a time, but spell it alike.
+            at, times = str(sql_time(self.at.astimezone(UTC))), sample.columns["timestamp"]
+            return ["before" if str(moment) < at else "after" for moment in times]
         if self.name == "domain":
             names = dict(project.domains.values_list("pk", "name"))
             return [names.get(pk) for pk in sample.columns["domain_id"]]
         return [None if value in (None, "") else str(value) for value in sample.columns[self.name]]
 
     def order(self, value: str) -> tuple[Any, ...]:
-        """A sort key that puts easy before hard, and v9 before v10."""
-        if self.name == "drop_rate":
+        """A sort key that puts easy before hard, and run 9 before run 10."""
+        if self.name in _NUMBERS:
             return (float(value),)
         if self.name == "step":
             return (int(value),)
@@ -82,29 +128,76 @@ class Dimension:
         parts = re.split(r"([0-9]+)", value)
         return known, [int(part) if at % 2 else part for at, part in enumerate(parts)]
 
+    def as_versions(self, values: Collection[str]) -> list[str] | None:
+        """Sort the values if all read as versions of one thing, such as v1.9, v1.10-rc1, v1.10."""
+        found = [match for value in values if (match := _VERSION.fullmatch(value))]
+        stems = {match[1].lower().removesuffix("v") for match in found}
+        if not (self.tag or self.name == "run") or len(found) < len(values) or len(stems) != 1:
+            return None
+        # A bare 0.25 may be a number, and eu2 a region.
+        is_marked = (m[1].lower().endswith("v") or m[2].count(".") > 1 for m in found)
+        if not (self.names_a_release or any(is_marked)):
+            return None
+        return [match[0] for match in sorted(found, key=_version_key)]
+
+    def name_of(self, value: str) -> str:
+        """Name a group under the dimension's title."""
+        if self.name == "domain" and value == DEFAULT_DOMAIN:
+            return "(no domain)"
+        return self.texts.get(value, value)
+
     def label(self, value: str) -> str:
         """Name a group within a sentence."""
         if self.name == "size":
             return f"{value} students"
         if self.name == "difficulty":
             return f"{value} tasks"
-        if self.name == "drop_rate":
-            return f"drop rate {float(value):g}"
-        if self.name in ("run", "step"):
-            return f"{self.name} {value}"
-        return value if self.tag is None else f"{self.tag} {value}"
+        if self.name == "time":
+            return f"the time {self.name_of(value)}"
+        if self == SIDE and value in _SIDES:
+            return _SIDES[value]
+        if self.name in ("mode", "domain", "model"):
+            return self.name_of(value)
+        return f"{self.tag or self.title.lower()} {self.name_of(value)}"
 
     def narrow(self, filters: Filters, value: str) -> Filters:
         if self.tag is not None:
             return replace(filters, tag=(*filters.tag, f"{self.tag}:{value}"))
+        if self.at and value == "before":
+            return replace(filters, until=min(self.at, filters.until or self.at))
+        if self.at:
+            return replace(filters, since=max(self.at, filters.since or self.at))
         typed: Any = {"size": int, "step": int, "drop_rate": float}.get(self.name, str)(value)
         return replace(filters, **{self.name: typed})
 
 
-def with_values(project: Project, sample: Sample) -> list[Dimension]:
-    """Return the dimensions, other than tags, for which some batch has a value."""
-    every = map(Dimension, TITLES)
-    return [each for each in every if set(each.values(project, sample)) - {None}]
+# Tells apart two sides that ran the same tasks in order to be compared, as a retry's do.
+SIDE = Dimension(TAG + "side")
+
+
+def asked(parameters: QueryDict, zone: tzinfo = UTC) -> Dimension | None:
+    """Read `dimension` and `at`. Raises BadValue."""
+    dimension = one(parameters, "dimension", Dimension.read)
+    at = one(parameters, "at", partial(read_time, zone=zone))
+    if at is None:
+        if dimension and dimension.name == "time":
+            raise BadValue("at", "at: the dimension time needs the moment that splits it")
+        return dimension
+    if dimension and dimension.name != "time":
+        raise BadValue("at", "at: only the dimension time takes it")
+    moment = f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    return Dimension("time", at, {"before": f"before {moment}", "after": "since then"})
+
+
+def require(project: Project, dimension: Dimension) -> None:
+    """Raise BadValue, with the dimensions that it has, if no batch of the project has this one."""
+    if _is_in(project, dimension):
+        return
+    tags = project.labels.filter(kind=labels.TAG).order_by("name").values_list("name", flat=True)
+    known = [name for name in TITLES if _is_in(project, Dimension(name))]
+    known += [TAG + key for key in tags.distinct()[:MOST_TAG_KEYS]]
+    cause = f"no batch in this project has {shown(dimension.name)}"
+    raise BadValue("dimension", f"dimension: {cause}; it has: {', '.join(known) or 'none'}")
 
 
 def tag_dimensions(sample: Sample) -> list[Dimension]:
@@ -115,9 +208,23 @@ def tag_dimensions(sample: Sample) -> list[Dimension]:
             keys[key] += count
     found = [Dimension(TAG + key) for key, _ in keys.most_common(MOST_TAG_KEYS)]
     return sorted(
-        found, key=lambda each: (each.tag != "release", not names_a_release(each), each.name)
+        found, key=lambda each: (each.tag != "release", not each.names_a_release, each.name)
     )
 
 
-def names_a_release(dimension: Dimension) -> bool:
-    return bool(re.search("release|version|build|commit|deploy", dimension.tag or "", re.I))
+def _is_in(project: Project, dimension: Dimension) -> bool:
+    name, batches = dimension.name, project.batches
+    if dimension.tag is not None:
+        return project.labels.filter(kind=labels.TAG, name=dimension.tag).exists()
+    if name in (*setup.SETTINGS, labels.DIFFICULTY):
+        return project.labels.filter(kind=name).exists()
+    if name in ("domain", "time"):
+        return batches.exists()
+    has_it = {"mode__gt": ""} if name == "mode" else {f"{name}__isnull": False}
+    return batches.filter(**has_it).exists()
+
+
+def _version_key(match: re.Match[str]) -> tuple[list[int], int, int]:
+    """A pre-release comes before its release: dev, alpha, beta, rc."""
+    stage = "dabrz".index((match[3] or "z")[0].lower())
+    return [int(part) for part in match[2].split(".")], stage, int(match[4] or 0)

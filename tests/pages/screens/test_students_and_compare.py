@@ -67,7 +67,7 @@ def test_each_group_leads_to_as_many_batches_as_it_counts(api, member, dimension
     for row in rows:
         group = row["group"]
         assert len(member.get(row["url"]).context["batches"]) == group.batches
-        collapsed = member.get(row["rate"].url).context["batches"]
+        collapsed = member.get(row["dots"][-1].cell.url).context["batches"]
         assert len(collapsed) == round(group.collapse_rate.value * group.batches)
 
 
@@ -127,8 +127,8 @@ def test_users_text_stays_text_and_figures_are_valid(api, member):
     for page in (students, compare, evidence):
         assert html.escape(HOSTILE) in page.text
         assert "<think>" not in page.text
-    drawn = figures(students) + figures(compare)
-    assert len(drawn) == 3
+    drawn = figures(students)
+    assert drawn
     for figure in drawn:
         assert "<think>" not in json.dumps(figure)
         Figure(json.loads(re.sub(r"var\(--[\w-]+\)", "red", json.dumps(figure))))
@@ -148,7 +148,7 @@ def test_the_number_of_queries_does_not_grow_with_the_data(api, member, path):
     api.send(*traffic(1, batches=20, plant=echo))
     few = queries()
     api.send(*traffic(2, students="abcdefghijkl", size=5, plant=echo))
-    assert queries() == few
+    assert queries() <= few + (path == COMPARE)  # One may name the tasks that changed most.
 
 
 @pytest.mark.parametrize(
@@ -214,16 +214,17 @@ def test_a_count_equals_its_list_where_activity_would_list_more(api, member, mon
     group, student = row["group"], member.get(STUDENTS, asked).context["rows"][0]
     assert len(member.get(row["url"]).context["batches"]) == group.batches < 24
     collapsed = round(group.collapse_rate.value * group.batches)
-    assert len(member.get(row["rate"].url).context["batches"]) == collapsed
+    assert len(member.get(row["dots"][-1].cell.url).context["batches"]) == collapsed
     assert len(member.get(student["url"]).context["batches"]) == student["student"].batches
 
 
-def test_two_tags_that_name_a_release_each_get_a_card(api, member):
+def test_two_tags_that_name_a_release_are_each_answered(api, member):
     api.send(
         *(plain(n, [A, B], tags={"release": n // 5, "model_version": n % 2}) for n in range(9))
     )
-    cards = member.get(COMPARE).context["answers"]
-    assert [card["dimension"].tag for card in cards] == ["release", "model_version"]
+    shown = member.get(COMPARE).context
+    asked = [shown["comparison"].dimension, *dict(shown["other_questions"])]
+    assert [dimension.tag for dimension in asked] == ["release", "model_version"]
 
 
 def test_an_interval_that_is_wide_for_its_batches_gives_the_reason(api, member):
@@ -240,7 +241,7 @@ def test_of_many_students_the_table_opens_with_both_ends(api, member):
     assert len(member.get(STUDENTS + link(page, "show 50")).context["graded_rows"]) == 50
 
 
-def test_a_card_says_when_its_sides_ran_different_tasks(api, member):
+def test_compare_says_when_its_sides_ran_different_tasks(api, member):
     api.send(*(plain(n, [A, A], mode="shared") for n in range(20)))
     api.send(*(plain(n, [A, B], mode="isolated") for n in range(20, 40)))
     assert "The two sides ran different tasks" in member.get(COMPARE).text
