@@ -4,8 +4,10 @@ import io
 import logging
 import os
 import sys
+import traceback
 from importlib.metadata import version
 from importlib.util import find_spec
+from tempfile import TemporaryDirectory
 
 from dashboard.runtime import memory
 
@@ -22,19 +24,49 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Commands print users' text, which an ASCII terminal or a Windows pipe may not have.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] == ["check"] and not _is_djangos_check():
+        return _check()
+    return _run()
 
+
+def _is_djangos_check() -> bool:
+    """Our `check` hides Django's, which is meant if it stands alone or has a flag of Django's."""
+    flags = {each.partition("=")[0] for each in sys.argv[2:]}
+    theirs = {"--deploy", "--tag", "--list-tags", "--fail-level", "--database"}
+    return sys.argv[1:2] == ["check"] and (not flags or bool(flags & theirs))
+
+
+def _check() -> None:
+    """Run `check` on a database of its own. Only a verdict may give it the exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # As Markdown is read.
+    with TemporaryDirectory(prefix="diversity-check-", ignore_cleanup_errors=True) as folder:
+        os.environ.update(DIVERSITY_DATA_DIR=folder, DATABASE_URL="")
+        # The judging model is the server's to call, and to pay for.
+        os.environ.update({f"DIVERSITY_JUDGE_{part}": "" for part in ("URL", "MODEL", "KEY")})
+        try:
+            _run(failure=2)
+        except Exception:
+            traceback.print_exc()
+            sys.exit(2)
+
+
+def _run(failure: int = 1) -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line
+    from django.core.management import execute_from_command_line, load_command_class
 
     try:
         django.setup()
         logging.captureWarnings(True)
         if sys.argv[1:] in ([], ["-h"], ["--help"]):
             return print(_overview())
+        if _is_djangos_check():
+            return load_command_class("django.core", "check").run_from_argv(sys.argv)
         execute_from_command_line()
     except ImproperlyConfigured as error:
-        sys.exit(f"Error: {error}")
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(failure)
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -35,6 +35,41 @@ class ProjectCommand(DatabaseCommand):
         parser.add_argument("--project", default=DEFAULT_PROJECT, help="default: %(default)s")
 
 
+def add_reading_flags(parser: ArgumentParser) -> list[str]:
+    """Add the flags that say how files are read, and return their names among the options."""
+    add = parser.add_argument
+    flags = [
+        add(
+            "--map",
+            action="append",
+            default=[],
+            dest="maps",
+            metavar="FIELD=COLUMN",
+            help="say which column or dotted path is a field; repeat response= for each student",
+        ),
+        add(
+            "--set",
+            action="append",
+            default=[],
+            dest="sets",
+            metavar="FIELD=VALUE",
+            help="give every record this value",
+        ),
+        add(
+            "--encoding", default="", metavar="NAME", help="say which encoding the text files have"
+        ),
+        add(
+            "--group-by",
+            action="append",
+            default=[],
+            metavar="COLUMN",
+            help="say which column tells the batches apart",
+        ),
+        add("--anyway", action="store_true", help="keep a reading that the rows speak against"),
+    ]
+    return [flag.dest for flag in flags]
+
+
 def table(heads: list[str], rows: list[list[str]]) -> str:
     """Align columns, one line a row. Control characters in a name must not reach the terminal."""
     lines = [[re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", cell) for cell in row] for row in [heads, *rows]]

@@ -4,6 +4,7 @@ import runpy
 import sys
 
 NAMES = (
+    "gate",
     *("speed", "sustained", "kinds", "scale", "filters", "runs", "repeats", "limits"),
     *("crowding", "alerts", "meaning", "stats", "traces", "transfer", "operations"),
     *("scoring", "voting", "programs", "reading", "upgrade", "duplicates", "bounds", "backlog"),

@@ -20,7 +20,12 @@ from dashboard.common.errors import BadValue
 from dashboard.common.links import absolute_url
 from dashboard.projects import audit_log
 from dashboard.projects.models import Project
-from dashboard.runtime.commands import ProjectCommand, project_to_read, project_to_write
+from dashboard.runtime.commands import (
+    ProjectCommand,
+    add_reading_flags,
+    project_to_read,
+    project_to_write,
+)
 from dashboard.runtime.server import stop_signal
 from dashboard.transfer import files, previews, runner, storing, suggestions
 from dashboard.transfer.choices import NEW, UPDATE, Choices
@@ -46,37 +51,13 @@ class Command(ProjectCommand):
         super().add_arguments(parser)
         add = parser.add_argument
         add("files", nargs="*", metavar="FILE", help="a file or a folder; - is standard input")
-        add(
-            "--map",
-            action="append",
-            default=[],
-            dest="maps",
-            metavar="FIELD=COLUMN",
-            help="say which column or dotted path is a field; repeat response= for each student",
-        )
-        add(
-            "--set",
-            action="append",
-            default=[],
-            dest="sets",
-            metavar="FIELD=VALUE",
-            help="give every record this value",
-        )
-        add("--encoding", default="", metavar="NAME", help="say which encoding the text files have")
-        add(
-            "--group-by",
-            action="append",
-            default=[],
-            metavar="COLUMN",
-            help="say which column tells the batches apart",
-        )
+        add_reading_flags(parser)
         add(
             "--again",
             choices=[UPDATE, NEW],
             default="",
             help="say that a file is a new version of an imported one, or another file",
         )
-        add("--anyway", action="store_true", help="keep a reading that the rows speak against")
         alerts = parser.add_mutually_exclusive_group().add_argument
         alerts("--alerts", action="store_true", help="let these batches open alerts")
         alerts("--no-alerts", action="store_true", help="open no alert, even with --follow")

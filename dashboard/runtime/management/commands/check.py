@@ -1,0 +1,132 @@
+"""`cli.py` points this command at an empty data folder, and removes that afterwards."""
+
+import json
+from argparse import ArgumentParser, ArgumentTypeError
+from io import StringIO
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command
+
+from dashboard.batches.models import Batch
+from dashboard.common.values import read_number
+from dashboard.pages.check_result import Result
+from dashboard.projects.models import Project
+from dashboard.runtime.commands import add_reading_flags
+from dashboard.stats import sampling
+from dashboard.stats.compare import gate, scores
+from dashboard.work import queue
+from dashboard.work.models import Job
+
+SIDES = ("baseline", "candidate")
+CANNOT_READ = 2
+STATUS = {gate.Verdict.NOT_WORSE: 0, gate.Verdict.WORSE: 1, gate.Verdict.CANNOT_TELL: 2}
+
+
+class Command(BaseCommand):
+    help = (
+        "Says whether a candidate's results are worse than a baseline's. It reads what import "
+        "reads, and stores nothing. Exits 0 if they are not worse, 1 if they are, and 2 if it "
+        "cannot tell or cannot read. Alone or with --deploy, it is Django's check."
+    )
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        for side in SIDES:
+            add(f"--{side}", nargs="+", action="extend", required=True, metavar="FILE")
+        for name, what in (("right", "right answers"), ("diversity", "diversity")):
+            allows = f"allow a loss of this many points of {what}"
+            add(f"--max-{name}-drop", type=_share, metavar="POINTS", help=allows)
+        add("--json", action="store_true", dest="as_json", help="print JSON, and not Markdown")
+        add("--html", type=Path, metavar="FILE", help="also write a report")
+        add("--texts", action="store_true", help="put the answers that changed most in the report")
+        self.reading_flags = add_reading_flags(parser)
+
+    def handle(self, *, html: Path | None, texts: bool, **options: Any) -> None:
+        if texts and not html:
+            raise CommandError("--texts needs --html.", returncode=CANNOT_READ)
+        files = {side: options[side] for side in SIDES}
+        flags = {name: options[name] for name in self.reading_flags}
+        baseline, candidate = (self._load(side, files[side], flags) for side in SIDES)
+        batches = Batch.objects.filter(project__in=(baseline, candidate))
+        waiting = batches.filter(meaning_state=Batch.Meaning.PENDING)
+        # Copies are one idea under any model.
+        copies, waiting = waiting.filter(sure=True), waiting.exclude(sure=True)
+        for project in (baseline, candidate):
+            queue.remove(Job.MEANING, project, copies.values_list("pk", flat=True))
+        if settings.MEANING_ENABLED and waiting.exists():
+            self._score_meaning(baseline, candidate)
+        ids = list(batches.values_list("pk", flat=True))
+        sample = sampling.of_batches(ids, (*scores.COLUMNS, "project_id"), len(ids))
+        decision = gate.decide(
+            scores.of_sample(candidate, sample),
+            np.equal(sample.columns["project_id"], candidate.pk),
+            gate.Allowed(options["max_right_drop"], options["max_diversity_drop"]),
+            is_same=_are_same(baseline, candidate),
+        )
+        result = Result(decision, files, waiting.count())
+        as_json = options["as_json"]
+        self.stdout.write(json.dumps(result.as_json()) if as_json else result.as_markdown())
+        try:
+            if html:
+                html.write_text(result.as_html(with_texts=texts), "utf-8", "replace")
+        except OSError as error:
+            cause = f"Cannot write {html}: {error.strerror}."
+            raise CommandError(cause, returncode=CANNOT_READ) from None
+        if status := STATUS[decision.verdict]:
+            raise SystemExit(status)
+
+    def _load(self, side: str, names: list[str], flags: dict[str, Any]) -> Project:
+        """Import one side into a project of its own, since both may use the same ids."""
+        try:
+            said = {"project": side, "as_json": True, "stdout": StringIO(), "stderr": self.stderr}
+            call_command("import", *names, **said, **flags)
+        except CommandError as error:
+            raise CommandError(f"--{side}: {error}", returncode=CANNOT_READ) from None
+        except SystemExit:
+            cause = f"--{side}: not every record could be read, so nothing was compared."
+            raise CommandError(cause, returncode=CANNOT_READ) from None
+        project = Project.objects.get(slug=side)
+        if not project.batches.exists():
+            raise CommandError(f"--{side}: the files hold no batch.", returncode=CANNOT_READ)
+        return project
+
+    def _score_meaning(self, *projects: Project) -> None:
+        # Most evaluations have no prose, and start sooner without these.
+        from dashboard.meaning import backlog
+        from dashboard.meaning.embedder import EmbedderUnavailable
+
+        try:
+            method = backlog.load_method()
+        except EmbedderUnavailable as error:
+            return self.stderr.write(str(error))
+        try:
+            for project in projects:
+                while backlog.score_some(method, project):
+                    pass
+        except EmbedderUnavailable as error:
+            # One side by meaning and the other by wording would differ for that reason alone.
+            raise CommandError(str(error), returncode=CANNOT_READ) from None
+
+
+def _share(text: str) -> float:
+    try:
+        return read_number(text.removesuffix("%"), low=0, high=100) / 100
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _are_same(baseline: Project, candidate: Project) -> bool:
+    """Whether both have the same answers and grades. Students may be named after their files."""
+
+    def results(project: Project) -> Any:
+        batches = project.batches.order_by("sent_task_id", "prompt_hash", "pk")
+        names = ("content__phase_responses", "facts", "sent_task_id", "prompt_hash", "vendi_score")
+        for phases, facts, *rest in batches.values_list(*names).iterator(100):
+            yield [each.get("response") for each in phases], (facts or {}).get("correct"), rest
+
+    return all(one == other for one, other in zip_longest(results(baseline), results(candidate)))
