@@ -362,7 +362,7 @@ class Label(models.Model):
 
     id = models.BigIntegerField(primary_key=True)
     project = models.ForeignKey(Project, models.DO_NOTHING, related_name="labels", db_index=False)
-    kind = models.CharField(max_length=10)
+    kind = models.CharField(max_length=20)
     name = models.CharField(max_length=LABEL_CHARACTERS)
     value = models.CharField(max_length=LABEL_CHARACTERS, blank=True)
 
