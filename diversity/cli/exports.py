@@ -12,6 +12,7 @@ from diversity.formats.settings import is_request, spread_out
 from diversity.formats.values import as_list, word
 from diversity.harness.batch import Task
 from diversity.harness.context import build_isolated_prompt, build_shared_prompt
+from diversity.harness.sampler import check_settings
 from diversity.records import DEFAULT_DOMAIN, REDACTION_MARKERS, Record, phases_of
 from diversity.vendi import DEFAULT_THRESHOLD
 
@@ -57,7 +58,9 @@ def read_batch(value: object, model: str | None) -> Batch:
     seen = [_blocks(phase) for phase in phases]
     blocks = {name: text for each in reversed(seen) for name, text in each.items()}
     blocks |= _as_blocks(record.get("unseen_blocks"))
-    mode = word(record, "mode") or ("shared" if seen.count(seen[0]) == len(seen) else "isolated")
+    mode = word(record, "mode").strip().lower()
+    if mode not in ("shared", "isolated"):
+        mode = "shared" if seen.count(seen[0]) == len(seen) else "isolated"
     calls = tuple(
         _call(phase, own, prompt, mode, model) for phase, own in zip(phases, seen, strict=True)
     )
@@ -75,6 +78,7 @@ def read_batch(value: object, model: str | None) -> Batch:
     )
     threshold = read_number(record, "diversity_threshold")
     threshold = DEFAULT_THRESHOLD if threshold is None else threshold
+    check_settings(threshold)
     return Batch(task, mode, read_number(record, "drop_rate"), threshold, calls)
 
 
@@ -83,7 +87,7 @@ def _phases(record: Record) -> list[Record]:
     if phases is None and {"student", "response"} <= record.keys():
         raise ValueError("it is one response; export whole batches, without --per response")
     if not phases:
-        raise ValueError("it has a score but no texts: they were never sent, or have expired")
+        raise ValueError("it has no texts: they were never sent, or have expired")
     for_all = {name: record[name] for name in _OF_A_CALL if name in record}
     return [for_all | _filled(phase) for phase in phases]
 
@@ -113,8 +117,14 @@ def _call(phase: Record, blocks: Record, task: str, mode: str, model: str | None
         raise ValueError("its model was not recorded; give --model")
     temperature, top_p = read_number(phase, "temperature"), read_number(phase, "top_p")
     student = Student(model, temperature, phase.get("system_prompt"), top_p)
-    seed = phase.get("seed")
-    return Call(name, student, seed if isinstance(seed, int) else None, blocks, prompt)
+    return Call(name, student, _seed(phase), blocks, prompt)
+
+
+def _seed(phase: Record) -> int | None:
+    try:
+        return int(str(phase["seed"]).removesuffix(".0")) if "seed" in phase else None
+    except ValueError:
+        raise ValueError("its seed is not a whole number") from None
 
 
 def _is_request_body(prompt: str) -> bool:

@@ -16,7 +16,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 _SHEET_SUFFIXES = (".xls", ".xlsx", ".ods")
 _NO_TABLES = "tables are not read; give JSON, JSON Lines, a .txt file or a CSV export"
 _JSON_COLUMNS = ("tags", "students", "phase_responses", "extra")
-_EXPORT_HEADER = re.compile(r'"?dashboard_id"?([,;\t])')
+_EXPORT_HEADER = re.compile(r'(?:[\w" ]++[,;\t])*?[" ]*dashboard[ _]id[" ]*([,;\t])', re.IGNORECASE)
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a]*")
 
 
@@ -74,11 +74,15 @@ def _exported_rows(name: str, text: str, delimiter: str) -> list[Any]:
     csv.field_size_limit(2**31 - 1)
     rows = csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     try:
-        return [_exported_row(row) for row in rows if any(row.values())]
+        return [_exported_row(row) for row in rows if any(map(_is_filled, row.values()))]
     except (csv.Error, ValueError, TypeError, RecursionError) as error:
         raise ValueError(
             f"{name}, line {rows.line_num}: not as it was exported ({error})"
         ) from None
+
+
+def _is_filled(cell: object) -> bool:
+    return bool(cell.strip() if isinstance(cell, str) else cell)
 
 
 def _exported_row(row: dict[str, Any]) -> dict[str, Any]:
@@ -87,7 +91,7 @@ def _exported_row(row: dict[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {
         column: json.loads(cell) if column in _JSON_COLUMNS else unguard(cell)
         for column, cell in tidy_keys(row).items()
-        if cell
+        if cell.strip()
     }
     return dict(fields.pop("extra", {})) | fields
 

@@ -2,7 +2,10 @@
 
 import json
 import os
+import random
+import re
 import signal
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -122,6 +125,28 @@ def test_each_remedy_reaches_only_the_changed_side(retry, tmp_path, options, rea
         assert recorded.get(name) == requests[3].get(name)
 
 
+def test_a_change_that_only_redraws_the_answers_does_not_look_like_a_cure(cli, chat, retry):
+    def toss(request):
+        return completion(random.Random(request.body).choice(["heads", "tails"]))
+
+    chat.respond = toss
+    options = "--model m --students 2 --mode shared --output first"
+    cli(f"run t --endpoint {chat.url} {options}", t=[f"Toss {n}." for n in range(60)])
+    first = map(json.loads, Path("first").read_text().splitlines())
+    picked = [record for record in first if record["collapsed"]]
+    _, printed, _ = retry("--top-p 0.99", picked)
+    unchanged, changed = map(int, re.findall(r"^(?:un)?changed +\d+ +(\d+)", printed, re.MULTILINE))
+    assert 0.25 < unchanged / len(picked) < 0.75
+    assert 0.25 < changed / len(picked) < 0.75
+
+
+def test_a_csv_export_may_have_been_through_a_spreadsheet(retry):
+    phases = json.dumps([{"response": "x", "model": "m", "seed": "7"}]).replace('"', '""')
+    text = f'Prompt;Dashboard_ID;Phase_Responses\r\n"\'=1+1\r\nWhy?";d;"{phases}"\r\n  \r\n'
+    (request,) = retry("", text.encode("utf-8-sig"))[2]
+    assert (asked(request), request["seed"]) == ("=1+1\r\nWhy?", 7)
+
+
 def test_a_shared_batch_can_be_isolated_and_names_may_repeat(retry, tmp_path):
     phases = [{"student": "s", "response": "x", "model": model} for model in "abc"]
     record = {"prompt": "Why?", "context_blocks": BLOCKS, "phase_responses": phases}
@@ -150,7 +175,9 @@ def test_a_harness_s_own_prompt_is_kept_unless_its_blocks_change(retry, chat):
         ({}, "--mode paired", "shared or isolated"),
         ({}, "--students 3", "its own students"),
         ({}, "--top-p 2", "top_p must be"),
-        ({"phase_responses": None}, "", "a score but no texts"),
+        ({"phase_responses": None}, "", "it has no texts"),
+        ({"diversity_threshold": "nan"}, "", "diversity_threshold must be"),
+        ({"seed": "x", "phase_responses": ["a"]}, "--model m", "not a whole number"),
         ({"phase_responses": None, "student": "a", "response": "x"}, "", "--per response"),
         ({"prompt": "__REDACTED__"}, "", "its texts are redacted"),
         ({"prompt": "[image at https://example.org/a.png]"}, "", "an image"),
