@@ -46,7 +46,7 @@ def run_tasks(
     reporter: RecordSink | None = None,
     decision_log: str | os.PathLike[str] | None = None,
     on_outcome: Callable[[Outcome], object] | None = None,
-    fresh_slices: bool = True,
+    fresh_slices: bool = False,
     select: Selection = "medoid",
     stop_early: EarlyStop | None = None,
 ) -> list[Outcome]:

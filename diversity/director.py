@@ -36,7 +36,7 @@ def run_task(
     task_id: str | None = None,
     pinned: Collection[str] = (),
     dropped: Collection[str] = (),
-    fresh_slices: bool = True,
+    fresh_slices: bool = False,
     select: Selection = "medoid",
     stop_early: EarlyStop | None = None,
 ) -> dict[str, Any]:

@@ -127,9 +127,10 @@ class BatchRunner:
         detailed = record | {"phase_responses": [self._detail(phase) for phase in result.phases]}
         for only_for_the_caller in ("phase_errors", "old_score", "new_score"):
             del detailed[only_for_the_caller]
-        # A retry can pin only a block whose text it has.
+        # Fresh slices can show that a block is needed, and a retry needs its text to pin it.
         seen = {name for phase in result.phases for name in phase.context_blocks}
-        if unseen := {name: text for name, text in task.blocks_in_use.items() if name not in seen}:
+        unseen = {name: text for name, text in task.blocks_in_use.items() if name not in seen}
+        if unseen and self.fresh_slices:
             detailed["unseen_blocks"] = unseen
         if self.reporter is not None:
             try:

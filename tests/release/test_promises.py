@@ -24,9 +24,6 @@ SENT_FIELDS = (
 CHANGED = {
     # The default key no longer goes to any host, while a key that is named does.
     "diversity.chat.ChatModel": {"keyword: api_key_env='OPENAI_API_KEY'"},
-    # Slices that follow the student hide what each block does.
-    "diversity.director.run_task": {"keyword: fresh_slices=False"},
-    "diversity.conductor.run_tasks": {"keyword: fresh_slices=False"},
 }
 
 

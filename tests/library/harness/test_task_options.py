@@ -50,7 +50,7 @@ def test_fresh_slices_follow_the_prompt_and_the_context():
 def test_no_student_is_likelier_than_another_to_see_a_block(reported, drop_rate):
     tasks = [Task(f"t{n}", context_blocks={"a": 1, "b": 2, "c": 3}) for n in range(400)]
     options = {"mode": "isolated", "drop_rate": drop_rate, "reporter": reported}
-    run_tasks(tasks, call_model=lambda *_: "x", max_concurrency=1, **options)
+    run_tasks(tasks, call_model=lambda *_: "x", max_concurrency=1, fresh_slices=True, **options)
     phases = [phase for record in reported for phase in record["phase_responses"]]
     seen = Counter((name, phase["student"]) for phase in phases for name in phase["context_blocks"])
     for name in "abc":
@@ -58,6 +58,13 @@ def test_no_student_is_likelier_than_another_to_see_a_block(reported, drop_rate)
         # Four standard errors of a count of 400 tosses are at most 40.
         assert all(abs(count - sum(counts) / 4) < 40 for count in counts)
         assert 100 < min(counts) < 300
+
+
+def test_a_block_that_nobody_drew_is_reported_with_its_text(reported):
+    task = Task("t", context_blocks=BLOCKS, pinned=["fact"], dropped=["role"])
+    options = {"mode": "isolated", "drop_rate": 1, "fresh_slices": True}
+    run_tasks([task], call_model=echo, reporter=reported, **options)
+    assert reported[0]["unseen_blocks"] == {"style": "terse", "hint": "use a set"}
 
 
 def test_no_student_sees_a_dropped_block(reported):
