@@ -276,7 +276,7 @@ def test_the_page_asks_whether_a_file_with_used_ids_is_another_one(owner, projec
 
 
 def test_the_first_screen_gives_the_undecided_share_beside_a_right_rate(owner):
-    sheet = b"prompt,target,ada,bob\nOne,1,1,1\nTwo,2,2,I cannot say.\n"
+    sheet = b"prompt,expected,model,response\nOne,1,bob,1\nOne,1,bob,I cannot say.\n"
     address = submit(owner, preview(owner, sheet), **IMPORT).url
     work()
     assert "bob 50% undecided 50.0%" in words(owner.get(address))
