@@ -9,7 +9,8 @@ from django.db.models import Count
 
 from dashboard.alerts import batch_summary, decision, missed_episodes, watches
 from dashboard.alerts.conditions.base import Observation
-from dashboard.alerts.decision import WORTH_LEARNING, Change, Decision, State, replay
+from dashboard.alerts.decision import Change, Decision, State, replay
+from dashboard.alerts.lessons import Lessons
 from dashboard.alerts.models import Alert, AlertBatch, Watch
 from dashboard.alerts.new_batches import NewBatches
 from dashboard.batches.models import Grade
@@ -103,30 +104,12 @@ class AlertWriter:
 
     def _learn(self, watch: Watch, news: NewBatches, coming: list[Observation], now: float) -> None:
         """Learn what is usual from the stored batches, if enough have passed the rule by."""
-        condition, state = watch.rule.condition, self._state
-        # The rule is about to see these for itself.
-        seen = {each.batch for each in coming if each.batch > state.spent}
-        unseen = len(news.new) + len(news.rejudged) + len(news.history) - len(seen)
-        unseen -= sum(condition.value(each) is None for each in news.new)
-        state = self._state = state._replace(unlearnt=min(state.unlearnt + unseen, WORTH_LEARNING))
-        bad = {each.batch for each in coming if condition.value(each)}
-        may_be_first = bool(bad) and not condition.is_usual(state.evidence)
-        if (
-            state.is_firing
-            or not coming
-            or state.unlearnt < (1 if may_be_first else WORTH_LEARNING)
-        ):
-            return
-        seen |= {mark.batch for mark in state.evidence.marks}
-        if may_be_first and condition.without_learning:
-            seen |= bad  # They are for `_look_back`.
-        lessons = [each for each in news.stored if each.batch not in seen]
-        # History that arrived after a first bad batch must not hide it, however soon it came.
-        first_bad = min((each.batch for each in news.new if each.batch in bad), default=0)
-        later = {each.batch for each in news.history if may_be_first and 0 < first_bad < each.batch}
-        lessons = [each for each in lessons if each.batch not in later]
-        self._follow(watch, decision.taught(condition, state, lessons, now))
-        self._state = self._state._replace(unlearnt=min(len(later), WORTH_LEARNING))
+        lessons = Lessons(watch.rule.condition, self._state, news, coming)
+        self._state = self._state._replace(unlearnt=lessons.unlearnt)
+        if lessons.are_due:
+            taught = decision.taught(lessons.condition, self._state, lessons.batches, now)
+            self._follow(watch, taught)
+            self._state = self._state._replace(unlearnt=lessons.left_for_later)
 
     def _look_back(
         self, watch: Watch, rejudged: list[Observation], newest: int, now: float
