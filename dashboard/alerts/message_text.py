@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from django.utils import timezone
 
-from dashboard.alerts import batch_summary
+from dashboard.alerts import batch_summary, causes
 from dashboard.alerts.decision import QUIET_MINUTES
 from dashboard.alerts.models import Alert, Channel, Message
 from dashboard.batches import canonical
@@ -34,6 +34,8 @@ class MessageText:
     alert: Alert | None = None
     batches: int = 0
     estimated: int = 0
+    # The likeliest cause and what to try, which `body` has too.
+    cause: str = ""
     # The prompt and the answer of one batch; empty unless the channel opts in.
     texts: dict[str, str] = field(default_factory=dict)
 
@@ -72,24 +74,33 @@ def for_test(channel: Channel) -> MessageText:
 
 def _for_one(message: Message, channel: Channel) -> MessageText:
     alert, slug = message.alert, channel.project.slug
+    name = f"{alert.rule_name} in {alert.domain}"
     wants_text = channel.includes_text and message.kind != Message.Kind.RESOLVED
     batches = batch_summary.of([alert], message.batch_count)
+    cause = _one_line(str(_explanation(message) or ""))
     return MessageText(
         uid=message.uid,
         kind=message.kind,
         created_at=message.created_at,
         project=slug,
-        title=_one_line(f"{message.kind.capitalize()}: {alert} ({channel.project.name})"),
+        title=_one_line(f"{message.kind.capitalize()}: {name} ({channel.project.name})"),
         summary=f"{message.summary}. {batches.grades[:-1]}"
         if batches.tells_grades
         else message.summary,
-        body=_story(message, batches),
+        body="\n".join(filter(None, [_story(message, batches), cause])),
         url=absolute_url("alert", slug, alert.pk),
         alert=alert,
         batches=message.batch_count,
         estimated=batches.estimated,
+        cause=cause,
         texts=_texts(alert) if wants_text else {},
     )
+
+
+def _explanation(message: Message) -> causes.Explanation | None:
+    """Go by what was known when the message was written, so that every attempt says the same."""
+    is_over = message.kind == Message.Kind.RESOLVED
+    return None if is_over else causes.of(message.alert, message.created_at)
 
 
 def _story(message: Message, batches: batch_summary.BatchSummary) -> str:
@@ -142,7 +153,9 @@ def _listed(messages: Sequence[Message]) -> list[str]:
     room, left = LIST_CHARACTERS, len(messages)
     for heading, alike in by_story.items():
         for message in alike:
-            line = _one_line(f"• {message.alert.domain}: {message.summary}")
+            found = _explanation(message) if len(messages) - left < causes.MOST_IN_A_LIST else None
+            cause = f". {found}" if found and found.is_shown else ""
+            line = _one_line(f"• {message.alert.domain}: {message.summary}{cause}")
             new = [heading, line] if message is alike[0] else [line]
             room -= sum(len(each) + 1 for each in new)
             if room < 0:

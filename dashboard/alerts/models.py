@@ -11,6 +11,7 @@ from dashboard.batches.models import Batch
 from dashboard.common.db import ExactJSONField
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects.models import Project
+from diversity.records import DEFAULT_DOMAIN
 
 
 class Ledger(models.Model):
@@ -129,7 +130,8 @@ class Alert(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.rule_name} in {self.domain}"
+        is_named = self.domain != DEFAULT_DOMAIN
+        return f"{self.rule_name} in {self.domain}" if is_named else self.rule_name
 
     @property
     def state(self) -> str:

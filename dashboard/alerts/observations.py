@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from dashboard.alerts.conditions.base import Observation
-from dashboard.batches.labels import stopped_early
+from dashboard.batches.labels import is_retry, stopped_early
 from dashboard.batches.models import Batch, Grade, agreed_grade_of, ceiling_of, normalise
 
 _REPEAT_SHARE = "content__fingerprints__share"
@@ -16,7 +16,7 @@ _REPEAT_SHARE = "content__fingerprints__share"
 def observe(
     batches: QuerySet[Batch], time: Literal["received_at", "timestamp"] = "received_at"
 ) -> Iterator[tuple[int, Observation]]:
-    """Yield each batch's domain id and its observation."""
+    """Yield each batch's domain id and its observation. Rules never see a retry's batches."""
     pending = Batch.Meaning.PENDING.value if settings.MEANING_ENABLED else None
     columns = ("vendi_score", "size", "failed", "meaning_state", "tags", time, "domain_id")
     rows = batches.values_list(
@@ -25,6 +25,8 @@ def observe(
     for pk, verdict, idea_grade, grade, *rest in rows:
         score, size, failed, meaning, tags, moment, domain, share, own = rest
         agrees_wrongly = agreed_grade_of(verdict, idea_grade, grade) == Grade.ALL_WRONG
+        if is_retry(tags):
+            continue
         observation = Observation(
             batch=pk,
             at=moment.timestamp(),

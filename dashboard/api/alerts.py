@@ -8,7 +8,7 @@ from typing import Annotated, TypedDict, TypeVar
 from django.http import Http404, HttpRequest
 from msgspec import Meta
 
-from dashboard.alerts import actions, models, queries
+from dashboard.alerts import actions, causes, models, queries
 from dashboard.alerts.conditions import CONDITIONS
 from dashboard.api import paging
 from dashboard.api.http import JSON, Route, read_body
@@ -36,6 +36,10 @@ class Alert(Answer):
     domain: str
     state: State
     summary: str
+    likely_cause: Annotated[
+        str | None,
+        about(f"And what to try. A page gives it for its first {causes.MOST_IN_A_LIST} alerts."),
+    ]
     batches: int
     recurring: Annotated[bool, about("It opened soon after the rule's last alert in the domain.")]
     opened_at: datetime
@@ -83,7 +87,9 @@ def search(request: HttpRequest, project: Project) -> AlertPage:
         one(request.GET, "domain", read_label),
     )
     pages = absolute_url("alerts", project.slug, request=request)
-    results = [_described(alert, pages) for alert in alerts]
+    results = [
+        _described(each, pages, at < causes.MOST_IN_A_LIST) for at, each in enumerate(alerts)
+    ]
     return AlertPage(results=results, next=paging.next_url(request, after))
 
 
@@ -170,11 +176,12 @@ def _note(fields: dict[str, object]) -> str:
     return note
 
 
-def _described(alert: models.Alert, pages: str) -> Alert:
-    url = f"{pages}{alert.pk}/"
+def _described(alert: models.Alert, pages: str, explained: bool = True) -> Alert:
+    url, cause = f"{pages}{alert.pk}/", causes.of(alert) if explained else None
     return Alert.of(
         alert,
         rule=alert.rule_name,
+        likely_cause=cause and str(cause),
         batches=alert.batch_count,
         recurring=alert.is_recurring,
         url=url,

@@ -18,6 +18,9 @@ BLOCK = "block"
 # Leads from a batch to the isolated re-run that names it in `rerun_of`.
 RERUN = "rerun"
 IMPORT = "import"
+# The tags of an experiment by `python -m diversity run`: its id, and the alert that it is about.
+RETRY, RETRY_OF = "retry", "retry_of"
+SIDES = ("unchanged", "changed")
 
 _Named = tuple[str, str, str]
 # A batch's time, as SQL takes it, and its id.
@@ -43,6 +46,11 @@ def tag_text(value: str | float | bool) -> str:
 
 def stopped_early(tags: Mapping[str, str | float | bool]) -> bool:
     return STOPPED_EARLY in tags and tag_text(tags[STOPPED_EARLY]).lower() == "true"
+
+
+def is_retry(tags: Mapping[str, str | float | bool]) -> bool:
+    """The side counts too, since a harness may have a tag `retry` of its own."""
+    return RETRY in tags and tags.get("side") in SIDES
 
 
 def add(project_id: int, batches: Sequence[Batch]) -> None:

@@ -75,6 +75,8 @@ class Phase:
     temperature: Annotated[float | None, lenient(values.read_temperature)] = None
     top_p: Annotated[float | None, lenient(values.read_share)] = None
     system_prompt: Annotated[str | None, lenient(read_text)] = None
+    response_id: Annotated[str | None, lenient(read_label, about="The provider's id.")] = None
+    is_cached: Annotated[bool, lenient(read_boolean, key="cached")] = False
     # Fields that are no part of the record's identity.
     volatile: tuple[str, ...] = field(default=(), compare=False)
 

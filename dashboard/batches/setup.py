@@ -3,7 +3,8 @@
 `Batch.setup` keeps this beside the texts, so that causes are looked for without reading any. It
 holds, for example, `{"model": "m", "seed": [0, 1], "blocks": {"vault": [1]}}`: a setting is one
 value if all responses share it and else a list by position, and a block has the positions that
-saw it. `no_context` lists the positions that do not say what they saw, if others do.
+saw it. `no_context` lists the positions that do not say what they saw, if others do. `replayed`
+is there if half of the responses came from a cache: "cached" for sure, or "instant" by the clock.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ Setup = dict[str, Any]
 
 # Batches can be filtered and compared by these.
 SETTINGS = ("model", "temperature", "top_p", "system_prompt")
+# No model that is reached over a network answers this fast.
+INSTANT_MS = 30
 _JOINED_BY = " + "
 _OF_BLOCKS = ("blocks", "no_context")
 
@@ -33,7 +36,7 @@ def of(content: Content) -> Setup | None:
             values = [text and fingerprint(text) for text in values]
         if values.count(None) < len(values):
             found[name] = values[0] if values.count(values[0]) == len(values) else values
-    return (found | _context(phases)) or None
+    return (found | _context(phases) | _replayed(phases)) or None
 
 
 def by_position(setup: Setup | None, name: str, size: int) -> list[Any]:
@@ -79,6 +82,19 @@ def _context(phases: Sequence[Phase]) -> Setup:
     if not 0 < len(blocks) <= BLOCKS_A_BATCH:
         return {}
     return {"blocks": blocks, "no_context": unknown} if unknown else {"blocks": blocks}
+
+
+def _replayed(phases: Sequence[Phase]) -> Setup:
+    """A cache in front of a provider hands one reply out again, with its id.
+
+    The texts are not compared, or a harness that gives all choices of a call their common id would
+    seem to have a cache just when they agree.
+    """
+    replies = [phase.response_id for phase in phases if phase.response_id]
+    cached = max(sum(phase.is_cached for phase in phases), len(replies) - len(set(replies)))
+    instant = sum(0 < (each.latency_ms or 0) < INSTANT_MS and each.is_usable for each in phases)
+    counts = {"cached": cached, "instant": instant}
+    return next(({"replayed": how} for how, n in counts.items() if 2 * n >= len(phases) > 0), {})
 
 
 def _block_names(given: object) -> set[str] | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from dashboard.batches import responses
+from dashboard.batches import labels, responses
 from dashboard.batches.models import Content
 from dashboard.batches.queueing import BatchClaim
 from dashboard.batches.records import Phase
@@ -64,8 +64,10 @@ def _read(found: Mapping[int, Texts | None]) -> tuple[list[_Read], list[int]]:
     """Return as many batches as fit in a step, and the ids that this deals with."""
     without = Content.objects.filter(pk__in=list(found), fingerprints=None).order_by("pk")
     batches, count = [], 0
-    for *place, ideas in without.values_list("pk", *_place_columns("batch"), "batch__ideas"):
-        if (each := found[place[0]]) is None:
+    columns = ("pk", *_place_columns("batch"), "batch__ideas", "batch__tags")
+    for *place, ideas, tags in without.values_list(*columns):
+        # A retry repeats answers on purpose.
+        if (each := found[place[0]]) is None or labels.is_retry(tags):
             continue
         phases = map(Phase.of, each.phase_responses)
         answers, finals = responses.read(phases).answers, each.finals

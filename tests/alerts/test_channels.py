@@ -253,7 +253,7 @@ def test_teams_gets_a_card_of_plain_text_within_its_size(feed, hook, deliver, te
     assert request.json["type"] == "message"
     assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
     runs = [run for block in attachment["content"]["body"] for run in block["inlines"]]
-    assert [run["type"] for run in runs] == ["TextRun"] * 4
+    assert [run["type"] for run in runs] == ["TextRun"] * 5
     assert not any("{{" in run["text"] or "<at>" in run["text"] for run in runs)
     assert len(request.body) < 28_000
 

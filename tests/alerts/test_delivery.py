@@ -48,6 +48,7 @@ def test_a_webhook_says_which_domain_how_bad_and_since_when_and_is_signed(feed, 
         "opened_at": alert["opened_at"],
         "resolved_at": None,
         "estimated": 0,
+        "likely_cause": "There are no healthy batches to compare with, so no cause can be shown.",
         "summary": "2 batches collapsed",
         "url": f"http://127.0.0.1:8000/p/default/alerts/{alert['id']}/",
     }

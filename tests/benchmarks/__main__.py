@@ -6,7 +6,7 @@ import sys
 NAMES = (
     "gate",
     *("speed", "sustained", "kinds", "scale", "filters", "runs", "repeats", "limits"),
-    *("crowding", "alerts", "meaning", "stats", "traces", "transfer", "operations"),
+    *("crowding", "alerts", "causes", "meaning", "stats", "traces", "transfer", "operations"),
     *("scoring", "voting", "programs", "reading", "upgrade", "duplicates", "bounds", "backlog"),
     *("grades", "context", "plans"),
 )

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.utils import timezone
 
+from dashboard.alerts import retries
 from dashboard.projects import tokens
 from dashboard.projects.models import Project
 from dashboard.runtime.demo import feed, story
@@ -34,13 +35,24 @@ def test_the_demo_is_a_month_with_an_open_collapse_and_something_to_find(db, clo
     assert project.is_sample
     assert len(days) == 31
     assert all(day["batches"] for day in days)
-    assert 2000 < api.get("summary")["batches"] < 3500
+    assert 2000 < api.get("summary")["batches"] < 4000
     assert not project.batches.filter(timestamp__gt=NOW).exists()
 
     alerts = api.get("alerts")["results"]
-    (episode,) = (alert for alert in alerts if alert["batches"] > 10)
-    assert (episode["domain"], episode["state"]) == ("code-review", "open")
-    assert episode["opened_at"].startswith("2026-03-0")
+    episodes = {each["domain"]: each for each in alerts if each["batches"] > 10}
+    assert {domain: each["state"] for domain, each in episodes.items()} == dict.fromkeys(
+        ["code-review", "service-lookups"], "open"
+    )
+    assert episodes["code-review"]["opened_at"].startswith("2026-03-0")
+    assert "cause: sampling at temperature 0" in episodes["code-review"]["likely_cause"]
+    assert "seeing the block “last-ticket”" in episodes["service-lookups"]["likely_cause"]
+    (proof,) = retries.results_of(project.alerts.get(pk=episodes["service-lookups"]["id"]))
+    assert proof.conclusion.kind == "better"
+    blocks = api.get("context", domain="service-lookups")["blocks"]
+    assert {each["name"]: each["effects"] for each in blocks if each["effects"]} == {
+        "runbook": ["needed"],
+        "last-ticket": ["misleading", "anchoring"],
+    }
 
     findings = {(f["kind"], *f["students"]) for f in api.get("students")["findings"]}
     assert {("echo", "coder", "reviewer"), ("failures", "analyst")} <= findings

@@ -44,6 +44,7 @@ def _payload(message: MessageText) -> dict[str, Any]:
             "state": "resolved" if resolved_at else "open",
             "batches": message.batches,
             "estimated": message.estimated,
+            "likely_cause": message.cause or None,
             "opened_at": iso(alert.opened_at),
             "resolved_at": resolved_at and iso(resolved_at),
         }

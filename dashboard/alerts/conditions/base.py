@@ -1,7 +1,7 @@
 """What a kind of rule must say. All of it is pure; times are epoch seconds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from typing import Any, ClassVar, NamedTuple, Self
@@ -82,6 +82,10 @@ class Condition(ABC):
     news_for: ClassVar[timedelta] = LATE_AFTER
     # Whether only a grade can make a batch bad.
     needs_grades: ClassVar[bool] = False
+    # Whether a batch is bad by itself, so that what it has and others lack can be a cause.
+    has_causes: ClassVar[bool] = True
+    # Whether the trouble is that students agree, which a retry can show to be mended.
+    is_about_agreement: ClassVar[bool] = True
 
     @classmethod
     def from_stored(cls, parameters: dict[str, Any]) -> Self:
@@ -144,9 +148,9 @@ class Condition(ABC):
         """Whether this batch belongs to an open alert."""
         return mark.value > 0
 
-    def is_healthy(self, observation: Observation) -> bool:
-        """Whether an alert's batches can be set against this one."""
-        return self.value(observation) == 0
+    def bad_among(self, values: Mapping[int, float], alerted: Set[int]) -> set[int]:
+        """Return the batches that are as bad as an alert's own, given each one's value."""
+        return {batch for batch, value in values.items() if value > 0}
 
     def suspects(self, evidence: Evidence, now: float) -> Sequence[Mark]:
         """Return the marks that a breach rests on. The bad ones are the alert's first batches."""

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import reduce
 from math import sqrt
@@ -33,8 +33,9 @@ class Baseline(base.Condition):
             return None
         return None if observation.verdict == Verdict.UNMEASURED else observation.normalised
 
-    def is_healthy(self, observation: Observation) -> bool:
-        return observation.verdict == Verdict.DIVERSE
+    def bad_among(self, values: Mapping[int, float], alerted: Set[int]) -> set[int]:
+        level = max((values[batch] for batch in alerted if batch in values), default=-1)
+        return {batch for batch, value in values.items() if value <= level}
 
     def remember(
         self, evidence: Evidence, old: Mark | None, new: Mark | None, is_firing: bool

@@ -9,6 +9,7 @@ from dashboard.batches.models import Verdict
 class Failures(WindowedShare):
     title = "Failing students"
     purpose = "Too many batches have failed answers, or too few answers to measure."
+    is_about_agreement = False
 
     any_failure: bool = parameter(
         True, "Count a batch with any failed answer", hint="Otherwise only unmeasured batches."

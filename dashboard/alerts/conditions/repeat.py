@@ -16,6 +16,7 @@ from dashboard.repeats.shares import RECENT_BATCHES
 class Repeat(Condition):
     title = "Repeated answer"
     purpose = "One answer is given to many different tasks, as when a model gives up or refuses."
+    has_causes = is_about_agreement = False
 
     percent: float = parameter(
         30.0,

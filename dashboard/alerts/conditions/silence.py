@@ -11,6 +11,7 @@ class Silence(base.Condition):
 
     title = "Silence"
     purpose = "No batch has come for a set time."
+    has_causes = is_about_agreement = False
 
     minutes: int = parameter(60, "No batch for (minutes)", high=base.LONGEST_MINUTES)
     recover_after: int = parameter(1, "Resolve after", hint="Batches, with no such gap between.")

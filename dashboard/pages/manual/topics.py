@@ -8,7 +8,7 @@ TOPICS = {
     "batches/<slug:uid>/": "browsing#reading-a-batch",
     "tasks/": "runs#tasks",
     "alerts/": "alerts",
-    "alerts/<int:pk>/": "alerts#handling-an-alert",
+    "alerts/<int:pk>/": "alerts#from-a-message-to-a-proven-fix",
     "runs/": "runs",
     "repeats/": "repeats",
     "students/": "students-and-comparisons",

@@ -8,14 +8,15 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
+from django.urls import path, reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from dashboard.alerts import actions, batch_summary, common_labels, queries
+from dashboard.alerts import actions, batch_summary, causes, queries, retries
 from dashboard.alerts.decision import QUIET_MINUTES
 from dashboard.alerts.models import Action, Alert
 from dashboard.batches.page_cursor import Cursor
+from dashboard.common.links import base_url
 from dashboard.common.parameters import one, one_of
 from dashboard.common.times import to_seconds
 from dashboard.common.values import read_integer, read_label
@@ -24,8 +25,11 @@ from dashboard.pages.charts import figures
 from dashboard.pages.charts.trends import Measure, Timeline
 from dashboard.pages.live import live, shared
 from dashboard.pages.rendering import ActivityLinks, render_page
+from dashboard.pages.screens.evidence import render_evidence
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
+from dashboard.stats.causes.wording import name_of
+from dashboard.stats.estimates import FEWEST_TASKS
 from dashboard.stats.filters import Filters
 from dashboard.stats.windows import Window
 from dashboard.transfer import exporting
@@ -36,7 +40,12 @@ BATCHES_A_PAGE = 20
 TIMELINE_MESSAGES = 50
 STATES = {"all": "All", "open": "Open", "resolved": "Resolved"}
 MUTES = {30: "30 minutes", 60: "1 hour", 240: "4 hours", 1440: "1 day", 10_080: "1 week"}
-_LABEL_TITLES = {"task_id": "Task"}
+EVIDENCE = {
+    "alerted": "The alert’s batches that were compared",
+    "alerted_with": "The alert’s batches with {}",
+    "healthy": "Healthy batches around the alert",
+    "healthy_with": "Healthy batches with {}",
+}
 _LEAST_MARGIN = timedelta(minutes=30)
 
 
@@ -77,6 +86,7 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     before = one(request.GET, "before", partial(read_integer, low=1, high=2**62))
     batches = queries.batches_of(alert, BATCHES_A_PAGE + 1, before)
     found = batch_summary.of([alert], alert.batch_count)
+    results = retries.results_of(alert)
     context = {
         "alert": alert,
         "batch_summary": found,
@@ -90,8 +100,9 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         "domain_query": Filters(domain=alert.domain).query_string(),
         "mutes": MUTES,
         "note_characters": actions.NOTE_CHARACTERS,
-        **_timeline(alert),
-        **_common_labels(request, project, alert),
+        "results": results,
+        **_timeline(alert, results),
+        **_cause(request, project, alert),
         **_chart(request, project, alert, found.first_at or alert.opened_at),
     }
     return render_page(request, project, "alerts/alert.html", context)
@@ -128,26 +139,51 @@ def export(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
     return exporting.download(request, project, listing.with_texts(project, ids))
 
 
+@member_page
+@require_safe
+def tasks(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
+    alert = get_object_or_404(project.alerts, pk=pk)
+    response = exporting.download(request, project, retries.tagged_batches(alert))
+    response["Content-Disposition"] = f'attachment; filename="{retries.file_name(alert)}"'
+    return response
+
+
+@member_page
+def evidence(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
+    alert = get_object_or_404(project.alerts, pk=pk)
+    show, cause = one(request.GET, "show", one_of(list(EVIDENCE))) or "alerted", causes.of(alert)
+    title = EVIDENCE[show].format(name_of(cause.trait) if cause and cause.trait else "a cause")
+    back = "the alert", reverse("alert", args=[project.slug, pk])
+    ids = cause.batches.get(show, []) if cause else []
+    return render_evidence(request, project, ids, title=title, order="newest first", back=back)
+
+
 def _batches_meanwhile(project: Project, alert: Alert, first_at: datetime | None) -> int:
-    """Count the domain's batches from the alert's first to its end."""
+    """Count the domain's batches from the alert's first to its end, other than a retry's."""
     if first_at is None:
         return 0
     scope = totals.scope_of(project, alert.domain)
-    return totals.total(project, first_at, alert.resolved_at, scope).batches
+    total = totals.total(project, first_at, alert.resolved_at, scope).batches
+    return total - retries.batches_since(alert, first_at)
 
 
-def _common_labels(request: HttpRequest, project: Project, alert: Alert) -> dict[str, Any]:
-    """Return each finding with what it is called, and a link to the domain's batches with it."""
-    contrast, links, rows = common_labels.of(alert), ActivityLinks(request, project), []
-    for finding in contrast.findings:
-        kind, value = finding.label
-        chosen: dict[str, Any] = {kind: (value,) if kind in ("tag", "student") else value}
-        title = _LABEL_TITLES.get(kind, kind.capitalize())
-        rows.append((finding, title, links(Filters(domain=alert.domain, **chosen))))
-    return {"contrast": contrast, "labels": rows}
+def _cause(request: HttpRequest, project: Project, alert: Alert) -> dict[str, Any]:
+    """Return the cause with the batches that show it, and the way to try a fix."""
+    cause, path = causes.of(alert), reverse("alert-evidence", args=[project.slug, alert.pk])
+    context: dict[str, Any] = {"cause": cause, "fewest_tasks": FEWEST_TASKS}
+    if cause:
+        context["evidence"] = {
+            name: {"count": len(ids), "url": f"{path}?show={name}"}
+            for name, ids in cause.batches.items()
+        }
+    if alert.condition.is_about_agreement:
+        advice = cause.advice if cause else None
+        context["tasks"] = retries.tasks_of(alert)
+        context["command"] = retries.command(alert, advice, base_url(request))
+    return context
 
 
-def _timeline(alert: Alert) -> dict[str, Any]:
+def _timeline(alert: Alert, results: list[retries.Result]) -> dict[str, Any]:
     """Return what people did and the latest messages, newest first, as (time, kind, row)."""
     done = list(alert.actions.order_by("-pk"))
     sent = list(alert.messages.select_related("channel").order_by("-pk")[: TIMELINE_MESSAGES + 1])
@@ -155,6 +191,7 @@ def _timeline(alert: Alert) -> dict[str, Any]:
         (message.created_at, "message", message) for message in sent[:TIMELINE_MESSAGES]
     ]
     entries += [(action.at, "action", action) for action in done]
+    entries += [(result.at, "retry", result) for result in results]
     if alert.resolved_at and not any(action.kind == Action.Kind.RESOLVED for action in done):
         entries.append((alert.resolved_at, "recovered", alert))
     entries.sort(key=lambda entry: entry[0], reverse=True)
@@ -216,4 +253,6 @@ ROUTES = [
     path("alerts/<int:pk>/", alert_page, name="alert"),
     path("alerts/<int:pk>/act/", act, name="alert-act"),
     path("alerts/<int:pk>/export/", export, name="alert-export"),
+    path("alerts/<int:pk>/tasks/", tasks, name="alert-tasks"),
+    path("alerts/<int:pk>/evidence/", evidence, name="alert-evidence"),
 ]

@@ -8,21 +8,21 @@ from random import Random
 from django.core.management import CommandError
 from django.utils import timezone
 
-from dashboard.alerts import engine
-from dashboard.batches import store
+from dashboard.alerts import engine, retries
+from dashboard.batches import canonical, store
 from dashboard.batches.drafts import draft_all
 from dashboard.batches.identity import identify
 from dashboard.common.db import write_transaction
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
-from dashboard.runtime.demo import story, sums
+from dashboard.runtime.demo import lookups, story, sums
 from dashboard.runtime.worker import Task
 from dashboard.stats import totals
 
 SLUG = "demo"
 # The past has at most one task in each slot of this many seconds.
 SLOT = 900
-GRADED_SHARE = 0.25
+GRADED_SHARE, LOOKUP_SHARE = 0.25, 0.2
 TRICKLE = Task("demo", f"{__name__}.trickle", every=15)
 
 
@@ -60,6 +60,7 @@ def _catch_up(project: Project, now: int) -> int:
         engine.evaluate(project, from_seconds(min((day + 1) * story.DAY, now)))
     if extent is None:
         _import_training(project, now)
+        _try_the_fix(project, now)
     return start
 
 
@@ -80,6 +81,8 @@ def _store(project: Project, moments: Iterable[int], start: int) -> None:
         records = story.records_at(moment, start)
         if Random(f"graded {moment - start}").random() < GRADED_SHARE:
             records.append(sums.graded_record(moment, start))
+        if Random(f"lookups {moment - start}").random() < LOOKUP_SHARE:
+            records.append(lookups.record(moment, start))
         arrivals += [identify(record, from_seconds(moment)) for record in records]
     store.save(project, draft_all(project, arrivals))
 
@@ -88,3 +91,11 @@ def _import_training(project: Project, now: int) -> None:
     """The runs ended a while ago and arrive now, as from a file, so they open no alert."""
     records = sums.training_records(end=now - story.DAY // 4)
     store.save(project, draft_all(project, [identify(each, from_seconds(now)) for each in records]))
+
+
+def _try_the_fix(project: Project, now: int) -> None:
+    if alert := project.alerts.open().filter(domain=lookups.DOMAIN).first():
+        originals = [canonical.record_of(batch) for batch in retries.tagged_batches(alert)]
+        records = lookups.retry(alert.pk, originals, now - retries.MOST_TASKS)
+        arrivals = [identify(each, from_seconds(now)) for each in records]
+        store.save(project, draft_all(project, arrivals))

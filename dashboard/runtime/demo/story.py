@@ -152,10 +152,11 @@ def _answers(chance: Random, run: Run) -> dict[str, str]:
 
 def _phase(chance: Random, run: Run, student: Student, answer: str) -> Phase:
     blocks = [block for block in run.task.context if chance.random() >= (run.drop_rate or 0)]
-    phase = {
+    phase: dict[str, object] = {
         "student": student.name,
         "response": answer,
         "model": student.model,
+        "temperature": 0 if run.is_stuck else 0.8,
         "seed": chance.randrange(10_000),
         "prompt": "\n\n".join([*blocks, run.task.prompt]),
         "context_blocks": blocks,

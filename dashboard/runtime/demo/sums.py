@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
-from dashboard.batches.records import Phase, RunRecord, Task
+from dashboard.batches.records import Origin, Phase, RunRecord, Task
 from dashboard.common.times import from_seconds
 from diversity.formats.values import Fields
 
@@ -129,4 +129,5 @@ def _record(
         phases=[Phase.of(phase) for phase in phases],
         task=Task.of(extra),
         extra=extra,
+        origin=Origin(is_quiet=domain == TRAINING_DOMAIN),
     )

@@ -266,8 +266,9 @@ def test_an_alert_names_what_its_batches_share_and_exports_them(member, feed):
     old, new = ({"tags": {"release": name, "region": "eu"}} for name in ("v1", HOSTILE))
     (alert,) = feed(*[diverse(**old)] * 12, *(collapsed(id=n, **new) for n in range(8)))
     page = member.get(alert["url"])
-    assert f"Tag release:{HOSTILE} 8 of its 8 batches, but none of 12 healthy" in words(page)
-    ((_, _, link),) = page.context["labels"]
+    assert f"Likeliest cause: the tag “release:{HOSTILE}”, which began" in words(page)
+    assert HOSTILE not in page.text
+    link = page.context["evidence"]["alerted_with"]["url"]
     assert len(member.get(link).context["batches"]) == 8
     lines = b"".join(member.get(f"{alert['url']}export/").streaming_content).splitlines()
     assert [str(json.loads(line)["id"]) for line in lines] == [str(n) for n in range(8)]

@@ -1,0 +1,1 @@
+"""What sets an alert's batches apart from the healthy ones around them."""
