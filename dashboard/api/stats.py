@@ -45,7 +45,7 @@ class Basis(Answer):
     sampled: bool
     estimated: Annotated[int, about("Of those read, the ones whose ideas are an estimate.")]
     may_stop_early: Annotated[
-        int, about("Of those read, the ones that are left out for their `stopped_early` tag.")
+        int, about("Of those read, those that only right rates count, for a `stopped_early` tag.")
     ]
 
 

@@ -181,6 +181,35 @@ def check_votes(api, calls):
         assert plan["right_rate"] == mean(majority, sum(plan["calls"].values()), plan["calls"])
 
 
+def check_compare(api, calls):
+    compared = api.get("compare", dimension="tag:release")
+    assert {group["value"] for group in compared["groups"]} == {"v1", "v2"}
+    for group in compared["groups"]:
+        assert group["right_rate"]["value"] == share(calls, release=group["value"])
+        assert group["undecided_rate"] == share(calls, "undecided", release=group["value"])
+
+    def change(outcome):
+        """From v1 to v2, within each task that both have grades on."""
+        pairs = (
+            [
+                [c["outcome"] for c in having(calls, id=f"{side}-{task}") if c["outcome"]]
+                for side in ("v1", "v2")
+            ]
+            for task in range(TASKS)
+        )
+        return fmean(
+            b.count(outcome) / len(b) - a.count(outcome) / len(a) for a, b in pairs if a and b
+        )
+
+    (difference,) = compared["differences"]
+    assert difference["right_rate"]["change"]["value"] == pytest.approx(change("right"))
+    if change("right") < 0:
+        parts = {outcome: difference["fall"].get(outcome, 0) for outcome in OUTCOMES[1:]}
+        assert parts == pytest.approx({outcome: change(outcome) for outcome in parts}, abs=5e-4)
+    else:
+        assert difference["fall"] is None
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_every_route_gives_the_plain_count(api, project, seed):
     chance = Random(seed)
@@ -193,5 +222,6 @@ def test_every_route_gives_the_plain_count(api, project, seed):
     check_wrong_agreements(api, calls)
     check_students(api, calls)
     check_votes(api, calls)
+    check_compare(api, calls)
     assert not [*recount.wrong_days(project)]
     assert not recount.has_wrong_steps(project)

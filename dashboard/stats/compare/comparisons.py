@@ -166,7 +166,7 @@ def _members(scores: Scores, values: Values, dimension: Dimension) -> tuple[dict
     )
     numbers = {value: number for number, value in enumerate(kept)}
     group = np.array([-1 if value is None else numbers.get(value, -1) for value in values])
-    members = {value: scores.is_fair & (group == number) for value, number in numbers.items()}
+    members = {value: group == number for value, number in numbers.items()}
     if versions or dimension.is_a_scale:
         return members, True
     may_follow = dimension.tag is not None or dimension.name in ("run", "system_prompt")

@@ -57,8 +57,9 @@ class Scores:
     @cached_property
     def measures(self) -> dict[str, Floats]:
         right = estimates.ratio(self.calls[:, Outcome.RIGHT], self.calls.sum(axis=1))
-        every = self.values | {"right_rate": right}
-        return {name: np.where(self.is_fair, each, np.nan) for name, each in every.items()}
+        # A call counts in the right rate even if its batch was free to stop early.
+        fair = {name: np.where(self.is_fair, each, np.nan) for name, each in self.values.items()}
+        return fair | {"right_rate": right}
 
     @cached_property
     def tasks(self) -> Integers:
@@ -86,7 +87,7 @@ class Scores:
 
     def estimate(self, measure: str, among: Mask) -> Estimate | None:
         if measure == "right_rate":
-            found = self.outcomes.where((among & self.is_fair)[self.outcomes.batch]).right_rate
+            found = self.outcomes.where(among[self.outcomes.batch]).right_rate
             return found.estimate if found else None
         values, tasks = self.measures[measure][among], self.tasks[among]
         if measure in RATES:
@@ -94,7 +95,7 @@ class Scores:
         return estimates.mean(values, tasks, (0, 1) if measure in SHARES else (1, np.inf))
 
     def calls_of(self, among: Mask) -> Calls:
-        return Calls(*self.calls[among & self.is_fair].sum(axis=0).tolist())
+        return Calls(*self.calls[among].sum(axis=0).tolist())
 
     def by_task(self, values: Floats, among: Mask) -> Floats:
         """Return the mean of these rows' values for each task of the sample."""
@@ -123,7 +124,7 @@ class Scores:
     def narrowed(self, among: Mask, count: str) -> Mask:
         """Keep the rows that are "scored", that are "collapsed", or that have such a call."""
         if count in Calls._fields:
-            return among & self.is_fair & (self.calls[:, Calls._fields.index(count)] > 0)
+            return among & (self.calls[:, Calls._fields.index(count)] > 0)
         if count == "collapsed":
             return among & np.equal(self.measures["collapse_rate"], 1)
         return among & self.is_counted
