@@ -55,5 +55,10 @@ def is_correct(
     if not any(right):
         return None
     final = read_given(given, question) or read_final(text, question, marker, expects_value=True)
+    if len(answers) > 1 and all(right):
+        # The sender may have meant the parts of one answer, such as the options to select.
+        whole = value_of(", ".join(one.shown for one in right if one), question)
+        if final and whole and are_equal(final.value, whole, question):
+            return True
     grades = [grade(text, final, one, question) if one else None for one in right]
     return True if any(grades) else None if None in grades else False

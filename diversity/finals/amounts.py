@@ -3,20 +3,19 @@
 import math
 from collections.abc import Iterator
 
-from diversity.finals.units import SHARE, may_measure_the_same, sizes_like
+from diversity.finals.units import SHARE, is_money, may_measure_the_same, sizes_like
 from diversity.finals.value import Amount
 
 _NEAR_MISS = 0.03
 _FEWEST_STEPS = 100  # Three digits.
-# Rounding 1.4 to an expected 1 loses too much to show that it is right.
+# Where a count of 3 is expected, 3.4 comes from a wrong sum and not from more precision.
 _MOST_LOST_TO_A_WHOLE = 0.05
+_ICE_IN_KELVIN = 273
 _THOUSANDS = [1000.0**power for power in (-4, -3, -2, -1, 1, 2, 3, 4)]
 
 
 def compare_amounts(a: Amount, b: Amount, scale: int, *, b_is_expected: bool) -> bool | None:
     """Compare amounts that are not exactly equal. `scale` is the one that the prompt names."""
-    if scale == 1 and not any(one.is_measured or one.unit or one.sense for one in (a, b)):
-        return None if _is_near(a, b) else False
     if a.unit and b.unit and a.unit.dimension != b.unit.dimension:
         return None if may_measure_the_same(a.unit, b.unit) else False
     readings = list(_in_terms_of(a, b, scale))
@@ -58,12 +57,26 @@ def _other_factors(a: Amount, b: Amount) -> Iterator[float]:
         yield from (size if b.unit else 1 / size for size in sizes_like(unit))
     if a.unit and b.unit and a.unit.zero != b.unit.zero:
         yield a.size / (a.size + float(a.unit.zero - b.unit.zero) or 1)  # A rise of 5 K or 5 °C.
-    if (a.is_measured or b.is_measured) and not (a.unit and b.unit and a.unit != b.unit):
-        yield from _THOUSANDS
-        if min(abs(a.size), abs(b.size)) < 1 and not unit:
-            yield from (0.01, 100)
+    elif unit and unit.dimension == "temperature" and a.size:
+        yield from (1 + shift / a.size for shift in (_ICE_IN_KELVIN, -_ICE_IN_KELVIN))
+    if not (a.unit and b.unit and a.unit != b.unit):
+        if any(one.is_measured or one.step < 1 or _has_three_digits(one) for one in (a, b)):
+            yield from _THOUSANDS
+        if not unit and (a.is_measured or b.is_measured or not a.step or not b.step):
+            yield from (0.01, 100, math.degrees(1), math.radians(1))
+        # A prompt may ask for the answer "in units of 10^-19 J".
+        yield from (10.0**power for one in (a, b) for power in _far_powers(one))
     if a.sense or b.sense or (unit and not unit.zero and (a.is_measured or b.is_measured)):
         yield -1
+
+
+def _has_three_digits(amount: Amount) -> bool:
+    return len(f"{abs(amount.size):.0f}".strip("0")) >= 3
+
+
+def _far_powers(amount: Amount) -> list[int]:
+    power = math.floor(math.log10(abs(amount.size) or 1))
+    return [power, -power] if amount.is_measured and abs(power) > 3 else []
 
 
 def _is_within_a_step(fine: Amount, coarse: Amount) -> bool:
@@ -77,7 +90,8 @@ def _rounds_to(fine: Amount, coarse: Amount, is_expected: bool) -> bool:
     if coarse.is_measured:
         return is_expected or abs(coarse.size) >= _FEWEST_STEPS * coarse.step * (1 - 1e-9)
     is_close = math.isclose(fine.size, coarse.size, rel_tol=_MOST_LOST_TO_A_WHOLE)
-    return is_expected and fine.is_measured and is_close
+    is_measure = coarse.unit and not is_money(coarse.unit)
+    return is_expected and fine.is_measured and bool(is_close or is_measure)
 
 
 def _is_alike(a: Amount, b: Amount) -> bool:
@@ -91,6 +105,8 @@ def _is_near(a: Amount, b: Amount) -> bool:
     """Whole numbers and fractions are exact, unless they have units or are as round as 4,200."""
     if a.is_measured or b.is_measured:
         return _is_alike(a, b)
+    if SHARE in (a.unit, b.unit) and (_is_within_a_step(a, b) or _is_within_a_step(b, a)):
+        return True
     is_round = any(one.size % 100 == 0 and one.size % 1000 and one.size > 1000 for one in (a, b))
     may_be_rounded = is_round or bool(a.unit and b.unit)
     return may_be_rounded and math.isclose(a.size, b.size, rel_tol=_NEAR_MISS)

@@ -3,14 +3,19 @@
 import re
 
 from diversity.finals.amounts import compare_amounts
-from diversity.finals.labels import read_label, surely_differ
+from diversity.finals.labels import surely_differ
+from diversity.finals.moments import compare_moments
 from diversity.finals.question import Question
 from diversity.finals.units import is_money
 from diversity.finals.value import Amount, Kind, Value
 
 _DIGITS = re.compile(r"\d+")
+_BETWEEN = re.compile(r"[.,;:()\[\]{}]|(?<=\d)-|\b0+(?=\d)")
+_SIGNED = re.compile(r"\d+|[^\w\s]")
 # A letter after a number may be a unit or a scale, and a time of day may be a ratio.
-_MAY_BE_AMOUNT = re.compile(r"\d [^\W\d]|^[\d.,]+[^\W\d]$|:")
+_MAY_BE_AMOUNT = re.compile(r"\d [^\W\d]|^[\d.,]+[^\W\d]{1,2}$|:")
+_IN_BRACKETS = re.compile(r"\([\d,.]+\)")
+_PROPORTION = re.compile(r"\d+(?: ?: ?\d+){2,}")
 _LIST_OF_NUMBERS = re.compile(r"[-\d./ ]+(?:[,;][-\d./ ]+)+")
 # Multiplying by a variable, or squaring, gives an equation of the same curve.
 _NOT_POLYNOMIAL = re.compile(r"/\(?\d*[A-Za-z]|√\(?\d*[A-Za-z]|[a-z]{3}|ln|\^\(?[-a-z]|\|")
@@ -29,17 +34,39 @@ def are_equal(
             return None
     if a.key == b.key or a.key in b.also or b.key in a.also:
         return None if a.parts and _may_be_out_of_order(a, b, question) else True
+    if Kind.DATE in (a.kind, b.kind) or (a.readings and b.readings):
+        return compare_moments(a, b, b_is_expected=b_is_expected)
+    if _may_be_loss(a, b) or _may_be_loss(b, a):
+        return None
     if a.amount and b.amount and not (a.is_as_written or b.is_as_written):
         return compare_amounts(a.amount, b.amount, question.scale, b_is_expected=b_is_expected)
     if a.kind is b.kind is Kind.MATHS:
-        return _compare_maths(a, b, question)
+        equal = _compare_maths(a, b, question)
+        return None if equal is False and _may_be_respelled(a, b) else equal
     if a.kind is b.kind is Kind.LABEL:
         return False if surely_differ(a, b, question.lower, question.asks_for_order) else None
-    return False if a.kind is b.kind or _kinds_differ(a, b, question) else None
+    return False if a.kind is b.kind or _is_other_than_an_option(a, b, question) else None
 
 
 def _is_unknown_unit(a: Amount, b: Amount) -> bool:
+    if a.noun and b.noun:
+        # They may be two units, or two titles such as "12 Monkeys" and "12 Angry Men".
+        are_titles = a.noun[0].isupper() and b.noun[0].isupper()
+        return (a.size != b.size or are_titles) and a.noun[:3] != b.noun[:3]
     return bool(a.noun and b.unit and not is_money(b.unit))
+
+
+def _may_be_loss(a: Value, b: Value) -> bool:
+    """Accountants write -1234 as (1,234)."""
+    return bool(b.amount and b.amount.size < 0 and _IN_BRACKETS.fullmatch(a.shown))
+
+
+def _may_be_respelled(a: Value, b: Value) -> bool:
+    """Whether only the marks between the same numbers differ, as in `3-1` and `3:1`."""
+    if a.symbols or b.symbols or (len(a.parts) == len(b.parts) == 2 and a.parts[0].amount):
+        return False  # The brackets of an interval count.
+    ours, theirs = (_SIGNED.findall(_BETWEEN.sub(" ", one.shown)) for one in (a, b))
+    return ours == theirs or ("".join(ours) == "".join(theirs) and not (a.parts and b.parts))
 
 
 def _may_be_out_of_order(a: Value, b: Value, question: Question) -> bool:
@@ -50,6 +77,8 @@ def _may_be_out_of_order(a: Value, b: Value, question: Question) -> bool:
 
 
 def _compare_maths(a: Value, b: Value, question: Question) -> bool | None:
+    if _PROPORTION.fullmatch(a.shown) and _PROPORTION.fullmatch(b.shown):
+        return None
     if a.is_as_written or b.is_as_written:
         if a.amount and b.amount:
             return None if abs(a.amount.size - b.amount.size) <= abs(a.amount.size) / 1e3 else False
@@ -66,12 +95,18 @@ def _compare_maths(a: Value, b: Value, question: Question) -> bool | None:
     if a.symbols and b.symbols:
         # Other letters may name the same things, and √(x^2) is x wherever x is positive.
         agree_if_positive = str(a.key).split(";")[:2] == str(b.key).split(";")[:2]
-        return None if agree_if_positive or (a.symbols ^ b.symbols) - {"∞"} else False
+        has_constant = all(one.shown.replace(" ", "").endswith("+C") for one in (a, b))
+        has_other_letters = (a.symbols ^ b.symbols) - {"∞"}
+        return None if agree_if_positive or has_constant or has_other_letters else False
     if a.parts or b.parts:
+        if {part.key for part in a.parts + b.parts} <= {a.key, b.key}:
+            return None  # A double root may be named once or twice.
         # `3i+4j` may be the vector (3, 4), and `9.8 ± 0.1` a measurement of 9.8.
-        return None if (a.symbols | b.symbols) - {"∞"} or "±" in a.shown + b.shown else False
-    is_open = any("log" in one.symbols or _MAY_BE_AMOUNT.search(one.shown) for one in (a, b))
-    return None if is_open and (a.amount or b.amount) else False
+        is_open = (a.symbols | b.symbols) - {"∞"} or {"±", "∪"} & {*a.shown, *b.shown}
+        return None if is_open else False
+    may_be_amount = any(_MAY_BE_AMOUNT.search(one.shown) for one in (a, b))
+    may_be_constant = (a.symbols | b.symbols) & {"log", "j"}
+    return None if may_be_constant or (may_be_amount and (a.amount or b.amount)) else False
 
 
 def _compare_right_side(equation: Value, other: Value, question: Question) -> bool | None:
@@ -86,25 +121,21 @@ def _compare_right_side(equation: Value, other: Value, question: Question) -> bo
 
 def _may_pair_off(a: tuple[Value, ...], b: tuple[Value, ...], question: Question) -> bool:
     """Whether two collections may differ only in how their items are rounded or written."""
-    if len(a) != len(b) or {part.key for part in a} == {part.key for part in b}:
+    if {part.key for part in a} == {part.key for part in b}:
+        # A solution may have been named twice, but in a sequence each place counts.
+        return len(a) != len(b) and all(part.parts for part in a)
+    if len(a) != len(b):
         return False
     return all(any(are_equal(x, y, question) is not False for y in b) for x in a)
 
 
-def _kinds_differ(a: Value, b: Value, question: Question) -> bool:
-    kinds = {a.kind, b.kind}
-    if Kind.OPTION in kinds:
-        # Without the list of options, nobody can tell what B stands for.
-        is_unread = Kind.LABEL in kinds or a.is_as_written or b.is_as_written
-        return bool(question.options) and not is_unread
-    if kinds == {Kind.LABEL, Kind.MATHS}:
-        return _unrelated(*((a, b) if a.kind is Kind.LABEL else (b, a)))
-    return True
+def _is_other_than_an_option(a: Value, b: Value, question: Question) -> bool:
+    """Values of two kinds differ only if one is a listed option and the other a plain number.
 
-
-def _unrelated(label: Value, maths: Value) -> bool:
-    """Whether a label has nothing to do with a number or formula: not "Apollo 11" and 11."""
-    if read_label(maths.shown).key == label.key:
+    Any word may be a number, a date or a reply in terms that we do not know.
+    """
+    option, other = (a, b) if a.kind is Kind.OPTION else (b, a)
+    if option.kind is not Kind.OPTION or not other.amount or other.is_as_written:
         return False
-    digits = set(_DIGITS.findall(label.shown))
-    return not digits or not digits >= set(_DIGITS.findall(maths.shown))
+    # Beside options that are words, a number may be the place of one.
+    return option.shown in question.option_values

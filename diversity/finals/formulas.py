@@ -21,7 +21,7 @@ _TOKEN = re.compile(
 _FUNCTION = re.compile(FUNCTIONS)
 # Words, and names such as H2O or e5.
 _NOT_MATHS = re.compile(
-    r"[A-Za-z]{4}|[A-Za-z]\d|[A-Za-z]{2} [A-Za-z]{2}|^[AaI] \d"
+    r"[A-Za-z]{4}|[A-Za-z°]\d|[A-Za-z]{2} [A-Za-z]{2}|^[AaI] \d"
     r"|\b(?:is|are|was|to|of|or|and|in|on|if|so|not?|the|for|per)\b"
 )
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}", "|": "|"}

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from diversity.comparers.base import Ideas
 from diversity.finals.equality import are_equal
-from diversity.finals.labels import look_unrelated
+from diversity.finals.labels import look_unrelated, read_label
+from diversity.finals.phrases import read_whole
 from diversity.finals.question import Question, question_of
 from diversity.finals.readers import read_final, read_given
-from diversity.finals.readers.base import Final
+from diversity.finals.readers.base import Final, Rule
 from diversity.finals.value import Kind, Value
 
 _FEWEST_FREE_WORDS = 4
@@ -40,12 +41,12 @@ def group_by_final_answer(
         return None
     is_marked = any(final.is_marked for final in stated)
     groups = _Groups([final.value for final in stated], question)
-    is_settled = force or all(final.is_given for final in stated)
+    # Where a person has said what the answers are, they are terms, and have no synonyms.
+    is_named = force or any(final.is_given for final in stated)
     if not force and not _are_enough(stated, len(texts), groups):
         return None
-    if not is_settled and not is_marked and _are_free_words(stated, question):
-        return None
-    if not is_settled and not is_marked and groups.may_be_reworded:
+    may_be_reworded = any(_may_be_reworded(*pair) for pair in groups.doubts)
+    if not (force or is_marked) and (may_be_reworded or _are_free_words(stated, question)):
         return None
     keys: list[Hashable] = [
         groups.number_of[final.value] if final else text.strip()
@@ -57,7 +58,7 @@ def group_by_final_answer(
         spans=tuple(
             final and final.span_in(text) for text, final in zip(texts, finals, strict=True)
         ),
-        is_in_doubt=groups.is_in_doubt,
+        is_in_doubt=any(not (is_named and _are_other_words(*pair)) for pair in groups.doubts),
     )
 
 
@@ -88,7 +89,17 @@ def _finals(
             final or read_final(text, question, expects_value=True)
             for text, final in zip(texts, finals, strict=True)
         ]
-    return finals
+    # A response that is only a line like those that the others mark has left out the marker.
+    marked = {len(final.written.split()) for final in finals if final and final.is_marked}
+    return [
+        final or (_bare_line(text, question) if len(text.split()) in marked else None)
+        for text, final in zip(texts, finals, strict=True)
+    ]
+
+
+def _bare_line(text: str, question: Question) -> Final | None:
+    value = None if "\n" in text.strip() else read_whole(text, question)
+    return value and Final(value, Rule.BARE, text.strip())
 
 
 class _Groups:
@@ -96,9 +107,8 @@ class _Groups:
 
     def __init__(self, values: list[Value], question: Question) -> None:
         self.number_of: dict[Value, int] = {}
-        self.is_in_doubt = False
-        # Whether there is a doubt that the meaning of short answers may settle.
-        self.may_be_reworded = False
+        # The pairs from two groups that are not shown to differ.
+        self.doubts: list[tuple[Value, Value]] = []
         self.sizes: Counter[int] = Counter()
         members: list[list[Value]] = []
         # The most frequent go first, so that the order of the responses matters little.
@@ -113,17 +123,20 @@ class _Groups:
                     doubted.append(group[0])
             if number == len(members):
                 members.append([])
-                self.is_in_doubt |= bool(doubted)
-                self.may_be_reworded |= any(_may_be_reworded(value, one) for one in doubted)
+                self.doubts += [(value, one) for one in doubted]
             members[number].append(value)
             self.number_of[value] = number
             self.sizes[number] += count
 
 
+def _are_other_words(a: Value, b: Value) -> bool:
+    has_label = Kind.LABEL in (a.kind, b.kind) and Kind.OPTION not in (a.kind, b.kind)
+    return has_label and look_unrelated(read_label(a.shown), read_label(b.shown))
+
+
 def _may_be_reworded(a: Value, b: Value) -> bool:
-    if a.kind is b.kind is Kind.LABEL:
-        return not look_unrelated(a, b)
-    return Kind.LABEL in (a.kind, b.kind)
+    """Whether this is a doubt that the meaning of short answers may settle."""
+    return Kind.LABEL in (a.kind, b.kind) and not _are_other_words(a, b)
 
 
 def _are_free_words(stated: list[Final], question: Question) -> bool:

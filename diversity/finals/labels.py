@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,7 +32,25 @@ _THAI_OR_LAO = re.compile("[\u0e00-\u0eff]")
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\s,.;:()\"'/-]+")
 _SMALL_WORDS = frozenset(["of", "the", "and", "de", "in", "a", "an", "to"])
-_ABBREVIATION = re.compile(r"[A-Z][a-z]|[A-Z]{2,4}")
+_NAME = re.compile(r"[A-Z][^\W\dA-Z]{2,}")
+_CLASSIFIES = re.compile(r"\b(?:classif|categor|label|sentiment|intent\b|triage|decision|verdict)")
+# No two words of a row mean the same.
+_ROWS = """positive negative neutral
+    approve reject escalate
+    approve deny
+    accept reject
+    pass fail
+    spam ham
+    north south east west
+    left right up down
+    high medium low
+    celsius fahrenheit kelvin
+    red orange yellow green blue purple brown black white
+    mother father son daughter brother sister aunt uncle niece nephew husband wife
+    monday tuesday wednesday thursday friday saturday sunday
+    january february march april may june july august september october november december"""
+_ALTERNATIVES = [frozenset(row.split()) for row in _ROWS.splitlines()]
+_SPELLED_ALIKE = 0.6
 _ROLE = re.compile(r" (?:is|are) ")
 _STEM = 5
 _MOST_WORDS_TO_TELL = 3
@@ -115,12 +134,16 @@ def surely_differ(first: Value, second: Value, prompt: str, is_ordered: bool) ->
         named = set(_WORD.findall(prompt.replace("?", " ")))
         if named.issuperset(word for pair in changed for word in pair):
             return True
-    # A person or a place often has a second name of several words.
-    if len(changed) != 1 or len(ours) != len(theirs) or (len(ours) > 1 and a.is_name and b.is_name):
+    if len(ours) != len(theirs) or len(changed) != 1:
         return False
-    is_symbol = any(_ABBREVIATION.fullmatch(label.shown) for label in (first, second))
-    is_spelled_out = is_symbol and len(b.text) > _STEM
-    return not is_spelled_out and look_unrelated(*map(read_label, changed[0]))
+    if any(set(changed[0]) <= terms for terms in _ALTERNATIVES):
+        return True
+    if not look_unrelated(*map(read_label, changed[0])):
+        return False
+    # Common words have synonyms, and a person or a place often has a second name of several words.
+    are_names = all(_NAME.fullmatch(label.shown) for label in (first, second))
+    is_respelled = SequenceMatcher(None, a.text, b.text).ratio() >= _SPELLED_ALIKE
+    return (are_names and not is_respelled) or bool(_CLASSIFIES.search(prompt))
 
 
 def _is_listed(label: str, prompt: str) -> bool:

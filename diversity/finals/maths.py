@@ -44,7 +44,6 @@ def read_maths(text: str, *, ordered: bool = False, allow_nouns: bool = True) ->
         return None if value and not _has_unit(value) and _WORD_THEN_NUMBER.match(text) else value
     if builder := _SET_BUILDER.fullmatch(text):
         text = builder[1].strip()
-    text = text.replace("<=", "≤").replace(">=", "≥")
     return read_quantity(text, allow_nouns=allow_nouns) or _list(text, ordered, 0)
 
 

@@ -88,6 +88,8 @@ def plain(text: str) -> str:
         text = _from_latex(text)
     if "**" in text:
         text = _POWER.sub("^", text).replace("**", "")
+    if "=" in text:
+        text = text.replace("<=", "≤").replace(">=", "≥").replace(" != ", " ≠ ")
     return " ".join(text.split())
 
 

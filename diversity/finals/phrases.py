@@ -36,9 +36,12 @@ _AFTER_LETTER = re.compile(
     r"$|[).:,;]| ?[-—(]| (?:because|since|as|which|is|and|but)\b|[^\x00-\u024f]| [A-Z\d$]"
 )
 _SEVERAL_LETTERS = re.compile(
-    r"(?:\(?[A-J]\)?(?:[,、和与及] ?|,? (?:and|&) | (?=[A-J]\b)))+\(?[A-J]\)?(?=$|[.:])"
+    r"(?:\(?[A-J]\)?(?:[,;、和与及] ?|,? (?:and|&) | (?=[A-J]\b)))+\(?[A-J]\)?(?=$|[.:])"
 )
+# As in "(A) Neon and (C) Argon".
+_FURTHER_LETTER = re.compile(r"(?:[,;]| and) \(?([A-Ja-j])\)(?! (?:is|are|was|does)\b)")
 _EITHER = re.compile(r"\)? ?(?:or|/) ?\(?[A-J]\b")
+_WORD = re.compile(r"\b(?!inf\b)[A-Za-z]{2}")
 _USUAL_LETTERS = "ABCDEFGHIJ"
 
 
@@ -87,6 +90,11 @@ def read_whole(written: str, question: Question) -> Value | None:
     return value if written.lstrip()[0] == '"' else value._replace(literal=literal_of(written))
 
 
+def is_formula(text: str) -> bool:
+    """Whether a tidied text has no words, so that no number in it may be taken for the answer."""
+    return (text.isascii() and not _WORD.search(text)) or bool(re.search("[≠…]", text))
+
+
 def unread(text: str) -> Value:
     """Take a text as a label, or as a formula that is compared as it is written."""
     if re.search(r"[\^√=<>≤≥≠π∈]|binom|^[\d\W]+$", text):
@@ -111,6 +119,9 @@ def read_letter(text: str, question: Question) -> Value | None:
         return _option("".join(chosen), ordered=question.asks_for_order)
     if not rest:
         return _option(letter)
+    if more := _FURTHER_LETTER.findall(rest):
+        # Without options, these are the answers to the parts of a question.
+        return _option("".join({letter, *map(str.upper, more)})) if question.options else None
     if match[1]:
         return None if re.match(r" ?[+*/^=]", rest) else _option(letter)
     if not question.options:

@@ -6,14 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from diversity.finals.formulas import FUNCTIONS, spelled, work_out
+from diversity.finals.moments import MONTH, read_moment
 from diversity.finals.numbers import DIGITS, IN_WORDS, SCALES, Number, read_number
 from diversity.finals.units import CURRENCY, Unit, read_unit
 from diversity.finals.value import Amount, Kind, Value
 
-MONTH = (
-    r"(?:Jan|Febr?)(?:uary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
-    r"|(?:Sept?|Nov|Dec)(?:ember)?|Oct(?:ober)?"
-)
 _PRICE = re.compile(rf"(-?) ?({CURRENCY}) ?(.+)")
 _SHORT_SCALE = re.compile(r"(?<=\d) ?(k|m[mn]?|bn?)\b", re.IGNORECASE)
 # Where the words after a number begin. One letter that touches it is a variable, as in 6t.
@@ -36,11 +33,11 @@ _SENSE = re.compile(
     r"\b(?:(?:north|south)(?:east|west)?|east|west|(?:counter|anti)?clockwise|increase|decrease"
     r"|profit|loss|factorial|squared|cubed)\b"
 )
-_CLOCK = re.compile(r"(\d\d?)(?::(\d\d))? ?([ap])\.?m\.?|(\d\d?):(\d\d)", re.IGNORECASE)
 _TWO_UNITS = re.compile(r"(\d+ ?[^\W\d]+),? (?:and )?(\d+ ?[^\W\d]+)")
+_OUT_OF = re.compile(r"(\d{1,9}) (?:in|out of) ([1-9]\d{0,8})")
 _DECIMAL = re.compile(r"[-+]?([\d,]*)(?:\.(\d+))?($|[eE]| ?[*x])")
 _POWER = re.compile(r"\^\(?-?\d\)?")
-_DATE = re.compile(r"\d+([-/.])\d+\1\d+")
+_NO_SUM = re.compile(r"\d+([-/.])\d+\1\d+|[\d.]+-[\d.]+")  # A date, a range or a score.
 _ARITHMETIC = re.compile(r"[-+*/:\d\s.()]+")
 _OPERATION = re.compile(r"[\d)] ?[-+*:]|/.*/")
 _TUPLE = re.compile(r"[(\[{][^,]*,.*[)\]}]")
@@ -56,7 +53,11 @@ def read_quantity(text: str, *, allow_nouns: bool = True) -> Value | None:
     number = read_number(text)
     if number is not None:
         return _number(text, number)
-    return _clock(text) or _with_words(text, allow_nouns) or _formula(text) or _two_units(text)
+    if share := _OUT_OF.fullmatch(text):
+        return _number("", Fraction(int(share[1]), int(share[2])))._replace(
+            shown=text, also=(int(share[1]),)
+        )
+    return read_moment(text) or _with_words(text, allow_nouns) or _formula(text) or _two_units(text)
 
 
 def _number(text: str, number: Number) -> Value:
@@ -79,7 +80,7 @@ def _formula(text: str) -> Value | None:
     value = _worked_out(text.replace(":", "/") if is_sum else text)
     if is_sum:
         # A sum is not its result: in many puzzles the sum itself is the answer.
-        amount = value.amount if value and not _DATE.fullmatch(text) else None
+        amount = value.amount if value and not _NO_SUM.fullmatch(text) else None
         return Value(Kind.MATHS, text, text.replace(" ", ""), (), amount, is_as_written=True)
     return value
 
@@ -94,18 +95,6 @@ def _worked_out(text: str) -> Value | None:
     key = ";".join(map(spelled, worked.values))
     amount = Amount(float(first.real)) if key.endswith(" 0") and not worked.symbols else None
     return Value(Kind.MATHS, text, key, (), amount, symbols=worked.symbols)
-
-
-def _clock(text: str) -> Value | None:
-    time = _CLOCK.fullmatch(text)
-    if not time:
-        return None
-    hour, minute = int(time[1] or time[4]), time[2] or time[5] or "00"
-    if not time[3]:
-        return Value(Kind.MATHS, text, f"{hour}:{minute}")
-    of_day = hour % 12 + 12 * (time[3] in "pP")
-    also = (f"{hour}:{minute}", f"{of_day}:{minute}")
-    return Value(Kind.MATHS, text, ("o'clock", of_day, minute), also)
 
 
 def _with_words(text: str, allow_nouns: bool) -> Value | None:

@@ -33,19 +33,7 @@ _QUANTITY = re.compile(
     r"|what (?:percent|fraction|number)"
     r"|(?:what is|what's|find|determine) the (?:\w+ )?(?:value|sum|number|probability|area|total))"
 )
-_QUANTITY_UNSPACED = (
-    "多少",
-    "几",
-    "幾",
-    "いくつ",
-    "いくら",
-    "何個",
-    "何人",
-    "얼마",
-    "몇",
-    "กี่",
-    "เท่า",
-)
+_QUANTITY_UNSPACED = re.compile("多少|几|幾|いくつ|いくら|何個|何人|얼마|몇|กี่|เท่า")
 _SUM = re.compile(r" (?:find|determine|solve|simplify|evaluate|what is|what's|what was)\b")
 _SYMBOLS = re.compile(r"[$\\=]|\d ?[-+*/^×÷%]|\d[^\d ]*+ \D*+\d")
 _OPEN = re.compile(r" (?:why|should|explain|discuss|suggest|compare|how (?:do|can|would|to|is))\b")
@@ -87,7 +75,8 @@ class Question:
         listed: list[re.Match[str]] = []
         for mark in _OPTION.finditer(self.text):
             letter = plain(mark[mark.lastindex or 0]).upper()
-            is_in_step = not run or bool(mark[1]) == bool(run[-1][1]) or len(run) == 1
+            # Options that each start a line are not continued by a letter inside one.
+            is_in_step = len(run) < 2 or bool(mark[1]) or not run[1][1]
             if letter == ascii_uppercase[len(run) % 26] and is_in_step:
                 run.append(mark)
             elif letter == "A" and (mark[1] or not run[0][1]):
@@ -125,7 +114,7 @@ class Question:
             return False
         if _QUANTITY.search(text) or (_SUM.search(text) and _SYMBOLS.search(text)):
             return True
-        return not text.isascii() and any(word in text for word in _QUANTITY_UNSPACED)
+        return not text.isascii() and bool(_QUANTITY_UNSPACED.search(text))
 
     @cached_property
     def is_open(self) -> bool:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from diversity.common.negation import NEGATION
 from diversity.finals.formulas import FUNCTIONS
 from diversity.finals.maths import read_maths
+from diversity.finals.moments import MONTH
 from diversity.finals.notation import MATHS, plain
 from diversity.finals.numbers import DIGITS, IN_WORDS, SCALES
 from diversity.finals.phrases import option_saying, read_phrase, tidied, unread
-from diversity.finals.quantities import MONTH
 from diversity.finals.question import Question, stems
 from diversity.finals.units import CURRENCY, read_unit
 from diversity.finals.value import Kind, Value

@@ -20,7 +20,7 @@ length: .001 mm millimeter millimetre 毫米 мм; .01 cm centimeter centimetre 
 length: 1000 km kilometer kilometre kilómetro kilomètre 公里 千米 км; .0254 in inch inches
 length: .3048 ft foot feet; .9144 yd yard; 1609.344 mi mile
 mass: 1 g gram gramo gramme gramm 克 г; .001 mg milligram; 1000 kg kilogram kilo 千克 公斤 кг
-mass: 453.59237 lb pound; 28.349523125 oz ounce; 1e6 tonne ton
+mass: 453.59237 lb pound; 28.349523125 oz ounce; 1e6 tonne
 time: 1 s sec second segundo seconde sekunden 秒 초 секунд; .001 ms millisecond
 time: 60 min minute minuto minuten 分钟 분 минут
 time: 3600 h hr hour hora heure stunden 小时 時間 시간 часов
@@ -53,7 +53,8 @@ capacitance: 1 F farad
 flux density: 1 T tesla
 frequency: 1 Hz hz hertz; 1000 khz; 1e6 mhz; 1e9 ghz
 amount: 1 mol mole
-data: 1 byte; 1e3 kb; 1e6 mb; 1e9 gb; 1e12 tb
+amount/volume: 1 M; .001 mM
+data: 1 byte; 1e3 kb; 1e6 mb; 1e9 gb; 1e12 tb; 125e3 Mb; 125e6 Gb
 before Christ: 1 bc bce
 """
 _ZEROS = dict.fromkeys(("°c", "celsius"), Fraction("273.15")) | dict.fromkeys(
@@ -66,34 +67,23 @@ _NAMED = {
     for name in names
 }
 _PREFIXES = {"n": -9, "μ": -6, "m": -3, "k": 3, "M": 6, "G": 9}
+_TAKE_A_PREFIX = "m g s l J eV W N Pa V A Ω C F Hz mol"
 _UNITS = {
     prefix + name: Unit(_NAMED[name].dimension, _NAMED[name].size * Fraction(10) ** power)
     for prefix, power in _PREFIXES.items()
-    for name in (
-        "m",
-        "g",
-        "s",
-        "l",
-        "J",
-        "eV",
-        "W",
-        "N",
-        "Pa",
-        "V",
-        "A",
-        "Ω",
-        "C",
-        "F",
-        "Hz",
-        "mol",
-    )
+    for name in _TAKE_A_PREFIX.split()
 } | _NAMED
 SHARE = _UNITS["%"]
 _MONEY = ("dollar", "euro", "sterling", "yen", "rupee", "won", "rouble")
+# As "pound" does, or the C of "25 C".
+_SHARE_A_NAME = [{"mass", "sterling"}] + [
+    {"temperature", other} for other in ("degree", "charge", "capacitance")
+]
 _RESPELLINGS = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in {
         r"^(?:per cent|percentage points?|por c[ie]+nto|pour cent)\b": "%",
+        r"^basis points?": "bps",
         r"^(?:° ?|degrees? )([cf])(?:elsius|ahrenheit)?\b": r"°\1",
         r"^(?:square|sq\.?) (\w+)|^(\w+) squared": r"\1\2^2",
         r"^cubic (\w+)|^(\w+) cubed": r"\1\2^3",
@@ -133,7 +123,7 @@ def read_unit(words: str) -> tuple[Unit, ...]:
 
 def _named(name: str) -> Unit | None:
     name = name.rstrip(".,")
-    lower = name.lower()
+    lower = name.lower() if len(name) > 1 or name == "L" else name  # G is no gram.
     singular = lower.removesuffix("s") if len(name) > 2 else ""
     return _UNITS.get(name) or _NAMED.get(lower) or _NAMED.get(singular)
 
@@ -159,7 +149,7 @@ def may_measure_the_same(a: Unit, b: Unit) -> bool:
     """Whether units of two dimensions may be one after all, as `N m` and `J` are."""
     dimensions = {a.dimension, b.dimension}
     is_compound = any("/" in one or len(set(one.split("*"))) > 1 for one in dimensions)
-    return is_compound or dimensions in ({"degree", "temperature"}, {"mass", "sterling"})
+    return is_compound or dimensions in _SHARE_A_NAME
 
 
 def sizes_like(unit: Unit) -> set[float]:

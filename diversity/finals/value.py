@@ -13,6 +13,7 @@ class Kind(IntEnum):
     OPTION = auto()
     YES_OR_NO = auto()
     LABEL = auto()
+    DATE = auto()
 
 
 class Amount(NamedTuple):
@@ -46,5 +47,7 @@ class Value(NamedTuple):
     """What all the rearrangements of an equation share."""
     is_as_written: bool = False
     """Its key is only its spelling, so another key does not show another value."""
+    readings: tuple[tuple[int, ...], ...] = ()
+    """What a date or a time of day may stand for, the largest unit first."""
     literal: str = ""
     """Its one spelling, if it is a quoted string or holds one."""

@@ -61,9 +61,14 @@ def are_right_calls(text: str, expected: str) -> bool | None:
 
 
 def _differ(a: dict[str, Any], b: dict[str, Any]) -> bool:
-    """An argument that only one call has may be a default, so it shows nothing."""
-    ours, theirs = a["arguments"], b["arguments"]
-    if a["name"] != b["name"] or not (isinstance(ours, dict) and isinstance(theirs, dict)):
-        return bool(a["name"] != b["name"])
-    pairs = ((str(ours[name]), str(theirs[name])) for name in ours.keys() & theirs.keys())
-    return any(x != y and is_correct("", y, given=x) is False for x, y in pairs)
+    return bool(a["name"] != b["name"]) or _values_differ(a["arguments"], b["arguments"])
+
+
+def _values_differ(ours: Any, theirs: Any) -> bool:
+    """An argument that only one call has may be a default, and a list may be in any order."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return any(_values_differ(ours[name], theirs[name]) for name in ours.keys() & theirs.keys())
+    if isinstance(ours, list) and isinstance(theirs, list):
+        is_short = max(len(ours), len(theirs)) <= _MOST_CALLS
+        return is_short and any(all(_values_differ(a, b) for a in ours) for b in theirs)
+    return ours != theirs and is_correct("", str(theirs), given=str(ours)) is False

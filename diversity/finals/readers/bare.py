@@ -4,8 +4,9 @@ import re
 
 from diversity.finals.labels import read_label, read_reply, word_count
 from diversity.finals.literals import literal_of
+from diversity.finals.moments import read_moment
 from diversity.finals.numbers import IN_WORDS, with_decimal_points
-from diversity.finals.phrases import read_phrase, read_whole, tidied
+from diversity.finals.phrases import is_formula, read_phrase, read_whole, tidied, unread
 from diversity.finals.question import Question
 from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Rule
 from diversity.finals.value import Value
@@ -40,9 +41,11 @@ def _bare(text: str, question: Question, expects_value: bool) -> Value | None:
     if question.options and "，" in text and not text.replace("，", "").isascii():
         return None
     if text.count(" ") >= MOST_BARE_WORDS and _SENTENCE.match(text):
-        return None
+        return read_moment(text.removesuffix("."))
     bare = tidied(with_decimal_points(text, question.text[-200:]))
     value = read_phrase(bare, question, allow_nouns=question.asks_for_quantity) if bare else None
+    if not value and bare and expects_value and is_formula(bare):
+        return unread(bare)
     if value or not bare or word_count(bare) > MOST_BARE_WORDS:
         return value
     is_term = not re.search(r"[!?<>=^{}()\[\];\\_]|\d [a-z]+ ", text) and any(

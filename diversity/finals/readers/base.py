@@ -11,12 +11,22 @@ from diversity.finals.value import Value
 
 HEAD, _TAIL = 2000, 10_000
 MOST_BARE_WORDS = 3
+_ENDING = 160
 _FENCE = re.compile(r"```[^\n`]*+\n(.*?)(?:```|\Z)", re.DOTALL)
 _JSON = re.compile(r"\s*+(?:\{\s*+[\"']|\[\s*+[\"'{]|\[\]|null\s*$)")
 _CODE = re.compile(
     r"\n[ \t]*+(?:(?:def|class) \w+[(:]|return\b[^\n]*+(?<![a-z][.,])(?:\n|$)|import [\w.]+\n"
     r"|from [\w.]+ import |#include|(?:const|let|var|int) \w+ ?=[^\n]*;|function \w*\(|print\("
-    r"|SELECT\s|(?:for|if|while) [^\n]*+(?<=[:{])\n[ \t])"
+    r"|(?:SELECT|UPDATE|DELETE|INSERT)\s[^\n:]|SELECT\n"
+    r"|(?:for|if|while) [^\n]*+(?<=[:{])\n[ \t])"
+)
+
+
+# Weaker signs, which count only at the end of a text that has no closing stop and no LaTeX.
+_LIKE_CODE = re.compile(
+    r"\b(?!max|min|gcd|lcm|sqrt|sin|cos|tan|log|exp)[A-Za-z]*[a-z]{3}[(_][\w)]|[A-Z]{3}\(|`"
+    r"|\b[a-z]+\.[a-z]{2}|==|:=|<- | \| [a-z]| -[a-z] |[;}]$|\nAction:"
+    r"|\n(?:select|update|delete|from|for|local|def)\s"
 )
 
 
@@ -75,6 +85,13 @@ class Response:
         self.may_state_answer = bool(self.prose) and not ("\0" in self.prose and "```" in text)
 
     @property
+    def may_be_code(self) -> bool:
+        """A command or a query often ends in a number, which concludes nothing."""
+        ending = "\n" + self.text[-_ENDING:].strip()
+        is_sentence = ending.endswith((".", "!", "。", "*")) or "\\" in ending or "$" in ending
+        return not is_sentence and bool(_LIKE_CODE.search(ending))
+
+    @property
     def working_ends_at(self) -> int:
         """What stands before a heading such as "Answer:" is working, whatever follows it."""
         for marker in self.markers:
@@ -94,7 +111,11 @@ def _prose(text: str) -> str:
         return ""
     has_code = "`" in text and "```" in text
     text = (_FENCE.sub(_unfenced, text) if has_code else text).strip()
-    return "" if _CODE.search("\n" + text) else text
+    return "" if is_bare_code(text) else text
+
+
+def is_bare_code(text: str) -> bool:
+    return bool(_CODE.search("\n" + text))
 
 
 def _unfenced(fence: re.Match[str]) -> str:

@@ -74,7 +74,7 @@ _LEAD_IN = re.compile(r"(?:based on|according to|from|so|thus|therefore|hence)\b
 
 
 def read(response: Response) -> Final | None:
-    if not response.may_state_answer:
+    if not response.may_state_answer or response.may_be_code:
         return None
     text = response.prose[response.working_ends_at :]
     return concluded(text, response.question, expects_value=response.expects_value)

@@ -7,7 +7,14 @@ from diversity.finals.labels import word_count
 from diversity.finals.literals import literal_of
 from diversity.finals.markers import Marker, Sign
 from diversity.finals.numbers import with_decimal_points
-from diversity.finals.phrases import LONGEST_PHRASE, read_phrase, read_whole, tidied, unread
+from diversity.finals.phrases import (
+    LONGEST_PHRASE,
+    is_formula,
+    read_phrase,
+    read_whole,
+    tidied,
+    unread,
+)
 from diversity.finals.question import Question
 from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Rule
 from diversity.finals.readers.conclusion import concluded, sentences_of
@@ -24,6 +31,8 @@ _CLAUSE = re.compile(
 )
 _BULLET = re.compile(r"^ *(?:[-*•]|\d\d?[.)]) ")
 _LIST = re.compile(r"[ *]*+\s*?(?:\n *(?:[-*•]|\d\d?[.)]) [^\n]+){2,}")
+_PARTS = re.compile(r"\(?a\) [^\n]{1,80}[\s(]b\) ")
+_TOKEN = re.compile(r"-?[\w.]+")
 _SUM = re.compile(r"\d ?[-+*/×x] ?\$?\d[^=\n]{0,40}=")
 _CHECK = re.compile(r"\b(?:check|verif|confirm|explanation|because|since)", re.IGNORECASE)
 _BOLD = re.compile(r"\*\*([^*\n]{1,120})\*\*")
@@ -130,6 +139,8 @@ def first_line(rest: str) -> str:
 
 
 def after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
+    if sign is Sign.HEADED and (whole := _in_several_parts(rest)):
+        return read_whole(whole, question)
     simple = _SIMPLE.match(rest)
     if simple:
         return read_phrase(simple[1], question)
@@ -148,7 +159,9 @@ def after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
     if text.endswith("}") and "{" not in text and text[0] not in ")]>}":
         text = tidied(text[:-1])
     allow_nouns = sign is not Sign.VALUE or question.asks_for_quantity
-    value = read_phrase(text, question, allow_nouns=allow_nouns) or _before_remark(text, question)
+    value = read_phrase(text, question, allow_nouns=allow_nouns)
+    if not value and "…" not in text:
+        value = _before_remark(text, question)
     if value or sign is Sign.VALUE:
         return value
     bold = _BOLD.match(sentence)
@@ -158,6 +171,16 @@ def after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
     if not value and sign is Sign.HEADED:
         value = _in_sentence(rest, text, question)
     return value or _label(text, sign, question)
+
+
+def _in_several_parts(rest: str) -> str:
+    """Return an answer that is a table, a grid, lines of one form, or parts (a) and (b)."""
+    block = _LEADING_MARKS.sub("", rest.replace("|", "¦"), count=1).partition("\n\n")[0]
+    first, second, *_ = (_TOKEN.sub("0", line.strip()) for line in f"{block}\n".split("\n"))
+    starts_below = not rest.partition("\n")[0].strip("* \r")
+    are_rows = starts_below and first == second and not _LIST.match(rest) and "=" not in first
+    is_table = starts_below and first.startswith("¦")
+    return block.replace("¦", "|") if are_rows or is_table or _PARTS.match(block) else ""
 
 
 def _before_remark(text: str, question: Question) -> Value | None:
@@ -179,7 +202,7 @@ def _in_sentence(rest: str, text: str, question: Question) -> Value | None:
     is_name = (
         text.isascii() and word_count(text) <= MOST_BARE_WORDS and not question.asks_for_quantity
     )
-    if question.is_open or (is_name and " is " not in text):
+    if question.is_open or (is_name and " is " not in text) or is_formula(text):
         return None
     if question.asks_for_quantity or len(rest) < LONGEST_PHRASE:
         stated = concluded(rest, question, expects_value=True)

@@ -290,3 +290,11 @@ def test_calls_that_differ_only_in_prose_are_in_doubt():
 )
 def test_calls_are_wrong_only_where_that_is_shown(text, grade):
     assert are_right_calls(text, "[go(to='Oslo', n=2)]") is grade
+
+
+@pytest.mark.parametrize(
+    ("stops", "grade"),
+    [(["Rome", "Oslo"], None), (["Oslo", "RM"], None), (["Oslo", "Lima"], False)],
+)
+def test_a_list_in_a_call_may_be_in_any_order(stops, grade):
+    assert are_right_calls(f"[go(via={stops})]", "[go(via=['Oslo', 'Rome'])]") is grade

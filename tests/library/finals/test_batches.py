@@ -26,6 +26,7 @@ def idea_of(texts, *arguments, **options):
         (["5 km", "5 m", "5", "5 km"], (0, 1, 0, 0)),
         (["50%", "50", "0.5"], (0, 0, 1)),
         (["Answer: 18", "Answer: 18", "She is left with 18 eggs."], (0, 0, 0)),
+        (["<answer>Ann lies, and Bo lies</answer>"] * 2 + ["Ann rests, and Bo lies"], (0, 0, 1)),
         (["Answer: Paris", "Answer: Paris, France", "Answer: Lyon"], (0, 1, 2)),
     ],
 )
@@ -77,6 +78,8 @@ def test_when_only_some_responses_have_a_final(texts, ideas):
         (["12.6 km", "8 miles"], True),
         (["The answer is B.", "The answer is gallium."], True),
         (["Mark Twain", "Samuel Clemens"], True),
+        (["doctor", "physician"], True),
+        (["Answer: none", "Answer: 0"], True),
         ([r"\boxed{0.33}", r"\boxed{\frac13}"], True),
         (["Answer: 1, 2", "Answer: 2, 1"], True),
         ([r"\boxed{204}", r"\boxed{205}"], False),

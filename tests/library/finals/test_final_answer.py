@@ -204,6 +204,17 @@ def test_a_plainly_stated_answer_is_read(prompt, text, final):
         ("Find 2+2 in Python.", "Use this:\n```python\nx = 2 + 2\n```\nSo it prints 4."),
         ("", "total = 0\nfor x in xs:\n    total = total + 1\nreturn total"),
         ("", "SELECT 1 FROM t WHERE a = 5"),
+        *(
+            ("How many are there?", code)
+            for code in (
+                "select count(*) from orders where x = 5",
+                "UPDATE orders SET a = 5",
+                "MATCH (n:User) WHERE n.age = 5 RETURN count(n)",
+                "grep -c foo orders.txt | head -n 5",
+                "total <- sum(orders)\nn = 5",
+                "Action: search\nAction Input: 5",
+            )
+        ),
         ("", "9^9^9^9"),
         ("Write a word problem.", "Tom has 3 cats and gets 2. How many?\n\nAnswer: 5"),
         ("How much should I charge?", "Agencies ask $5,000. So start at $200 and go up."),
