@@ -20,7 +20,7 @@ def compare(answers: Answers) -> Comparison | None:
         return None
     values = np.frombuffer(answers.judged, "<f4")
     judged = Similarities(answers.judged, float(values.mean()))
-    return Comparison.of_similarities(judged, answers.meaning_threshold, answers.told_apart)
+    return prose.by_meaning(answers, judged, answers.told_apart)
 
 
 def is_needed(answers: Answers) -> bool:

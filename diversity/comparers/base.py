@@ -48,6 +48,10 @@ class Similarities(NamedTuple):
         row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         matrix = pairwise_similarity(row_of)
         values = [matrix[a][b] for a, b in combinations(map(row_of.__getitem__, texts), 2)]
+        return cls.of_values(values)
+
+    @classmethod
+    def of_values(cls, values: Sequence[float]) -> Self:
         mean = sum(values) / len(values) if values else 1.0
         return cls(struct.pack(f"<{len(values)}f", *values), mean)
 

@@ -84,6 +84,21 @@ def test_only_prose_is_compared_by_meaning(api, project, first, ideas):
     assert api.get(f"batches/{uid}")["ideas"] == ideas
 
 
+@pytest.mark.parametrize(
+    ("others", "ideas"),
+    [
+        (["The answer is 12.", "The answer is 13."], [0, 0, 0, 1, 2]),
+        (["The answer is 12.", r"So we get \boxed{12}"], [0, 0, 0, 1, 1]),
+        (["def twice(x):\n    return 2 * x", '[search(q="jobs")]'], [0, 0, 0, 1, 2]),
+    ],
+)
+def test_a_few_exact_answers_among_prose_are_not_joined_by_meaning(api, project, others, ideas):
+    uid = api.send({"phase_responses": [*UNREAD, *others]})[0]["id"]
+    give_meaning(project, 0.99)
+    batch = api.get(f"batches/{uid}")
+    assert (batch["compared_by"], batch["idea_of"]) == ("meaning", ideas)
+
+
 def test_the_filter_the_totals_and_the_export_agree(api, project):
     batches = [READ, READ, [*READ, UNREAD[0]], [PROSE]]
     ids = [each["id"] for each in api.send(*({"phase_responses": texts} for texts in batches))]
