@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from diversity.common.negation import NEGATION
+from diversity.comparers.structure.json_text import find_json, may_hold_json
 from diversity.differences.words import FUNCTION_WORDS, MARKS
 
 FEWEST_ITEMS = 3
@@ -27,6 +28,8 @@ _ITEM = re.compile(
     r" *+(?P<text>\S.*)",
     re.MULTILINE,
 )
+_WITH_COMMAS = re.compile(r"(?:[\w'-]++(?: [\w'-]++){0,3}+(?:, |\.?$))++")
+_TITLE_KEYS = ("title", "name", "idea", "suggestion", "item", "text")
 _TITLE = re.compile(r"\*\*([^*]{2,80}+)\*\*|([^:]{2,60}?)(?:: | [-–—] )")
 _NUMBERED = re.compile(r"(?:idea|option|suggestion|tip|use|name|item) #?\d+", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*+\)")
@@ -62,12 +65,14 @@ class Item(NamedTuple):
 
 def distinct_items(prompt: str, texts: Sequence[str]) -> list[Item] | None:
     """Return the different items, most often given first, or None unless most texts are lists."""
+    request = prompt[-_PROMPT_END:]
+    if not prompt or _ASKS_FOR_LIST.search(request):
+        texts = [_as_lines(text, is_asked=bool(prompt)) for text in texts]
     if 2 * sum(text.count("\n") >= FEWEST_ITEMS - 1 for text in texts) <= len(texts):
         return None
     lists = [_items_in(text) for text in texts]
     if 2 * sum(map(bool, lists)) <= len(texts) or sum(map(len, lists)) > MOST_ITEMS:
         return None
-    request = prompt[-_PROMPT_END:]
     if not _ASKS_FOR_LIST.search(request):
         if len(prompt) > _LONGEST_OPEN_QUESTION or _ASKS_FOR_WORKING.search(request):
             return None
@@ -77,6 +82,26 @@ def distinct_items(prompt: str, texts: Sequence[str]) -> list[Item] | None:
     if 2 * sum(map(bool, lists)) <= len(texts):
         return None
     return _grouped(lists, _stems(request))
+
+
+def _as_lines(text: str, is_asked: bool) -> str:
+    """Rewrite a JSON array, or a line of short items with commas between, as a Markdown list."""
+    if len(text) > MOST_ITEMS * ITEM_CHARACTERS:
+        return text
+    value = find_json(text, anywhere=False) if may_hold_json(text) else None
+    if isinstance(value, dict):
+        arrays = [each for each in value.values() if isinstance(each, list)]
+        value = arrays[0] if len(arrays) == 1 else None
+    elif value is None and is_asked and _WITH_COMMAS.fullmatch(text.strip()):
+        value = re.split(r", (?:and )?", text.strip().removesuffix("."))
+    names = [_title_in(item) for item in value] if isinstance(value, list) else []
+    return "\n".join(f"- {name}" for name in names) if names and all(names) else text
+
+
+def _title_in(item: object) -> str:
+    if isinstance(item, dict):
+        item = next((item[key] for key in _TITLE_KEYS if key in item), None)
+    return " ".join(item.split()) if isinstance(item, str) else ""
 
 
 def _items_in(text: str) -> list[re.Match[str]]:
@@ -99,12 +124,16 @@ def _stands_alone(items: list[re.Match[str]]) -> bool:
 def _grouped(lists: list[list[re.Match[str]]], asked: frozenset[str]) -> list[Item]:
     items: list[Item] = []
     number_of: dict[frozenset[str], int] = {}
+    spelled: dict[str, frozenset[str]] = {}
     holding: dict[str, list[frozenset[str]]] = defaultdict(list)
     for position, lines in enumerate(lists):
         for line in lines:
             text = _name_of((line["bold"] or "") + line["text"], asked)
             words = _stems(_ASIDE.sub("", text))
             words = words - asked or words or frozenset([text.casefold()])
+            # "Door stop" and "doorstops" have no word in common.
+            letters = "".join(_WORD.findall(text.casefold())).removesuffix("s")
+            words = spelled.setdefault(letters or text, words)
             if words not in number_of:
                 near = (other for word in sorted(words) for other in holding[word])
                 same = next((other for other in near if _are_same(words, other)), None)

@@ -54,5 +54,22 @@ def test_a_title_that_only_numbers_an_item_is_not_the_item():
     assert list(counted(ASKED, texts)) == ["Oven", "Wall", "Path", "Stool", "Weight"]
 
 
+def test_a_list_may_be_json_or_a_line_with_commas():
+    texts = [
+        '```json\n["Wall", "Door stop", "Oven"]\n```',
+        '{"uses": [{"title": "Doorstop", "why": "Heavy"}, {"title": "Path"}, {"title": "Wall"}]}',
+        "Wall, stool, and path.",
+    ]
+    assert counted(ASKED, texts) == {
+        "Wall": [0, 1, 2],
+        "Door stop": [0, 1],
+        "Path": [1, 2],
+        "Oven": [0],
+        "stool": [2],
+    }
+    assert distinct_items("Sort these words: c, b, a", ['["a", "b", "c"]'] * 2) is None
+    assert distinct_items(ASKED, ["[1, 2, 3]"] * 2) is None
+
+
 def test_most_responses_must_be_lists():
     assert distinct_items(ASKED, ["- Wall\n- Path\n- Oven", "Build a wall."]) is None
