@@ -10,14 +10,19 @@ and `drafts.select`. Run tests/release/test_duplicates.py after changing any of 
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from dashboard.batches import drafts, identity
 from dashboard.batches.identity import Arrival
-from dashboard.batches.records import RunRecord
+from dashboard.batches.records import STRICT_PHASE_FIELDS, Phase, RunRecord
+from dashboard.common import json_size
 from dashboard.common.db import chunked
+from dashboard.common.values import is_absent
 from dashboard.comparers.scoring import Scores
+from diversity.formats.records import OF_A_PHASE
+from diversity.formats.values import as_json, field_name
 
 
 def newest_export(arrivals: Sequence[Arrival], until: datetime | None) -> datetime | None:
@@ -34,21 +39,44 @@ def may_have_scored_id(record: RunRecord, until: datetime | None) -> bool:
     return record.timestamp <= until if record.timestamp else bool(record.place)
 
 
-def identify(arrivals: Sequence[Arrival]) -> Iterator[Arrival]:
-    """Yield each record under the identity that it has once it is filled in."""
-    for part in chunked(arrivals, drafts.SCORED_TOGETHER):
-        scored = drafts.score([_usable(a.record) if _needs_scores(a.record) else {} for a in part])
-        for each, scores in zip(part, scored, strict=True):
-            yield identity.identify(_filled_in(each.record, scores), each.time)
+def identify(arrivals: Sequence[Arrival]) -> Iterator[tuple[Arrival, Arrival]]:
+    """Yield each arrival with each identity that its record may have had once it was filled in."""
+    readings = [(each, record) for each in arrivals for record in _readings(each.record)]
+    for part in chunked(readings, drafts.SCORED_TOGETHER):
+        scored = drafts.score([_usable(one) if _needs_scores(one) else {} for _, one in part])
+        for (each, record), scores in zip(part, scored, strict=True):
+            yield each, identity.identify(_filled_in(record, scores), each.time)
 
 
-def as_exported(arrival: Arrival) -> Arrival | None:
-    """An export does not say which fields we read of the calls, so they count in its identity."""
-    record = arrival.record
-    if not (record.volatile or any(phase.volatile for phase in record.phases or ())):
-        return None
-    phases = record.phases and [replace(phase, volatile=()) for phase in record.phases]
-    return replace(arrival, record=replace(record, phases=phases, volatile=()))
+def _readings(record: RunRecord) -> Iterator[RunRecord]:
+    yield record
+    if record.volatile or any(phase.volatile for phase in record.phases or ()):
+        # An export does not say which fields we read of the calls, so they count in its identity.
+        exported = record.phases and [replace(phase, volatile=()) for phase in record.phases]
+        yield replace(record, phases=exported, volatile=())
+    phases = [_student_lifted(phase) for phase in record.phases or []]
+    if phases and phases != record.phases:
+        yield replace(record, phases=phases, students=[phase.student for phase in phases])
+
+
+def _student_lifted(phase: Phase) -> Phase:
+    """Release 1.1 read `{"student": "Ann", "mark": "B"}` as Ann's answer `{"mark": "B"}`."""
+    sent = {key: value for key, value in phase.fields.items() if key != "response"}
+    with suppress(ValueError, RecursionError):
+        if phase.answer is None:
+            text = phase.response or ""
+            sent = json_size.loads(text) if text.startswith("{") else {}
+        lifted = {key: value for key, value in sent.items() if field_name(key) in OF_A_PHASE}
+        rest = {key: value for key, value in sent.items() if key not in lifted}
+        fields = {"response": as_json(rest)} | {k: sent[k] for k in sent.keys() & {"answer"}}
+        for key, value in lifted.items():
+            if not (strict := STRICT_PHASE_FIELDS.get(field_name(key))):
+                fields[key] = value
+            elif not is_absent(value):
+                fields[field_name(key)] = strict.read(value)
+        if "student" in fields and rest.keys() - {"answer"}:
+            return Phase.of(fields)
+    return phase
 
 
 def _usable(record: RunRecord) -> dict[int, str]:

@@ -263,15 +263,12 @@ def _adopt_scored_identities(
     ]
     if not doubtful:
         return
-    forms = [
-        (each, form) for each in doubtful for form in (each, older_ids.as_exported(each)) if form
-    ]
-    scored = list(older_ids.identify([form for _, form in forms]))
-    uids = [each.uid for each in scored if each.uid not in stored]
+    scored = list(older_ids.identify(doubtful))
+    uids = [other.uid for _, other in scored if other.uid not in stored]
     stored |= _find(project, uids)
     known = {*digests, *stored, *_find_pruned(project, uids)}
-    for (each, _), other in zip(forms, scored, strict=True):
-        if other.digest == digests[each.uid] if other.uid == each.uid else other.uid in known:
+    for each, other in scored:
+        if other.digest == digests.get(each.uid) if other.uid == each.uid else other.uid in known:
             each.uid, each.digest = other.uid, other.digest
 
 

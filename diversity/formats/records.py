@@ -17,6 +17,7 @@ _OF_THE_ANSWER = frozenset(
     {"correct", "reward", "reasoning", "finish_reason", "usage"}
     | {"input_tokens", "output_tokens", "cost"}
 )
+OF_A_PHASE = _OF_THE_CALL | _OF_THE_ANSWER | {"error"}
 _NUMBERS = ("seed", "latency_ms")
 # What is read into a completion's responses. Its other fields stay, as unknown ones.
 _COMPLETION_BODY = frozenset(
@@ -118,7 +119,7 @@ def _taken_apart(entry: Fields) -> tuple[Fields, object]:
     is_from_api = read_choices(entry) is not None
     if not is_from_api and "student" not in named:
         return {}, entry
-    lifted = _OF_THE_CALL | _OF_THE_ANSWER | {"error"} | (set() if is_from_api else _SETTINGS)
+    lifted = OF_A_PHASE | (set() if is_from_api else _SETTINGS)
     if not is_from_api and "error" not in names and names - lifted - {"answer"}:
         return {}, entry  # Its `student` is data, as in {"student": "Ann", "mark": "B"}.
     given = {key: value for key, value in entry.items() if field_name(key) in lifted | {"answer"}}

@@ -38,9 +38,17 @@ SHAPES = [
 COMPLETION, MESSAGE = on_the_wire(chat("x", "y")), on_the_wire(claude("x"))
 RESPONSE = on_the_wire(responses_api("x", temperature=0.5, instructions="Be brief."))
 REQUEST = {"messages": [{"role": "user", "content": "Why?"}], "system": "Be brief.", "top_p": 1}
+WITH_STUDENTS = [
+    {"student": "Ann", "mark": "B"},
+    {"Student": " Bo ", "answer": 4, "why": ["é", 1.5], "seed": "7", "model": "", "correct": 1},
+    {"student": "Cy", "answer": "4", "temperature": 0.5},
+    {"student": "Di", "answer": "4"},
+]
 NEW_IN_1_1 = [
     {"phase_responses": [COMPLETION, MESSAGE]},
     {"response": COMPLETION},
+    {"phase_responses": WITH_STUDENTS},
+    {"phase_responses": ['{"student": "Ann", "mark": "B"}', "B"]},
     {"prompt": REQUEST, "phase_responses": [RESPONSE, {"response": COMPLETION, "temperature": 1}]},
 ]
 TIME = ago(days=2)
