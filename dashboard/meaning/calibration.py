@@ -1,19 +1,20 @@
 """How well similarities separate batches labelled "same" from those labelled "different"."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from diversity.comparers.base import Comparison, Similarities
+from diversity.differences.near_copies import Pair
 
 LOWEST_PERCENT = 5
 
 
-def converges_up_to(similarities: Similarities) -> float:
+def converges_up_to(similarities: Similarities, apart: Collection[Pair] = ()) -> float:
     """Return the highest threshold, in hundredths, at which these answers converge."""
 
     def is_diverse(percent: int) -> bool:
-        return not Comparison.of_similarities(similarities, percent / 100).agrees
+        return not Comparison.of_similarities(similarities, percent / 100, apart).agrees
 
     return bisect_left(range(1, 101), True, key=is_diverse) / 100
 

@@ -35,6 +35,16 @@ def test_calibrate_reports_auc_recall_and_false_alarms_at_the_projects_threshold
     assert figures == ["no", "4", "0.875", "0.78", "50.0%", "0.0%"]
 
 
+def test_calibrate_counts_the_batches_that_would_converge(tmp_path):
+    """Eight copies and two others have a mean similarity over 0.6, but no idea holds 90%."""
+    file = tmp_path / "mostly.jsonl"
+    file.write_text(
+        json.dumps({"responses": APART[:1] * 8 + APART[1:2] * 2, "same_meaning": False})
+    )
+    (row,) = json.loads(run("calibrate", file, "--threshold=0.6", "--json"))["results"]
+    assert row["false_alarm_rate"] == 0
+
+
 def test_calibrate_takes_another_threshold_and_adds_up_several_files(path, tmp_path):
     other = tmp_path / "windows.jsonl"
     other.write_text(LINES.replace("same_meaning", "Same Meaning"), "utf-16", newline="\r\n")

@@ -2,8 +2,9 @@ import hashlib
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.conf import settings
 from django.core.management import CommandError
@@ -15,15 +16,17 @@ from dashboard.batches import drafts, rework
 from dashboard.batches.verdicts import meaning_threshold
 from dashboard.common.db import to_json
 from dashboard.common.errors import Unreadable
+from dashboard.comparers.meaning import kept_apart
 from dashboard.comparers.scoring import score_all
 from dashboard.ingest.labelled import LabelledBatch, LabelledRecord, read_labelled
 from dashboard.meaning import backlog
 from dashboard.meaning.accuracy import Accuracy, Share
-from dashboard.meaning.calibration import Labelled
+from dashboard.meaning.calibration import Labelled, converges_up_to
 from dashboard.meaning.embedder import EmbedderUnavailable, TextRefused
 from dashboard.meaning.method import Method
 from dashboard.projects.models import Project
 from dashboard.runtime.commands import ProjectCommand, project_to_read, table
+from diversity.comparers.base import Answers, Similarities
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -147,36 +150,45 @@ def _spelt(share: Share) -> str:
     return "-" if share.rate is None else f"{share.rate:.1%} of {share.total:,}"
 
 
+class _Scored(NamedTuple):
+    similarity: float
+    converges_up_to: float
+    is_same: bool
+    has_prompt: bool
+
+
 def _meaning_rows(project: Project, method: Method, files: Files[LabelledBatch]) -> Iterator[Row]:
-    for name, with_prompt, labelled in _scored(method, files):
-        threshold = meaning_threshold(project, None, with_prompt=with_prompt)
-        yield {"file": name, "with_prompt": with_prompt, **_figures(labelled, threshold)}
+    scored = {
+        name: [_score(method, batch) for batch in _with_progress(batches)]
+        for name, batches in files.items()
+    }
+    if len(scored) > 1:
+        scored["all"] = list(chain.from_iterable(scored.values()))
+    # Batches with and without a prompt have thresholds of their own, so they are kept apart.
+    for name, with_prompt in product(scored, (True, False)):
+        if found := [each for each in scored[name] if each.has_prompt == with_prompt]:
+            threshold = meaning_threshold(project, None, with_prompt=with_prompt)
+            yield {"file": name, "with_prompt": with_prompt, **_figures(found, threshold)}
 
 
-def _scored(method: Method, files: Files[LabelledBatch]) -> Iterator[tuple[str, bool, Labelled]]:
-    """Batches with and without a prompt have thresholds of their own, so they are kept apart."""
-    everything: dict[bool, list[tuple[float, bool]]] = {True: [], False: []}
-    for name, batches in files.items():
-        scores: dict[bool, list[tuple[float, bool]]] = {True: [], False: []}
-        for batch in _with_progress(batches):
-            matrix = method.similarities(batch.prompt, batch.responses)
-            similarity = score_all([matrix])[0].mean_similarity
-            for kept in (scores, everything):
-                kept[bool(batch.prompt)].append((similarity, batch.same_meaning))
-        yield from ((name, kind, Labelled(found)) for kind, found in scores.items() if found)
-    if len(files) > 1:
-        yield from (("all", kind, Labelled(found)) for kind, found in everything.items() if found)
+def _score(method: Method, batch: LabelledBatch) -> _Scored:
+    (scores,) = score_all([method.similarities(batch.prompt, batch.responses)])
+    alike = Similarities(scores.pairs, scores.mean_similarity)
+    up_to = converges_up_to(alike, kept_apart(Answers(batch.prompt, batch.responses)))
+    return _Scored(alike.mean, up_to, batch.same_meaning, bool(batch.prompt))
 
 
-def _figures(labelled: Labelled, threshold: float) -> Row:
-    outcome = labelled.at(threshold)
+def _figures(found: list[_Scored], threshold: float) -> Row:
+    """The AUC is that of the score. The rest goes by the largest idea, as verdicts do."""
+    verdicts = Labelled((each.converges_up_to, each.is_same) for each in found)
+    outcome = verdicts.at(threshold)
     return {
-        "batches": len(labelled),
-        "auc": labelled.auc(),
+        "batches": len(found),
+        "auc": Labelled((each.similarity, each.is_same) for each in found).auc(),
         "threshold": threshold,
         "recall": outcome.recall,
         "false_alarm_rate": outcome.false_alarm_rate,
-        "best_threshold": labelled.best_threshold(),
+        "best_threshold": verdicts.best_threshold(),
     }
 
 
