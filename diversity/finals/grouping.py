@@ -13,8 +13,6 @@ from diversity.finals.readers import read_final, read_given
 from diversity.finals.readers.base import Final, Rule
 from diversity.finals.value import Kind, Value
 
-_FEWEST_FREE_WORDS = 4
-
 
 def group_by_final_answer(
     texts: Sequence[str],
@@ -28,9 +26,8 @@ def group_by_final_answer(
     The texts are usable answers without their reasoning. `given` holds the sender's own finals by
     position, which win over those in the texts, and `marker` is what finals follow in this domain.
 
-    More than half of the responses must have a final, or half must mark finals that differ. Each
-    of the others is then an idea of its own, shared only with its exact copies. With `force`, one
-    final is enough, and labels that are not written alike are taken to differ.
+    More than half of the responses must have a final. Each of the others is then an idea of its
+    own, shared only with its exact copies. With `force`, one final is enough.
     """
     if given is not None and len(given) != len(texts):
         raise ValueError(f"there are {len(texts)} texts but {len(given)} given answers")
@@ -43,10 +40,10 @@ def group_by_final_answer(
     groups = _Groups([final.value for final in stated], question)
     # Where a person has said what the answers are, they are terms, and have no synonyms.
     is_named = force or any(final.is_given for final in stated)
-    if not force and not _are_enough(stated, len(texts), groups):
+    if not force and not _are_enough(stated, len(texts)):
         return None
     may_be_reworded = any(_may_be_reworded(*pair) for pair in groups.doubts)
-    if not (force or is_marked) and (may_be_reworded or _are_free_words(stated, question)):
+    if not (force or is_marked) and may_be_reworded:
         return None
     keys: list[Hashable] = [
         groups.number_of[final.value] if final else text.strip()
@@ -109,10 +106,9 @@ class _Groups:
         self.number_of: dict[Value, int] = {}
         # The pairs from two groups that are not shown to differ.
         self.doubts: list[tuple[Value, Value]] = []
-        self.sizes: Counter[int] = Counter()
         members: list[list[Value]] = []
         # The most frequent go first, so that the order of the responses matters little.
-        for value, count in Counter(values).most_common():
+        for value, _ in Counter(values).most_common():
             number, doubted = len(members), []
             for at, group in enumerate(members):
                 equal = are_equal(value, group[0], question)
@@ -126,7 +122,6 @@ class _Groups:
                 self.doubts += [(value, one) for one in doubted]
             members[number].append(value)
             self.number_of[value] = number
-            self.sizes[number] += count
 
 
 def _are_other_words(a: Value, b: Value) -> bool:
@@ -139,20 +134,7 @@ def _may_be_reworded(a: Value, b: Value) -> bool:
     return Kind.LABEL in (a.kind, b.kind) and not _are_other_words(a, b)
 
 
-def _are_free_words(stated: list[Final], question: Question) -> bool:
-    """Whether these are common words, all different. They may be synonyms, unlike classes."""
-    words = {final.value.shown for final in stated if final.value.kind is Kind.LABEL}
-    if not len(words) == len(stated) >= _FEWEST_FREE_WORDS:
-        return False
-    return any(word.islower() and word not in question.lower for word in words)
-
-
-def _are_enough(stated: list[Final], responses: int, groups: _Groups) -> bool:
-    if len(stated) == responses:
-        return True
-    sure = [final for final in stated if final.is_marked]
-    if len(groups.sizes) > 1 and 2 * len(sure) >= responses:
-        return True
+def _are_enough(stated: list[Final], responses: int) -> bool:
     # A label is easily said in a way that we do not read, so its absence shows nothing.
     firm = [one for one in stated if one.value.kind is not Kind.LABEL or one.is_given]
-    return 2 * len(firm) > responses
+    return len(stated) == responses or 2 * len(firm) > responses

@@ -22,7 +22,7 @@ _REPLIES = {
 }
 _BETWEEN_REPLIES = re.compile(r",? and |[,;、] ?| ")
 _LEAD_IN = re.compile(
-    r"(?:(?:it is|it's|that is|that's) )?(?:(?:(?:[io]n |at )?the|an?) (?=\w\w))?", re.I
+    r"(?:(?:it is|it's|that is|that's) )?(?:(?:(?:[io]n |at )?the|an?) (?=\w[\w-]))?", re.I
 )
 _JOINER = re.compile(r"(?<=\w)[-_](?=[^\W\d])|[,.](?= )|\.(?=[^\W\d])")
 _MIXED_CASE = re.compile(r"[a-z][A-Z]")

@@ -34,7 +34,7 @@ def _date(text: str) -> Value | None:
         readings = [tuple(map(int, date.groups()))]
     elif date := _YEAR_LAST.fullmatch(text):
         first, second, year = map(int, date.group(1, 3, 4))
-        readings = [(year, first, second), (year, second, first)]
+        readings = [(year, second, first)] + [(year, first, second)] * (date[2] != ".")
     possible = tuple(dict.fromkeys(one for one in readings if one[1] <= 12))
     return Value(Kind.DATE, text, ("date", *possible), readings=possible) if possible else None
 

@@ -27,15 +27,6 @@ _ENGLISH = {word: n for n, word in enumerate(_SMALL.split())} | {
 }
 _PARTS = "half third quarter fifth sixth seventh eighth ninth tenth"
 _DENOMINATORS = {word: n for n, word in enumerate(_PARTS.split(), 2)} | {"fourth": 4}
-_UP_TO_TEN = """cero uno dos tres cuatro cinco seis siete ocho nueve diez
-    zéro un deux trois quatre cinq six sept huit neuf dix
-    - eins zwei drei vier fünf sechs sieben acht neun zehn
-    - um dois três quatro cinco seis sete oito nove dez
-    ноль один два три четыре пять шесть семь восемь девять десять
-    صفر واحد اثنان ثلاثة أربعة خمسة ستة سبعة ثمانية تسعة عشرة
-    शून्य एक दो तीन चार पाँच छह सात आठ नौ दस
-    ศูนย์ หนึ่ง สอง สาม สี่ ห้า หก เจ็ด แปด เก้า สิบ"""
-_FOREIGN = {word: n % 11 for n, word in enumerate(_UP_TO_TEN.split()) if word != "-"}
 SCALES = {
     word: scale
     for scale, words in {
@@ -77,8 +68,6 @@ def read_number(text: str) -> Number | None:
         tail = Fraction(int(again), (10 ** len(again) - 1) * 10 ** len(once))
         return (Fraction(f"0{whole}.{once}0") + tail) * (-1 if sign else 1)
     word = text.lower()
-    if word in _FOREIGN:
-        return _FOREIGN[word]
     return _from_english(word.replace("-", " ").split()) if word[:1] < "一" else _from_han(word)
 
 

@@ -47,8 +47,6 @@ _USUAL_LETTERS = "ABCDEFGHIJ"
 
 def tidied(written: str) -> str:
     """Return an answer in plain notation, without the marks and the hedges around it."""
-    if written.isascii() and written.isalnum():
-        return written
     text = plain(written if written.isascii() else _EMOJI.sub("", written))
     text = text.lstrip(_WRAPPING).rstrip(_WRAPPING + _STOPS)
     for _ in range(3):
@@ -69,8 +67,6 @@ def read_phrase(text: str, question: Question, *, allow_nouns: bool = True) -> V
         return option
     ordered = "," in text and question.asks_for_order
     value = read_reply(text) or read_maths(text, ordered=ordered, allow_nouns=allow_nouns)
-    if not question.options:
-        return value
     return option_saying(value or read_label(text), question) or value
 
 

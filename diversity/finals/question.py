@@ -48,7 +48,6 @@ _ALL = re.compile(r"\b(?:all|roots|solutions|values|zeros|factors|solve|set|whic
 _EQUATION = re.compile(r"(?:find|is|write|give|determine) (?:the|an) equation")
 _SCALE = re.compile(r"\bin (?:\S{1,4} ?)?(thousand|million|billion|trillion)s\b")
 _COUNTED = re.compile(r"how many (\w+)")
-_HELPERS = frozenset(["a", "an", "the", "this", "is", "are", "was", "were", "do", "does", "not"])
 _NUMBER = re.compile(DIGITS)
 WORD = re.compile(r"[^\W\d_]{3,}")
 SMALL_WORDS = frozenset(
@@ -126,9 +125,7 @@ class Question:
     @cached_property
     def asks_yes_or_no(self) -> bool:
         text = self.lower
-        if "yes" in text or "false" in text or "吗" in text:
-            return bool(_EITHER_OR.search(text) or _CLOSED.search("." + text))
-        return "?" in text and bool(_CLOSED.search("." + text))
+        return bool(_EITHER_OR.search(text) or ("?" in text and _CLOSED.search("." + text)))
 
     @cached_property
     def asks_for_name(self) -> bool:
@@ -172,17 +169,8 @@ class Question:
         """The things that "how many" asks about."""
         return stems(" ".join(_COUNTED.findall(self.lower)[-1:]))
 
-    @cached_property
-    def claim(self) -> list[str]:
-        """The words of a question that yes or no answers."""
-        return claim_in("".join(_CLOSED.findall("." + self.lower)[-1:]))
-
     def mentions(self, formula: str) -> bool:
         return formula.replace(" ", "") in plain(self.text[-2 * _END :]).replace(" ", "")
-
-
-def claim_in(text: str) -> list[str]:
-    return [word for word in re.findall(r"\w+", text) if word not in _HELPERS]
 
 
 def stems(text: str) -> frozenset[str]:

@@ -11,13 +11,12 @@ from diversity.finals.maths import read_maths
 from diversity.finals.moments import MONTH
 from diversity.finals.notation import MATHS, plain
 from diversity.finals.numbers import DIGITS, IN_WORDS, SCALES
-from diversity.finals.phrases import option_saying, read_phrase, tidied, unread
+from diversity.finals.phrases import option_saying, read_phrase, tidied
 from diversity.finals.question import Question, stems
 from diversity.finals.units import CURRENCY, read_unit
-from diversity.finals.value import Kind, Value
+from diversity.finals.value import Value
 
 LONGEST_SENTENCE = 500
-_LONGEST_FORMULA = 120
 
 # Marks of our own, for a stretch of LaTeX and for bold text. They are no letters.
 _OPEN, _CLOSE, _BOLD = "⟦", "⟧", "⁑"
@@ -55,8 +54,6 @@ _CHANGE = re.compile(
     r"(?:approximately |about )?⁑?$"
 )
 _YEAR = re.compile(r"\b(?:[Ii]n|[Aa]s of|[Ss]ince|until|by|[Tt]he) (?:1\d|20)\d\d$")
-_NO_SOLUTION = re.compile(r"\b(?:is|are|has) no (?:real )?solutions?\b")
-_VARIABLE = re.compile(r"(?<![A-Za-z])[a-zθ](?![A-Za-z])")
 _DATE = re.compile(rf"\b(?:{MONTH})\.? \d|\d(?:st|nd|rd|th)? (?:of )?(?:{MONTH})\b")
 _REMARK = re.compile(r" \((?=[^()]*[A-Za-z]{2})[^()⟦⁑=]*\)(?! ?[-+*/=])")
 _SO = re.compile(
@@ -89,8 +86,6 @@ def stated_in(sentence: str, question: Question) -> tuple[Value, Mention] | None
     if len(sentence) > LONGEST_SENTENCE or _DATE.search(sentence):
         return None
     text = _REMARK.sub("", plain(_BOLD_SPAN.sub(rf"{_BOLD}\1{_BOLD}", sentence)))
-    if _NO_SOLUTION.search(text):
-        text = f"= {_OPEN}∅{_CLOSE}"
     last_clause = _SO.split(text)[-1]
     for clause in dict.fromkeys([_SIDE_CLAUSE.split(last_clause)[0], last_clause, text]):
         mentions = sorted(_mentions(clause, question), key=_evidence)
@@ -105,23 +100,12 @@ def stated_in(sentence: str, question: Question) -> tuple[Value, Mention] | None
         if rivals and not best.is_worked and " and " in clause and not question.asks_for_quantity:
             # "The area is 12 and the perimeter is 14": either may be what was asked.
             best = best._replace(text=", ".join(one.text for one in [*rivals, best]))
-        value = read_maths(best.text, ordered=question.asks_for_order) or _as_written(best)
-        if not value or (_VARIABLE.search(value.shown) and _is_only_named(best, clause, value)):
+        value = read_maths(best.text, ordered=question.asks_for_order)
+        # A formula may only be spoken of, as in "to find the value of tan 2x".
+        if not value or (value.symbols and not (best.is_result or best.is_bold)):
             return None
         return option_saying(value, question) or value, best
     return None
-
-
-def _is_only_named(mention: Mention, clause: str, value: Value) -> bool:
-    """Whether a formula is only spoken of, as in "to find the value of tan 2x"."""
-    if value.amount or mention.is_worked or mention.is_bold or "=" in mention.text:
-        return False
-    return not mention.is_result or f"of {_OPEN}{mention.text}" in clause
-
-
-def _as_written(mention: Mention) -> Value | None:
-    value = unread(mention.text)
-    return value if mention.is_result and value.kind is Kind.MATHS else None
 
 
 def _evidence(mention: Mention) -> tuple[bool, ...]:
@@ -137,10 +121,7 @@ def _evidence(mention: Mention) -> tuple[bool, ...]:
 
 
 def _stretch(maths: re.Match[str]) -> str:
-    formula = maths[maths.lastindex or 0].strip().rstrip(".,")
-    if len(formula) > _LONGEST_FORMULA and "=" in formula:
-        formula = formula[formula.rindex("=") :]
-    return _OPEN + formula + _CLOSE
+    return _OPEN + maths[maths.lastindex or 0].strip().rstrip(".,") + _CLOSE
 
 
 def _mentions(clause: str, question: Question) -> Iterator[Mention]:

@@ -67,9 +67,17 @@ def share(part, whole):
     return f"{part}/{whole} ({part / whole:.1%})" if whole else "-"
 
 
+def why_agreed(theirs, batch):
+    if {True, False} <= {
+        grade for grade, idea in zip(theirs, batch.idea_of, strict=True) if idea == 0
+    }:
+        return "both grades in one idea"
+    return "another idea under 10%" if batch.ideas > 1 else "the other grade unread"
+
+
 def show_graded(records):
     batches, seconds = stored(records)
-    n = Counter()
+    n, causes = Counter(), Counter()
     for record, batch in zip(records, batches, strict=True):
         theirs = [phase.get("correct") for phase in record["phase_responses"]]
         if "expected" in record:
@@ -77,6 +85,7 @@ def show_graded(records):
         if True in theirs and False in theirs:
             is_agreed = batch.verdict in AGREED
             n.update(mixed=1, agreed=is_agreed, surely=bool(is_agreed and is_sure(batch)))
+            causes.update([why_agreed(theirs, batch)] if is_agreed else [])
     right, wrong = (sum(n[grade, ours] for ours in (True, False, None)) for grade in (True, False))
     several = [batch for batch in batches if len(batch.students) > 1]
     print(f"  right graded wrong {share(n[True, False], right)}", end="; ")
@@ -87,6 +96,8 @@ def show_graded(records):
     )
     print(f"; sure {share(sum(bool(is_sure(batch)) for batch in several), len(several))}", end="")
     print(f"; {seconds * 1e3:.1f} ms a batch")
+    for cause, count in causes.most_common():
+        print(f"    {count} agreed with {cause}")
 
 
 def show_pairs(records):

@@ -94,10 +94,7 @@ class Response:
     @property
     def working_ends_at(self) -> int:
         """What stands before a heading such as "Answer:" is working, whatever follows it."""
-        for marker in self.markers:
-            if marker.sign is Sign.HEADED:
-                return marker.start
-        return 0
+        return next((one.start for one in self.markers if one.sign is Sign.HEADED), 0)
 
 
 Reader = Callable[[Response], Final | None]

@@ -7,7 +7,7 @@ from diversity.finals.labels import read_label, read_reply, word_count
 from diversity.finals.notation import MATHS
 from diversity.finals.numbers import IN_WORDS, with_decimal_points
 from diversity.finals.phrases import read_letter, read_phrase, tidied
-from diversity.finals.question import Question, claim_in, stems
+from diversity.finals.question import Question, stems
 from diversity.finals.readers.base import Final, Response, Rule
 from diversity.finals.sentences import chosen_in, stated_in
 from diversity.finals.value import Kind, Value
@@ -36,9 +36,6 @@ _CONCLUDES = re.compile(
     r"|поэтому|итого|jadi|vậy)\b|所以|因此|因而|综上|したがって|よって|따라서|그러므로|ดังนั้น|إذن|لذلك|इसलिए|अतः"
     r"|\b(?:answer|result|final)\b",
 )
-_OPENS_WORKING = re.compile(
-    r"\W*(?:to|first|let|we|i|given|if|since|step|start|suppose|okay|the (?:problem|question))\b"
-)
 _ASIDE = re.compile(
     r"^[\W\d]*(?:(?:let(?:'s| us| me)|we can|to|quick|sanity|as a) )?(?:double.)?"
     r"(?:check|verif|confirm|note\b|fun fact|for (?:example|comparison|reference)|p\.s\b)",
@@ -62,15 +59,11 @@ _NAMED_LAST = re.compile(
     rf"(.+?) (?:is|was|are) (?:the )?(?:\*\*([^*]{{1,40}})\*\*|({_NAME}))"
     r"(?:[.!]?$|, (?=[a-z]|\w+\.$)| \()"
 )
-_ENDS_BOLD = ("**", "**.")
-_ENDS_IN_NAME = re.compile(r" [A-Z]\w+\.$")
 _MOST_WORDS_OF_A_NAME = 3
-_BOLD_ALONE = re.compile(r"\*\*([^*:]{1,40})\*\*\.?")
 _NAMED_FIRST = re.compile(rf"(?:\*\*([^*]{{1,40}})\*\*|({_NAME})) (?:is|was) ((?:the|an?) [^,(]+)")
 _LIST_ITEM = re.compile(r"[-*•] |\*\*[^*]*+\*\*:|\*\*[^*]*:\*\*")
 _SOME, _MOST = 1 / 3, 2 / 3
 _LAST_FEW = 4
-_LEAD_IN = re.compile(r"(?:based on|according to|from|so|thus|therefore|hence)\b[^,]{0,40}, ")
 
 
 def read(response: Response) -> Final | None:
@@ -98,15 +91,17 @@ def concluded(text: str, question: Question, *, expects_value: bool = False) -> 
         return _reply(text, question)
     if question.asks_for_quantity:
         return _quantity(text, question, is_called_for=True)
-    may_name = question.asks_for_name or text.endswith(_ENDS_BOLD)
+    may_name = question.asks_for_name
     has_working = "=" in text and _WORKING.search(text, max(0, len(text) - _TAIL))
     if not (may_name or has_working or expects_value) or question.is_open:
         return None
     final = _name(text, question) if may_name else None
     if not final and (has_working or expects_value):
         final = _quantity(text, question, is_called_for=expects_value)
-    elif not final and may_name and "?" in question.lower and len(text) < _BRIEF:
-        final = _answer_first(text, text, question, must_be_result=True)
+    elif not final and "?" in question.lower and len(text) < _BRIEF:
+        words = stems(text.lower())
+        repeats = 2 * len(words & question.words) > len(words)
+        final = _answer_first(text, text, question) if repeats else None
     return final or (_reply(text, question) if expects_value else None)
 
 
@@ -164,9 +159,9 @@ def _quantity(text: str, question: Question, *, is_called_for: bool) -> Final | 
     # Working leads up to its answer. Other prose starts with it, and then adds other facts.
     is_working = "=" in text and bool(_WORKING.search(text[-_TAIL:]))
     for sentence in last_few:
-        is_last = sentence is last_few[0] and not _LIST_ITEM.match(sentence)
-        concludes = _CONCLUDES.match(sentence.lower()) or _ENDS_IN_FORMULA.search(sentence[-80:])
         stands_out = "**" in sentence and not _LIST_ITEM.match(sentence)
+        concludes = _CONCLUDES.match(sentence.lower()) or _ENDS_IN_FORMULA.search(sentence[-80:])
+        is_last = sentence is last_few[0] and not _LIST_ITEM.match(sentence)
         answers = is_last and is_working and _echo(sentence, question) >= _SOME
         if (concludes or stands_out or answers) and (final := _stated(sentence, text, question)):
             return final
@@ -199,19 +194,10 @@ def _stated(sentence: str, text: str, question: Question) -> Final | None:
     return _final(found and found[0], sentence)
 
 
-def _answer_first(
-    sentence: str, text: str, question: Question, *, must_be_result: bool = False
-) -> Final | None:
-    lower = sentence.lower()
-    if _OPENS_WORKING.match(lower) or _DISOWNED.search(lower):
-        return None
-    words = stems(lower)
-    if must_be_result and 2 * len(words & question.words) <= len(words):
-        return None
+def _answer_first(sentence: str, text: str, question: Question) -> Final | None:
     found = stated_in(with_decimal_points(sentence, text[-_HEAD:]), question)
-    if not found or (must_be_result and not found[1].is_result):
-        return None
-    return _final(found[0], sentence) if found[1].is_new or found[1].is_bold else None
+    is_answer = found and found[1].is_new and not _DISOWNED.search(sentence.lower())
+    return _final(found[0], sentence) if found and is_answer else None
 
 
 def _option(text: str, question: Question) -> Final | None:
@@ -235,37 +221,17 @@ def _option(text: str, question: Question) -> Final | None:
 
 
 def _reply(text: str, question: Question) -> Final | None:
-    """Read yes or no, or a sentence that repeats the question, with "not" or without."""
+    """Read a yes or no that concludes the response, or opens it."""
     last, first = next(iter(_closing(text)), ""), text[:_HEAD].partition("\n")[0]
     word = _CONCLUDING_REPLY.match(last) or _REPLY.match(first)
-    said = [(word[1], word[1])] if word and read_reply(word[1]) else []
-    for sentence in (last, _opening(text)) if question.claim and not said else ():
-        lower = _LEAD_IN.sub("", sentence.lower(), count=1)
-        if claim_in(lower) == question.claim and "?" not in lower and " not " not in question.lower:
-            said.append(("no" if " not " in lower else "yes", sentence))
-    if len({reply for reply, _ in said}) != 1:
-        return None
-    value = read_phrase(said[0][0], question)
+    value = read_phrase(word[1], question) if word and read_reply(word[1]) else None
     is_offered = not question.options or (value and value.kind is Kind.OPTION)
-    return _final(value, said[0][1]) if is_offered else None
+    return _final(value, word[1]) if word and is_offered else None
 
 
 def _name(text: str, question: Question) -> Final | None:
-    name = _name_in_opening(text, question) if question.asks_for_name else None
-    name = name or _name_in_closing(text)
-    if not name:
-        return None
-    value = read_phrase(tidied(name), question) or read_label(tidied(name))
-    return _final(value, name) if word_count(value.shown) <= _MOST_WORDS_OF_A_NAME else None
-
-
-def _name_in_opening(text: str, question: Question) -> str | None:
     """Read "The capital of Peru is Lima", which repeats the question and adds only a name."""
     sentence = _opening(text)
-    alone = _BOLD_ALONE.fullmatch(sentence)
-    # A heading such as "Overview" has no full stop, and the text does not take it up.
-    if alone and ("." in sentence or alone[1] in text[len(sentence) : _HEAD]):
-        return alone[1] if stems(alone[1].lower()) - question.words else None
     last, first = _NAMED_LAST.match(sentence), _NAMED_FIRST.match(sentence)
     readings = [(last[2] or last[3], last[1])] if last else []
     readings += [(first[1] or first[2], first[3])] if first else []
@@ -273,16 +239,6 @@ def _name_in_opening(text: str, question: Question) -> str | None:
         words = stems(rest.lower())
         repeats = len(words & question.words) >= max(2, 2 * len(words - question.words))
         if repeats and stems(name.lower()) - question.words and not NEGATION.search(rest):
-            return name
+            value = read_phrase(tidied(name), question) or read_label(tidied(name))
+            return _final(value, name) if word_count(value.shown) <= _MOST_WORDS_OF_A_NAME else None
     return None
-
-
-def _name_in_closing(text: str) -> str | None:
-    """Read "Therefore, the thief is **Bob**", or a last line that is a letter in bold."""
-    if not text.endswith(_ENDS_BOLD) and not _ENDS_IN_NAME.search(text[-40:]):
-        return None
-    sentence = "".join(sentences_of(text[-_HEAD:])[-1:])
-    if re.fullmatch(r"\*\*\(?[A-J]\)?\*\*", sentence):
-        return sentence
-    named = _NAMED_LAST.fullmatch(sentence) if _CONCLUDES.match(sentence.lower()) else None
-    return named[2] or named[3] if named and not NEGATION.search(named[1]) else None

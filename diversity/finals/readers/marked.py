@@ -23,7 +23,6 @@ from diversity.finals.value import Kind, Value
 
 _MOST_MARKERS = 8
 _MOST_LABEL_WORDS = 6
-_SIMPLE = re.compile(r"[ *]*+(-?[0-9]{1,30}|\([A-J]\))[*.]*+[ \t\r]*+(?:\n|$)")
 _LEADING_MARKS = re.compile(r"(?:[\s:：>|]|[*_]+(?=\s)|[-•](?= )|\\\]|\\\))*+")
 _CLAUSE = re.compile(
     r",? (?:because|since|as|which|where|when|with|but|so|or|for|if|i\.e\.)\b"
@@ -129,9 +128,7 @@ def _at_marker(text: str, markers: list[Marker], question: Question) -> Value | 
     value = read_whole(written, question)
     if value and (word_count(value.shown) > MOST_BARE_WORDS and value.kind is Kind.LABEL):
         return after_marker(written, Sign.HEADED, question) or value
-    is_prose = len(written) > LONGEST_PHRASE and text[end] != "}"
-    stated = concluded(written, question) if is_prose else None
-    return stated.value if stated else value
+    return value
 
 
 def first_line(rest: str) -> str:
@@ -141,23 +138,18 @@ def first_line(rest: str) -> str:
 def after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
     if sign is Sign.HEADED and (whole := _in_several_parts(rest)):
         return read_whole(whole, question)
-    simple = _SIMPLE.match(rest)
-    if simple:
-        return read_phrase(simple[1], question)
     line = first_line(rest).strip().removesuffix(".")
     if not line.startswith('"') and literal_of(line):
         return read_whole(line, question)
     items = _LIST.match(rest)
     if items and not _SUM.search(items[0]):
-        rest = ", ".join(_BULLET.sub("", item) for item in items[0].strip().splitlines())
+        rest = ", ".join(_BULLET.sub("", item).strip() for item in items[0].strip().splitlines())
     rest = _LEADING_MARKS.sub("", rest, count=1)
     sentence = next(iter(sentences_of(rest[: 2 * LONGEST_PHRASE])), "").partition(" |")[0]
     if len(sentence) > LONGEST_PHRASE or "\0" in sentence:
         return None
     # Outside LaTeX, "12!" is glad rather than a factorial.
     text = tidied(sentence) if "$" in sentence else tidied(sentence).rstrip("!")
-    if text.endswith("}") and "{" not in text and text[0] not in ")]>}":
-        text = tidied(text[:-1])
     allow_nouns = sign is not Sign.VALUE or question.asks_for_quantity
     value = read_phrase(text, question, allow_nouns=allow_nouns)
     if not value and "…" not in text:
@@ -214,8 +206,6 @@ def _in_sentence(rest: str, text: str, question: Question) -> Value | None:
 
 def _label(text: str, sign: Sign, question: Question) -> Value | None:
     if word_count(text) > _MOST_LABEL_WORDS and not question.asks_for_order:
-        text = re.split(r",? (?:because|since|which|as it)\b| [-—–] (?=[^\W\d]{2})", text)[0]
-        if word_count(text) > _MOST_LABEL_WORDS:
-            return None
+        return None
     is_negated_name = sign is Sign.HEADED and re.fullmatch(r"(?i:not?) \w+", text)
     return None if _NO_LABEL.match(text) and not is_negated_name else unread(text)

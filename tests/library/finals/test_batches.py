@@ -44,7 +44,6 @@ def test_equal_finals_are_one_idea(texts, ideas):
         ["Zürich", "Zurich"],
         ["Tokyo", "東京"],
         ["Hello there", "Hi, friend"],
-        ["glad", "happy", "joyful", "cheerful"],
         ["12 Angry Men", "12 Monkeys", "Twelve Monkeys"],
         ["The mill burned down in 1999.", "So the last ship sailed in 1999."],
         ['{"answer": 1}', '{"answer": 2}'],
@@ -61,7 +60,7 @@ def test_it_declines_where_finals_cannot_tell(texts):
     [
         (["A: 1", "A: 1", "A: 1", RAMBLE, RAMBLE], (0, 0, 0, 1, 1)),
         (["A: 1", "A: 1", "A: 1", RAMBLE, RAMBLE + " Truly."], (0, 0, 0, 1, 2)),
-        (["A: 1", "A: 2", RAMBLE, RAMBLE], (1, 2, 0, 0)),
+        (["A: 1", "A: 2", RAMBLE, RAMBLE], None),
         (["A: 1", "A: 1", RAMBLE, RAMBLE], None),
         (["A: 1", "A: 2", RAMBLE, RAMBLE, RAMBLE], None),
         (["Paris", "Paris", "Most people would say that it is Paris."], None),
