@@ -66,7 +66,8 @@ def _other_factors(a: Amount, b: Amount) -> Iterator[float]:
             yield from (0.01, 100, math.degrees(1), math.radians(1))
         # A prompt may ask for the answer "in units of 10^-19 J".
         yield from (10.0**power for one in (a, b) for power in _far_powers(one))
-    if a.sense or b.sense or (unit and not unit.zero and (a.is_measured or b.is_measured)):
+    may_lack_sign = unit and not unit.zero and (a.is_measured or b.is_measured or a.unit != b.unit)
+    if a.sense or b.sense or may_lack_sign:
         yield -1
 
 

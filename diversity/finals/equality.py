@@ -13,9 +13,10 @@ _DIGITS = re.compile(r"\d+")
 _BETWEEN = re.compile(r"[.,;:()\[\]{}]|(?<=\d)-|\b0+(?=\d)")
 _SIGNED = re.compile(r"\d+|[^\w\s]")
 # A letter after a number may be a unit or a scale, and a time of day may be a ratio.
-_MAY_BE_AMOUNT = re.compile(r"\d [^\W\d]|^[\d.,]+[^\W\d]{1,2}$|:")
+_MAY_BE_AMOUNT = re.compile(r"\d [^\W\d]|^[\d.,]+[^\W\d]{1,2}$|:|[A-Za-z][(_]")
+_CENTURY = re.compile(r"(?<=\d{4}-)(?:19|20)(?=\d\d$)")
 _IN_BRACKETS = re.compile(r"\([\d,.]+\)")
-_PROPORTION = re.compile(r"\d+(?: ?: ?\d+){2,}")
+_PROPORTION = re.compile(r"\d{1,9}(?: ?: ?\d{1,9})+")
 _LIST_OF_NUMBERS = re.compile(r"[-\d./ ]+(?:[,;][-\d./ ]+)+")
 # Multiplying by a variable, or squaring, gives an equation of the same curve.
 _NOT_POLYNOMIAL = re.compile(r"/\(?\d*[A-Za-z]|√\(?\d*[A-Za-z]|[a-z]{3}|ln|\^\(?[-a-z]|\|")
@@ -34,6 +35,8 @@ def are_equal(
             return None
     if a.key == b.key or a.key in b.also or b.key in a.also:
         return None if a.parts and _may_be_out_of_order(a, b, question) else True
+    if _are_in_proportion(a, b):
+        return None
     if Kind.DATE in (a.kind, b.kind) or (a.readings and b.readings):
         return compare_moments(a, b, b_is_expected=b_is_expected)
     if _may_be_loss(a, b) or _may_be_loss(b, a):
@@ -54,6 +57,14 @@ def _is_unknown_unit(a: Amount, b: Amount) -> bool:
         are_titles = a.noun[0].isupper() and b.noun[0].isupper()
         return (a.size != b.size or are_titles) and a.noun[:3] != b.noun[:3]
     return bool(a.noun and b.unit and not is_money(b.unit))
+
+
+def _are_in_proportion(a: Value, b: Value) -> bool:
+    """`12:15` and `16:20` are two times of day, but one ratio."""
+    if not (_PROPORTION.fullmatch(a.shown) and _PROPORTION.fullmatch(b.shown)):
+        return False
+    ours, theirs = ([int(part) for part in one.shown.split(":")] for one in (a, b))
+    return any(ours[1:]) and [x * theirs[0] for x in ours] == [y * ours[0] for y in theirs]
 
 
 def _may_be_loss(a: Value, b: Value) -> bool:
@@ -77,12 +88,13 @@ def _may_be_out_of_order(a: Value, b: Value, question: Question) -> bool:
 
 
 def _compare_maths(a: Value, b: Value, question: Question) -> bool | None:
-    if _PROPORTION.fullmatch(a.shown) and _PROPORTION.fullmatch(b.shown):
-        return None
     if a.is_as_written or b.is_as_written:
         if a.amount and b.amount:
             return None if abs(a.amount.size - b.amount.size) <= abs(a.amount.size) / 1e3 else False
-        return False if _DIGITS.sub("0", a.shown) == _DIGITS.sub("0", b.shown) else None
+        # The years 2019-2020 may be shortened to 2019-20.
+        ours, theirs = (_CENTURY.sub("", one.shown) for one in (a, b))
+        is_alike = _DIGITS.sub("0", ours) == _DIGITS.sub("0", theirs)
+        return False if is_alike and ours != theirs else None
     if a.equation and b.equation:
         is_plain = not _NOT_POLYNOMIAL.search(f"{a.shown} {b.shown}")
         is_plain = is_plain and (a.symbols == b.symbols or (a.symbols | b.symbols) <= set("xyz"))

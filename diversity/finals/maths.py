@@ -51,6 +51,8 @@ def _list(text: str, ordered: bool, depth: int) -> Value | None:
     items = _items(text)
     if len(items) == 1 and "±" not in text:
         return _item(text, depth)
+    if " and " in text and _COMPARISON.search(text):
+        return None  # Both may have to hold, which is no union of intervals.
     parts = _parts(items if ordered else _both_signs(items), depth)
     if not parts:
         return None

@@ -16,7 +16,9 @@ _SPELLED = re.compile(
 )
 _YEAR_FIRST = re.compile(r"([12]\d{3})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2([12]\d{3})")
-_CLOCK = re.compile(r"(\d\d?)(?::(\d\d))?(?::(\d\d))?(?: ?([ap])\.?m\.?)?", re.IGNORECASE)
+_CLOCK = re.compile(
+    r"(\d\d?)(?:(?::|\.(?=\d\d ?[ap]))(\d\d))?(?::(\d\d))?(?: ?([ap])\.?m\.?)?", re.IGNORECASE
+)
 YEAR = re.compile(r"\b[12]\d{3}\b")
 
 
@@ -34,7 +36,9 @@ def _date(text: str) -> Value | None:
         readings = [tuple(map(int, date.groups()))]
     elif date := _YEAR_LAST.fullmatch(text):
         first, second, year = map(int, date.group(1, 3, 4))
-        readings = [(year, second, first)] + [(year, first, second)] * (date[2] != ".")
+        readings = [(year, second, first)]
+        if date[2] != ".":  # With dots, the day always comes first.
+            readings.append((year, first, second))
     possible = tuple(dict.fromkeys(one for one in readings if one[1] <= 12))
     return Value(Kind.DATE, text, ("date", *possible), readings=possible) if possible else None
 
@@ -45,7 +49,7 @@ def _clock(text: str) -> Value | None:
         return None
     hour, *rest = (int(part or 0) for part in time.group(1, 2, 3))
     if not time[4]:
-        readings = (hour, *rest), (hour + 12, *rest)
+        readings = (hour % 24, *rest), (hour + 12, *rest)
         return Value(Kind.MATHS, text, ("time", hour, *rest), readings=readings)
     of_day = (hour % 12 + 12 * (time[4] in "pP"), *rest)
     also = ("time", hour, *rest), ("time", *of_day)

@@ -39,7 +39,7 @@ _SEVERAL_LETTERS = re.compile(
     r"(?:\(?[A-J]\)?(?:[,;、和与及] ?|,? (?:and|&) | (?=[A-J]\b)))+\(?[A-J]\)?(?=$|[.:])"
 )
 # As in "(A) Neon and (C) Argon".
-_FURTHER_LETTER = re.compile(r"(?:[,;]| and) \(?([A-Ja-j])\)(?! (?:is|are|was|does)\b)")
+_FURTHER_LETTER = re.compile(r"(?:[,;]| and) \(?([A-Ja-j])(?:\)|\.(?= ))(?! (?:is|are|was|does)\b)")
 _EITHER = re.compile(r"\)? ?(?:or|/) ?\(?[A-J]\b")
 _WORD = re.compile(r"\b(?!inf\b)[A-Za-z]{2}")
 _USUAL_LETTERS = "ABCDEFGHIJ"

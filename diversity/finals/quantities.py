@@ -124,6 +124,7 @@ def _with_words(text: str, allow_nouns: bool) -> Value | None:
         noun = "" if sense else words
         return _noting(value, noun=noun)._replace(shown=text if sense else head)
     if price and not sense:
+        value = _noting(value, noun=words.removeprefix("per ").lstrip("/"))
         return _in_units(value, units, f"{price[1]}{price[2]}{head.removeprefix(price[1])}")
     return _in_units(value, units, text) if _is_constant(value) or len(words) > 1 else None
 
@@ -153,7 +154,7 @@ def _in_units(value: Value, units: tuple[Unit, ...], shown: str) -> Value:
     if not isinstance(face, int | Fraction):
         return value._replace(shown=shown, key=(units[0], face), also=(face,))
     key, *barer = ((unit.dimension, face * unit.size + unit.zero) for unit in units)
-    as_fraction = [key[1]] if units[0].dimension == "share" else []
+    as_fraction = [face * units[-1].size] if units[-1].dimension == "share" else []
     return value._replace(shown=shown, key=key, also=(face, *barer, *as_fraction))
 
 

@@ -40,7 +40,7 @@ share: .01 % percent pct prozent процентов; .001 ‰; .0001 bps
 degree: 1 ° deg degree grado degré grad 度 градусов
 degree: 57.29577951308232 rad radian
 temperature: 1 K kelvin °c celsius; 5/9 °f fahrenheit
-energy: 1 J joule; 1000 kj kilojoule; 3.6e6 kwh; 4.184 cal calorie; 4184 kcal kilocalorie
+energy: 1 J joule; 1000 kj kilojoule; 3.6e6 kwh; 4.184 cal; 4184 kcal kilocalorie
 energy: 1.602176634e-19 eV ev; 1.602176634e-13 mev; 1e-7 erg
 power: 1 W watt; 1000 kw kilowatt
 force: 1 N newton

@@ -154,5 +154,5 @@ def test_lists_are_counted_by_their_items(api, member):
     sizes = api.get("sizing")["by_size"]
     assert [size["distinct_items"] for size in sizes] == pytest.approx([3, 14 / 3, 6])
     assert [size["new_items"] for size in sizes] == pytest.approx([3, 5 / 3, 4 / 3])
-    assert "the last list brings 1.33 new ones" in words(member.get("/p/default/students/"))
+    assert "3 3.00 6.00 1.33" in words(member.get("/p/default/students/"))
     assert api.stored({"phase_responses": READ})["items"] is None

@@ -137,7 +137,7 @@ def first_line(rest: str) -> str:
 
 def after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
     if sign is Sign.HEADED and (whole := _in_several_parts(rest)):
-        return read_whole(whole, question)
+        return read_whole(whole.replace("\n", ", ") if question.options else whole, question)
     line = first_line(rest).strip().removesuffix(".")
     if not line.startswith('"') and literal_of(line):
         return read_whole(line, question)
