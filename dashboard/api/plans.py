@@ -39,6 +39,7 @@ class FanOut(Answer):
     """A set of students that answer together."""
 
     domains: list[str]
+    models: Annotated[dict[str, str], about("The model of each student that names one.")]
     batches: int
     tasks: int
     undecided_rate: Annotated[float | None, about("Such calls count as not right.")]
@@ -90,6 +91,7 @@ def _fan_out(advice: advising.Advice, domains: dict[int, str]) -> FanOut:
 
     return FanOut(
         domains=advice.fanout.domains(domains),
+        models=advice.fanout.models,
         batches=len(advice.fanout.batches),
         tasks=advice.fanout.task_count,
         undecided_rate=advice.fanout.undecided_rate,

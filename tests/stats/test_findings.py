@@ -31,9 +31,14 @@ def test_a_student_that_is_wrong_in_its_own_way_is_not_praised_for_diversity():
     assert ("adds_most", "s0") in named([batch | {"facts": None} for batch in batches])
 
 
-def test_only_a_student_that_is_better_than_the_rest_is_called_needed():
-    assert ("decisive", "s0") in named(simulate(1, 4, 400, 400, skill=[2, -2, -2, -2]))
-    assert "decisive" not in {kind for kind, *_ in named(simulate(1, 3, 1000, 1000))}
+def test_a_vote_of_equals_rests_on_none_of_them():
+    def batch(number):
+        ideas = [int(at == number % 3) for at in range(3)]
+        correct = [idea == 0 for idea in ideas]
+        return {"students": list("abc"), "idea_of": ideas, "facts": {"correct": correct}}
+
+    # Without any one of them, the majority falls from 100% to 67%.
+    assert "decisive" not in {kind for kind, *_ in named([batch(n) for n in range(300)])}
 
 
 @pytest.mark.parametrize("numbered", [False, True])

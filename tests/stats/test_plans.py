@@ -94,7 +94,7 @@ def test_one_call_is_right_as_often_as_its_student_even_where_it_is_unread(api):
     ("tasks", "outcome", "said"),
     [
         (15, "too_few", "it takes 16 different tasks to advise a plan, and there are 15."),
-        (40, "unclear", "Asking g once may do as well as today's vote of 8 for 88% fewer calls"),
+        (40, "unclear", "Asking g once may do as well as today's vote of 8 and save 88%"),
         (130, "as_good", "Ask g once: that is right 100.0% of the time, against 100.0% for"),
     ],
 )
@@ -111,6 +111,18 @@ def test_advice_is_reported_on_tasks_that_it_was_not_chosen_on():
         batch["idea_of"] = [0, 1, 1] if chooses else [1, 0, 0]
         batch["facts"] = {"correct": [idea == 0 for idea in batch["idea_of"]]}
     assert advise(batches).outcome == "keep"
+
+
+def test_a_cheap_plan_that_fails_its_check_does_not_hide_a_better_one():
+    batches = models(1, 200, skill=[0] * 5, samples=1)
+    for batch, chooses in zip(batches, advise(batches).fanout.choosing_half(), strict=True):
+        # The cheap student is as right as the vote only where plans are chosen.
+        is_easy = Random(str(batch)).random() < 0.5
+        batch["idea_of"] = [int(not (is_easy and chooses)), 0, *[int(not is_easy)] * 3]
+        correct = [idea == 0 for idea in batch["idea_of"]]
+        batch["facts"] = {"correct": correct, "cost": [1, 5, 9, 9, 9]}
+    found = advise(batches)
+    assert (found.outcome, found.calls(found.chosen.priced.plan)) == ("better", {"mb": 1})
 
 
 def test_repeats_of_a_task_stay_on_one_side():
@@ -195,7 +207,7 @@ def test_a_student_whose_model_changed_is_not_priced_as_one(api):
         responses = [{"student": name, "response": "7", "model": model} for name in "xy"]
         api.send(plain(number, responses))
     found = api.get("plans")["fan_outs"]
-    assert [each["batches"] for each in found] == [2, 1]
+    assert [(each["models"]["x"], each["batches"]) for each in found] == [("m", 2), ("n", 1)]
 
 
 @pytest.mark.parametrize(

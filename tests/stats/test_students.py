@@ -144,3 +144,11 @@ def test_a_student_that_is_cut_off_whenever_it_would_be_wrong_has_one_figure(api
     assert by_name(api.get("students"))["a"]["right_rate"]["value"] == 0.4
     assert api.get("sizing")["students"][0]["right_rate"] == 0.4
     assert api.get("plans")["plans"][0]["right_rate"] == pytest.approx(0.4)
+
+
+def test_a_finding_that_undecided_answers_could_explain_says_so(api, member):
+    api.send(*(graded(n, [7, 7, "hard to say"], "ggb", selected_student="b") for n in range(40)))
+    details = {each["kind"]: each["detail"] for each in api.get("students")["findings"]}
+    for kind in ("decisive", "majority"):
+        assert details[kind].endswith("Undecided answers alone could explain this.")
+    assert "33.3% of the calls are undecided" in member.get("/p/default/students/").text

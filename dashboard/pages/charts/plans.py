@@ -22,7 +22,7 @@ _WIDE = 30
 def described(advice: Advice, priced: Priced) -> dict[str, str]:
     spell = as_percent if advice.fanout.is_graded else as_number
     return {
-        "name": wording.name(advice, priced.plan),
+        "name": wording.name(advice, priced.plan, in_full=True),
         "value": ("" if priced.is_exact else "about ") + spell(float(priced.values.mean())),
         "cost": _cost(advice, priced.cost),
     }
@@ -55,7 +55,7 @@ def chart(advice: Advice) -> dict[str, Any]:
         "widths": [(f"{across(at):.2%}", _cost(advice, at)) for at in widths],
         "singles": list(map(point, advice.singles)),
         "best": best,
-        "steps": list(pairwise([*best, best[-1] | {"x": "100%"}])),
+        "steps": list(pairwise([*best, best[-1] | {"x": point(advice.today)["x"]}])),
         "marks": [
             point(each)
             | {"label": label, "interval": list(map(up, intervals.get(label, ())))}

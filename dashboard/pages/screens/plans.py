@@ -8,6 +8,7 @@ from dashboard.stats.answers import Answers
 from dashboard.stats.plans import wording
 from dashboard.stats.plans.advice import Advice, for_each_fanout
 from diversity.records import DEFAULT_DOMAIN
+from dashboard.stats.plans.fanouts import FanOut
 
 _MOST_NAMES = 4
 
@@ -30,9 +31,10 @@ def _fanout(advice: Advice, domains: dict[int, str]) -> dict[str, Any]:
     named = [name for name in fanout.domains(domains) if name != DEFAULT_DOMAIN]
     return {
         "advice": advice,
-        "students": _some(list(fanout.calls)),
+        "students": _some([_student(fanout, name) for name in fanout.calls]),
         "domains": _some(named),
         "sentence": wording.sentence(advice),
+        "caveat": wording.caveat(advice),
         "alternative": wording.alternative(advice),
         "change": chosen and _change(chosen.low, chosen.high, is_graded=fanout.is_graded),
         "estimated": fanout.column("sure").count(False),
@@ -41,6 +43,12 @@ def _fanout(advice: Advice, domains: dict[int, str]) -> dict[str, Any]:
         "today": described(advice, advice.today),
         "code": chosen and wording.code(advice, chosen.priced.plan),
     }
+
+
+def _student(fanout: FanOut, name: str) -> str:
+    """Two fan-outs may differ only in a student's model or its number of samples."""
+    model, samples = fanout.models.get(name, name), fanout.calls[name]
+    return f"{samples} of " * (samples > 1) + name + f" ({model})" * (model != name)
 
 
 def _change(low: float, high: float, *, is_graded: bool) -> str:

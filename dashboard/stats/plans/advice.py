@@ -134,14 +134,14 @@ class _Chooser:
         choice = self._cheapest_as_good(plans)
         if choice and self._is_a_mix(choice.plan) and not self._beats_plain(choice, plain):
             choice = self._cheapest_as_good(plain)
-        if choice is None:
-            return "keep", None
-        check = self._check(choice, self.today, self.checking)
-        if check.low > 0:
-            return "better", check
-        if check.high < self.bearable or check.change < self.at_worst:
-            return "keep", None
-        return "as_good" if self._is_as_good(check) else "unclear", check
+        outcome, check = self._judge(choice)
+        if outcome in ("keep", "unclear"):
+            # A narrow miss by the cheapest must not hide a dearer plan that clearly gains.
+            best = search.frontier(plans, self.choosing)[-1]
+            is_proven = not self._is_a_mix(best.plan) or self._beats_plain(best, plain)
+            if is_proven and (second := self._judge(best))[0] == "better":
+                return second
+        return outcome, check
 
     def most_right(self, plans: list[Priced], rival: Priced) -> Check | None:
         """Return a dearer plan, if the best of them is surely more often right than both."""
@@ -150,6 +150,16 @@ class _Chooser:
             return None
         check = self._check(best, self.today, self.checking)
         return check if min(check.low, self._check(best, rival, self.checking).low) > 0 else None
+
+    def _judge(self, choice: Priced | None) -> tuple[Outcome, Check | None]:
+        if choice is None:
+            return "keep", None
+        check = self._check(choice, self.today, self.checking)
+        if check.low > 0:
+            return "better", check
+        if check.high < self.bearable or check.change < self.at_worst:
+            return "keep", None
+        return "as_good" if self._is_as_good(check) else "unclear", check
 
     def _is_a_mix(self, plan: Plan) -> bool:
         """Plain plans ask one student, or all of today's without favour."""

@@ -35,6 +35,8 @@ class FanOut:
     answers: Answers
     # How many samples each student gives.
     calls: dict[str, int]
+    # The model of each student that names one.
+    models: dict[str, str]
     batches: Integers
     # The places in `answers`: a row for each batch, with the samples in the order of `calls`.
     places: Integers
@@ -111,7 +113,8 @@ def find(answers: Answers, most: int) -> list[FanOut]:
         orders = [sorted(range(len(each)), key=each.__getitem__) for each in names]
         places = starts[batches, None] + np.repeat(orders, counts, axis=0)
         calls = dict(Counter(sorted(names[0])))
-        found.append(FanOut(answers, calls, batches[among], places[among], is_graded))
+        models = {unit[c.student]: c.model for each in variants for c in each if c.model}
+        found.append(FanOut(answers, calls, models, batches[among], places[among], is_graded))
     return found
 
 

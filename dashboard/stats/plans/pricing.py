@@ -51,7 +51,7 @@ class Pricer:
         answers, places = fanout.answers, fanout.places[among]
         self.most, self.is_graded = tuple(fanout.calls.values()), fanout.is_graded
         self._prices, (self._batches, seats) = prices, places.shape
-        self._word = np.dtype("<u1" if seats <= 8 else "<u2" if seats <= 16 else "<u8")
+        self._word = np.dtype(f"<u{next((n for n in (1, 2, 4) if seats <= 8 * n), 8)}")
         self._words = math.ceil(seats / 8 / self._word.itemsize)
         ends = list(accumulate(self.most))
         self._pools = [

@@ -1,6 +1,7 @@
 """Puts advice into a sentence, and into the lines of Python that follow it."""
 
 import json
+from itertools import groupby
 
 from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
@@ -13,26 +14,29 @@ _MOST_NAMES = 6
 _CODE = """\
 {imports}from diversity.conductor import run_tasks
 
-CALLS = {calls}
+STUDENTS = {students}
 
 
 def ask(task, call_model):
-    \"""call_model(student, prompt, seed) returns that student's answer.\"""
-    students = [name for name, samples in CALLS.items() for _ in range(samples)]{pick}
+    # call_model(student, prompt, seed) returns an answer.
     (outcome,) = run_tasks(
-        [task], call_model=call_model, students=students, mode="{mode}", select="vote"
+        [task],
+        call_model=call_model,
+        students={asked},
+        mode="{mode}",
+        select="vote",
     )
     return outcome.final["{result}"]
 """
 
 
-def name(advice: Advice, plan: Plan) -> str:
+def name(advice: Advice, plan: Plan, *, in_full: bool = False) -> str:
     """Return words that can follow "Ask", such as "a twice and b once"."""
     calls = advice.calls(plan)
     if plan.at_random:
         return f"{plan.at_random} of today's {sum(plan.samples)} at random"
-    if len(calls) > _MOST_NAMES:
-        return f"{len(calls)} students, {plan.size} calls in all"
+    if len(calls) > _MOST_NAMES and not in_full:
+        return f"{', '.join(list(calls)[:3])} and {len(calls) - 3} more, in {plan.size} calls"
     if len(calls) > 1 and len(set(calls.values())) == 1:
         return f"{get_text_list(list(calls), 'and')} {_times(max(plan.samples))} each"
     return str(get_text_list([f"{each} {_times(count)}" for each, count in calls.items()], "and"))
@@ -58,14 +62,14 @@ def sentence(advice: Advice) -> str:
             )
         return f"Keep {today}, which {record}: no cheaper plan was shown to do as well."
     plan, saving = name(advice, chosen.priced.plan), _share(advice.saving(chosen.priced))
-    saving += " less money" if advice.in_dollars else " fewer calls"
+    saving += " of the cost" if advice.in_dollars else " of the calls"
     if advice.outcome == "unclear":
         loss = f"{-chosen.low * 100:.0f} points" if fanout.is_graded else f"{-chosen.low:.2f} ideas"
         return (
-            f"Asking {plan} may do as well as {today} for {saving}, but it takes more tasks to "
-            f"rule out a loss of {loss}."
+            f"Asking {plan} may do as well as {today} and save {saving}, but it takes more tasks "
+            f"to rule out a loss of {loss}."
         )
-    return f"Ask {plan}: {_record(advice, chosen)} for {today}, with {saving}."
+    return f"Ask {plan}: {_record(advice, chosen)} for {today}, and saves {saving}."
 
 
 def alternative(advice: Advice) -> str:
@@ -78,12 +82,25 @@ def alternative(advice: Advice) -> str:
     )
 
 
+def caveat(advice: Advice) -> str:
+    if not (undecided := advice.fanout.undecided_rate):
+        return ""
+    return (
+        f"{undecided:.1%} of the calls are undecided and count as not right, which favours "
+        "answers that are easy to grade."
+    )
+
+
 def code(advice: Advice, plan: Plan) -> str:
+    students = []
+    for samples, alike in groupby(advice.calls(plan).items(), key=lambda each: each[1]):
+        names = json.dumps([student for student, _ in alike], ensure_ascii=False)
+        students.append(f"{names} * {samples}" if samples > 1 else names)
     modes = advice.fanout.column("mode")
     return _CODE.format(
         imports="import random\n\n" if plan.at_random else "",
-        calls=json.dumps(advice.calls(plan), ensure_ascii=False),
-        pick=f"\n    students = random.sample(students, {plan.at_random})" * bool(plan.at_random),
+        students=" + ".join(students),
+        asked=f"random.sample(STUDENTS, {plan.at_random})" if plan.at_random else "STUDENTS",
         mode="isolated" if 2 * modes.count("isolated") > len(modes) else "shared",
         result="response" if advice.fanout.is_graded else "phase_responses",
     )

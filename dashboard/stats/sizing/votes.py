@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dashboard.stats import estimates
 from dashboard.stats.answers import Answers
 from dashboard.stats.estimates import Floats
-from dashboard.stats.findings import Evidence, Finding, as_one_of
+from dashboard.stats.findings import Evidence, Finding, as_one_of, doubt
 
 LEAST_GAIN = 0.02
 
@@ -64,10 +64,11 @@ def majority_is_better(answers: Answers, votes: Votes) -> Iterator[Finding]:
     )
     if gain and gain.value >= LEAST_GAIN and gain.side_of(0, as_one_of(1)) > 0:
         rival = "answer of most typical wording" if answers.is_from_a_log else "selected answer"
+        promoted = answers.outcomes.where(answers.is_selected & both[answers.batch]).calls
         yield Finding(
             "majority",
             f"The majority would have done better than the {rival}",
             f"It is right {gain.value * 100:.1f} points more often, and takes no more calls. "
-            'In the library, it is select="vote".',
+            f'In the library, it is select="vote".{doubt(promoted, gain.value)}',
             Evidence("outvoted"),
         )

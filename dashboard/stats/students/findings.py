@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from dashboard.stats import estimates
-from dashboard.stats.findings import Evidence, Finding, as_one_of
+from dashboard.stats.findings import Evidence, Finding, as_one_of, doubt
 from dashboard.stats.plans.fanouts import stem
 from dashboard.stats.sizing.votes import majority_is_better
 from dashboard.stats.students.contrasts import Contrast, contrast, side_of_chance
@@ -16,6 +16,7 @@ from dashboard.stats.students.report import Pair, Report, Student, best_pairs
 MOST_FINDINGS, MOST_OF_A_KIND = 5, 2
 # A finding must also be large enough to act on.
 LEAST_LEAD = 0.03
+LEAST_FALL = 0.2
 LEAST_WRONG_TOGETHER = 0.05
 LEAST_ECHO = 0.2
 LEAST_EXTRA_FAILURES = 0.03
@@ -64,15 +65,19 @@ def _decisive(report: Report) -> Iterator[Finding]:
         return
     change, student = min(changes, key=lambda entry: entry[0].value)
     right = _right_against_others(report, student)
-    if right.side > 0 and change.value <= -LEAST_LEAD and change.side_of(0, len(changes)) < 0:
+    if right.side > 0 and change.value <= -LEAST_FALL and change.side_of(0, len(changes)) < 0:
         table = report.layout.appearances
         voted = table.batch[student.rows][~np.isnan(table.majority_change[student.rows])]
         majority = float(report.layout.votes.majority[voted].mean())
+        answers = report.layout.answers
+        others = answers.outcomes.where(
+            np.isin(answers.batch, voted) & (answers.student != student.number)
+        )
         yield Finding(
             "decisive",
-            f"The vote needs {student.name}",
+            f"Today's vote rests on {student.name}",
             f"Without any of its answers, the majority's right rate falls from {majority:.0%} to "
-            f"{majority + change.value:z.0%}.",
+            f"{majority + change.value:z.0%}.{doubt(others.calls, right.lead)}",
             Evidence("decisive", (student.name,)),
         )
 

@@ -12,7 +12,7 @@ def test_students_opens_with_the_plan_then_the_chart_then_the_code(api, member):
     (found,), text = api.get("plans")["fan_outs"], html.unescape(member.get(STUDENTS).text)
     assert found["sentence"] == (
         "Ask g once: that is right 100.0% of the time, against 0.0% for today's vote of 3, "
-        "with 67% fewer calls."
+        "and saves 67% of the calls."
     )
     parts = found["sentence"], ">Today</text>", ">Choose</text>", found["advice"]["python"]
     assert sorted(parts, key=text.index) == list(parts)
@@ -46,4 +46,4 @@ def test_the_report_is_one_file_with_the_answer_the_chart_and_the_tables(api, me
     assert re.findall(r"<script|<think>|<a |The answer is", report.text) == []
     program = {}
     exec(api.get("plans")["fan_outs"][0]["advice"]["python"], program)
-    assert program["CALLS"] == {HOSTILE: 1}
+    assert program["STUDENTS"] == [HOSTILE]
