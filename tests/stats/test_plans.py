@@ -81,6 +81,13 @@ def test_without_grades_plans_count_ideas(api):
         assert (plan["ideas"], plan["right_rate"]) == (pytest.approx(ideas), None)
 
 
+def test_without_grades_an_echo_is_dropped_and_no_other_student(api):
+    api.send(*(plain(n, ["1", "2", "2", "3"], students=list("abcd")) for n in range(40)))
+    (found,) = api.get("plans")["fan_outs"]
+    assert found["outcome"] == "as_good"
+    assert (found["advice"]["ideas"], found["advice"]["cost"]) == (3, 3)
+
+
 def test_one_call_is_right_as_often_as_its_student_even_where_it_is_unread(api):
     answers = [("a", "Seven, or so I gather.", True), *[("b", "The answer is 8.", False)] * 3]
     keys = ("student", "response", "correct")

@@ -7,10 +7,11 @@ from dashboard.pages.charts.plans import chart, described
 from dashboard.stats.answers import Answers
 from dashboard.stats.plans import wording
 from dashboard.stats.plans.advice import Advice, for_each_fanout
-from diversity.records import DEFAULT_DOMAIN
 from dashboard.stats.plans.fanouts import FanOut
+from diversity.records import DEFAULT_DOMAIN
 
-_MOST_NAMES = 4
+_MOST_NAMES = 5
+_UNFOLDED = 2
 
 
 def section(answers: Answers, domains: dict[int, str]) -> dict[str, Any] | None:
@@ -18,11 +19,17 @@ def section(answers: Answers, domains: dict[int, str]) -> dict[str, Any] | None:
         return None
     shown = found[:1] + [each for each in found[1:] if each.outcome != "too_few"]
     covered = sum(len(each.fanout.batches) for each in shown)
+    # What can be saved comes first.
+    shown.sort(key=lambda each: each.chosen is None)
+    fanouts = [_fanout(each, domains) for each in shown]
+    has_one_roster = all(each.fanout.calls == found[0].fanout.calls for each in found)
     return {
-        "fanouts": [_fanout(each, domains) for each in shown],
+        "fanouts": fanouts[:_UNFOLDED],
+        "folded": fanouts[_UNFOLDED:],
+        "are_several": len(shown) > 1 or not has_one_roster,
         "sample": answers.sample,
         "left_out": int((~answers.sample.may_stop_early).sum()) - covered,
-        "has_one_roster": all(each.fanout.calls == found[0].fanout.calls for each in found),
+        "has_one_roster": has_one_roster,
     }
 
 

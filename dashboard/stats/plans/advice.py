@@ -186,7 +186,9 @@ class _Chooser:
         change = estimates.mean((priced.values - rival.values)[among], self.fanout.tasks[among])
         assert change is not None
         assert change.bounds is not None
-        (low, high), unseen = change.bounds(risk), self.scale * _UNSEEN / change.tasks
+        # A call that is not made can cost a task one idea at most.
+        at_stake = min(self.scale, self.today.plan.size - priced.plan.size)
+        (low, high), unseen = change.bounds(risk), at_stake * _UNSEEN / change.tasks
         low, high = min(low, change.value - unseen), max(high, change.value + unseen)
         value = float(priced.values[among].mean())
         return Check(priced, value, change.value, low, high, change.tasks)

@@ -29,6 +29,15 @@ def test_domains_with_different_students_are_never_pooled(api, member):
     assert page.context["sizing"] is None
 
 
+def test_of_many_sets_those_that_can_save_come_first_and_the_rest_are_folded(api, member):
+    for students in ("ab", "cd", "ef"):
+        api.send(*(plain(n, ["1", "2"], students=list(students)) for n in range(30)))
+    api.send(*(plain(n, ["1", "1"], students=list("xy")) for n in range(20)))
+    opening, folded = member.get(STUDENTS).text.split("2 more sets of students")
+    assert re.findall(r"For (\w),", opening)[0] == "x"
+    assert len(re.findall(r"For (\w),", folded)) == 2
+
+
 def test_lists_get_no_advice_by_ideas(api, member):
     lists = ["- red\n- green\n- blue\n- pink", "- red\n- green\n- blue\n- grey"]
     api.send(*(plain(n, lists, prompt=f"Suggest colours for room {n}") for n in range(20)))
