@@ -46,8 +46,8 @@ class File:
         self.dialect = cells.Dialect()
         self.tool: Tool | None = None
         self.kind = self.encoding = ""
-        # In a file that is one report, the member that holds the rows.
-        self._part = ""
+        # The file is one JSON object around its rows.
+        self._is_report = False
         self.notes: list[str] = []
         # The columns and paths that could be chosen, and those of the user's that it has.
         self.paths: list[str] = []
@@ -129,10 +129,11 @@ class File:
         is_sheet = bool(table.header)
         is_named = any(dig(first_row, path) for path in self.choices.responses)
         if is_one_value and not (self.tool or is_named or is_sheet):
-            self._part = json_frames.largest_part(first_row)
-        if self._part:
-            self.notes.append(f"The rows are those under {shown(self._part)}.")
-            sample = json_frames.rows_in(first_row[self._part])[:SAMPLE_ROWS]
+            part, inner = json_frames.in_report(first_row)
+            self._is_report, sample = bool(inner), inner[:SAMPLE_ROWS] or sample
+            self.notes += [f"The rows are those under {shown(part)}."] * bool(part)
+            if inner and "key" in inner[0]:
+                self.notes.append('The rows are listed by keys, which are in the column "key".')
         self.dialect = cells.Dialect(
             is_sheet, "dashboard_id" in table.header, table.separator == ";"
         )
@@ -153,9 +154,9 @@ class File:
                 self.notes.append(run_note([self.run_name]))
 
     def _unwrapped(self, rows: Iterator[Row]) -> Iterator[Row]:
-        if not self._part:
+        if not self._is_report:
             return rows
-        inner = json_frames.rows_in(next(rows).values[self._part])
+        _, inner = json_frames.in_report(next(rows).values)
         return chain((Row(number, values) for number, values in enumerate(inner, 1)), rows)
 
     def _translated(self, row: Row) -> list[Row]:

@@ -14,7 +14,7 @@ from dashboard.transfer.questions import GROUP_BY, Answer, Unclear
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables.checks import SAME
-from dashboard.transfer.tables.contents import ends_responding
+from dashboard.transfer.tables.contents import ends_responding, sounds_asking
 
 SHOWN = 2
 TRIALS = 24
@@ -95,7 +95,8 @@ class _Search:
             if not first or rejected >= batches or any(SAME in f.warnings for f in reading.files):
                 return None
             found = Suggestion(answer, batches, responses, first)
-            prompts = [] if first.prompt else reading.files[0].layout.other_texts[:1]
+            unused = [] if first.prompt else reading.files[0].layout.other_texts
+            prompts = [path for path in unused if sounds_asking(path) or ".0." in path][:1]
             # An id is enough to make batches, but nobody can read them without their prompts.
             for column in prompts if "prompt" not in choices.columns else ():
                 fuller = self._try([*answer, ("prompt", column)])

@@ -161,3 +161,11 @@ def test_text_that_the_output_cannot_encode_is_printed_as_escapes(server, tmp_pa
     printed = server.manage("import", "--dry-run", path)
     assert r"caf\xe9" in printed
     assert r"\u8336" in printed
+
+
+def test_a_folder_stands_for_its_files_of_data(project, tmp_path):
+    for name in ("ada/out.csv", "bob/out.csv", "bob/notes.md", ".cache/out.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"prompt,response\nAdd,{name}\n")
+    call_command("import", tmp_path)
+    assert project.batches.get().students == ["ada/out", "bob/out"]

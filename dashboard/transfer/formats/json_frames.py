@@ -26,19 +26,22 @@ def unfolded(rows: Iterator[Row]) -> Iterator[Row]:
     yield from rows
 
 
-def largest_part(report: Fields) -> str:
-    """Name the member that holds a report's rows, if the object is no row by itself."""
+def in_report(report: Fields) -> tuple[str, list[Fields]]:
+    """Return a report's rows and the member that holds them; none if it is a row by itself."""
     if is_a_row(report) or column_names.rate_header(list(report)):
-        return ""
-    parts = (name for name, part in report.items() if len(rows_in(part)) > 1)
-    return max(parts, key=lambda name: len(str(report[name])), default="")
+        return "", []
+    each = [_rows_in([part] if isinstance(part, dict) else part) for part in report.values()]
+    if len(each) > 1 and all(rows and rows[0].keys() == each[0][0].keys() for rows in each):
+        return "", _rows_in(report)
+    parts = ((name, rows) for name, part in report.items() if len(rows := _rows_in(part)) > 1)
+    return max(parts, key=lambda part: len(str(part[1])), default=("", []))
 
 
-def rows_in(part: Any) -> list[Fields]:
-    """Rows may be listed, or kept by their task's id, alone or several for each."""
+def _rows_in(part: Any) -> list[Fields]:
+    """Rows may be listed, or kept alone or in lists by a key, such as a task's or a model's."""
     if isinstance(part, dict):
         groups = {key: rows if isinstance(rows, list) else [rows] for key, rows in part.items()}
-        return [{"task_id": key} | row for key, rows in groups.items() for row in rows_in(rows)]
+        return [{"key": key} | row for key, rows in groups.items() for row in _rows_in(rows)]
     rows = part if isinstance(part, list) else []
     rows = [{"messages": row} if are_messages(row) else row for row in rows]
     return rows if _are_all(dict, rows) else []

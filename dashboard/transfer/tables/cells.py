@@ -19,6 +19,7 @@ from diversity.formats.cells import unguard
 _MAY_BE_LARGE = re.compile(r"(latency_ms|seed)(_\d+)?")
 _NEVER_A_WORD = re.compile(r"(latency_ms|seed|error)(_\d+)?")
 _NO_VALUE = {"nan", "n/a", "na", "#n/a", "<na>", "none", "null", "-"}
+_NO_ERROR = {"false", "no", "0", "0.0", "[]", "{}"}
 _LARGEST = 2**53
 _FACTS: dict[str, Callable[[Any], Any]] = {
     "correct": read_grade,
@@ -66,7 +67,7 @@ def without_stand_ins(fields: Fields) -> Fields:
     return {
         name: None if _is_stand_in(value) and _NEVER_A_WORD.fullmatch(name) else value
         for name, value in fields.items()
-    }
+    } | ({"error": None} if str(fields.get("error")).strip().lower() in _NO_ERROR else {})
 
 
 def typed(fields: Fields) -> Fields:

@@ -1,11 +1,15 @@
 """Checks a reading against all the rows, once it is known which of them would make a batch."""
 
+from collections import defaultdict
+from itertools import pairwise
+
 from dashboard.common.values import shown
 from dashboard.transfer import column_names
 from dashboard.transfer.files import File
 from dashboard.transfer.questions import GROUP_BY, Doubted, Unclear, each_as
 from dashboard.transfer.tables.batch_keys import Evidence
 from dashboard.transfer.tables.layout import Shape
+from dashboard.transfer.tables.row_store import RowStore
 
 # With fewer tasks, students may well agree on every one.
 _TASKS_FOR_DOUBT = 5
@@ -24,6 +28,19 @@ def check(seen: Evidence, keys: list[str], file: File) -> None:
             _check_prompts(seen, keys, file)
     if is_open_to_doubt and layout.shape is not Shape.COLUMNS:
         _check_responses(seen, keys, file)
+
+
+def check_copies(rows: RowStore, files: list[File]) -> None:
+    """A tool may save its results twice, as in `samples.jsonl` and `samples_graded.json`."""
+    alike, sums = defaultdict(list), rows.checksums("response")
+    for file in sorted(files, key=lambda file: file.source.stem):
+        alike[file.source.folder, sums.get(file.number, file)].append(file.source)
+    for one, other in (pair for sources in alike.values() for pair in pairwise(sources)):
+        if other.stem.startswith(one.stem) and one.name != other.name:
+            raise Doubted(
+                f"{shown(other.name)} has the very responses of {shown(one.name)}, and would agree "
+                "with them; import only one of the two"
+            )
 
 
 def _check_ids(seen: Evidence, keys: list[str], file: File) -> None:
@@ -74,6 +91,8 @@ def _check_responses(seen: Evidence, keys: list[str], file: File) -> None:
     def varies(name: str) -> bool:
         return count(*keys, name) > batches
 
+    if seen.rows.length > 1 and not (seen.rows.has_any("response") or "error" in layout.fields):
+        raise Doubted(f"{shown(column)} is empty", each_as("response", layout.unexplained))
     # What is the same for every student on every task is the question or the key.
     is_fixed = has_fan_out and not varies("response") and count("response") > 1
     # Many tasks, a name such as `answer`, and another column that varies: any two raise the doubt.

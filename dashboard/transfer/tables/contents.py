@@ -17,6 +17,7 @@ _MOST_PATHS = 300
 _DEEPEST = 5
 _ROWS_FOR_A_SETTING = 10
 _FIGURE = re.compile(r"[-+$]?[\d.,]+(e[-+]?\d+)?\s*(%|m?s|sec)?", re.IGNORECASE)
+_NAME = re.compile(r"[a-z][\w./:]*-[\w./:-]+", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 # Words in a column's name. They raise a question and order its answers, but never settle it.
 _RESPONDING = {"response", "completion", "output", "generation", "generated", "prediction", "reply"}
@@ -78,13 +79,19 @@ class Contents:
                 return kind
         return Kind.TEXTS if values else Kind.EMPTY
 
+    def names_models(self, path: str) -> bool:
+        cells = [str(cell) for cell in self.cells(path)]
+        names = [cell for cell in cells if _NAME.fullmatch(cell) and column_names.is_model(cell)]
+        return 2 * len(names) >= len(cells) > 0
+
     def length(self, path: str) -> float:
         values = self.values(path)
         return sum(len(str(value)) for value in values) / max(len(values), 1)
 
     def like_responses(self, paths: Iterable[str]) -> list[str]:
         """Return those worth trying as the responses, the likeliest first."""
-        ranked = self._ranked((p for p in paths if not is_given(p)), _RESPONDING, _ASKING)
+        said = (path for path in paths if not (is_given(path) or self.names_models(path)))
+        ranked = self._ranked(said, _RESPONDING, _ASKING)
         texts = [path for path in ranked if self.kind(path) is Kind.TEXTS]
         if any(map(sounds_responding, texts)):
             return texts
@@ -131,7 +138,7 @@ def is_given(path: str) -> bool:
 
 
 def is_id(path: str) -> bool:
-    return bool(_words(path) & {"id", "uid", "idx", "index"})
+    return bool(_words(path) & {"id", "uid", "idx", "index", "key"})
 
 
 def _words(path: str) -> set[str]:

@@ -60,6 +60,8 @@ class RowGrouper:
         self._batch_keys = batch_keys.decide(evidence)
         self._rows.group(self._batch_keys.keys)
         checks.check(evidence, self._batch_keys.keys, self._first)
+        if not (self._first.tool or self._first.choices.anyway):
+            checks.check_copies(self._rows, list(self.files.values()))
         self._settle_sides()
         self._describe()
         self._settle_doubtful()
@@ -114,7 +116,7 @@ class RowGrouper:
             "answer": _hash(row.get(layout.doubtful)),
             "chosen": _hash(*row.pop(GROUP_BY, ())),
             "side": _hash(*map(row.get, sides)),
-            "response": _hash(row.get("response")),
+            "response": 0 if is_absent(row.get("response")) else _hash(row["response"]),
             "expected": _hash(row.get("expected")),
         }
         for name in ("rivals", "unexplained", "other_texts"):

@@ -231,12 +231,11 @@ class _Detector:
 
     def _find_grades(self) -> None:
         """A name is not enough, since `passed` may count tests, and `status` may hold PASS."""
-        self._take("correct", ["correct"])
         graded = [column for column in self._free() if self.seen.kind(column) is Kind.GRADES]
-        usual = column_names.among(graded, column_names.usual("correct"))
-        # A count that happens to be low in most rows is still no grade.
-        usual = [column for column in usual if not any(map(_is_count, self.seen.values(column)))]
-        self._take("correct", usual)
+        usual = column_names.among(self._free(), ["correct"])
+        usual += column_names.among(graded, column_names.usual("correct"))
+        # A count, or the number of the right option, is no grade even where it is 0 or 1.
+        self._take("correct", [c for c in usual if not any(map(_is_count, self.seen.values(c)))])
         for column in column_names.among(graded, ["score", "scores", "grade", "result", "status"]):
             values = self.seen.values(column)
             # A `status` of "failed" alone would be about the call.

@@ -60,6 +60,13 @@ class RowStore:
             self._counts[wanted] = self._file.execute(sql).fetchone()[0]
         return self._counts[wanted]
 
+    def has_any(self, name: str) -> bool:
+        return bool(self._file.execute(f"SELECT 1 FROM keys WHERE {name}").fetchone())
+
+    def checksums(self, name: str) -> dict[int, int]:
+        """Return a number for each file, which is equal where they have the same values."""
+        return dict(self._file.execute(f"SELECT file, sum({name} >> 32) FROM keys GROUP BY file"))
+
     def differs(self, name: str, *within: str) -> bool:
         """Tell whether any group has two values of a key, other than 0."""
         sql = f"""SELECT 1 FROM keys WHERE {name} GROUP BY {", ".join(within)}

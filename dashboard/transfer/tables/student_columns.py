@@ -66,6 +66,8 @@ def misfit(columns: list[str], seen: Contents) -> str:
     """Say why one of these columns is no student, if its cells show that."""
     kinds = {column: seen.kind(column) for column in columns}
     for column, kind in kinds.items():
+        if seen.names_models(column):
+            return f"{shown(column)} holds the names of models"
         are_verdicts = kind is Kind.GRADES and all(map(is_verdict, seen.values(column)))
         if are_verdicts or (kind in (Kind.GRADES, Kind.FIGURES) and Kind.TEXTS in kinds.values()):
             return f"{shown(column)} holds only {'grades' if kind is Kind.GRADES else 'numbers'}"
@@ -103,7 +105,8 @@ def _doubt(candidates: list[str], models: list[str], seen: Contents) -> str:
     if given := next(filter(is_given, others), None):
         return f"{shown(given)} may belong to the task"
     extended = any(_rest(one, other) for one in candidates for other in candidates)
-    if not others and not extended and Kind.TEXTS in map(seen.kind, candidates):
+    are_texts = Kind.TEXTS in map(seen.kind, candidates)
+    if are_texts and not (others or extended or any(map(seen.names_models, candidates))):
         return ""
     lengths = [seen.length(column) for column in others]
     is_uneven = lengths and max(lengths) > _LENGTHS_APART * max(min(lengths), 5)

@@ -153,3 +153,39 @@ def test_a_row_of_units_is_no_batch(project, units):
 def test_a_column_that_may_be_the_grade_is_pointed_out(project):
     rows = [{"prompt": "Add", "output": n, "success": n > 0, "flaky": False} for n in range(2)]
     assert "--map correct=success" in load(project, json_lines(*rows)).notes
+
+
+def test_an_empty_column_is_not_taken_for_the_responses(project):
+    table = "prompt,model,response,reply text\nAdd,a,,one\nAdd,b,,two\n"
+    assert '"response" is empty' in load(project, table).rejections[0]
+    assert suggested(table) == ["--map 'response=reply text'"]
+
+
+def test_results_that_were_saved_twice_do_not_agree_with_themselves(project):
+    rows = [{"prompt": asked(n), "response": said("ada", n)} for n in TASKS]
+    files = [("ada.jsonl", json_lines(*rows)), ("ada_graded.json", json.dumps(rows[::-1]))]
+    assert "import only one of the two" in load(project, *files).rejections[0]
+    assert load(project, files[0], ("bob.json", files[1][1])).counts == {"created": 6}
+
+
+@pytest.mark.parametrize("word", ["False", "0", "[]"])
+def test_an_error_that_says_there_is_none_fails_no_call(project, word):
+    load(project, f"prompt,response,error\nAdd,1,{word}\nAdd,2,{word}\nAdd,3,timeout\n")
+    assert project.batches.get().failed == [2]
+
+
+def test_the_number_of_the_right_option_is_no_grade(project):
+    load(project, json_lines(*({"prompt": n, "output": "B", "correct": n} for n in TASKS)))
+    assert [column(record, "correct") for record in stored(project)] == [[None]] * 6
+
+
+def test_a_report_with_a_list_for_each_model_is_read_whole(project):
+    report = {m: [{"question": asked(n), "response": said(m, n)} for n in TASKS] for m in MODELS}
+    load(project, json.dumps(report), maps=["student=key"])
+    assert batches(project) == BATCHES
+
+
+def test_the_names_of_models_are_no_responses(project):
+    table = "prompt,model_a,model_b\nAdd,gpt-4o,claude-3\n"
+    assert "holds the names of models" in load(project, table).rejections[0]
+    assert suggested(table) == []
