@@ -31,6 +31,7 @@ class Column:
 class Dot:
     """An estimate, with its place and those of its interval's ends as shares of the axis."""
 
+    title: str
     cell: Cell
     colour: str
     places: list[float]
@@ -121,7 +122,8 @@ def _dot(group: Group, column: Column, most: float, links: Links) -> Dot:
     url = links(group, column.count) if column.count else ""
     ends = [estimate.value, *(estimate.interval or ())] if estimate else []
     note = group.calls.undecided_text if column.measure == "right_rate" else ""
-    return Dot(cell(estimate, column.spell, url), column.colour, [e / most for e in ends], note)
+    places = [end / most for end in ends]
+    return Dot(column.title, cell(estimate, column.spell, url), column.colour, places, note)
 
 
 def _answers(batch: Batch) -> list[tuple[str, bool | None, str]]:

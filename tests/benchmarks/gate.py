@@ -29,12 +29,15 @@ CASES = {
 
 
 def errors(trials):
-    from tests.stats.gate_trials import TASKS, verdicts
+    from tests.stats.gate_trials import TASKS, retries, verdicts
 
     for name, case in CASES.items():
         for kind in TASKS:
             shares = verdicts(trials, kind, **case)
             print(f"{name}, {kind}:", ", ".join(f"{k} {v:.1%}" for k, v in shares.items()))
+    for tasks in (10, 20, 30):
+        for name, copying in (("does nothing", 0.8), ("ends the copying", 0)):
+            print(f"A retry of {tasks} tasks whose change {name}:", retries(trials, tasks, copying))
 
 
 def speed(folder):

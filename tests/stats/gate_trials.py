@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from dashboard.batches.models import comparers_version
-from dashboard.stats.compare import gate, scores
+from dashboard.stats.compare import findings, gate, scores
 from dashboard.stats.sampling import Sample
 
 # How likely each task is to be answered rightly: the same for all, or spread to both ends.
@@ -23,13 +23,17 @@ def run(random, rates, size, copying=0.0):
     return np.where(random.random(shape) < copying, finals[:, :1], finals)
 
 
+def _verdict(finals):
+    return "unmeasured" if len(finals) < 2 else "diverse" if len(set(finals)) > 1 else "converged"
+
+
 def decide(baseline, candidate, allowed=None):
     rows = [*baseline.tolist(), *candidate.tolist()]
     columns = defaultdict(lambda: [None] * len(rows))
     columns.update(
         id=list(range(len(rows))),
         sent_task_id=[f"t{n}" for side in (baseline, candidate) for n in range(len(side))],
-        verdict=["diverse" if len(row) > 1 else "unmeasured" for row in rows],
+        verdict=list(map(_verdict, rows)),
         ideas=[len(set(row)) if len(row) > 1 else None for row in rows],
         idea_of=list(map(str, rows)),
         size=list(map(len, rows)),
@@ -42,6 +46,16 @@ def decide(baseline, candidate, allowed=None):
     found = scores.of_sample(None, Sample(columns, len(rows)))
     is_candidate = np.arange(len(rows)) >= len(baseline)
     return gate.decide(found, is_candidate, allowed or gate.Allowed(), is_same=False)
+
+
+def retries(trials, tasks, copying):
+    """Return the share of each kind of finding, where the unchanged side mostly copies."""
+    random, found = np.random.default_rng(0), Counter()
+    for _ in range(trials):
+        rates = TASKS["varied"](random, tasks)
+        decision = decide(run(random, rates, 4, 0.8), run(random, rates, 4, copying))
+        found[findings.findings(decision.comparison)[0].kind] += 1
+    return {kind: count / trials for kind, count in found.most_common()}
 
 
 def verdicts(trials, kind, tasks, size=4, loss=0.0, copying=0.0, broken=0.0):

@@ -241,6 +241,7 @@ def _difference(
         unshared = Change(None, False, "unclear")
         changes = [unshared if c.estimate and not c.is_paired else c for c in changes]
     diversity, plain, collapses, failures, right = changes
+    plain = replace(plain, outcome=diversity.outcome)  # Only the fair measure is put to the test.
     then, now = (
         _paired_calls(scores, one, two) if right.is_paired else scores.calls_of(one)
         for one, two in ((before, after), (after, before))

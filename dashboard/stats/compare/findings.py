@@ -105,8 +105,8 @@ def spell_change(value: float, measure: str) -> str:
     return f"{value * scale:+z.{places}f}".replace("-", "−")
 
 
-def figures(comparison: Comparison, difference: Difference) -> str:
-    """Give the changes in ideas and in right answers, as far as they are known."""
+def figures(comparison: Comparison, difference: Difference, *, beside_a_claim: bool = False) -> str:
+    """Give the known changes in ideas and in right answers. None must pass for part of a claim."""
     plain = "ideas a batch" if comparison.plain_measure == "ideas" else "in the Vendi score"
     parts = [
         (difference.plain, comparison.plain_measure, plain),
@@ -115,7 +115,8 @@ def figures(comparison: Comparison, difference: Difference) -> str:
     if "failure_rate" in _outcomes(difference):
         parts.append((difference.failure_rate, "failure_rate", "points in failed calls"))
     known = [
-        f"{spell_change(change.estimate.value, measure)} {unit}"
+        "an unclear " * (beside_a_claim and change.outcome == "unclear")
+        + f"{spell_change(change.estimate.value, measure)} {unit}"
         for change, measure, unit in parts
         if change and change.estimate
     ]
@@ -128,7 +129,8 @@ def _finding(comparison: Comparison, difference: Difference) -> Conclusion:
     if kind == "too_few":
         basis = f"It takes at least {FEWEST_TASKS} different tasks on each side, re-runs aside."
         return Conclusion(kind, headline, f"{headline}.", basis, basis, difference)
-    right, changes = difference.right_rate, figures(comparison, difference)
+    right = difference.right_rate
+    changes = figures(comparison, difference, beside_a_claim=kind in _CLAIMS)
     basis = _joined(
         _each_student(comparison, difference),
         _basis(comparison, difference),

@@ -20,7 +20,7 @@ def test_the_first_sentence_gives_ideas_and_right_answers_and_each_cause_has_its
     page = member.get(COMPARE)
     assert page.context["finding"].answer == (
         "Release v2 has fewer right answers than release v1 "
-        "(+0.00 ideas a batch and −33.3 points in right answers)."
+        "(an unclear +0.00 ideas a batch and −33.3 points in right answers)."
     )
     assert listed(member.get(link(page, "failed calls"))) == {f"v2-{n}" for n in range(15)}
     assert len(listed(member.get(page.context["groups"][1]["url"]))) == 30
