@@ -113,6 +113,8 @@ class _Inquiry:
 
     def _usual(self, trait: Trait) -> Any:
         """Return the commonest setting in the trait's place, of the healthy batches just before."""
+        if trait.kind == "no_block":
+            return _unseen_block(self._batches(trait)["alerted_with"][0], trait.name)
         name = _SETTING_OF.get(trait.kind, trait.kind)
         start = self._rows[self._alerted[0].batch]["timestamp"]
         lacking = [self._rows[case.batch] for case in self._healthy if trait not in case.traits]
@@ -188,3 +190,10 @@ def _system_prompt(batch: int) -> str | list[str]:
         texts = [*(phase.system_prompt for phase in content.phases), content.task.system_prompt]
         return next(filter(None, texts), [])
     return []
+
+
+def _unseen_block(batch: int, name: str) -> Any:
+    """A retry can pin a block that nobody saw only if the record has kept its text."""
+    content = Content.objects.filter(pk=batch).first()
+    unseen = content.extra.get("unseen_blocks") if content else None
+    return unseen.get(name) if isinstance(unseen, dict) else None

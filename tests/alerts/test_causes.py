@@ -11,6 +11,7 @@ from dashboard.alerts import causes, retries
 from dashboard.alerts.models import Alert
 from dashboard.stats.causes import wording
 from dashboard.stats.causes.traits import Trait
+from diversity.cli.main import main
 from tests.support.records import DIFFERENT, collapsed, converged, diverse
 
 USUAL = {
@@ -55,11 +56,31 @@ def command_on(page):
         ({"tags": {"release": "v2"}}, "the tag “release:v2”", ""),
     ],
 )
-def test_each_kind_of_cause_is_named_with_its_remedy(feed, owner, change, name, options):
+def test_each_kind_of_cause_is_named_with_its_remedy(
+    feed, owner, listen, tmp_path, monkeypatch, capsys, change, name, options
+):
     (alert,) = feed(*asked(diverse, 30), *asked(collapsed, 5, **change))
     assert alert["likely_cause"].startswith(f"Likeliest cause: {name}")
     assert "told apart" not in alert["likely_cause"]
-    assert command_on(owner.get(alert["url"]).text)[9:] == shlex.split(options)
+    command = command_on(page := owner.get(alert["url"]).text)
+    assert command[9:] == shlex.split(options)
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / command[4]).write_bytes(b"".join(owner.get(f"{alert['url']}tasks/")))
+    command[6] = listen().url
+    assert main([*command[3:], "--dry-run"]) == 0
+    assert f"takes {30 if options else 15} calls" in "".join(capsys.readouterr())
+    assert "up to 30 calls" in page
+
+
+@pytest.mark.parametrize(("kept", "options"), [({}, []), ({"style": "…"}, ["--pin", "style"])])
+def test_a_block_that_went_can_be_pinned_if_its_text_was_kept(feed, owner, kept, options):
+    without = [
+        each | {"unseen_blocks": kept} for each in asked(collapsed, 5, context_blocks={"a": ""})
+    ]
+    (alert,) = feed(*asked(diverse, 30, context_blocks={"a": "", "style": ""}), *without)
+    assert "cause: no student seeing the block “style”" in alert["likely_cause"]
+    assert command_on(owner.get(alert["url"]).text)[9:] == options
 
 
 def test_each_number_opens_a_list_of_that_many(feed, owner):

@@ -67,7 +67,8 @@ def advice(trait: Trait, usual: Any, needed: Collection[str]) -> Advice:
         case "block" | "some_block":
             return Advice("Try it without that block.", (("--drop", trait.name),))
         case "no_block":
-            return Advice("Try giving that block to every student.", (("--pin", trait.name),))
+            pin = (("--pin", trait.name),) if usual else ()
+            return Advice("Try giving that block to every student.", pin)
         case "mode" if trait.value == "shared":
             pinned = ", with the needed blocks pinned" if pins else ""
             return Advice(f"Try isolation{pinned}.", (("--mode", "isolated"), *pins))
