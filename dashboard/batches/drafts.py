@@ -3,19 +3,22 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 from dashboard.batches import identity, responses, verdicts
 from dashboard.batches.identity import Arrival
 from dashboard.batches.models import Batch, Content, Domain
 from dashboard.batches.records import RunRecord
 from dashboard.batches.responses import Responses
-from dashboard.common.db import chunked, new_model, placeholders, select_models
+from dashboard.common import processes
+from dashboard.common.db import chunked_by_size, new_model, placeholders, select_models
 from dashboard.comparers import scoring
 from dashboard.comparers.scoring import Scores
 from dashboard.projects.models import Project
 
 EXCERPT_CHARACTERS = 140
-SCORED_TOGETHER = 50
+# A part, which one process takes at a time, ends at the first of these limits.
+SCORED_TOGETHER, PART_CHARACTERS = 50, 150_000
 
 
 @dataclass(slots=True)
@@ -29,22 +32,32 @@ def draft(project: Project, record: RunRecord, time: datetime) -> Draft:
 
 
 def draft_all(project: Project, arrivals: Iterable[Arrival]) -> list[Draft]:
-    drafts: list[Draft] = []
-    for part in chunked(arrivals, SCORED_TOGETHER):
-        # Each step is taken for the whole part, which keeps its code in the processor's cache.
-        domains = _domains(project, {each.record.domain for each in part})
-        batches = [_labelled(each, domains[each.record.domain]) for each in part]
-        read = [
-            responses.read(record.phases or [], domains[record.domain].marker, record.prompt or "")
-            for record in (each.record for each in part)
-        ]
-        scored = score([found.answers for found in read])
-        for each, batch, found, scores in zip(part, batches, read, scored, strict=True):
-            _fill(batch, each.record, found, scores)
-        for batch, found in zip(batches, read, strict=True):
-            verdicts.settle(batch, batch.content, found)
-        drafts += map(Draft, part, batches)
-    return drafts
+    """Return a draft for each arrival, in order. Under load, this uses the other cores too."""
+    parts = list(chunked_by_size(arrivals, _weight, PART_CHARACTERS))
+    jobs = [(part, _domains(project, {each.record.domain for each in part})) for part in parts]
+    batches = chain.from_iterable(processes.spread(_batches, jobs))
+    return list(map(Draft, chain.from_iterable(parts), batches))
+
+
+def _weight(arrival: Arrival) -> int:
+    characters = sum(len(phase.response or "") for phase in arrival.record.phases or ())
+    return max(characters, PART_CHARACTERS // SCORED_TOGETHER)
+
+
+def _batches(job: tuple[list[Arrival], dict[str, Domain]]) -> list[Batch]:
+    """Each step is taken for the whole part, which keeps its code in the processor's cache."""
+    part, domains = job
+    batches = [_labelled(each, domains[each.record.domain]) for each in part]
+    read = [
+        responses.read(record.phases or [], domains[record.domain].marker, record.prompt or "")
+        for record in (each.record for each in part)
+    ]
+    scored = score([found.answers for found in read])
+    for each, batch, found, scores in zip(part, batches, read, scored, strict=True):
+        _fill(batch, each.record, found, scores)
+    for batch, found in zip(batches, read, strict=True):
+        verdicts.settle(batch, batch.content, found)
+    return batches
 
 
 def score(batches: Sequence[dict[int, str]]) -> list[Scores | None]:

@@ -56,6 +56,9 @@ def _run(failure: int = 1) -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, load_command_class
 
+    from dashboard.common import processes
+
+    processes.allow()
     try:
         django.setup()
         logging.captureWarnings(True)

@@ -19,6 +19,7 @@ from django.utils.module_loading import import_string
 
 from dashboard.common.db import UNAVAILABLE, query, release_connection, sql_time
 from dashboard.common.logs import describe
+from dashboard.common.processes import Helper
 from dashboard.projects import heartbeats
 from dashboard.work import queue
 from dashboard.work.models import WALKS, Job
@@ -44,6 +45,8 @@ class Task:
     # How long new work gathers after the task has caught up.
     rest: float = 0.5
     threads: int = 1
+    # Whether, under load, its steps run in a helper process, off the server's interpreter lock.
+    is_heavy: bool = False
 
 
 TASKS = [
@@ -64,7 +67,13 @@ TASKS = [
         threads=4,
     ),
     Task("judge", "dashboard.judge.backlog.judge_next", [Job.JUDGE]),
-    Task("indexing", "dashboard.runtime.indexing.index_next", [Job.SEARCH, Job.REPEATS], rest=1),
+    Task(
+        "indexing",
+        "dashboard.runtime.indexing.index_next",
+        [Job.SEARCH, Job.REPEATS],
+        rest=1,
+        is_heavy=True,
+    ),
     Task("imports", "dashboard.transfer.upload_worker.import_next", [Job.IMPORT]),
     Task("spans", "dashboard.traces.batching.settle_next", [Job.SPANS]),
     Task("upgrade", "dashboard.batches.upkeep.recompare.start_upgrade"),
@@ -87,6 +96,7 @@ class _State:
     runs_at: float = 0
     failures: int = 0
     error: str = ""
+    helper: Helper = field(default_factory=Helper)
 
     def can_start(self, now: float) -> bool:
         self.threads = [thread for thread in self.threads if thread.is_alive()]
@@ -182,12 +192,18 @@ class Worker:
 
     def _step(self, state: _State) -> bool:
         state.step_began_at = time.monotonic()
-        has_more: bool = import_string(state.task.step)()
+        step = state.task.step
+        has_more = state.helper.call(_take_step, step) if state.task.is_heavy else _take_step(step)
         state.failures, state.error = 0, ""
-        release_connection()
         if state.task.jobs:
             self._look_again.set()  # It may have made work, as an alert does for delivery.
         return has_more
+
+
+def _take_step(path: str) -> bool:
+    has_more: bool = import_string(path)()
+    release_connection()
+    return has_more
 
 
 def _with_work(tasks: Sequence[Task]) -> set[str]:
