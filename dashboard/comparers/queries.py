@@ -8,6 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 _OTHER_DIALECTS = ("mysql", "tsql", "postgres")
+_NAMING = (exp.Column, exp.Table, exp.Subquery, exp.CTE, exp.Anonymous, exp.Var)
 
 # sqlglot logs each statement that it does not know, which would put users' text in our log.
 logging.getLogger("sqlglot").addFilter(lambda record: False)
@@ -30,12 +31,8 @@ def query_key(text: str, dialect: str) -> Hashable | None:
 
 class _Statement:
     def __init__(self, tree: Any) -> None:
-        nodes = list(tree.walk())
-        sources = {
-            node.alias_or_name.lower()
-            for node in nodes
-            if isinstance(node, (exp.Table, exp.Subquery))
-        }
+        nodes = list(tree.find_all(exp.Table, exp.Subquery, exp.Column))
+        sources = {n.alias_or_name.lower() for n in nodes if not isinstance(n, exp.Column)}
         # In `SELECT u FROM users u` the alias is also read as a value, so its spelling counts.
         bare = {n.name.lower() for n in nodes if isinstance(n, exp.Column) and not n.table}
         self.aliases = sources - bare - {""}
@@ -50,28 +47,31 @@ class _Statement:
         return self.numbers.setdefault((kind, name.lower()), len(self.numbers))
 
     def freeze(self, node: Any) -> Hashable:
-        if isinstance(node, list):
-            return tuple([self.freeze(item) for item in node])
+        if not isinstance(node, exp.Expression):
+            return tuple(map(self.freeze, node)) if isinstance(node, list) else str(node)
         if isinstance(node, exp.Identifier):
             return node.name if node.quoted else node.name.lower()
-        if not isinstance(node, exp.Expression):
-            return str(node)
-        parts = {name: part for name, part in node.args.items() if part not in (None, False, [])}
-        names: dict[str, Hashable] = {}
-        if isinstance(node, (exp.Table, exp.Subquery, exp.CTE)):
-            kind = "table" if isinstance(node, exp.CTE) else "alias"
-            names["alias"] = self.local(kind, node.alias_or_name), *node.alias_column_names
-            is_common = not node.text("db") and node.name.lower() in self.common_tables
-            if isinstance(node, exp.Table) and is_common:
-                names["this"] = self.local("table", node.name)
-        elif isinstance(node, exp.Column) and node.table and not node.db:
-            names["table"] = self.local("alias", node.table)
-        elif isinstance(node, exp.Join) and node.kind in ("INNER", "OUTER"):
+        parts = self.names_in(node) if isinstance(node, _NAMING) else {}
+        for name, part in sorted(node.args.items()):
+            if (part or part == "") and name not in parts:
+                parts[name] = self.freeze(part)
+        if isinstance(node, exp.Join) and node.kind in ("INNER", "OUTER"):
             del parts["kind"]
-        elif isinstance(node, (exp.Anonymous, exp.Var)) and isinstance(node.this, str):
-            names["this"] = node.this.lower()
-        rest = {name: self.freeze(parts[name]) for name in sorted(parts) if name not in names}
-        return node.key, frozenset((rest | names).items())
+        return node.key, frozenset(parts.items())
+
+    def names_in(self, node: Any) -> dict[str, Hashable]:
+        """Return the parts whose spelling does not count, as they are compared."""
+        if isinstance(node, exp.Column):
+            table = node.table
+            return {"table": self.local("alias", table)} if table and not node.db else {}
+        if isinstance(node, (exp.Anonymous, exp.Var)):
+            return {"this": node.this.lower()} if isinstance(node.this, str) else {}
+        kind = "table" if isinstance(node, exp.CTE) else "alias"
+        alias = self.local(kind, node.alias_or_name), *node.alias_column_names
+        is_common = not node.text("db") and node.name.lower() in self.common_tables
+        if isinstance(node, exp.Table) and is_common:
+            return {"alias": alias, "this": self.local("table", node.name)}
+        return {"alias": alias}
 
 
 def _local_tables(tree: Any) -> set[str]:

@@ -146,7 +146,9 @@ def test_prose_and_hostile_code_are_declined(text):
 
 
 def test_a_query_too_deep_to_parse_is_declined():
-    assert count(*(fenced("sql", "SELECT " + "NOT " * 4_000 + end) for end in "ab")) is None
+    # The parser is compiled, so too deep a recursion could end the process.
+    for nested in ("NOT " * 4_000, "~" * 19_000, "CASE " * 3_900):
+        assert count(*(fenced("sql", f"SELECT {nested}{end}") for end in "ab")) is None
 
 
 def test_every_listed_language_has_a_lexer():
