@@ -180,4 +180,5 @@ class JsonText:
 def _holds_too_many_values(window: str) -> bool:
     if len(window) <= VALUES_A_RECORD or window[0] not in "[{":
         return False
-    return json_size.extent(json_size.pieces(window)).values > VALUES_A_RECORD
+    may_hold = json_size.most_values(window) > VALUES_A_RECORD
+    return may_hold and json_size.extent(json_size.pieces(window)).values > VALUES_A_RECORD

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 
 from dashboard.batches import identity, lookup, store
 from dashboard.batches.store import Outcome
+from dashboard.common.db import insert_rows
 from dashboard.common.errors import Code
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.ingest import pipeline, shapes
@@ -105,21 +106,15 @@ class Version:
             self._earlier.name = self._name
             self._earlier.save()
             marks = {
-                uid: ImportedBatch(
-                    file=self._earlier,
-                    uid=uid,
-                    import_id=import_id,
-                    number=entry.position,
-                    digest=entry.mark,
-                    task=entry.task,
-                )
+                uid: (self._earlier.pk, uid, import_id, entry.position, entry.mark, entry.task)
                 for entry, uid in marked
             }
-            ImportedBatch.objects.bulk_create(
+            insert_rows(
+                ImportedBatch._meta.db_table,
+                ("file_id", "uid", "import_id", "number", "digest", "task"),
                 marks.values(),
-                update_conflicts=True,
-                unique_fields=["file", "uid"],
-                update_fields=["number", "digest", "task"],
+                "ON CONFLICT (file_id, uid) DO UPDATE "
+                "SET number = excluded.number, digest = excluded.digest, task = excluded.task",
             )
 
     def _files(self) -> QuerySet[ImportedFile]:
