@@ -105,12 +105,10 @@ def asks_to_route(instructions: str, answer: str) -> bool:
 def is_grading(instructions: str, task: str, answer: str) -> bool:
     """Tell a verdict on a document from an answer to the task."""
     said = answer[:_LOOKED_AT].lower()
-    if not _GRADE.match(said):
-        return False
     asked = _ends(task)
     if _BARE_VERDICT.fullmatch(said) and _OPEN_QUESTION.match(asked) and "yes" not in asked:
         return True
-    return bool(_GRADING.search(_ends(instructions)))
+    return bool(_GRADING.search(_ends(instructions)) and _GRADE.match(said))
 
 
 def _ends(text: str) -> str:

@@ -1,10 +1,9 @@
 """Stores a request's spans, and reads them back for the worker."""
 
-import json
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
@@ -12,8 +11,9 @@ from typing import Any
 from django.conf import settings
 from django.db.models import F, Max
 from django.utils import timezone
+from msgspec import json
 
-from dashboard.common.db import chunked, insert_rows, query, to_json
+from dashboard.common.db import chunked, insert_rows, query
 from dashboard.common.limits import NESTING_LEVELS, SPANS_A_TRACE
 from dashboard.projects.models import Project
 from dashboard.traces.grouping import Address
@@ -28,10 +28,6 @@ from dashboard.work.models import Job
 PATIENCE = 5
 IDS_A_QUERY = 500
 TEXT_BYTES_A_TRANSACTION = 16 << 20
-_DEFAULTS = {
-    type(blank): {field.name: getattr(blank, field.name) for field in fields(blank)}
-    for blank in (Facts(), Texts())
-}
 _WAKE = """ON CONFLICT (project_id, trace_id) DO UPDATE SET
     received_bytes = traces_trace.received_bytes + excluded.received_bytes,
     settle_at = CASE WHEN traces_trace.settle_by < excluded.settle_at
@@ -84,7 +80,7 @@ def load_facts(project: Project, trace_ids: Collection[str]) -> dict[str, dict[s
     for part in chunked(trace_ids, IDS_A_QUERY):
         rows = Span.objects.filter(project=project, trace_id__in=part).order_by("received_at")
         for trace_id, span_id, facts in rows.values_list("trace_id", "span_id", "facts"):
-            traces[trace_id][span_id] = Facts(**json.loads(facts))
+            traces[trace_id][span_id] = json.decode(facts, type=Facts)
     return traces
 
 
@@ -102,7 +98,7 @@ def load_texts(project: Project, addresses: Iterable[Address]) -> dict[Address, 
             "AND span_id = wanted.column2 AND texts IS NOT NULL",
             [*chain.from_iterable(part), project.pk],
         )
-        found |= {(trace, span): Texts(**json.loads(texts)) for trace, span, texts in rows}
+        found |= {(trace, span): json.decode(texts, type=Texts) for trace, span, texts in rows}
     return found
 
 
@@ -166,6 +162,4 @@ def _wake(project: Project, sizes: Mapping[str, int]) -> None:
 
 
 def _packed(value: Facts | Texts) -> str:
-    """Leave out defaults, so that a span which is no LLM call takes a few bytes."""
-    defaults = _DEFAULTS[type(value)].items()
-    return to_json({k: v for k, default in defaults if (v := getattr(value, k)) != default})
+    return json.encode(value).decode()

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from django.utils import timezone
 
 from dashboard.batches import lookup
-from dashboard.batches.drafts import Draft, draft
-from dashboard.batches.identity import hash64
+from dashboard.batches.drafts import Draft, draft_all
+from dashboard.batches.identity import Arrival, hash64, identify
 from dashboard.batches.models import Batch
 from dashboard.common.db import chunked, chunked_by_size
 from dashboard.common.limits import REQUEST_BYTES, TRACES_A_BATCH
@@ -36,6 +36,7 @@ class Group:
     recorded: int | None = None
     stored: Batch | None = None
     stored_texts: dict[Address, Texts] = field(default_factory=dict)
+    arrival: Arrival | None = None
     # A final group's batch stays as it is. Otherwise it becomes `draft`, or goes without one.
     is_final: bool = False
     draft: Draft | None = None
@@ -92,11 +93,14 @@ def _draft_all(project: Project, plan: Plan, arrivals: Mapping[str, float]) -> N
     for group in plan.groups:
         if group.could_be_batch and not group.is_final:
             try:
-                plan.problem = _draft(project, group, texts, arrivals) or plan.problem
+                plan.problem = _make_record(group, texts, arrivals) or plan.problem
             except ValueError as error:
                 group.is_final = True
                 trace_id = group.calls[0].address[0]
                 plan.problem = f"a batch in trace {trace_id} was not stored in full: {error}"
+    drafts = iter(draft_all(project, [group.arrival for group in plan.groups if group.arrival]))
+    for group in plan.groups:
+        group.draft = next(drafts) if group.arrival else None
 
 
 def find_batches(project: Project, keys: Iterable[str]) -> dict[str, Batch]:
@@ -169,8 +173,8 @@ def _past_limit(group: Group) -> str:
     return ""
 
 
-def _draft(
-    project: Project, group: Group, texts: Mapping[Address, Texts], arrivals: Mapping[str, float]
+def _make_record(
+    group: Group, texts: Mapping[Address, Texts], arrivals: Mapping[str, float]
 ) -> str:
     """Returns why calls were left out, if the user may have meant them as students."""
     if excess := _past_limit(group):
@@ -190,6 +194,6 @@ def _draft(
     # A batch arrived with its spans: a worker that is late must not make it history.
     times = [arrivals[call.address[0]] for call in group.calls if call.address[0] in arrivals]
     arrival = datetime.fromtimestamp(max(times), UTC) if times else timezone.now()
-    group.draft = draft(project, records.record_of(group.key, prompt, students, texts), arrival)
+    group.arrival = identify(records.record_of(group.key, prompt, students, texts), arrival)
     group.students = len(students)
     return problem

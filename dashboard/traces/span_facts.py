@@ -1,10 +1,12 @@
 """What is stored of a span: its facts, and apart from them its texts."""
 
-from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
 
 
-@dataclass(slots=True)
-class Facts:
+# Without its defaults, a span that is no LLM call takes a few bytes.
+class Facts(Struct, omit_defaults=True):
     """Holds nothing of a prompt or an answer but hashes and flags. Stored by these names."""
 
     parent: str = ""
@@ -44,8 +46,8 @@ class Facts:
     # The number of messages in the input.
     turns: int = 0
     # Hashes of the assistant's texts and tool calls: those in the input, and those in the output.
-    history: list[int] = field(default_factory=list)
-    marks: list[int] = field(default_factory=list)
+    history: list[int] = []
+    marks: list[int] = []
     choices: int = 0
     calls_tools: bool = False
     has_answer: bool = False
@@ -53,10 +55,10 @@ class Facts:
     answer_length: int = 0
     failed: bool = False
     text_bytes: int = 0
-    finish_reasons: list[str] = field(default_factory=list)
-    usage: dict[str, float] = field(default_factory=dict)
+    finish_reasons: list[str] = []
+    usage: dict[str, Any] = {}
     # Any of `temperature`, `top_p` and `cached`.
-    settings: dict[str, float] = field(default_factory=dict)
+    settings: dict[str, Any] = {}
     response_id: str = ""
 
     @property
@@ -67,14 +69,13 @@ class Facts:
         return self.is_call and not self.failed and (hidden or not placed)
 
 
-@dataclass(slots=True)
-class Texts:
+class Texts(Struct, omit_defaults=True):
     # The last user message.
     message: str = ""
     # The end of the rest of the input.
     context: str = ""
-    answers: list[str | None] = field(default_factory=list)
+    answers: list[str | None] = []
     # One for each answer, unless no answer has any.
-    reasonings: list[str] = field(default_factory=list)
+    reasonings: list[str] = []
     error: str = ""
     system_prompt: str = ""

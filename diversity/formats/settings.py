@@ -78,4 +78,4 @@ def spread_out(fields: Fields) -> tuple[Fields, tuple[str, ...]]:
 
 
 def _places(call: object) -> list[object]:
-    return [call, *(first(call, holder) for holder in _HOLDERS)]
+    return [call, *filter(None, map(call.get, _HOLDERS))] if isinstance(call, dict) else []

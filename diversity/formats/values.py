@@ -27,7 +27,7 @@ def first(fields: object, *names: str) -> Any:
     """Return the first of these fields that has a value. SDKs write null for an absent one."""
     if isinstance(fields, dict):
         for name in names:
-            if fields.get(name) is not None:
+            if name in fields and fields[name] is not None:
                 return fields[name]
     return None
 

@@ -1,6 +1,7 @@
 """What a span says of a call beside its messages."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -41,19 +42,13 @@ def request_of(attributes: Attributes) -> dict[str, Any]:
 
 
 def usage_of(attributes: Attributes) -> dict[str, float]:
-    amounts = {}
-    for name, keys in _USAGE.items():
-        with suppress(ValueError, OverflowError):
-            amounts[name] = read_number(first(attributes, *keys), 0, 1e15)
-    return read_usage(amounts or payloads.usage(attributes))
+    return read_usage(_numbers(attributes, _USAGE, 1e15) or payloads.usage(attributes))
 
 
 def settings_of(attributes: Attributes) -> dict[str, float]:
     # `llm.invocation_parameters` may hold only a client's defaults, which the request overrides.
     found = read_sampling(request_of(attributes)) | payloads.sampling(attributes)
-    for name, keys in _SAMPLING.items():
-        with suppress(ValueError, OverflowError):
-            found[name] = read_number(first(attributes, *keys), 0, 100)
+    found |= _numbers(attributes, _SAMPLING, 100)
     settings = {name: value for name, value in found.items() if 0 <= value <= 100}
     return settings | ({"cached": True} if attributes.get("litellm.cache_hit") is True else {})
 
@@ -84,6 +79,17 @@ def langgraph_node(attributes: Attributes) -> str:
     path = _NODE_ID.sub("", given("langgraph_checkpoint_ns")) or given("langgraph_node")
     name = "/".join(node for node in path.split("|") if node not in _STOCK_NODES)
     return storable((given("lc_agent_name") or name).strip()[:LABEL_CHARACTERS])
+
+
+def _numbers(
+    attributes: Attributes, spellings: Mapping[str, tuple[str, ...]], most: float
+) -> dict[str, float]:
+    found = {}
+    for name, keys in spellings.items():
+        if (value := first(attributes, *keys)) is not None:
+            with suppress(ValueError, OverflowError):
+                found[name] = read_number(value, 0, most)
+    return found
 
 
 def _object(value: object) -> dict[str, Any]:
