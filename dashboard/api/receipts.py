@@ -1,7 +1,7 @@
 """What the routes that take many records share: reading them, and answering for each."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Self
 
 from django.http import HttpRequest
@@ -14,7 +14,7 @@ from dashboard.common import limits
 from dashboard.common.errors import Code, TooLarge, Unreadable
 from dashboard.common.links import absolute_url
 from dashboard.ingest.decoding import text_of
-from dashboard.ingest.items import VALUES_AT_ONCE, Item, Malformed, Oversized
+from dashboard.ingest.items import Item, Malformed, Oversized, in_parts
 from dashboard.ingest.json_values import read_json
 from dashboard.projects.models import Project
 
@@ -56,17 +56,16 @@ class Answered(Answer, kw_only=True):
 
 
 def read_items(request: HttpRequest) -> Iterator[Item]:
-    """Check the whole body first. A large one is then parsed again, so as not to hold it all."""
+    """Check the whole body first. One of several parts is parsed again, so as not to hold all."""
     body = read_body(request)
-    if len(body) > VALUES_AT_ONCE:
-        _check(body, read_json(text_of(body)))
-        return read_json(text_of(body))
-    items = list(islice(read_json(text_of(body)), limits.RECORDS_A_REQUEST + 1))
-    _check(body, items)
-    return iter(items)
+    items = read_json(text_of(body))
+    first = next(in_parts(islice(items, limits.RECORDS_A_REQUEST + 1)), [])
+    count = _check(body, chain(first, items))
+    return iter(first) if count == len(first) else read_json(text_of(body))
 
 
-def _check(body: bytes, items: Iterable[Item]) -> None:
+def _check(body: bytes, items: Iterable[Item]) -> int:
+    """Return the number of items."""
     count, faults = 0, []
     for count, item in enumerate(items, 1):
         if isinstance(item.error, Oversized):
@@ -81,6 +80,7 @@ def _check(body: bytes, items: Iterable[Item]) -> None:
         raise TooLarge(f"the request is past the limit of {limits.RECORDS_A_REQUEST:,} records")
     if not count and b"[" not in body:
         raise Unreadable("the body is empty; send JSON objects, arrays or JSON Lines")
+    return count
 
 
 def results_of(request: HttpRequest, project: Project, outcomes: Sequence[Outcome]) -> list[Result]:

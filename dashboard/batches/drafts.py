@@ -57,6 +57,7 @@ def _batches(job: tuple[list[Arrival], dict[str, Domain]]) -> list[Batch]:
         _fill(batch, each.record, found, scores)
     for batch, found in zip(batches, read, strict=True):
         verdicts.settle(batch, batch.content, found)
+        del batch.content.phases, batch.content.task  # They would only weigh down a pickle.
     return batches
 
 

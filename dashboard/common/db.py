@@ -10,6 +10,7 @@ from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 import orjson
 from django.db import (
     DEFAULT_DB_ALIAS,
@@ -152,34 +153,41 @@ def insert_models(instances: Sequence[models.Model], suffix: str = "") -> list[t
     return insert_rows(model._meta.db_table, columns.names, rows, suffix)
 
 
-def select_models(model: type[M], where: str, parameters: Sequence[Any]) -> list[M]:
+def select_models(
+    model: type[M], where: str, parameters: Sequence[Any], deferred: tuple[str, ...] = ()
+) -> list[M]:
     """Return the instances that meet an SQL condition, for the queries that every request makes.
 
     The ORM takes several times as long to compile such a query as the database does to answer it.
     """
-    columns = _columns(model, with_automatic_id=True)
-    names = ",".join(f'"{name}"' for name in columns.names)
-    found = query(f"SELECT {names} FROM {model._meta.db_table} WHERE {where}", parameters)
+    columns = _columns(model, without=deferred)
+    found = query(f"SELECT {columns.sql} FROM {model._meta.db_table} WHERE {where}", parameters)
     rows = list(map(list, found))
-    _convert(rows, columns.json, json.loads)
+    _convert(rows, columns.json, msgspec.json.decode)
     _convert(rows, columns.sqlite_times, lambda moment: moment.replace(tzinfo=UTC))
-    return [model.from_db(DEFAULT_DB_ALIAS, columns.names, row) for row in rows]
+    names = set(columns.names)  # Django looks each field up in it, for each row.
+    return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
 
 
 class _Columns(NamedTuple):
     names: list[str]
+    sql: str
     # The positions of those whose values the driver does not take or give as they are.
     json: list[int]
     sqlite_times: list[int]
 
 
 @cache
-def _columns(model: type[models.Model], *, with_automatic_id: bool) -> _Columns:
+def _columns(
+    model: type[models.Model], *, with_automatic_id: bool = True, without: tuple[str, ...] = ()
+) -> _Columns:
     fields: list[Any] = [field for field in model._meta.get_fields() if field.concrete]
     fields = [f for f in fields if with_automatic_id or not isinstance(f, models.AutoField)]
+    fields = [field for field in fields if field.name not in without]
     times = [at for at, field in enumerate(fields) if isinstance(field, models.DateTimeField)]
     return _Columns(
         [field.attname for field in fields],
+        ",".join(f'"{field.attname}"' for field in fields),
         [at for at, field in enumerate(fields) if isinstance(field, ExactJSONField)],
         times if is_sqlite() else [],
     )
@@ -231,7 +239,7 @@ class ExactJSONField(models.Field):
         return "TextField"
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
-        return None if value is None else json.loads(value)
+        return None if value is None else msgspec.json.decode(value)
 
     def get_prep_value(self, value: object) -> str | None:
         return None if value is None else to_json(value)

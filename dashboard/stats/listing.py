@@ -4,14 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from dashboard.batches import canonical, identity, labels, lookup
-from dashboard.batches.models import Batch, BatchLabel, Content, Label
+from dashboard.batches.models import Batch, BatchLabel, Content, Domain, Label
 from dashboard.batches.upkeep import steps
+from dashboard.common.db import M, chunked, placeholders, select_models
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import COUNTED_BATCHES
 from dashboard.projects.models import Project
 from dashboard.stats import sorting
 from dashboard.stats.filters import Filters
 from dashboard.stats.sorting import Place
+
+# A large batch's matrices run to hundreds of kilobytes, and no list shows them.
+_MATRICES = ("wording_pairs", "meaning_pairs", "judged_pairs")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +53,9 @@ def everything(project: Project, filters: Filters) -> Iterator[Batch]:
 
 
 def with_texts(project: Project, ids: Iterable[int]) -> Iterator[Batch]:
+    rows = Batch.objects.defer(*_MATRICES).select_related("domain", "content")
     for part in steps.by_weight(ids):
-        for batch in load(project, part, "content"):
+        for batch in _in_order(project, part, rows.in_bulk(part)):
             if content := canonical.content_of(batch):
                 # While the two point at each other, the texts stay in memory until a collection.
                 Content.batch.field.delete_cached_value(content)
@@ -78,11 +83,24 @@ def choices(project: Project, kind: str, limit: int = 200) -> list[str]:
     return sorted(f"{name}:{value}" if kind == labels.TAG else name for name, value in names)
 
 
-def load(project: Project, ids: list[int], *related: str) -> list[Batch]:
+def load(project: Project, ids: list[int]) -> list[Batch]:
     """Fetch these batches of the project, in this order, leaving out any deleted meanwhile."""
-    # A large batch's matrices run to hundreds of kilobytes, and no list shows them.
-    narrow = Batch.objects.defer("wording_pairs", "meaning_pairs", "judged_pairs")
-    batches = narrow.select_related("domain", *related).in_bulk(ids)
+    batches = _by_id(Batch, ids, _MATRICES)
+    domains = _by_id(Domain, {batch.domain_id for batch in batches.values()})
+    for batch in batches.values():
+        batch.domain = domains[batch.domain_id]
+    return _in_order(project, ids, batches)
+
+
+def _by_id(model: type[M], ids: Iterable[int], deferred: tuple[str, ...] = ()) -> dict[int, M]:
+    return {
+        each.pk: each
+        for part in chunked(ids, steps.BATCHES)
+        for each in select_models(model, f"id IN {placeholders(len(part))}", part, deferred)
+    }
+
+
+def _in_order(project: Project, ids: list[int], batches: dict[int, Batch]) -> list[Batch]:
     for batch in batches.values():
         batch.project = project
     return [batches[pk] for pk in ids if pk in batches]

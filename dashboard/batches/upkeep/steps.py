@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from django.db.models import QuerySet
-from django.db.models.functions import Length
 
 from dashboard.batches.models import Content
-from dashboard.common.db import chunked
+from dashboard.common.db import chunked, placeholders, query
 
 T = TypeVar("T")
 
@@ -16,6 +15,8 @@ BATCHES = 500
 CHARACTERS = 2_000_000
 _WEIGHED_TOGETHER = 25
 _TEXTS = ("prompt", "response", "phase_responses", "extra", "late_expected")
+_LENGTHS = " + ".join(f"COALESCE(LENGTH({column}), 0)" for column in _TEXTS)
+_WEIGHTS = f"SELECT batch_id, {_LENGTHS} FROM batches_content"
 
 
 def by_weight(batch_ids: Iterable[int]) -> Iterator[list[int]]:
@@ -23,8 +24,7 @@ def by_weight(batch_ids: Iterable[int]) -> Iterator[list[int]]:
     part: list[int] = []
     weight = 0
     for some in chunked(batch_ids, _WEIGHED_TOGETHER):
-        rows = Content.objects.filter(pk__in=some).values_list("pk", *map(Length, _TEXTS))
-        weights = {pk: sum(filter(None, lengths)) for pk, *lengths in rows}
+        weights = dict(query(f"{_WEIGHTS} WHERE batch_id IN {placeholders(len(some))}", some))
         for pk in some:
             part.append(pk)
             weight += weights.get(pk, 0)
