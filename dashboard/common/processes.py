@@ -1,12 +1,14 @@
 """Helper processes, which let heavy work use the other cores. They exist only under load.
 
 A helper only saves time: whatever none is free for, or one fails to deliver, the caller does
-itself. So nobody waits for another's work, and killing a helper loses nothing.
+itself. So nobody waits for another's work, and killing a helper loses nothing. A function must
+therefore be safe to run twice. It travels as a pickle, as do its argument and its result.
 """
 
 import gc
 import logging
 import multiprocessing
+import operator
 import os
 import signal
 import threading
@@ -25,68 +27,100 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Work that takes the caller this much processor time is a load, and starts helpers.
+# Work that takes the caller this much processor time is a load, and starts the helpers.
 LOAD_SECONDS = 0.05
-IDLE_SECONDS = 15
+# A helper ends after this long without work, or in time if it works less than this share.
+IDLE_SECONDS, LEAST_BUSY = 15, 0.05
+# Long enough for a helper to finish a usual part of a request.
+PATIENCE_SECONDS = 0.2
 # With more, the one writer could not keep up.
 MOST_HELPERS = 3
 
-_spare_cores = 0
+_helpers: list["_Helper"] = []
 
 
 def allow() -> None:
-    """Let this process have helpers. A helper has none of its own."""
-    global _spare_cores
+    """Let this process have a helper for each further core. A helper has none of its own."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    _spare_cores = (cores or 1) - 1
+    _helpers[:] = [_Helper() for _ in range(min((cores or 1) - 1, MOST_HELPERS))]
 
 
-class Helper:
-    """One process. Functions, their arguments and their results reach it as pickles."""
+def apart(function: Callable[[T], R], argument: T) -> R:
+    """Return `function(argument)`, if possible without holding this process's interpreter lock."""
+    for helper in _helpers:
+        with suppress(_NoHelp):
+            return helper.ask(function, argument, PATIENCE_SECONDS)
+    began = time.thread_time()
+    result = function(argument)
+    _start_under_load(began)
+    return result
 
+
+def spread(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+    """Return the function's result for each part, in order. The caller takes its share of them."""
+    if len(parts) < 2 or not _helpers:
+        return list(map(function, parts))
+    # Every thread takes its next part from this one iterator.
+    waiting, results, began = iter(range(len(parts))), dict[int, R](), time.thread_time()
+
+    def feed(helper: _Helper) -> None:
+        with suppress(_NoHelp):
+            for index in waiting:
+                results[index] = helper.ask(function, parts[index])
+
+    with ThreadPoolExecutor(len(_helpers)) as threads:
+        feeders: dict[_Helper, Future[None]] = {}
+        for index in waiting:
+            _start_under_load(began)
+            for helper in _helpers:
+                if helper not in feeders and helper.is_free():
+                    feeders[helper] = threads.submit(feed, helper)
+            results[index] = function(parts[index])
+    for feeder in feeders.values():
+        feeder.result()
+    return [results[at] if at in results else function(part) for at, part in enumerate(parts)]
+
+
+def _start_under_load(began: float) -> None:
+    if time.thread_time() - began >= LOAD_SECONDS:
+        for helper in _helpers:
+            helper.start()
+
+
+class _NoHelp(Exception):
+    """The helper is busy, is still starting, or has ended."""
+
+
+class _Helper:
     def __init__(self) -> None:
         self._turn = threading.Lock()
         self._pipe: Connection | None = None
         self._is_ready = False
 
-    def call(self, function: Callable[[T], R], argument: T) -> R:
-        """Return `function(argument)`, from the process if it can. It may be run twice."""
-        with suppress(_NoHelp):
-            return self.ask(function, argument)
-        began = time.thread_time()
-        result = function(argument)
-        self.start_under_load(began)
-        return result
+    def start(self) -> None:
+        """Start the process unless it runs, and do not wait for it."""
+        with suppress(_NoHelp), self._alone():
+            if self._pipe is None:
+                # Forking is not safe in a process that has threads, and some platforms cannot.
+                context = multiprocessing.get_context("spawn")
+                (self._pipe, theirs), self._is_ready = context.Pipe(), False
+                with theirs:
+                    arguments = [theirs, gc.get_threshold()]
+                    context.Process(target=_serve, args=arguments, daemon=True).start()
 
     def is_free(self) -> bool:
         with suppress(_NoHelp), self._alone():
             return bool(self._ready_pipe())
         return False
 
-    def ask(self, function: Callable[[T], R], argument: T) -> R:
-        with self._alone():
+    def ask(self, function: Callable[[T], R], argument: T, patience: float = 0) -> R:
+        with self._alone(patience):
             # After any error, a result may be left in the pipe, so nobody must use it again.
             pipe, self._pipe = self._ready_pipe(), None
             pipe.send((function, argument))
             result: R = pipe.recv()
             self._pipe = pipe
             return result
-
-    def start_under_load(self, began: float) -> None:
-        """`began` is this thread's processor time at the start of its work."""
-        if not _spare_cores or time.thread_time() - began < LOAD_SECONDS:
-            return
-        with suppress(_NoHelp), self._alone():
-            if self._pipe:
-                return
-            # Forking is not safe in a process that has threads, and some platforms cannot.
-            context = multiprocessing.get_context("spawn")
-            self._is_ready = False
-            self._pipe, theirs = context.Pipe()
-            with theirs:
-                context.Process(
-                    target=_serve, args=[theirs, gc.get_threshold()], daemon=True
-                ).start()
 
     def _ready_pipe(self) -> Connection:
         if self._pipe and self._pipe.poll():
@@ -96,49 +130,16 @@ class Helper:
         return self._pipe
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        if not self._turn.acquire(blocking=False):
+    def _alone(self, patience: float = 0) -> Iterator[None]:
+        if not self._turn.acquire(timeout=patience):
             raise _NoHelp
         try:
             yield
-        except (EOFError, OSError):  # It was idle for too long, has failed or was killed.
+        except (EOFError, OSError):
             self._pipe = None
             raise _NoHelp from None
         finally:
             self._turn.release()
-
-
-class _NoHelp(Exception):
-    pass
-
-
-_helpers = [Helper() for _ in range(MOST_HELPERS)]
-
-
-def spread(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
-    """Return the function's result for each part, in order. It may be run twice for a part."""
-    if len(parts) < 2 or not _spare_cores:
-        return list(map(function, parts))
-    helpers, began = _helpers[:_spare_cores], time.thread_time()
-    # Every thread takes its next part from this one iterator.
-    waiting, results = iter(range(len(parts))), dict[int, R]()
-
-    def feed(helper: Helper) -> None:
-        with suppress(_NoHelp):
-            for index in waiting:
-                results[index] = helper.ask(function, parts[index])
-
-    with ThreadPoolExecutor(len(helpers)) as threads:
-        feeders: dict[Helper, Future[None]] = {}
-        for index in waiting:
-            for helper in helpers:
-                helper.start_under_load(began)
-                if helper not in feeders and helper.is_free():
-                    feeders[helper] = threads.submit(feed, helper)
-            results[index] = function(parts[index])
-    for feeder in feeders.values():
-        feeder.result()
-    return [results[at] if at in results else function(part) for at, part in enumerate(parts)]
 
 
 def _serve(pipe: Connection, gc_threshold: tuple[int, int, int]) -> None:
@@ -147,11 +148,14 @@ def _serve(pipe: Connection, gc_threshold: tuple[int, int, int]) -> None:
     gc.set_threshold(*gc_threshold)
     django.setup()
     gc.freeze()
+    ends_at = time.monotonic() + IDLE_SECONDS
     try:
         pipe.send(True)
-        while pipe.poll(IDLE_SECONDS):
-            function, argument = pipe.recv()
-            pipe.send(function(argument))
+        while pipe.poll(max(ends_at - time.monotonic(), 0)):
+            began = time.monotonic()
+            pipe.send(operator.call(*pipe.recv()))
+            now = time.monotonic()
+            ends_at = min(ends_at + (now - began) / LEAST_BUSY, now + IDLE_SECONDS)
     except (EOFError, ConnectionError):
         pass
     except Exception:

@@ -17,9 +17,9 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from dashboard.common import processes
 from dashboard.common.db import UNAVAILABLE, query, release_connection, sql_time
 from dashboard.common.logs import describe
-from dashboard.common.processes import Helper
 from dashboard.projects import heartbeats
 from dashboard.work import queue
 from dashboard.work.models import WALKS, Job
@@ -96,7 +96,6 @@ class _State:
     runs_at: float = 0
     failures: int = 0
     error: str = ""
-    helper: Helper = field(default_factory=Helper)
 
     def can_start(self, now: float) -> bool:
         self.threads = [thread for thread in self.threads if thread.is_alive()]
@@ -193,7 +192,7 @@ class Worker:
     def _step(self, state: _State) -> bool:
         state.step_began_at = time.monotonic()
         step = state.task.step
-        has_more = state.helper.call(_take_step, step) if state.task.is_heavy else _take_step(step)
+        has_more = processes.apart(_take_step, step) if state.task.is_heavy else _take_step(step)
         state.failures, state.error = 0, ""
         if state.task.jobs:
             self._look_again.set()  # It may have made work, as an alert does for delivery.

@@ -31,8 +31,7 @@ def wait_for(path):
 @pytest.fixture
 def helper(monkeypatch):
     monkeypatch.setenv(PARENT, str(os.getpid()))
-    monkeypatch.setattr(processes, "_spare_cores", 1)
-    monkeypatch.setattr(processes, "_helpers", [helper := processes.Helper()])
+    monkeypatch.setattr(processes, "_helpers", [helper := processes._Helper()])
     yield helper
     for child in multiprocessing.active_children():
         child.kill()
@@ -47,7 +46,7 @@ def spread_squares(function=square):
 
 def test_light_work_starts_no_process(helper):
     assert spread_squares() == {os.getpid()}
-    assert helper.call(square, 3) == (9, os.getpid())
+    assert processes.apart(square, 3) == (9, os.getpid())
     assert not multiprocessing.active_children()
 
 
@@ -57,7 +56,7 @@ def test_a_helper_shares_the_load_holds_up_nobody_and_is_replaced(helper, monkey
     eventually(helper.is_free)
     (first,) = spread_squares() - {os.getpid()}
 
-    slow = threading.Thread(target=helper.call, args=[wait_for, tmp_path / "go"])
+    slow = threading.Thread(target=processes.apart, args=[wait_for, tmp_path / "go"])
     slow.start()
     eventually((tmp_path / "go.begun").exists)
     assert spread_squares() == {os.getpid()}
@@ -67,4 +66,4 @@ def test_a_helper_shares_the_load_holds_up_nobody_and_is_replaced(helper, monkey
     assert spread_squares(square_or_die) == {os.getpid()}
     spread_squares()
     eventually(helper.is_free)
-    assert helper.call(square, 3)[1] not in (first, os.getpid())
+    assert processes.apart(square, 3)[1] not in (first, os.getpid())
