@@ -22,7 +22,7 @@ NO_END = 2**63 - 1
 # Indexing would slow a burst of ingest by a third, so it waits for the end, within these limits.
 BURST_BATCHES = 3_500
 BURST_LENGTH = timedelta(seconds=10)
-BURST_PAUSE = timedelta(seconds=1)
+BURST_PAUSE = timedelta(seconds=1.5)
 
 
 def add_new(project: Project, new: Mapping[Job, Sequence[int]]) -> None:

@@ -4,12 +4,16 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from itertools import islice
+
+from django.db import close_old_connections, connection
 
 from dashboard.batches import store
 from dashboard.batches.drafts import draft_all
 from dashboard.batches.identity import Arrival
 from dashboard.batches.store import Outcome
+from dashboard.common.db import UNAVAILABLE, release_connection
 from dashboard.ingest.overlapping_requests import after_earlier_requests
 from dashboard.projects.models import Project
 
@@ -18,9 +22,11 @@ SMALL_RECORDS = 20
 SMALL_ANSWERS = 100
 SMALL_CHARACTERS = 100_000
 LONGEST_WAIT_SECONDS = 0.004
+# A stream has ended when no request has come for this long.
+QUIET_SECONDS = 0.1
 
 Arrivals = Sequence[Arrival]
-_Request = tuple[Arrivals, Future[list[Outcome]]]
+_Request = tuple[Project, Arrivals, Future[list[Outcome]]]
 
 
 def save(project: Project, arrivals: Arrivals) -> list[Outcome]:
@@ -42,33 +48,58 @@ def _save_new(project: Project, arrivals: Arrivals) -> list[Outcome]:
 
 
 class _Line:
-    """One project's waiting requests. Whoever gets the turn writes for all of them."""
+    """One project's waiting requests. A lone one writes for itself, and a stream gets a thread.
+
+    If the requests' own threads took turns, each would find its connection's caches stale.
+    """
 
     def __init__(self) -> None:
-        self._turn = threading.Lock()
         self._joined = threading.Condition()
         self._waiting: list[_Request] = []
         self._senders = 1
+        self._has_writer = False
 
     def save(self, project: Project, arrivals: Arrivals) -> list[Outcome]:
         answer: Future[list[Outcome]] = Future()
         with self._joined:
-            self._waiting.append((arrivals, answer))
-            if self._is_full():
+            self._waiting.append((project, arrivals, answer))
+            is_first, self._has_writer = not self._has_writer, True
+            if len(self._waiting) == 1 or self._is_full():
                 self._joined.notify()
-        with self._turn:
-            if not answer.done():
-                requests = self._gather()
-                _write(project, requests)
-                self._senders = len(requests) + len(self._waiting)
+        if is_first:
+            self._write_waiting()
+            self._hand_over()
+        else:
+            release_connection()  # The writer may need it.
         return answer.result()
 
-    def _gather(self) -> list[_Request]:
+    def _hand_over(self) -> None:
+        with self._joined:
+            self._has_writer = False
+            if self._waiting:
+                threading.Thread(target=self._keep_writing, name="writer", daemon=True).start()
+                self._has_writer = True
+
+    def _keep_writing(self) -> None:
+        while self._has_more():
+            self._write_waiting()
+            # As after a request. A connection that is lost must not fail every later write.
+            with suppress(*UNAVAILABLE):
+                close_old_connections()
+        connection.close()
+
+    def _has_more(self) -> bool:
+        with self._joined:
+            self._has_writer = bool(self._joined.wait_for(lambda: self._waiting, QUIET_SECONDS))
+            return self._has_writer
+
+    def _write_waiting(self) -> None:
         """Give those who were sending last time a moment to join. A lone sender never waits."""
         with self._joined:
             self._joined.wait_for(self._is_full, LONGEST_WAIT_SECONDS)
             requests, self._waiting = self._waiting, []
-        return requests
+        _write(requests)
+        self._senders = len(requests) + len(self._waiting)
 
     def _is_full(self) -> bool:
         return len(self._waiting) >= self._senders
@@ -81,14 +112,15 @@ def _is_small(arrivals: Arrivals) -> bool:
     return len(answers) <= SMALL_ANSWERS and sum(map(len, answers)) <= SMALL_CHARACTERS
 
 
-def _write(project: Project, requests: list[_Request]) -> None:
+def _write(requests: list[_Request]) -> None:
+    project = requests[-1][0]
     try:
-        outcomes = iter(_save_new(project, [each for arrivals, _ in requests for each in arrivals]))
+        outcomes = iter(_save_new(project, [each for _, some, _ in requests for each in some]))
     except BaseException as error:
-        for _, answer in requests:
+        for _, _, answer in requests:
             answer.set_exception(error)
     else:
-        for arrivals, answer in requests:
+        for _, arrivals, answer in requests:
             answer.set_result(list(islice(outcomes, len(arrivals))))
 
 

@@ -32,7 +32,7 @@ def test_a_request_split_over_transactions_keeps_its_order_and_results(api, proj
 
 @pytest.fixture
 def send_together(transactional_db, project, monkeypatch):
-    """Send records from a thread each, while the turn is held so that all of them wait for it."""
+    """Send records from a thread each, while a write seems under way, so that all of them wait."""
     monkeypatch.setitem(group_commit._lines, project.pk, line := group_commit._Line())
 
     def send(record):
@@ -42,11 +42,14 @@ def send_together(transactional_db, project, monkeypatch):
             connection.close()
 
     def together(*records):
-        with ThreadPoolExecutor(len(records)) as pool, line._turn:
+        eventually(lambda: not line._has_writer)
+        line._has_writer = True
+        with ThreadPoolExecutor(len(records)) as pool:
             sent = []
             for record in records:
                 sent.append(pool.submit(send, record))
                 eventually(lambda: len(line._waiting) == len(sent))
+            line._hand_over()
         return sent
 
     return together
