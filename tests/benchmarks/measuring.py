@@ -18,8 +18,11 @@ def median_ms(action, repeats=11):
 
 
 def memory_mb(server, kind="VmRSS"):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(rf"{kind}:\s+(\d+)", status)[1]) * 1024 / 1e6
+    """Adds up the server and its helper processes."""
+    total = 0
+    for pid in (server.process.pid, *server.children()):
+        total += int(re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+    return total * 1024 / 1e6
 
 
 def peak_mb(server):

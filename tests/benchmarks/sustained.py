@@ -44,7 +44,7 @@ def main():
     parser.add_argument("--batches", type=int, default=30_000)
     count = parser.parse_args().batches
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
-        report("One process", server, count)
+        report("As it comes", server, count)
     with tempfile.TemporaryDirectory() as folder, Server(folder, "--no-worker") as server:
         worker = server.spawn("worker")
         try:

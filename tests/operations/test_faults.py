@@ -3,11 +3,13 @@
 import json
 import os
 import random
+import signal
 import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +17,7 @@ from tests.support import records
 from tests.support.installs import need_postgresql
 from tests.support.load import Load, assert_exactly_once, signed_in, stored_ids, three_records
 from tests.support.postgres import Cluster
-from tests.support.server import Server, eventually
+from tests.support.server import Server, eventually, parents
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +32,41 @@ def test_twenty_kills_under_load_lose_nothing_and_double_nothing(install):
             install.start()
     assert load.statuses["no answer"] >= 20
     assert_exactly_once(install, load)
+
+
+def many_records(name):
+    return [record for number in range(80) for record in three_records(f"{name}-{number}")]
+
+
+def working_helper(server):
+    """Wait for a helper process that has started, and has since done some work."""
+
+    def find():
+        for pid in server.children():
+            with suppress(OSError):
+                written = int(Path(f"/proc/{pid}/io").read_text().split()[3])
+                if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes() and written > 300_000:
+                    return pid
+        return None
+
+    return eventually(find, 60, "a helper to work")
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="helpers need a second core")
+def test_killed_helpers_lose_nothing_and_a_killed_server_leaves_none(install):
+    with Load(install, senders=2, pause=0.3, make=many_records) as load:
+        for _ in range(3):
+            os.kill(helper := working_helper(install), signal.SIGKILL)
+            eventually(lambda helper=helper: helper not in parents())
+        working_helper(install)
+        assert set(load.statuses) == {200}
+        children = set(install.children())
+        install.kill()
+        eventually(lambda: not children & parents().keys(), 5, "the helpers to end")
+        install.start()
+        load.wait_for_more()
+    assert_exactly_once(install, load)
+    assert "Traceback" not in install.log
 
 
 def test_postgresql_restarts_and_crashes_under_load(cluster, tmp_path):

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +29,17 @@ def eventually(check, seconds=20, what=None):
         assert time.monotonic() < deadline, f"gave up waiting for {what or check}"
         time.sleep(0.05)
     return result
+
+
+def parents():
+    """Map each live process to its parent. It needs Linux."""
+    found = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # The process has ended meanwhile.
+            state, parent = path.read_text().rpartition(")")[2].split()[:2]
+            if state != "Z":
+                found[int(path.parent.name)] = int(parent)
+    return found
 
 
 class Server:
@@ -88,6 +100,9 @@ class Server:
 
     def kill(self):
         self.stop(signal.SIGKILL)
+
+    def children(self):
+        return [pid for pid, parent in parents().items() if parent == self.process.pid]
 
     def spawn(self, *arguments):
         """Start a command that keeps running. Its output goes to the log."""
