@@ -21,7 +21,7 @@ Gap = Annotated[
 
 
 class Side(Answer):
-    """The figures with a block or without it, in the batches in which some student saw it."""
+    """The figures with a block or without it, in the batches that have both, if any do."""
 
     right_rate: Estimate | None
     undecided_rate: float | None
@@ -31,7 +31,7 @@ class Side(Answer):
 class Block(Answer):
     name: str
     effects: list[Annotated[str, among(blocks.Effect)]]
-    batches: int
+    batches: Annotated[int, about("Those in which some student saw it.")]
     with_it: Side
     without_it: Side
     right_gap: Gap

@@ -218,6 +218,17 @@ def test_a_retry_is_a_result_on_the_timeline_and_nothing_to_the_rules(feed, owne
     assert "more diversity" in owner.get(link).text
 
 
+def test_a_retry_whose_gain_may_come_from_undecided_answers_says_so(feed, owner):
+    def answering(text):
+        return lambda **fields: fields | {"phase_responses": [text] * 3, "expected": "teal"}
+
+    (alert,) = feed(*asked(diverse, 30), *asked(collapsed, 12))
+    feed(*tried(alert, "unchanged", answering("pink")), *tried(alert, "changed", answering("teal")))
+    timeline = owner.get(alert["url"]).text.partition('class="timeline"')[2]
+    assert "more right answers" in timeline
+    assert "Undecided answers alone could explain this" in timeline
+
+
 def test_a_retry_opens_no_alert_but_a_tag_of_that_name_hides_none(feed):
     assert feed(*tried({"id": 9}, "unchanged", collapsed)) == []
     assert len(feed(collapsed(tags={"retry": 2}))) == 1

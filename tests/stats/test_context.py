@@ -33,7 +33,7 @@ def section(client, **filters):
     return " ".join(page[start : page.index("</section>", start)].split())
 
 
-def test_the_figures_of_a_block_are_plain_counts_of_the_batches_that_it_links_to(api):
+def test_the_figures_of_a_block_are_plain_counts_of_the_batches_that_it_splits(api):
     batches = simulate(1, worth=0.3, pull=1)
     api.send(*as_records(batches))
     assert effects(api) == {"vault": ["needed"], "prior": ["anchoring"]}
@@ -43,6 +43,7 @@ def test_the_figures_of_a_block_are_plain_counts_of_the_batches_that_it_links_to
         calls = Counter(
             (saw, idea == 0)
             for each in seen_in
+            if not each["saw"][:, at].all()
             for saw, idea in zip(each["saw"][:, at], each["ideas"], strict=True)
         )
         for side, saw in (("with_it", True), ("without_it", False)):

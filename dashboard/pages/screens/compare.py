@@ -170,7 +170,6 @@ def _answer(
         "tone": "" if first.kind == "better" and right in ("unclear", "too_few") else first.kind,
         "fall": difference.fall if right == "lower" else None,
         "fall_url": links(group, "calls"),
-        "caveat": falls.UNDECIDED_ALONE * (right == "higher" and difference.may_be_undecided),
         "other_findings": [each for each in found[1:] if each.is_a_claim][: MOST_FINDINGS - 1],
         **layout.tasks(comparison, difference, gains=first.kind == "better", with_texts=with_texts),
     }

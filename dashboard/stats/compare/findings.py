@@ -65,6 +65,12 @@ class Conclusion:
     def is_a_claim(self) -> bool:
         return self.kind in _CLAIMS
 
+    @property
+    def caveat(self) -> str:
+        right = self.difference.right_rate
+        is_claimed = right is not None and right.outcome in SURE
+        return falls.UNDECIDED_ALONE if is_claimed and self.difference.may_be_undecided else ""
+
 
 def question(dimension: Dimension) -> str:
     if dimension == SIDE:

@@ -48,9 +48,10 @@ class Side:
 
 @dataclass(frozen=True)
 class Block:
-    """Its figures are of the batches in which some student saw it."""
+    """Its figures are of the batches in which some students saw it and others did not, if any."""
 
     name: str
+    # How many batches had a student that saw it.
     batches: int
     effects: list[Effect]
     with_it: Side
@@ -138,7 +139,8 @@ def _block(
     *,
     may_be_the_truth: bool,
 ) -> Block:
-    asked, in_batch = seen.answers, seen.seen_in(at)
+    asked, split = seen.answers, seen.split_by(at)
+    in_batch = split if split.any() else seen.seen_in(at)
     shown = (right.side > 0, right.side < 0, agreeing.side > 0)
     found = [effect for effect, is_shown in zip(Effect, shown, strict=True) if is_shown]
     obstacles = {right.obstacle, agreeing.obstacle}
@@ -152,7 +154,7 @@ def _block(
 
     return Block(
         name=seen.names[at],
-        batches=int(in_batch.sum()),
+        batches=int(seen.seen_in(at).sum()),
         effects=found,
         with_it=side(saw=True),
         without_it=side(saw=False),
