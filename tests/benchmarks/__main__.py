@@ -5,9 +5,9 @@ import sys
 
 NAMES = (
     "gate",
-    *("speed", "sustained", "kinds", "scale", "filters", "runs", "repeats", "limits"),
+    *("speed", "sustained", "everything", "scale", "filters", "runs", "repeats", "limits"),
     *("crowding", "alerts", "causes", "meaning", "stats", "traces", "transfer", "operations"),
-    *("scoring", "voting", "programs", "reading", "upgrade", "duplicates", "bounds", "backlog"),
+    *("voting", "programs", "reading", "upgrade", "duplicates", "bounds", "backlog"),
     *("grades", "context", "plans"),
 )
 

@@ -4,6 +4,7 @@ import os
 import re
 import statistics
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -30,5 +31,11 @@ def peak_mb(server):
 
 
 def processor_seconds(server):
-    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """Counts its helper processes too, running or ended."""
+    ticks = 0
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # The process has ended meanwhile.
+            fields = path.read_text().rpartition(")")[2].split()
+            if str(server.process.pid) in (path.parent.name, fields[1]):
+                ticks += sum(map(int, fields[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
