@@ -75,7 +75,7 @@ TASKS = [
         is_heavy=True,
     ),
     Task("imports", "dashboard.transfer.upload_worker.import_next", [Job.IMPORT]),
-    Task("spans", "dashboard.traces.batching.settle_next", [Job.SPANS]),
+    Task("spans", "dashboard.traces.batching.settle_next", [Job.SPANS], is_heavy=True),
     Task("upgrade", "dashboard.batches.upkeep.recompare.start_upgrade"),
     Task("stored batches", "dashboard.batches.upkeep.recompare.advance_next", WALKS),
     Task("retention", "dashboard.batches.upkeep.retention.advance_next", every=10),

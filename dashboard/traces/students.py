@@ -35,7 +35,8 @@ class _Step:
         """Count the other's output in this input, beyond what its own input already had."""
         mine, theirs = self.facts.history, earlier.facts.history
         counts = [mine.count(mark) - theirs.count(mark) for mark in earlier.facts.marks if mine]
-        counts += [self.sent.count(answer) - already for answer, already in earlier.said]
+        if earlier.facts.choices > 1 or earlier.facts.answer_length <= len(self.sent):
+            counts += [self.sent.count(answer) - already for answer, already in earlier.said]
         return max([0, *counts])
 
 
