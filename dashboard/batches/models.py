@@ -169,7 +169,7 @@ class Batch(models.Model):
     # The positions in `students` whose responses are not usable.
     failed = ExactJSONField(default=list)
     tags = ExactJSONField(default=dict)
-    # Over the usable responses, as `scoring.Scores` has them.
+    # Over the usable responses, as `scoring.Scores` has them. Read them with `from_stored`.
     wording_pairs = models.BinaryField(null=True)
     meaning_pairs = models.BinaryField(null=True)
     # `meaning_pairs` with 1 or 0 where the judge has ruled; null if it ruled on none.

@@ -18,15 +18,15 @@ class Responses(NamedTuple):
 
 def read(phases: Iterable[Phase], marker: str = "", prompt: str = "") -> Responses:
     answers, cut_off, is_trimmed = {}, [], False
+    known: dict[tuple[str, bool, bool], str | None] = {}
     for position, phase in enumerate(phases):
         if phase.response and phase.is_usable:
-            answer = compared_part(
-                phase.response,
-                ran_out=phase.is_cut_off,
-                has_given_answer=phase.answer is not None,
-                marker=marker,
-                prompt=prompt,
-            )
+            text, ran_out, has_answer = phase.response, phase.is_cut_off, phase.answer is not None
+            if (said := (text, ran_out, has_answer)) not in known:
+                known[said] = compared_part(
+                    text, ran_out=ran_out, has_given_answer=has_answer, marker=marker, prompt=prompt
+                )
+            answer = known[said]
             is_trimmed = is_trimmed or answer != phase.response
             if answer is None:
                 cut_off.append(position)

@@ -48,11 +48,13 @@ class Rework:
             return
         if batch.is_score_ours is None:
             _infer_what_was_sent(batch)
-        failed, pairs = batch.failed, bytes(batch.wording_pairs or b"")
+        failed, pairs = batch.failed, scoring.from_stored(batch.wording_pairs)
         matrices = [scoring.wording_matrix(answers)] if len(answers) > 1 else []
         verdicts.note_wording(batch, self.responses, next(iter(scoring.score_all(matrices)), None))
         # A meaning score is of the same texts as the wording score beside it.
-        is_cut_anew = self.responses.is_trimmed and batch.wording_pairs != pairs
+        is_cut_anew = (
+            self.responses.is_trimmed and scoring.from_stored(batch.wording_pairs) != pairs
+        )
         if batch.failed != failed or is_cut_anew:
             batch.forget_meaning()
 

@@ -9,7 +9,7 @@ from dashboard import comparers
 from dashboard.batches import facts, labels, setup
 from dashboard.batches.models import Batch, Content, Domain, Verdict
 from dashboard.batches.responses import Responses
-from dashboard.comparers.scoring import Scores
+from dashboard.comparers.scoring import Scores, from_stored, to_stored
 from dashboard.projects.models import Project
 from diversity.comparers import lists, wording
 from diversity.comparers.base import (
@@ -27,7 +27,7 @@ def note_wording(batch: Batch, responses: Responses, scores: Scores | None) -> N
     """Note which responses are usable, and their scores if there are two."""
     size = len(batch.students) if batch.has_responses else 0
     batch.failed = [position for position in range(size) if position not in responses.answers]
-    batch.wording_pairs = scores.pairs if scores else None
+    batch.wording_pairs = to_stored(scores.pairs) if scores else None
     batch.wording_similarity = scores.mean_similarity if scores else None
     if batch.has_responses:
         batch.computed_vendi_score = scores.vendi if scores else float(len(responses.answers))
@@ -130,7 +130,7 @@ def threshold_of(batch: Batch) -> float:
 def _stored_answers(batch: Batch, prompt: str, texts: Sequence[str]) -> Answers | None:
     if batch.wording_pairs is None or batch.wording_similarity is None:
         return None
-    in_wording = Similarities(bytes(batch.wording_pairs), batch.wording_similarity)
+    in_wording = Similarities(from_stored(batch.wording_pairs), batch.wording_similarity)
     answers = Answers(prompt, texts, in_wording, batch.domain.overrule)
     if batch.meaning_pairs is not None and batch.meaning_similarity is not None:
         answers.meaning = Similarities(bytes(batch.meaning_pairs), batch.meaning_similarity)

@@ -1,5 +1,6 @@
 """The scores of `diversity.vendi`, in numpy, for the speed that ingest needs."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -11,11 +12,19 @@ from numpy.typing import NDArray
 from dashboard.comparers.trigrams import shared_counts
 from diversity.comparers.base import size_of
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 Matrix = NDArray[np.float64]
 
 _ROUNDING_ERROR = 1e-12
 # Up to this many answers, a call to numpy costs more than the arithmetic does.
 _SMALL = 32
+_COMPRESSED_FROM_BYTES = 2_000
+# How a Zstandard frame begins. As a float it is negative, which no similarity is.
+_COMPRESSED = b"\x28\xb5\x2f\xfd"
 
 
 class Scores(NamedTuple):
@@ -69,8 +78,18 @@ def x_log_x(values: Matrix) -> Matrix:
     return product
 
 
+def to_stored(pairs: bytes) -> bytes:
+    """The pairs of 256 answers take 130 kB, but copies among the answers repeat whole rows."""
+    return zstd.compress(pairs, 1) if len(pairs) >= _COMPRESSED_FROM_BYTES else pairs
+
+
+def from_stored(stored: bytes | memoryview | None) -> bytes:
+    pairs = bytes(stored or b"")
+    return zstd.decompress(pairs) if pairs.startswith(_COMPRESSED) else pairs
+
+
 def unpack(pairs: bytes | memoryview) -> Matrix:
-    values = np.frombuffer(pairs, "<f4")
+    values = np.frombuffer(from_stored(pairs), "<f4")
     size = size_of(len(values))
     matrix = np.eye(size)
     matrix[_above_diagonal(size)] = matrix.T[_above_diagonal(size)] = values

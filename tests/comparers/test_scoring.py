@@ -55,6 +55,13 @@ def test_a_large_batch_has_the_librarys_score_however_many_copies_it_has(distinc
     assert scoring.unpack(found.pairs) == pytest.approx(np.array(expected), abs=1e-7)
 
 
+def test_a_crowds_pairs_are_stored_small_and_read_as_those_of_earlier_releases_are():
+    pairs = scores([f"answer {n * n % 41 % 5}" for n in range(256)]).pairs
+    stored = scoring.to_stored(pairs)
+    assert len(stored) < len(pairs) / 10
+    assert scoring.from_stored(memoryview(stored)) == scoring.from_stored(pairs) == pairs
+
+
 def test_the_reference_scores_are_matched():
     for line in reference_file("runs/vendi_reference.jsonl").read_text().splitlines():
         case = json.loads(line)

@@ -25,6 +25,13 @@ def test_an_echo_is_found_among_fifty_students(api):
     assert [f["students"] for f in found(api.get("students", by="wording"), "echo")] == [["b", "c"]]
 
 
+def test_a_crowd_is_scored_from_its_stored_similarities(api):
+    # Shares of 39/40 and 1/40 have an entropy of 0.11691, so they score 1.12401.
+    api.send(plain(0, ["aaaa"] * 39 + ["bbbb"], students=[f"s{n}" for n in range(40)]))
+    alone = by_name(api.get("students", by="wording"))["s39"]
+    assert alone["contribution"]["value"] == pytest.approx(0.12401, abs=1e-4)
+
+
 def test_an_echo_adds_nothing_to_the_score(api):
     # Eigenvalues 2, 1, 1 give a score of 2.83; without c it is 3.
     api.send(*(plain(n, [A, B, B, D], students=list("abcd")) for n in range(20)))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.batches.verdicts import meaning_threshold
+from dashboard.comparers.scoring import from_stored
 from dashboard.projects.models import Project
 from dashboard.stats import answers as answer_columns
 from dashboard.stats import sampling
@@ -156,7 +157,7 @@ def _stacks(answers: Answers, by: str) -> Iterator[tuple[Integers, Integers, Flo
         if size and packed[batch]:
             by_size[size].append(batch)
     for size, batches in by_size.items():
-        flat = np.frombuffer(b"".join(packed[batch] for batch in batches), "<f4")
+        flat = np.frombuffer(b"".join(from_stored(packed[batch]) for batch in batches), "<f4")
         matrices, (rows, columns) = np.ones((len(batches), size, size)), np.triu_indices(size, 1)
         matrices[:, rows, columns] = matrices[:, columns, rows] = flat.reshape(len(batches), -1)
         yield np.array(batches), usable[starts[batches, None] + np.arange(size)], matrices

@@ -24,6 +24,7 @@ from dashboard.batches.store import Status
 from dashboard.common.db import chunked
 from dashboard.common.errors import BadValue
 from dashboard.common.values import is_absent
+from dashboard.comparers.scoring import from_stored, to_stored
 from dashboard.ingest import pipeline, shapes
 from dashboard.ingest.cleaning import Fields
 from dashboard.ingest.fields import KNOWN
@@ -166,9 +167,9 @@ class _EarlierBatches:
         if not (new and bare.exists()):
             return False
         scored = [draft(project, record, timezone.now()).batch for record in new if record.phases]
-        wordings = [bytes(batch.wording_pairs or b"") for batch in scored]
-        found = bare.filter(wording_pairs__in=wordings).values_list("wording_pairs", flat=True)
-        known = {bytes(each or b"") for each in found.distinct()}
+        wordings = [from_stored(batch.wording_pairs) for batch in scored]
+        found = bare.filter(wording_pairs__in={*wordings, *map(to_stored, wordings)}).distinct()
+        known = set(map(from_stored, found.values_list("wording_pairs", flat=True)))
         return 2 * sum(each in known for each in wordings) > len(new)
 
     def _is_sought(self, entry: Entry) -> bool:
