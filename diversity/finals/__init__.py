@@ -49,7 +49,11 @@ def is_correct(
     `given` is the final answer, if the sender has extracted it. The result is None unless the
     answer is shown to be right or to be wrong.
     """
+    # The comparer of JSON compares its fields by this package, so it cannot be imported first.
+    from diversity.comparers.structure.grading import answer_field
+
     question, text = question_of(prompt), split_reasoning(text, prompt).answer
+    given = answer_field(text) if given is None and not marker else given
     answers = expected if isinstance(expected, list | tuple) else [expected]
     right = [value_of(answer, question) for answer in answers]
     if not any(right):

@@ -9,7 +9,6 @@ from diversity.finals.question import Question
 from diversity.finals.units import is_money
 from diversity.finals.value import Amount, Kind, Value
 
-_DIGITS = re.compile(r"\d+")
 _BETWEEN = re.compile(r"[.,;:()\[\]{}]|(?<=\d)-|\b0+(?=\d)")
 _SIGNED = re.compile(r"\d+|[^\w\s]")
 # A letter after a number may be a unit or a scale, and a time of day may be a ratio.
@@ -20,6 +19,11 @@ _PROPORTION = re.compile(r"\d{1,9}(?: ?: ?\d{1,9})+")
 _LIST_OF_NUMBERS = re.compile(r"[-\d./ ]+(?:[,;][-\d./ ]+)+")
 # Multiplying by a variable, or squaring, gives an equation of the same curve.
 _NOT_POLYNOMIAL = re.compile(r"/\(?\d*[A-Za-z]|√\(?\d*[A-Za-z]|[a-z]{3}|ln|\^\(?[-a-z]|\|")
+# An n may be only a whole number, and C any constant. Two ± may be chosen together or apart.
+_HAS_OTHER_FORMS = re.compile(r"\(-1\) ?\^|[kn] ?π|π ?[kn]|\+ ?C$|±[^,]*±|\([^()]*±[^()]*±")
+_MEASUREMENT = re.compile(r"\d ?± ?[\d.]+(?:$|[ %)])")
+_DIGITS_OR_COMPARISON = re.compile(r"\d+|[<>≤≥]")
+_VERSION = re.compile(r"\d+\.\d+")
 
 
 def are_equal(
@@ -29,6 +33,10 @@ def are_equal(
     if a.literal and b.literal:
         return a.literal == b.literal
     if a.amount and b.amount:
+        if "version" in question.sought and all(_VERSION.fullmatch(one.shown) for one in (a, b)):
+            return a.shown == b.shown
+        if a.equation and b.equation and question.asks_for_equation and a.key == b.key:
+            return a.equation == b.equation or None  # The line x=3 is not y=3.
         if a.amount.sense and b.amount.sense and a.amount.sense != b.amount.sense:
             return False
         if _is_unknown_unit(a.amount, b.amount) or _is_unknown_unit(b.amount, a.amount):
@@ -45,7 +53,8 @@ def are_equal(
         return compare_amounts(a.amount, b.amount, question.scale, b_is_expected=b_is_expected)
     if a.kind is b.kind is Kind.MATHS:
         equal = _compare_maths(a, b, question)
-        return None if equal is False and _may_be_respelled(a, b) else equal
+        is_open = any(_HAS_OTHER_FORMS.search(one.shown) for one in (a, b))
+        return None if equal is False and (is_open or _may_be_respelled(a, b)) else equal
     if a.kind is b.kind is Kind.LABEL:
         return False if surely_differ(a, b, question.lower, question.asks_for_order) else None
     return False if a.kind is b.kind or _is_other_than_an_option(a, b, question) else None
@@ -93,29 +102,29 @@ def _compare_maths(a: Value, b: Value, question: Question) -> bool | None:
             return None if abs(a.amount.size - b.amount.size) <= abs(a.amount.size) / 1e3 else False
         # The years 2019-2020 may be shortened to 2019-20.
         ours, theirs = (_CENTURY.sub("", one.shown) for one in (a, b))
-        is_alike = _DIGITS.sub("0", ours) == _DIGITS.sub("0", theirs)
+        is_alike = _DIGITS_OR_COMPARISON.sub("0", ours) == _DIGITS_OR_COMPARISON.sub("0", theirs)
         return False if is_alike and ours != theirs else None
     if a.equation and b.equation:
         is_plain = not _NOT_POLYNOMIAL.search(f"{a.shown} {b.shown}")
         is_plain = is_plain and (a.symbols == b.symbols or (a.symbols | b.symbols) <= set("xyz"))
-        return a.equation == b.equation or (False if is_plain else None)
+        if is_plain or a.equation == b.equation:
+            return a.equation == b.equation
     for whole, other in (a, b), (b, a):
         if whole.key == whole.equation:
-            return _compare_right_side(whole, other, question)
+            return None if other.equation else _compare_right_side(whole, other, question)
     if a.parts and b.parts:
-        return None if _may_pair_off(a.parts, b.parts, question) else False
+        return _compare_collections(a, b, question)
     if a.symbols and b.symbols:
         # Other letters may name the same things, and √(x^2) is x wherever x is positive.
         agree_if_positive = str(a.key).split(";")[:2] == str(b.key).split(";")[:2]
-        has_constant = all(one.shown.replace(" ", "").endswith("+C") for one in (a, b))
         has_other_letters = (a.symbols ^ b.symbols) - {"∞"}
-        return None if agree_if_positive or has_constant or has_other_letters else False
+        return None if agree_if_positive or has_other_letters else False
     if a.parts or b.parts:
         if {part.key for part in a.parts + b.parts} <= {a.key, b.key}:
             return None  # A double root may be named once or twice.
         # `3i+4j` may be the vector (3, 4), and `9.8 ± 0.1` a measurement of 9.8.
-        is_open = (a.symbols | b.symbols) - {"∞"} or {"±", "∪"} & {*a.shown, *b.shown}
-        return None if is_open else False
+        is_measurement = any(_MEASUREMENT.search(one.shown) for one in (a, b))
+        return None if (a.symbols | b.symbols) - {"∞"} or is_measurement else False
     may_be_amount = any(_MAY_BE_AMOUNT.search(one.shown) for one in (a, b))
     may_be_constant = (a.symbols | b.symbols) & {"log", "j"}
     return None if may_be_constant or (may_be_amount and (a.amount or b.amount)) else False
@@ -131,14 +140,25 @@ def _compare_right_side(equation: Value, other: Value, question: Question) -> bo
     return False if equal is False and other.amount else None
 
 
-def _may_pair_off(a: tuple[Value, ...], b: tuple[Value, ...], question: Question) -> bool:
-    """Whether two collections may differ only in how their items are rounded or written."""
-    if {part.key for part in a} == {part.key for part in b}:
+def _compare_collections(a: Value, b: Value, question: Question) -> bool | None:
+    ours, theirs = ([part.key for part in one.parts] for one in (a, b))
+    are_sets = [isinstance(one.key, frozenset) for one in (a, b)]
+    if ours == theirs and any(are_sets) and "[" not in a.shown + b.shown:
+        return None  # Braces are often put for round brackets.
+    if set(ours) == set(theirs):
         # A solution may have been named twice, but in a sequence each place counts.
-        return len(a) != len(b) and all(part.parts for part in a)
-    if len(a) != len(b):
-        return False
-    return all(any(are_equal(x, y, question) is not False for y in b) for x in a)
+        is_repeated = len(ours) != len(theirs) and all(part.parts for part in a.parts)
+        return None if is_repeated or "x_1" in a.shown + b.shown else False
+    if len(ours) != len(theirs):
+        # The same numbers may be given by a condition, or one by one.
+        return None if any(are_sets) and re.search("[kmn] ?[<≤]", a.shown + b.shown) else False
+    matches = []
+    for part in a.parts:
+        matches.append([are_equal(part, other, question) for other in b.parts])
+        if all(match is False for match in matches[-1]):
+            return False
+    is_paired = all(row.count(True) == 1 for row in [*matches, *zip(*matches, strict=True)])
+    return (is_paired and all(are_sets) and not _may_be_out_of_order(a, b, question)) or None
 
 
 def _is_other_than_an_option(a: Value, b: Value, question: Question) -> bool:

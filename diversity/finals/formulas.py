@@ -16,7 +16,8 @@ Exact = Fraction | complex
 
 FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|sqrt|binom|abs"
 _TOKEN = re.compile(
-    rf"\d+(?:\.\d+)?|\.\d+|{FUNCTIONS}|pi|[A-Za-zα-ωΔΩħ](?:_\d+|_[^\W\d]|_\(\w+\))?|\S"
+    rf"\d+(?:\.\d+)?|\.\d+|{FUNCTIONS}|pi|[fg]\(\w+\)"
+    r"|[A-Za-zα-ωΔΩħ](?:_\d+|_[^\W\d]|_\(\w+\))?|\S"
 )
 _FUNCTION = re.compile(FUNCTIONS)
 # Words, and names such as H2O or e5.
@@ -24,7 +25,7 @@ _NOT_MATHS = re.compile(
     r"[A-Za-z]{4}|[A-Za-z°]\d|[A-Za-z]{2} [A-Za-z]{2}|^[AaI] \d"
     r"|\b(?:is|are|was|to|of|or|and|in|on|if|so|not?|the|for|per)\b"
 )
-_CLOSER_OF = {"(": ")", "[": "]", "{": "}", "|": "|"}
+_CLOSER_OF = {"(": ")", "[": "]", "{": "}", "|": "|", "⌊": "⌋", "⌈": "⌉"}
 _CONSTANTS = {"π": math.pi, "pi": math.pi, "e": math.e, "i": 1j, "°": math.pi / 180}
 _CALLS: dict[str, Callable[[Exact], complex]] = {
     **{name: getattr(cmath, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
@@ -39,6 +40,8 @@ _CALLS: dict[str, Callable[[Exact], complex]] = {
 }
 # Where the variables lie at each point: under 1, over 1 and, last, under 0.
 _RANGES = ((0.3, 0.9), (1.1, 2.9), (-1.9, -0.2))
+# Only a point that is far out tells |x-5| from 5-x.
+_FAR_RANGES = ((2100, 2900), (-2900, -2100))
 _MOST_TOKENS = 120
 _MOST_ROOTS = 12  # More would bring any number too close to 1 to tell.
 _MOST_BITS = 8192
@@ -60,7 +63,7 @@ def work_out(text: str) -> Worked | None:
     if is_too_large or _NOT_MATHS.search(_FUNCTION.sub("#", text)):
         return None
     values = []
-    for point in range(len(_RANGES)):
+    for point in range(len(_RANGES + _FAR_RANGES if {"|", "abs"} & {*tokens} else _RANGES)):
         parser = _Parser(tokens, point)
         try:
             values.append(parser.sum())
@@ -122,13 +125,13 @@ class _Parser:
 
     def _starts_atom(self) -> bool:
         opens_bars = self.next == "|" and not self._in_bars
-        return self.next[:1].isalnum() or self.next in ("(", "[", "{", "√", "°") or opens_bars
+        return self.next[:1].isalnum() or self.next in {*"([{⌊⌈√°"} or opens_bars
 
     def _signed(self) -> Exact:
         is_negative = not self._takes("+") and self._takes("-")
         base = self._atom()
         if self._takes("!"):
-            base = Fraction(math.factorial(_count(base)))
+            base = _factorial(base)
         if self._takes("^"):
             base = _power(base, self._signed())
         return -base if is_negative else base
@@ -138,16 +141,19 @@ class _Parser:
         if token in _CLOSER_OF:
             outer, self._in_bars = self._in_bars, token == "|"
             inner, self._in_bars = self._up_to(_CLOSER_OF[token]), outer
+            if token in "⌊⌈":
+                return self._floor(inner) if token == "⌊" else -self._floor(-inner)
             return complex(_size(inner)) if token == "|" else inner
         if token in ("√", "sqrt"):
             return _power(self._atom(), Fraction(1, 2))
         if token[-1].isdecimal() and not token[0].isalpha():
             return _checked(Fraction(token))
         if token == "binom" and self._takes("("):
-            top, chosen = self._up_to(","), _count(self._up_to(")"))
-            return reduce(
-                lambda so_far, n: _checked(so_far * (top - n) / (n + 1)), range(chosen), _ONE
-            )
+            top, chosen = self._up_to(","), self._up_to(")")
+            if not isinstance(chosen, Fraction):
+                return _factorial(top) / _factorial(chosen) / _factorial(top - chosen)
+            steps = range(_count(chosen))
+            return reduce(lambda so_far, n: _checked(so_far * (top - n) / (n + 1)), steps, _ONE)
         if _FUNCTION.fullmatch(token):
             return self._call(token)
         if token in _CONSTANTS:
@@ -162,9 +168,15 @@ class _Parser:
             raise ValueError("the brackets do not match")
         return inner
 
+    def _floor(self, inner: Exact) -> Exact:
+        if isinstance(inner, complex) and (self.symbols or abs(inner) > 1e6):
+            # No few points show that two staircases are one, so each is an unknown of its own.
+            return self._variable(f"⌊{spelled(inner)}⌋")
+        return Fraction(math.floor(_as_fraction(inner).real))
+
     def _variable(self, name: str) -> complex:
         self.symbols.add(name)
-        low, high = _RANGES[self._point]
+        low, high = (_RANGES + _FAR_RANGES)[self._point]
         # The sine scatters checksums, which alone would keep a+d equal to b+c.
         scattered = math.sin(crc32(f"{name}{self._point}".encode())) * 1e4 % 1
         return complex(low + (high - low) * scattered)
@@ -174,7 +186,7 @@ class _Parser:
         if name == "log":
             # Without a base, it may be to the base 10, e or 2.
             divisor = cmath.log(self._atom() if self._takes("_") else self._variable("log"))
-        exponent = self._signed_atom() if self._takes("^") else _ONE
+        exponent = self._signed() if self._takes("^") else _ONE
         if exponent == -1:
             name, exponent = f"arc{name}", _ONE
         bracketed = self.next == "("
@@ -186,18 +198,17 @@ class _Parser:
         is_noise = name != "exp" and abs(value) < _NOISE * min(1, _size(argument))
         return _power(0j if is_noise else value / divisor, exponent)
 
-    def _signed_atom(self) -> Exact:
-        return -self._atom() if self._takes("-") else self._atom()
-
 
 def _count(value: Exact) -> int:
-    if (
-        not isinstance(value, Fraction)
-        or value.denominator > 1
-        or not 0 <= value <= _LARGEST_FACTORIAL
-    ):
+    if not isinstance(value, Fraction) or value % 1 or not 0 <= value <= _LARGEST_FACTORIAL:
         raise ValueError("it is not a small whole number")
     return value.numerator
+
+
+def _factorial(value: Exact) -> Exact:
+    if isinstance(value, Fraction) or value.imag:
+        return Fraction(math.factorial(_count(value)))
+    return complex(math.gamma(value.real + 1))
 
 
 def _size(value: Exact) -> float:

@@ -6,28 +6,37 @@ from collections.abc import Hashable, Iterable
 from itertools import takewhile
 
 from diversity.finals.formulas import FUNCTIONS, spelled, work_out
-from diversity.finals.numbers import DIGITS, read_number
+from diversity.finals.numbers import DIGITS
 from diversity.finals.quantities import read_quantity
+from diversity.finals.regions import simplest
 from diversity.finals.value import Kind, Value
 
 _SEPARATOR = re.compile(
     rf"(?P<number>{DIGITS})|(?P<open>[(\[{{])|(?P<close>[)\]}}])"
-    r"|(?P<between>,? (?:and|or|und|oder|et|ou|и|или|U) |[,;∪和或])"
+    r"|(?P<between>,? (?:and|or|und|oder|et|ou|и|или|U) |[,;∪和或]|(?<=\))or(?=\())"
 )
-_STRUCTURE = re.compile(r"[,;∪和或=≈<>≤≥±∈{]| (?:and|or|und|oder|et|ou|и|или) ")
+_STRUCTURE = re.compile(r"[,;∪和或=≈≠<>≤≥±∓∈{]| (?:and|or|und|oder|et|ou|и|или) ")
+_OPERATION = re.compile(r"[∪∩∖≠]|R ?-")
+_JOINER = re.compile("or|and|[或且]")
 _EQUALS = re.compile(r"(?<![<>!])[=≈∈]")
-_NAME = re.compile(r"[^\W\d][\w']*(?:_\(\w+\))?(?: [^\W\d]+){0,4}(?: ?\([\w, ]+\))?|\([a-z, ]+\)")
+_NAME = re.compile(
+    r"[^\W\d][\w']*(?:_\(\w+\))?(?: [^\W\d]+){0,4}(?: ?\([\w, ]+\))?|\([a-z, ]+\)"
+    r"|[A-Z][\w()]*(?: ?[:/] ?\(?[A-Z][\w()]*)+|\|[A-Z]{2}\|"  # Lengths, and their ratios.
+)
 _WORD = re.compile(rf"(?<![A-Za-z])(?!{FUNCTIONS})[A-Za-z]{{4}}|\. ")
 # A short word before a number, as in "or 4", would otherwise be read as a product of variables.
 _WORD_THEN_NUMBER = re.compile(rf"(?:[Ia] )?(?!{FUNCTIONS}|pi |mod )[A-Za-z]{{2,3}} \d")
-_SET_BUILDER = re.compile(r"\{ ?[a-z] ?[|:]([^{}]+)\}")
+_SET_BUILDER = re.compile(r"\{ ?[a-z] ?(?:∈ ?R ?)?[|:]([^{}]+)\}")
+_VARIABLE = re.compile(r"[^\W\d](?:_\w+|\([^()]+\))?")
 _COMPARISON = re.compile(r"([<>≤≥])")
 _FLIPPED = str.maketrans("<>≤≥", "><≥≤")
-_DECIMAL_COMMA = re.compile(r"-?\d+,\d\d?")
+_SIGNS = [str.maketrans("±∓", signs) for signs in ("+-", "-+")]
+_DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,\d\d?)(?: ?[^\d,]+)?")
 _NOTHING = re.compile(
     r"∅|\{ ?\}|(?:there (?:is|are) )?no (?:real )?(?:solution|root)s?|(?:the )?empty set|无解",
     re.IGNORECASE,
 )
+_EVERYTHING = re.compile(r"(?:all|any) real(?: number)?s?|全体实数", re.IGNORECASE)
 _DEEPEST = 3
 _MOST_ITEMS = 64
 
@@ -39,11 +48,15 @@ def read_maths(text: str, *, ordered: bool = False, allow_nouns: bool = True) ->
     """
     if _NOTHING.fullmatch(text):
         return Value(Kind.MATHS, text, _unordered([]))
+    text = "(-∞, ∞)" if _EVERYTHING.fullmatch(text) else text
     if not _STRUCTURE.search(text):
         value = read_quantity(text, allow_nouns=allow_nouns)
         return None if value and not _has_unit(value) and _WORD_THEN_NUMBER.match(text) else value
     if builder := _SET_BUILDER.fullmatch(text):
         text = builder[1].strip()
+    is_combined = _OPERATION.search(text) or (_COMPARISON.search(text) and _JOINER.search(text))
+    if is_combined and (region := simplest(text, lambda piece: _item(piece, 1))):
+        return (value := _list(region, False, 0)) and value._replace(shown=text)
     return read_quantity(text, allow_nouns=allow_nouns) or _list(text, ordered, 0)
 
 
@@ -58,14 +71,20 @@ def _list(text: str, ordered: bool, depth: int) -> Value | None:
         return None
     if " or " in text and "±" not in text and _are_one_value(items, depth):
         return _item(items[0], depth)
+    names = [name for item in items if _NAME.fullmatch(name := _EQUALS.split(item)[0].strip())]
+    width = len(set(names)) if len(_EQUALS.findall(text)) == len(names) == len(parts) else 0
     keys = _keys(parts)
+    if 1 < width < len(parts) and names == names[:width] * (len(names) // width):
+        # "x=1, y=2 or x=3, y=4" are two solutions.
+        rows = (sorted(items[at : at + width]) for at in range(0, len(items), width))
+        tuples = (f"({', '.join(_EQUALS.split(item)[-1] for item in row)})" for row in rows)
+        return (value := _list(", ".join(tuples), ordered, depth)) and value._replace(shown=text)
     in_order = ("(", *keys, ")")
-    names = [_EQUALS.split(item)[0].strip() for item in items if _EQUALS.search(item)]
-    if len(keys) == len(set(names)) > 1:
+    if len(keys) == width > 1:
         by_name = [key for _, key in sorted(zip(names, keys, strict=False), key=lambda p: p[0])]
         return Value(Kind.MATHS, text, ("(", *by_name, ")"), (_unordered(keys),), parts=parts)
-    as_decimal = read_number(text.replace(",", ".")) if _DECIMAL_COMMA.fullmatch(text) else None
-    also = (in_order if as_decimal is None else as_decimal,)
+    decimal = read_quantity(text.replace(",", ".")) if _DECIMAL_COMMA.fullmatch(text) else None
+    also = (in_order, decimal.key, *decimal.also) if decimal and decimal.amount else (in_order,)
     return Value(Kind.MATHS, text, in_order if ordered else _unordered(keys), also, parts=parts)
 
 
@@ -92,7 +111,7 @@ def _items(text: str, *, in_brackets: bool = False) -> list[str]:
 
 
 def _both_signs(items: list[str]) -> list[str]:
-    return [item.replace("±", sign) for item in items for sign in ("+-" if "±" in item else "+")]
+    return [item.translate(signs) for item in items for signs in _SIGNS[: 1 + ("±" in item)]]
 
 
 def _parts(items: list[str], depth: int) -> tuple[Value, ...]:
@@ -119,6 +138,8 @@ def _item(text: str, depth: int) -> Value | None:
     *lefts, right = (side.strip() for side in _EQUALS.split(text))
     if any(_WORD.search(left) and not _NAME.fullmatch(left) for left in lefts):
         return None
+    if lefts and "≈" in text and (exact := read_quantity(lefts[-1])) and exact.amount:
+        return (value := _item(right, depth)) and value._replace(also=(*value.also, exact.key))
     if lefts:
         return _equation(text, lefts[-1], right, depth)
     if _COMPARISON.search(text):
@@ -129,16 +150,22 @@ def _item(text: str, depth: int) -> Value | None:
 def _equation(text: str, left: str, right: str, depth: int) -> Value | None:
     value = _item(right, depth)
     is_named = _NAME.fullmatch(left) and not re.fullmatch("[xyz]{2}", left)
-    if value is None or text.count("=") != 1 or (is_named and not value.symbols):
+    key, symbols = _relation(left, "=", right) if text.count("=") == 1 else (None, frozenset())
+    if value is None or not key:
         return value
-    difference = work_out(f"{left}-({right})")
-    if not difference or not difference.symbols or not difference.values[0]:
-        return value
-    first, *others = difference.values
-    key = ("=", *(spelled(other / first) for other in others))
     if is_named:
         return value._replace(equation=key)
-    return Value(Kind.MATHS, text, key, parts=(value,), symbols=difference.symbols, equation=key)
+    return Value(Kind.MATHS, text, key, parts=(value,), symbols=symbols, equation=key)
+
+
+def _relation(left: str, sign: str, right: str) -> tuple[Hashable, frozenset[str]]:
+    """Return what the rearrangements of an equation or an inequality share, and its variables."""
+    difference = work_out(f"{left}-({right})")
+    if not difference or not difference.symbols or not difference.values[0]:
+        return None, frozenset()
+    first, *others = difference.values
+    sign = sign.translate(_FLIPPED) if first.real < 0 else sign
+    return (sign, *(spelled(other / first) for other in others)), difference.symbols
 
 
 def _bracketed(text: str, depth: int) -> Value | None:
@@ -154,7 +181,9 @@ def _bracketed(text: str, depth: int) -> Value | None:
         return Value(Kind.MATHS, text, _unordered(keys), also, parts=parts)
     # Only a pair can be an interval, whose brackets count.
     opener, closer = (text[0], text[-1]) if len(keys) == 2 else "()"
-    return Value(Kind.MATHS, text, (opener, *keys, closer), parts=parts)
+    is_line = [part.shown.lstrip("+") for part in parts] == ["-∞", "∞"]
+    also = (reals.key,) if is_line and (reals := read_quantity("R")) else ()
+    return Value(Kind.MATHS, text, (opener, *keys, closer), also, parts=parts)
 
 
 def _inequality(text: str) -> Value | None:
@@ -162,13 +191,17 @@ def _inequality(text: str) -> Value | None:
     parts = [part.strip() for part in _COMPARISON.split(text)]
     if parts[1] in ">≥":
         parts = [part.translate(_FLIPPED) for part in reversed(parts)]
+    if {">", "≥"} & {*parts}:
+        return None
+    key = _relation(*parts)[0] if len(parts) == 3 else None
+    names = [part for part in parts[::2] if _VARIABLE.fullmatch(part)]
+    if len(names) > 2 and len(parts) < 2 * len(names) and parts[2] not in "xyz":
+        labels = tuple(Value(Kind.LABEL, name, name) for name in names)
+        return Value(Kind.MATHS, text, tuple(parts), parts=labels, symbols=frozenset(names))
     if len(parts) == 3:
-        is_upper_bound = len(parts[0]) == 1 and parts[0].isalpha()
-        parts = ["-∞", "<", *parts] if is_upper_bound else [*parts, "<", "∞"]
-    if len(parts) != 5 or len(parts[2]) != 1 or not parts[2].isalpha() or {">", "≥"} & {*parts}:
-        return None
-    low, high = (read_quantity(bound, allow_nouns=False) for bound in parts[::4])
-    if not low or not high:
-        return None
-    key = ("(" if parts[1] == "<" else "[", low.key, high.key, ")" if parts[3] == "<" else "]")
-    return Value(Kind.MATHS, text, key, parts=(low, high))
+        parts = ["-∞", "<", *parts] if parts[0] in names else [*parts, "<", "∞"]
+    is_interval = len(parts) == 5 and parts[2] in names
+    written = f"{'[('[parts[1] == '<']}{parts[0]}, {parts[-1]}{'])'[parts[-2] == '<']}"
+    if is_interval and (interval := _bracketed(written, 0)):
+        return interval._replace(shown=text, also=(key,) if key else ())
+    return Value(Kind.MATHS, text, key, is_as_written=True) if key else None

@@ -13,37 +13,28 @@ MATHS = re.compile(
 )
 """Finds each stretch of LaTeX between its delimiters. The last group that matched holds it."""
 
-_GREEK = """alpha beta gamma delta epsilon varepsilon eta theta kappa lambda mu nu xi pi rho sigma
-    tau phi varphi chi psi omega Delta Omega hbar"""
-_SYMBOLS = dict(zip(_GREEK.split(), "αβγδεεηθκλμνξπρστφφχψωΔΩħ", strict=True)) | {
+_SIGNS_NAMED = """alpha beta gamma delta epsilon varepsilon eta theta kappa lambda mu nu xi pi rho
+    sigma tau phi varphi chi psi omega Delta Omega hbar lfloor rfloor lceil rceil pm mp div lt gt
+    approx infty cup cap in euro pounds langle rangle _"""
+_SYMBOLS = dict(
+    zip(_SIGNS_NAMED.split(), "αβγδεεηθκλμνξπρστφφχψωΔΩħ⌊⌋⌈⌉±∓/<>≈∞∪∩∈€£()_", strict=True)
+) | {
     name: symbol
     for symbol, names in {
         "*": "cdot times ast",
-        "/": "div",
-        "±": "pm",
         "≤": "le leq leqslant",
         "≥": "ge geq geqslant",
-        "<": "lt",
-        ">": "gt",
         "≠": "ne neq",
-        "≈": "approx",
-        "∞": "infty",
-        "∪": "cup",
-        "∈": "in",
+        "∖": "setminus backslash",
         "∅": "emptyset varnothing",
         "°": "circ degree",
         "%": "% percent",
         "$": "$ textdollar",
-        "€": "euro",
-        "£": "pounds",
         "⦃": "{ lbrace",
         "⦄": "} rbrace",
-        "(": "langle",
-        ")": "rangle",
         "|": "lvert rvert vert mid",
         "…": "dots ldots cdots",
         "→": "Rightarrow implies rightarrow to Longrightarrow",
-        "_": "_",
         " ": ", ; : quad qquad",
         "": "! ( ) [ ] left right big Big bigl bigr Bigl Bigr displaystyle rm bf checkmark",
         r"\frac": "frac dfrac tfrac cfrac",
@@ -56,7 +47,11 @@ _SYMBOLS = dict(zip(_GREEK.split(), "αβγδεεηθκλμνξπρστφφχψ�
     for name in names.split()
 }
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)", re.DOTALL)
-_MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*?)\\end\{[pb]?matrix\}", re.DOTALL)
+_MATRIX = re.compile(
+    r"(?:\\left[(\[]\s*+\\begin\{(?:array\}\{[lcr]++|matrix)|\\begin\{[pb]?matrix)\}(.*?)"
+    r"\\end\{(?:(?:array|matrix)\}\s*+\\right[)\]]|[pb]?matrix\})",
+    re.DOTALL,
+)
 _LAYOUT = re.compile(r"\\(?:begin|end)\{\w+\*?\}|&(?==)|\\\\")
 _ARGUMENT = r"\s*+(\{[^{}]*+\}|[^\s{}\\])"
 _GROUP = re.compile(
@@ -82,6 +77,8 @@ def plain(text: str) -> str:
     """Return a short text in the plain notation, on one line."""
     if not text.isascii():
         text = _from_unicode(text)
+    if re.search(r"\\\\[a-z]{2}", text) and "\\" not in text.replace("\\\\", ""):
+        text = text.replace("\\\\", "\\")  # It was escaped once too often.
     if "$" in text:
         text = MATHS.sub(lambda maths: maths[maths.lastindex or 0], text)
     if "\\" in text or "{" in text:
@@ -145,7 +142,7 @@ def _group(match: re.Match[str]) -> str:
         return f"√{_wrapped(inner[0])}{gap}"
     if command in ("^", "_"):
         return command + _wrapped(inner[0]) + gap
-    content = arguments[0][1:-1]
+    content = f" {inner[0]} " if inner[0] in ("and", "or") else arguments[0][1:-1]
     return f" {content}" if command == r"\text" and before.isdigit() else content
 
 

@@ -17,7 +17,7 @@ _HEDGE = re.compile(
     r"(?:(?:therefore|thus|hence|so|then|(?:i|we) (?:get|got|find|think|say)|that's"
     r"|definit(?:iv)?ely|indeed|still|simply|just|actually|clearly|(?:most )?likely|exactly"
     r"|approximately|approx\.|about|around|roughly|equal to|it is|it's|de|environ|aproximadamente"
-    r"|etwa|примерно)[,:]? |[≈~=:]|大?约为?|約|약) ?",
+    r"|etwa|примерно)[,:]? |[≈~=:]|#+ |大?约为?|約|약) ?",
     re.IGNORECASE,
 )
 # Japanese, Korean, Hindi, Bengali and Turkish put the verb last, and Thai a word of courtesy.
@@ -42,6 +42,7 @@ _SEVERAL_LETTERS = re.compile(
 _FURTHER_LETTER = re.compile(r"(?:[,;]| and) \(?([A-Ja-j])(?:\)|\.(?= ))(?! (?:is|are|was|does)\b)")
 _EITHER = re.compile(r"\)? ?(?:or|/) ?\(?[A-J]\b")
 _WORD = re.compile(r"\b(?!inf\b)[A-Za-z]{2}")
+_NUMBERED = re.compile(r"(?:[Tt]he )?([A-Za-z]+) (?:number )?(\d+(?:\.\d+)?)")  # Port 80.
 _USUAL_LETTERS = "ABCDEFGHIJ"
 
 
@@ -62,9 +63,10 @@ def read_phrase(text: str, question: Question, *, allow_nouns: bool = True) -> V
     """Return the option, the reply or the mathematics that the whole of a tidied text is."""
     if text.isdecimal() and not question.options:
         return read_quantity(text)
-    option = read_letter(text, question)
-    if option:
+    if option := read_letter(text, question):
         return option
+    if (numbered := _NUMBERED.fullmatch(text)) and numbered[1].lower() in question.sought:
+        return read_phrase(numbered[2], question)
     ordered = "," in text and question.asks_for_order
     value = read_reply(text) or read_maths(text, ordered=ordered, allow_nouns=allow_nouns)
     return option_saying(value or read_label(text), question) or value
@@ -114,7 +116,8 @@ def read_letter(text: str, question: Question) -> Value | None:
         chosen = re.findall("[A-J]", several_letters[0])
         return _option("".join(chosen), ordered=question.asks_for_order)
     if not rest:
-        return _option(letter)
+        symbol = read_quantity(text) if text.islower() and not question.options else None
+        return _option(letter)._replace(also=(symbol.key,) if symbol else ())  # As e and i are.
     if more := _FURTHER_LETTER.findall(rest):
         # Without options, these are the answers to the parts of a question.
         return _option("".join({letter, *map(str.upper, more)})) if question.options else None
@@ -122,7 +125,9 @@ def read_letter(text: str, question: Question) -> Value | None:
         return None if re.match(r" ?[+*/^=]", rest) else _option(letter)
     if not question.options:
         # "A. Lincoln" and "E. coli" look just the same, so the text is kept as a second reading.
-        is_letter = re.match(r"[):]|\. [A-Z\d$]| [-—(] ?\w\w|,? (?:because|since)\b|选项", rest)
+        is_letter = re.match(
+            r"\)|:(?![A-Z]\b)|\. [A-Z\d$]| [-—(] ?\w\w|,? (?:because|since)\b|选项", rest
+        )
         return _option(letter) if is_letter or match.start(match.lastindex or 0) else None
     is_text = option_saying(read_label(text), question)
     return is_text or (_option(letter) if _AFTER_LETTER.match(rest) else None)

@@ -42,7 +42,7 @@ _ARITHMETIC = re.compile(r"[-+*/:\d\s.()]+")
 _OPERATION = re.compile(r"[\d)] ?[-+*:]|/.*/")
 _TUPLE = re.compile(r"[(\[{][^,]*,.*[)\]}]")
 _GROUPED = re.compile(DIGITS)
-_LOOKS_LIKE_FORMULA = re.compile(rf"[-+*/^√π∞\d!|]|^(?:{FUNCTIONS}|pi)\b|^.$")
+_LOOKS_LIKE_FORMULA = re.compile(rf"[-+*/^√π∞\d!|⌊⌈]|^(?:{FUNCTIONS}|pi)\b|^.$")
 _LARGEST = 10**200
 
 

@@ -48,6 +48,7 @@ _ALL = re.compile(r"\b(?:all|roots|solutions|values|zeros|factors|solve|set|whic
 _EQUATION = re.compile(r"(?:find|is|write|give|determine) (?:the|an) equation")
 _SCALE = re.compile(r"\bin (?:\S{1,4} ?)?(thousand|million|billion|trillion)s\b")
 _COUNTED = re.compile(r"how many (\w+)")
+_SOUGHT = re.compile(r"\b(?:which|what)(?:'s| is| was)?(?: the)?((?: \w+){1,2})")
 _NUMBER = re.compile(DIGITS)
 WORD = re.compile(r"[^\W\d_]{3,}")
 SMALL_WORDS = frozenset(
@@ -168,6 +169,11 @@ class Question:
     def counted(self) -> frozenset[str]:
         """The things that "how many" asks about."""
         return stems(" ".join(_COUNTED.findall(self.lower)[-1:]))
+
+    @cached_property
+    def sought(self) -> list[str]:
+        """The words after "which" or "what", which say what kind of thing the answer is."""
+        return " ".join(_SOUGHT.findall(self.lower)[-1:]).split()
 
     def mentions(self, formula: str) -> bool:
         return formula.replace(" ", "") in plain(self.text[-2 * _END :]).replace(" ", "")

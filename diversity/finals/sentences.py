@@ -28,7 +28,7 @@ _TERM = (
 _OPERAND = rf"(?:[-(\[{{]*+{_TERM}[)\]}}%°]*+)++"
 _RUN = re.compile(
     rf"{_OPEN}([^{_CLOSE}]*+){_CLOSE}|(?<![A-Za-z\d_.^])(?<![A-Za-z]-)"
-    rf"({_OPERAND}(?:(?: ?[-+*/^=≈<>≤≥±] ?| x |,(?=[^()]*+\)) ?| (?=\d+/\d)){_OPERAND})*+)"
+    rf"({_OPERAND}(?:(?: ?[-+*/^=≈<>≤≥±] ?| x |,(?=[^()]*+\)|\d\d?\b) ?| (?=\d+/\d)){_OPERAND})*+)"
 )
 _SPELLED = re.compile(rf"\b(?:(?!one\b)|(?<=is )|(?<=only )){IN_WORDS}(?:[ -]{IN_WORDS})?", re.I)
 _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))

@@ -36,7 +36,7 @@ yen: 1 ¥ jpy yen 円 cny rmb yuan 元
 rupee: 1 ₹ inr rs rupee रुपये
 won: 1 ₩ won 원
 rouble: 1 ₽ ruble rouble руб рублей
-share: .01 % percent pct prozent процентов; .001 ‰; .0001 bps
+share: .01 % percent percentage pct prozent процентов; .001 ‰; .0001 bps
 degree: 1 ° deg degree grado degré grad 度 градусов
 degree: 57.29577951308232 rad radian
 temperature: 1 K kelvin °c celsius; 5/9 °f fahrenheit

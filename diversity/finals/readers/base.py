@@ -13,6 +13,7 @@ HEAD, _TAIL = 2000, 10_000
 MOST_BARE_WORDS = 3
 _ENDING = 160
 _FENCE = re.compile(r"```[^\n`]*+\n(.*?)(?:```|\Z)", re.DOTALL)
+_DRAWING = re.compile(r"\[asy\](?:(?!\[/?asy\]).)*+\[/asy\]", re.DOTALL)
 _JSON = re.compile(r"\s*+(?:\{\s*+[\"']|\[\s*+[\"'{]|\[\]|null\s*$)")
 _CODE = re.compile(
     r"\n[ \t]*+(?:(?:def|class) \w+[(:]|return\b[^\n]*+(?<![a-z][.,])(?:\n|$)|import [\w.]+\n"
@@ -106,6 +107,7 @@ def _prose(text: str) -> str:
         text = f"{text[:HEAD]}\n\n{text[-_TAIL:]}"
     if _JSON.match(text):
         return ""
+    text = _DRAWING.sub("", text)
     has_code = "`" in text and "```" in text
     text = (_FENCE.sub(_unfenced, text) if has_code else text).strip()
     return "" if is_bare_code(text) else text

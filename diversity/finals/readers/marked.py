@@ -46,8 +46,9 @@ _NO_LABEL = re.compile(
 _NEXT_QUESTION = re.compile(r"\n(?:Q|Question|Problem):")
 _NEXT_ITEM = re.compile(r"\n\W*(?:(?:Q|Question |Problem |Riddle )\d|\d+[.)] [^\n]*\?)")
 _BETWEEN_BOXES = re.compile(
-    r"\}[$\\)\]\s]{0,8}(?:,|,? ?(?:\\q?quad)? ?(?:\\text\{ ?)?(?:and|or)\b ?\}?|,? ?\\q?quad"
-    r"|\.?\s{0,4}\W{0,3}[b-e]\)[^\n]{0,60}?)(?:\\q?quad|[$\\(\[\s]){0,8}(?:\w ?= ?)?\\boxed\{"
+    r"\}[$\\)\]\s]{0,8}(?:,|,? ?(?:\\q?quad)? ?(?:\\text\{ ?)?(?:[a-z()]+ ){0,3}(?:and|or)\b ?\}?"
+    r"|,? ?\\q?quad|\.?\s{0,4}\W{0,3}[b-e]\)[^\n]{0,60}?)(?:\\q?quad|[$\\(\[\s]){0,8}"
+    r"(?:\w{1,3} ?= ?)?\\boxed\{|\} ?\\boxed\{"
 )
 _SECOND_THOUGHTS = re.compile(r"\b(?:wait|actually|correction|oops|my mistake|i made an?)\b", re.I)
 _RULES = {Sign.BOX: Rule.BOX, Sign.TAG: Rule.TAG}

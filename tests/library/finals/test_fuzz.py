@@ -14,6 +14,7 @@ PIECES = r"""
     A B sin log km million dollars per one half and or is So Answer: #### <answer> </answer> <think>
     </think> [THINK] <|channel|> <|message|> ``` İ 答案是 A. B. (C) yes pm overline √ ? Wait
     ' " <|im_end|> Q: binom cos ° K mol ^-1 【答案】 Thinking: ∞ 1e-99 increased by
+    ∪ ∩ ∖ ≠ ∈ R ≈ ∓ ⌊ ⌋ y f(x) [asy] [/asy]
 """.split()  # noqa: SIM905
 soup = st.lists(st.sampled_from([*PIECES, " ", " ", " ", "\n"]), max_size=14).map("".join)
 texts = st.one_of(soup, soup.map("The answer is {}".format), st.text(max_size=30))
