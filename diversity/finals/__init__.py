@@ -53,11 +53,12 @@ def is_correct(
     from diversity.comparers.structure.grading import answer_field
 
     question, text = question_of(prompt), split_reasoning(text, prompt).answer
-    given = answer_field(text) if given is None and not marker else given
     answers = expected if isinstance(expected, list | tuple) else [expected]
     right = [value_of(answer, question) for answer in answers]
     if not any(right):
         return None
+    if given is None and not marker and not any(one.shown[0] == "{" for one in right if one):
+        given = answer_field(text)
     final = read_given(given, question) or read_final(text, question, marker, expects_value=True)
     if len(answers) > 1 and all(right):
         # The sender may have meant the parts of one answer, such as the options to select.

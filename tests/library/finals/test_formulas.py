@@ -105,6 +105,7 @@ def test_unions_are_equal_when_they_hold_the_same_numbers():
         ("The answer is 17.", "#### 18", "", False),
         ('{"reasoning": "It is not 17.", "answer": "18"}', 18, "", True),
         ('{"reasoning": "It is not 18.", "answer": "17"}', 18, "", False),
+        ('{"answer": "18"}', '{"answer": "18"}', "", None),
         ("3.1", "3.10", "Which Python version added match?", False),
         ("Version 3.10", "3.10", "Which version added match?", True),
         ("3.1", "3.10", "In this version of the game, what is the price?", True),
