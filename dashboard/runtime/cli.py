@@ -67,6 +67,11 @@ def _run(failure: int = 1) -> None:
         if _is_djangos_check():
             return load_command_class("django.core", "check").run_from_argv(sys.argv)
         execute_from_command_line()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again on its last flush.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except ImproperlyConfigured as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(failure)

@@ -33,7 +33,7 @@ def phase(chance, student):
 
 def batch(chance, task, release):
     """Return a record, the grade that comes after it, and its calls."""
-    stops = chance.random() < 0.2
+    stops = task % 5 == 0
     asked = ROSTER[: chance.choice([2, 5])] if stops else ROSTER
     sent, calls = map(list, zip(*(phase(chance, student) for student in asked), strict=True))
     if chance.random() < 0.3:

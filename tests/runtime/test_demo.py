@@ -63,7 +63,7 @@ def test_the_demo_is_a_month_with_an_open_collapse_and_something_to_find(db, clo
     assert api.get("summary", domain="word-problems")["agreed_wrong"] > 5
     agreement = [step["agreement"] for step in api.get("steps", run="grpo-length-penalty")["steps"]]
     assert sum(agreement[:15]) < 5 < 10 < sum(agreement[-15:])
-    releases = api.get("compare", dimension="tag:release", by="wording")["differences"]
+    releases = api.get("compare", dimension="tag:release")["differences"]
     assert [(d["value"], d["kind"] == "worse") for d in releases] == [("v13", True), ("v12", False)]
 
 

@@ -329,3 +329,26 @@ def test_a_retry_of_ten_tasks_proves_a_fix_whichever_side_came_first(api):
     assert difference["headline"] == (
         "The change helped: more diversity, fewer collapses and more right answers than without it"
     )
+
+
+def by_a_harness_that_may_stop(number, chance, *, stops, skill=0.7, **fields):
+    """Five equal students, of which only two are asked if those agree."""
+    finals = [7 if chance.random() < skill else chance.randrange(10, 999) for _ in range(5)]
+    has_stopped = stops and finals[0] == finals[1]
+    record = graded(number, finals[:2] if has_stopped else finals, **fields)
+    for response in record["phase_responses"]:
+        response["model"] = "late" if response["student"] > "b" else "early"
+    return record | {
+        "tags": record.get("tags", {}) | {"stopped_early": has_stopped} if stops else {}
+    }
+
+
+def test_stopping_early_does_not_pass_for_a_change_in_right_answers(api):
+    chance = Random(1)
+    for run, stops, skill in (("v1", False, 0.7), ("v2", True, 0.7), ("v3", True, 0.3)):
+        fields = {"stops": stops, "skill": skill, "run": run}
+        api.send(*(by_a_harness_that_may_stop(n, chance, **fields) for n in range(80)))
+    kinds = {d["value"]: d["kind"] for d in api.get("compare", dimension="run")["differences"]}
+    assert kinds == {"v2": "too_few", "v3": "worse"}
+    (by_model,) = api.get("compare", dimension="model", run="v2")["differences"]
+    assert by_model["kind"] == "too_few"

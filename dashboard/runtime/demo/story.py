@@ -23,6 +23,8 @@ EPISODE_DOMAIN = "code-review"
 
 ECHOED, ECHOING = "coder", "reviewer"
 ECHO_SHARE = 0.9
+# The last release also shows one student's answer to another, who repeats it.
+LEAKED, LEAKED_TO = "planner", "analyst"
 DROP_RATES = (0.15, 0.3, 0.5)
 BOTH_MODES_SHARE, RERUN_SHARE = 0.25, 0.4
 SAME_TEXT_SHARE, SAME_WORDING_SHARE = 0.004, 0.03
@@ -69,6 +71,7 @@ class Run:
     # None when all students share the whole context.
     drop_rate: float | None
     is_stuck: bool
+    has_leak: bool
 
 
 @cache
@@ -110,6 +113,7 @@ def _plan(chance: Random, age: int) -> Run:
         pull=RELEASES[current][1] + PULLS[task.difficulty] + PULLS.get(task.domain, 0),
         drop_rate=chance.choice(DROP_RATES) if is_isolated else None,
         is_stuck=is_stuck,
+        has_leak=current == len(RELEASES) - 1,
     )
 
 
@@ -147,6 +151,8 @@ def _answers(chance: Random, run: Run) -> dict[str, str]:
     }
     if ECHOED in answers and ECHOING in answers and chance.random() < ECHO_SHARE:
         answers[ECHOING] = chance.choice(OPENINGS[:2]) + answers[ECHOED]
+    if run.has_leak and LEAKED in answers and LEAKED_TO in answers:
+        answers[LEAKED_TO] = answers[LEAKED]
     return answers
 
 

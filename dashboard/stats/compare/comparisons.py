@@ -34,6 +34,8 @@ OUTCOMES = ("higher", "lower", "same", "unclear", "too_few")
 _COMPARISONS_A_PAGE = 5
 # Groups whose batches differ in size by more than this factor are not compared by their ideas.
 _ALIKE_IN_SIZE = 1.1
+# Sides stop early alike if the shares of their batches that were free to differ by less than this.
+_ALIKE_IN_STOPPING = 0.1
 
 
 @dataclass(frozen=True)
@@ -233,6 +235,8 @@ def _difference(
 ) -> Difference:
     # A re-run follows a collapse, so it would look better than its original by luck alone.
     after, before = side[1] & ~scores.is_rerun, other[1] & ~scores.is_rerun
+    if not _stop_alike(scores, after, before):
+        after, before = after & scores.is_fair, before & scores.is_fair
     names = (measure, _plain_measure(scores), "collapse_rate", "failure_rate", "right_rate")
     changes = [_change(scores, name, after, before, claims) for name in names]
     is_graded = changes[-1].estimate is not None
@@ -252,6 +256,15 @@ def _difference(
         fall=falls.split(then, now) if right.estimate else None,
         may_be_undecided=falls.may_be_undecided(then, now),
     )
+
+
+def _stop_alike(scores: Scores, after: Mask, before: Mask) -> bool:
+    """Early stops move a right rate, even within a task, so they must move both sides' alike.
+
+    Within a batch they never do: those who are asked last see only the hard tasks.
+    """
+    one, other = (scores.is_fair[side].sum() / max(side.sum(), 1) for side in (after, before))
+    return not scores.is_in_parts and bool(abs(one - other) < _ALIKE_IN_STOPPING)
 
 
 def _paired_calls(scores: Scores, among: Mask, other: Mask) -> Calls:

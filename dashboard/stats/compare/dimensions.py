@@ -113,6 +113,10 @@ class Dimension:
             # The drivers differ in the type of a time, but spell it alike.
             at, times = str(sql_time(self.at.astimezone(UTC))), sample.columns["timestamp"]
             return ["before" if str(moment) < at else "after" for moment in times]
+        if self.name == "size":
+            # A batch that could stop early is small because its task was easy.
+            sizes = zip(sample.columns["size"], sample.may_stop_early.tolist(), strict=True)
+            return [None if size is None or may_stop else str(size) for size, may_stop in sizes]
         if self.name == "domain":
             names = dict(project.domains.values_list("pk", "name"))
             return [names.get(pk) for pk in sample.columns["domain_id"]]

@@ -11,6 +11,7 @@ from dashboard.stats.plans.fanouts import FEWEST_TASKS
 from dashboard.stats.plans.pricing import Plan
 
 _MOST_NAMES = 6
+_ISOLATED = '"isolated",\n        fresh_slices=True'
 _CODE = """\
 {imports}from diversity.conductor import run_tasks
 
@@ -23,7 +24,7 @@ def ask(task, call_model):
         [task],
         call_model=call_model,
         students={asked},
-        mode="{mode}",
+        mode={mode},
         select="vote",
     )
     return outcome.final["{result}"]
@@ -101,7 +102,7 @@ def code(advice: Advice, plan: Plan) -> str:
         imports="import random\n\n" if plan.at_random else "",
         students=" + ".join(students),
         asked=f"random.sample(STUDENTS, {plan.at_random})" if plan.at_random else "STUDENTS",
-        mode="isolated" if 2 * modes.count("isolated") > len(modes) else "shared",
+        mode=_ISOLATED if 2 * modes.count("isolated") > len(modes) else '"shared"',
         result="response" if advice.fanout.is_graded else "phase_responses",
     )
 

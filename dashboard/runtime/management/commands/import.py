@@ -85,6 +85,8 @@ class Command(ProjectCommand):
             act(project, files, Choices.parse(**{name: options[name] for name in said}))
         except BadValue as error:
             raise CommandError(printable(f"{error.field}: {error}.")) from None
+        except BrokenPipeError:
+            raise
         except OSError as error:
             raise CommandError(
                 f"Cannot read {error.filename or 'a file'}: {error.strerror}."
