@@ -12,6 +12,7 @@ from dashboard.projects.models import Project
 from dashboard.stats import answers, sampling
 from dashboard.stats.estimates import Estimate
 from dashboard.stats.filters import Filters
+from dashboard.stats.plans import advice, fanouts
 from dashboard.stats.sizing import curves, votes
 
 Spent = Annotated[float | None, about("What that many answers take, where it was sent.")]
@@ -39,10 +40,19 @@ class StudentRate(Answer):
     undecided_rate: float | None
 
 
+class OfFanOut(Answer):
+    """A set of students that answer together, as in `plans`."""
+
+    calls: Annotated[dict[str, int], about("From student to a number of samples.")]
+    batches: int
+    by_size: list[Size]
+
+
 class Sizing(Basis):
     """The same batches stand behind every size. Rates are null without grades."""
 
-    by_size: list[Size]
+    by_size: Annotated[list[Size], about("Over all batches, whichever students they have.")]
+    fan_outs: Annotated[list[OfFanOut], about("Each set apart, if there are several.")]
     students: list[StudentRate]
     findings: list[LinkedFinding]
     graded: Annotated[int, about("The batches behind the rates of `by_size`.")]
@@ -55,33 +65,42 @@ class Sizing(Basis):
 
 def sizing(request: HttpRequest, project: Project) -> Sizing:
     """Ideas, right answers and cost for each number of answers, and each student's right rate."""
-    sample = sampling.read(project, Filters.read(request.GET), answers.COLUMNS, curves.COST)
+    sample = sampling.read(project, Filters.read(request.GET), advice.COLUMNS, curves.COST)
     asked = answers.read(sample)
     found = curves.work_out(asked)
-    rows = [found.row(size) for size in range(1, found.largest + 1)]
+    passes = found.row(1).pass_rate if found.largest else None
+    sets = fanouts.find(asked, advice.MOST_FANOUTS)
     said = votes.majority_is_better(asked, votes.count(asked))
     by_student = zip(asked.names, asked.calls_by_student(), strict=True)
     return Sizing(
         **basis(sample),
-        by_size=[
-            Size(
-                row.size,
-                _value(row.ideas),
-                _value(row.distinct_items),
-                found.new_items(row.size),
-                _value(row.pass_rate),
-                None if found.majority_rates is None else float(found.majority_rates[row.size - 1]),
-                **row.spent,
-            )
-            for row in rows
+        by_size=_by_size(found),
+        fan_outs=[
+            OfFanOut(each.calls, len(each.batches), _by_size(curves.work_out(each.alone)))
+            for each in (sets if len(sets) > 1 else [])
         ],
         students=[StudentRate.of(calls, student=name) for name, calls in by_student],
         findings=[linked(request, project, finding, "ideas") for finding in said],
-        graded=rows[0].pass_rate.batches if rows and rows[0].pass_rate else 0,
+        graded=passes.batches if passes else 0,
         partly_graded=found.partly_graded,
         unmatched=found.unmatched,
         too_small=found.too_small,
     )
+
+
+def _by_size(found: curves.Curves) -> list[Size]:
+    return [
+        Size(
+            row.size,
+            _value(row.ideas),
+            _value(row.distinct_items),
+            found.new_items(row.size),
+            _value(row.pass_rate),
+            None if found.majority_rates is None else float(found.majority_rates[row.size - 1]),
+            **row.spent,
+        )
+        for row in map(found.row, range(1, found.largest + 1))
+    ]
 
 
 def _value(estimate: Estimate | None) -> float | None:

@@ -9,6 +9,9 @@ from enum import IntEnum
 from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
+# The facts that `outcomes` reads.
+DECIDING_FACTS = ("correct", "unmatched", "cut_off")
+
 
 class Outcome(IntEnum):
     """What came of one call. The first five are in the order of `Calls`."""
@@ -62,11 +65,11 @@ class Calls(NamedTuple):
 
 def outcomes(facts: dict[str, Any], failed: Sequence[int]) -> list[Outcome]:
     """Return each call's outcome by position, or nothing for a batch that has no grades."""
-    correct, unmatched = facts.get("correct", ()), facts.get("unmatched", ())
+    correct, unmatched, cut_off = (facts.get(name, ()) for name in DECIDING_FACTS)
     if not unmatched and correct.count(None) == len(correct):
         return []
     unusable = set(failed)
-    rows = enumerate(zip_longest(correct, unmatched, facts.get("cut_off", ())))
+    rows = enumerate(zip_longest(correct, unmatched, cut_off))
     return [_outcome(*row, is_usable=position not in unusable) for position, row in rows]
 
 

@@ -1,9 +1,8 @@
 """Lays a sample out with one entry for each answer asked for: its student, idea, grade and cost."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -61,6 +60,11 @@ class Answers:
     def mean(self, values: Floats | Mask) -> Floats:
         return ratio(self.total(values), self.size)
 
+    def only(self, batches: Integers) -> "Answers":
+        """Let no other batches count in ideas and votes."""
+        kept = np.isin(np.arange(self.sample.size), batches)
+        return replace(self, has_ideas=self.has_ideas & kept, is_graded=self.is_graded & kept)
+
     def calls_by_student(self) -> list[Calls]:
         counts = np.zeros((len(self.names), len(Outcome)), np.intp)
         np.add.at(counts, (self.student, self.outcomes.outcome), 1)
@@ -96,13 +100,11 @@ class Answers:
 
 def read(sample: Sample) -> Answers:
     """The sample must hold `COLUMNS`."""
-    parse, columns = cache(json.loads), sample.columns
-    rosters = [parse(text) for text in columns["students"]]
+    rosters, failed = sample.parsed("students"), sample.parsed("failed")
     names = sorted(set(chain.from_iterable(rosters)))
     numbers = {name: number for number, name in enumerate(names)}
     size = np.array([len(roster) for roster in rosters], np.intp)
     batch, starts = np.repeat(np.arange(sample.size), size), np.cumsum(size) - size
-    failed = [parse(text) for text in columns["failed"]]
     is_usable = np.ones(len(batch), np.bool_)
     for start, positions in zip(starts.tolist(), failed, strict=True):
         for position in positions:
@@ -117,10 +119,10 @@ def read(sample: Sample) -> Answers:
     def none_of(is_odd: Mask) -> Mask:
         return np.equal(np.bincount(batch, is_odd, sample.size), 0)
 
-    facts = [parse(text or "{}") for text in columns["facts"]]
+    facts = [each or {} for each in sample.parsed("facts")]
     outcomes = right_rate.read(sample)
     right = outcomes.right
-    idea = flat([parse(text or "null") for text in columns["idea_of"]])
+    idea = flat(sample.parsed("idea_of"))
     # A lone answer is never compared, and is one idea.
     is_lone = (np.bincount(batch, is_usable, sample.size) < 2) & sample.flags("has_responses")
     # Outdated batches may lack ideas, and to count only the lone ones among them would be unfair.

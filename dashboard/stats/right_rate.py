@@ -1,12 +1,13 @@
 """The right rate of a sample, with an interval by task. `batches/calls.py` defines it."""
 
-import json
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from dashboard.batches.calls import Calls, Outcome, outcomes
+from dashboard.batches.calls import DECIDING_FACTS, Calls, Outcome, outcomes
 from dashboard.stats import estimates
 from dashboard.stats.estimates import Estimate, Floats, Integers, Mask
 from dashboard.stats.sampling import Sample
@@ -53,12 +54,15 @@ def read(sample: Sample) -> Outcomes:
     """The sample must hold the columns `students`, `facts` and `failed`."""
 
     @cache
-    def of_batch(students: str, facts: str | None, failed: str) -> list[Outcome]:
-        found = outcomes(json.loads(facts or "{}"), json.loads(failed))
-        return found or [Outcome.NOT_COUNTED] * len(json.loads(students))
+    def of_batch(size: int, failed: tuple[int, ...], *facts: tuple[Any, ...]) -> list[int]:
+        found = outcomes(dict(zip(DECIDING_FACTS, facts, strict=True)), failed)
+        return list(map(int, found or [Outcome.NOT_COUNTED] * size))
 
-    columns = sample.columns
-    rows = list(map(of_batch, columns["students"], columns["facts"], columns["failed"]))
+    # Tokens and costs differ in every batch, while these few facts repeat.
+    every = [each or {} for each in sample.parsed("facts")]
+    facts = ([tuple(each.get(name, ())) for each in every] for name in DECIDING_FACTS)
+    sizes, failed = map(len, sample.parsed("students")), map(tuple, sample.parsed("failed"))
+    rows = list(map(of_batch, sizes, failed, *facts))
     batch = np.repeat(np.arange(sample.size), np.array([len(row) for row in rows], np.intp))
-    outcome = np.array([each for row in rows for each in row], np.intp)
+    outcome = np.fromiter(chain.from_iterable(rows), np.intp)
     return Outcomes(outcome, batch, sample.tasks[batch])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, cached_property
 from random import Random
@@ -45,6 +45,9 @@ class Sample:
     columns: dict[str, Sequence[Any]]
     # How many batches the range holds.
     total: int
+    # Whether batches were left out for the work that they cause. A cheaper analysis may read more.
+    is_thinned: bool = False
+    _parsed: dict[str, list[Any]] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def size(self) -> int:
@@ -69,6 +72,15 @@ class Sample:
     def floats(self, column: str) -> NDArray[np.float64]:
         """Return a column with NaN for null."""
         return np.array(self.columns[column], dtype=np.float64)
+
+    def parsed(self, column: str) -> list[Any]:
+        """Return a column of JSON as values. Equal texts share one, so none may be changed."""
+        if column not in self._parsed:
+            texts = self.columns[column]
+            distinct = [text for text in set(texts) if text]
+            values = dict(zip(distinct, json.loads(f"[{','.join(distinct)}]"), strict=True))
+            self._parsed[column] = list(map(values.get, texts))
+        return self._parsed[column]
 
     def flags(self, column: str) -> NDArray[np.bool_]:
         return np.array(self.columns[column], dtype=np.bool_)
@@ -122,7 +134,8 @@ class Sample:
 def read(project: Project, filters: Filters, columns: Sequence[str], cost: str) -> Sample:
     """Read the batches that match. `cost` is SQL for the work that one batch causes."""
     total, candidates = _candidates(project, filters, cost)
-    return of_batches(_affordable(candidates), columns, total)
+    ids = _affordable(candidates)
+    return replace(of_batches(ids, columns, total), is_thinned=len(ids) < len(candidates))
 
 
 def of_batches(ids: Sequence[int], columns: Sequence[str], total: int) -> Sample:

@@ -232,6 +232,14 @@ def test_a_missing_cost_is_never_taken_for_free(api, costs, unit, cost, unpriced
     assert (found["cost_unit"], found["today"]["cost"], found["unpriced"]) == (unit, cost, unpriced)
 
 
+def test_a_plan_that_isolates_deals_its_slices_afresh(api):
+    api.send(*(graded(n, [7, 1], mode="isolated") for n in range(20)))
+    python, program = api.get("plans")["fan_outs"][0]["advice"]["python"], {}
+    assert 'mode="isolated",\n        fresh_slices=True,' in python
+    exec(python, program)
+    assert program["ask"]("What is 3 + 4?", lambda *_: "7") == "7"
+
+
 def test_batches_that_could_stop_early_or_await_a_grade_price_nothing(api):
     assert sent(api, 20, [7, 7], "ab", tags={"stopped_early": True})["fan_outs"] == []
     waiting = [

@@ -11,16 +11,19 @@ from dashboard.projects.models import Project
 from dashboard.stats.context import blocks
 from dashboard.stats.context.blocks import Block, Context, Effect
 from dashboard.stats.filters import Filters
+from dashboard.stats.sampling import Sample
 
 # A block that may add more than this to the right rate is not said to add nothing.
 NEGLIGIBLE_GAIN = 0.05
 
 
-def section(project: Project, filters: Filters, link: ActivityLinks) -> list[dict[str, Any]]:
+def section(
+    project: Project, filters: Filters, at_hand: Sample, link: ActivityLinks
+) -> list[dict[str, Any]]:
     """Return what `stats/context.html` shows of each domain, those with findings first."""
     domains = [
         _domain(name, found, replace(filters, domain=name), link)
-        for name, found in blocks.by_domain(project, filters).items()
+        for name, found in blocks.by_domain(project, filters, at_hand).items()
     ]
     return sorted(domains, key=lambda domain: not domain["claims"])
 

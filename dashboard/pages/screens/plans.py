@@ -22,14 +22,12 @@ def section(answers: Answers, domains: dict[int, str]) -> dict[str, Any] | None:
     # What can be saved comes first.
     shown.sort(key=lambda each: each.chosen is None)
     fanouts = [_fanout(each, domains) for each in shown]
-    has_one_roster = all(each.fanout.calls == found[0].fanout.calls for each in found)
     return {
         "fanouts": fanouts[:_UNFOLDED],
         "folded": fanouts[_UNFOLDED:],
-        "are_several": len(shown) > 1 or not has_one_roster,
+        "are_several": len(found) > 1,
         "sample": answers.sample,
         "left_out": int((~answers.sample.may_stop_early).sum()) - covered,
-        "has_one_roster": has_one_roster,
     }
 
 

@@ -18,6 +18,7 @@ from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.pages.screens import context_blocks, plans, sizing
 from dashboard.pages.screens.evidence import evidence_url, render_evidence
 from dashboard.projects.models import Project
+from dashboard.stats.answers import Answers
 from dashboard.stats.findings import Evidence
 from dashboard.stats.kernels import VIEWS, read_view
 from dashboard.stats.plans import advice
@@ -76,8 +77,6 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
     rows = _rows(report, "contribution", link, every=every)
     domains = dict(project.domains.order_by("name").values_list("pk", "name"))
     planned = plans.section(advice.read(project, period.filters, laid_out.answers), domains)
-    # One table of sizes would pool sets of students that have nothing to do with each other.
-    is_one_set = planned is None or planned["has_one_roster"]
     context = {
         "range": period,
         "domain_names": domains.values(),
@@ -87,9 +86,9 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
         "plans": planned,
         "findings": [(f, link(f.evidence.show, *f.students)) for f in findings.findings(report)],
         "has_enough_data": findings.has_enough_data(report),
-        "sizing": sizing.section(curves.work_out(laid_out.answers)) if is_one_set else None,
+        "sizings": _sizings(laid_out.answers, planned),
         "every": every,
-        "context_domains": context_blocks.section(project, period.filters, activity),
+        "context_domains": context_blocks.section(project, period.filters, sample, activity),
         "stopping": sizing.early_stopping(laid_out.answers),
         "graded_rows": _rows(report, "right_rate", link, every=every),
         "rows": rows,
@@ -124,6 +123,15 @@ def student_batches(request: HttpRequest, project: Project) -> HttpResponseBase:
         back=("Students", reverse("students", args=[project.slug])),
         wider=wider if evidence.students else None,
     )
+
+
+def _sizings(answers: Answers, planned: dict[str, Any] | None) -> list[dict[str, Any]]:
+    """One table of sizes would pool sets of students that have nothing to do with each other."""
+    sets = [("", answers)]
+    if planned and planned["are_several"]:
+        sets = [(each["students"], each["advice"].fanout.alone) for each in planned["fanouts"]]
+    tables = ((students, sizing.section(curves.work_out(own))) for students, own in sets)
+    return [table | {"students": students} for students, table in tables if table]
 
 
 def _rows(report: Report, figure: str, link: Link, *, every: bool) -> list[dict[str, Any]]:

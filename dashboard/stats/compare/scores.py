@@ -184,10 +184,10 @@ def read(project: Project, filters: Filters, by: str | None) -> Scores:
 
 def of_sample(project: Project, sample: sampling.Sample, by: str | None = None) -> Scores:
     """Without `by`, answers are compared by ideas where most batches have them."""
-    by, columns, parse = by or sample.default_view, sample.columns, cache(json.loads)
+    by, columns = by or sample.default_view, sample.columns
     vendi = "meaning_vendi_score" if by == "meaning" else "vendi_score"
     diversity = "ideas" if by == "ideas" else vendi
-    failed = [len(parse(text)) for text in columns["failed"]]
+    failed = list(map(len, sample.parsed("failed")))
     normalised = [
         None if score is None else normalise(score, ceiling_of(score, size, lost))
         for score, size, lost in zip(columns[diversity], columns["size"], failed, strict=True)

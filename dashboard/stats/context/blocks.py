@@ -1,6 +1,5 @@
 """What is known of each context block: its figures, and the effects that they show."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
@@ -77,13 +76,18 @@ def read(project: Project, filters: Filters) -> Context:
     return analyse(sampling.read(project, filters, slices.COLUMNS, COST))
 
 
-def by_domain(project: Project, filters: Filters) -> dict[str, Context]:
-    """Analyse apart each of the domains that have the most batches with blocks."""
+def by_domain(project: Project, filters: Filters, at_hand: Sample) -> dict[str, Context]:
+    """Analyse apart each of the domains that have the most batches with blocks.
+
+    A sample that is `at_hand`, with `slices.COLUMNS`, will do unless it was thinned.
+    """
     if not project.labels.filter(kind=labels.BLOCK).exists():
         return {}
-    sample, rows = sampling.read(project, filters, slices.COLUMNS, COST), defaultdict(list)
-    for row, text in enumerate(sample.columns["setup"]):
-        if text and setup.blocks_of(json.loads(text)):
+    sample, rows = at_hand, defaultdict(list)
+    if sample.is_thinned:
+        sample = sampling.read(project, filters, slices.COLUMNS, COST)
+    for row, given in enumerate(sample.parsed("setup")):
+        if setup.blocks_of(given):
             rows[sample.columns["domain_id"][row]].append(row)
     largest = sorted(rows, key=lambda pk: -len(rows[pk]))[:MOST_DOMAINS]
     names = dict(project.domains.filter(pk__in=largest).values_list("pk", "name"))

@@ -1,9 +1,7 @@
 """Lays a sample out by who saw which block: once for each answer, and once for each pair."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,8 +79,7 @@ class Slices:
 
 def read(asked: Answers) -> Slices:
     """The answers' sample must hold `COLUMNS`."""
-    parse, columns = cache(json.loads), asked.sample.columns
-    setups = [parse(text or "null") for text in columns["setup"]]
+    setups, columns = asked.sample.parsed("setup"), asked.sample.columns
     counts = Counter(name for each in setups for name in setup.blocks_of(each))
     names = sorted(name for name, _ in counts.most_common(MOST_BLOCKS))
     rows = {name: row for row, name in enumerate(names)}

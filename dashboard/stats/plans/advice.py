@@ -69,8 +69,8 @@ class Advice:
 
 
 def read(project: Project, filters: Filters, at_hand: Answers | None = None) -> Answers:
-    """Answers that are `at_hand`, with `COLUMNS`, will do unless they are only a sample."""
-    if at_hand and not at_hand.sample.is_partial:
+    """Answers that are `at_hand`, with `COLUMNS`, will do unless more can be afforded."""
+    if at_hand and not at_hand.sample.is_thinned:
         return at_hand
     return answer_columns.read(sampling.read(project, filters, COLUMNS, _COST))
 

@@ -47,6 +47,10 @@ class FanOut:
         return self.answers.sample.tasks[self.batches]
 
     @property
+    def alone(self) -> Answers:
+        return self.answers.only(self.batches)
+
+    @property
     def task_count(self) -> int:
         return len(np.unique(self.tasks))
 

@@ -1,6 +1,5 @@
 """Ideas, right answers and cost for each number of answers."""
 
-import json
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -133,10 +132,10 @@ def _ideas_and_passes(answers: Answers, among: Mask, largest: int) -> tuple[Floa
 
 def _distinct_items(answers: Answers, among: Mask, largest: int) -> Floats:
     """Like an idea, an item turns up if any of the answers that give it is drawn."""
-    table, stored = np.full((answers.sample.size, largest), np.nan), answers.sample.columns
-    chance_of_any = cache(draws.chance_of_any)
+    table = np.full((answers.sample.size, largest), np.nan)
+    stored, chance_of_any = answers.sample.parsed("items_by_givers"), cache(draws.chance_of_any)
     for batch in np.flatnonzero(among).tolist():
-        if by_givers := json.loads(stored["items_by_givers"][batch] or "null"):
+        if by_givers := stored[batch]:
             chance = chance_of_any(int(answers.size[batch]))
             table[batch] = by_givers @ chance[1 : len(by_givers) + 1, :largest]
     return table

@@ -23,7 +23,7 @@ from dashboard.stats.students.contributions import leave_one_out
 from diversity.comparers import wording
 
 # SQL for the work that one batch causes.
-_COST = "20 + COALESCE(4 * size + 0.25 * size * size, 0)"
+_COST = "20 + COALESCE(3 * size + 0.25 * size * size, 0)"
 _TIE = 1e-6
 
 

@@ -1,6 +1,8 @@
 import html
 import re
 
+import pytest
+
 from tests.stats.traffic import graded, plain
 from tests.support.records import HOSTILE
 
@@ -26,7 +28,12 @@ def test_domains_with_different_students_are_never_pooled(api, member):
     assert "In <b>maths</b>, for a, b, c" in page.text
     assert "For w, x, y, z" in page.text
     assert "Plans leave out 1 batch " in page.text
-    assert page.context["sizing"] is None
+    tables = {each["students"]: len(each["rows"]) for each in page.context["sizings"]}
+    assert tables == {"a, b, c": 3, "w, x, y, z": 4}
+    sets = {"".join(each["calls"]): each["by_size"] for each in api.get("sizing")["fan_outs"]}
+    rates = {name: [row["majority_rate"] for row in rows] for name, rows in sets.items()}
+    assert rates["abc"] == pytest.approx([1 / 3, 1 / 3, 0])
+    assert rates["wxyz"] == pytest.approx([1 / 4, 1 / 4, 0, 0])
 
 
 def test_of_many_sets_those_that_can_save_come_first_and_the_rest_are_folded(api, member):
