@@ -113,6 +113,7 @@ class Difference(Answer):
     collapse_rate: Change
     failure_rate: Change
     right_rate: Annotated[Change | None, about("Null unless both sides have grades.")]
+    reward: Annotated[Change | None, about("Stands in for `right_rate` where there is none.")]
     fall: Annotated[
         dict[str, float] | None,
         about("If the right rate fell: how much each other outcome's share of the calls rose."),
@@ -130,6 +131,7 @@ class Group(Answer):
     collapse_rate: Estimate | None
     failure_rate: Estimate | None
     right_rate: Estimate | None
+    reward: Annotated[Estimate | None, about("As a share of the range of 0, 1 and all rewards.")]
     undecided_rate: float | None
     url: str
 
@@ -179,9 +181,7 @@ def list_students(request: HttpRequest, project: Project) -> Students:
 
 def compare(request: HttpRequest, project: Project) -> Comparison:
     """Diversity, collapse rate and right rate in groups of batches, and how the groups differ."""
-    filters, asked = Filters.read(request.GET), dimensions.asked(request.GET)
-    if asked:
-        dimensions.require(project, asked)
+    filters, asked = Filters.read(request.GET), dimensions.asked_of(project, request.GET)
     baseline = one(request.GET, "baseline", read_label)
     found = scores.read(project, filters, read_view(request.GET))
     comparison = comparisons.compare(found, asked or Dimension("mode"), baseline)
@@ -256,6 +256,7 @@ def _difference(finding: comparison_findings.Conclusion) -> Difference:
         collapse_rate=_change(difference.collapse_rate),
         failure_rate=_change(difference.failure_rate),
         right_rate=_change(difference.right_rate) if difference.right_rate else None,
+        reward=_change(difference.reward) if difference.reward else None,
         fall={part.outcome: part.points / 100 for part in fall.parts} if fall else None,
     )
 

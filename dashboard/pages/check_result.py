@@ -14,7 +14,11 @@ from dashboard.stats.compare.changed_tasks import ChangedTask
 from dashboard.stats.compare.gate import Decision, Trial, Verdict
 from dashboard.stats.estimates import Estimate
 
-_TITLES = findings.MEASURE_TITLES | {"right_rate": "Right rate", "failure_rate": "Failed calls"}
+_TITLES = findings.MEASURE_TITLES | {
+    "right_rate": "Right rate",
+    "reward": "Mean reward, of its range",
+    "failure_rate": "Failed calls",
+}
 _TONES = {Verdict.NOT_WORSE: "better", Verdict.WORSE: "worse", Verdict.CANNOT_TELL: "mixed"}
 
 
@@ -134,6 +138,8 @@ class Result:
         before, after, changes = task.before, task.after, []
         if before.right_rate is not None and after.right_rate is not None:
             changes.append(f"right {before.right_rate:.0%} → {after.right_rate:.0%}")
+        if before.reward is not None and after.reward is not None:
+            changes.append(f"reward {before.reward:.0%} → {after.reward:.0%}")
         if before.diversity is not None and after.diversity is not None:
             name = "ideas" if self.decision.comparison.plain_measure == "ideas" else "Vendi score"
             changes.append(f"{name} {before.diversity:.3g} → {after.diversity:.3g}")

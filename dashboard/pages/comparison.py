@@ -73,6 +73,7 @@ def differences(comparison: Comparison, found: list[findings.Conclusion]) -> dic
             {
                 "sides": (label(difference.value), other),
                 "right": change(difference.right_rate, "right_rate"),
+                "reward": change(difference.reward, "reward"),
                 "diversity": change(difference.diversity, comparison.measure),
                 "rate": change(difference.collapse_rate, "collapse_rate"),
                 "paired_tasks": difference.paired_tasks,
@@ -81,6 +82,7 @@ def differences(comparison: Comparison, found: list[findings.Conclusion]) -> dic
     return {
         "differences": rows,
         "is_graded": any(finding.difference.right_rate for finding in found),
+        "has_rewards": any(finding.difference.reward for finding in found),
         "has_diversity": any(finding.difference.diversity.estimate for finding in found),
         "measure_title": findings.MEASURE_TITLES[comparison.measure],
         "rate_title": findings.RATE_TITLES[comparison.scores.by],

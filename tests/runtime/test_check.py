@@ -68,6 +68,17 @@ def test_the_command_fails_a_loss_and_leaves_the_data_folder_and_the_database_al
     assert list(scratch.iterdir()) == []
 
 
+def test_without_grades_lower_rewards_fail(db, files):
+    def rewarded(finals):
+        phases = [{"response": each, "reward": int(each == "7")} for each in finals]
+        return [plain(n, phases) for n in range(30)]
+
+    status, said = check(*files(rewarded("7778"), rewarded("7123")))
+    assert status == 1
+    assert "the candidate has lower rewards" in said
+    assert "`Task 0`: reward 75% → 25%, ideas 2 → 4" in said
+
+
 def test_the_same_few_tasks_pass(db, files):
     assert check(*files(tasks([7, 1], 8), tasks([7, 1], 8)))[0] == 0
 

@@ -352,3 +352,19 @@ def test_stopping_early_does_not_pass_for_a_change_in_right_answers(api):
     assert kinds == {"v2": "too_few", "v3": "worse"}
     (by_model,) = api.get("compare", dimension="model", run="v2")["differences"]
     assert by_model["kind"] == "too_few"
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (-10, 10)])
+def test_without_grades_a_fall_in_rewards_is_no_good_news(api, low, high):
+    for run, finals in (("v1", "7778"), ("v2", "7123")):
+        phases = [{"response": each, "reward": high if each == "7" else low} for each in finals]
+        api.send(*(plain(n, phases, run=run) for n in range(30)))
+    (difference,) = api.get("compare", dimension="run")["differences"]
+    assert difference["headline"] == "Run v2 has more diversity but lower rewards than run v1"
+    assert "Mean reward: −50.0 points" in difference["detail"]
+
+
+def test_a_tag_key_given_as_a_dimension_is_told_its_name(api):
+    api.send(plain(0, [A, B], tags={"release": "v1"}))
+    error = api.client.get("/api/v1/compare", {"dimension": "release"}).json()["error"]
+    assert error.endswith("the project has: size, domain, time, tag:release")

@@ -1,8 +1,11 @@
 """Students' findings on simulated samples. tests/benchmarks/stats.py runs many more trials."""
 
+from random import Random
+
 import pytest
 
 from tests.stats.arrays import page_findings, simulate
+from tests.stats.traffic import graded
 
 
 def named(batches):
@@ -62,3 +65,14 @@ def test_two_that_share_their_mistakes_are_named():
     found = {finding.kind: finding for finding in page_findings([batch(n) for n in range(80)])}
     assert found["wrong_together"].students == found["echo"].students == ("a", "b")
     assert "same wrong answer in 50% of 80" in found["wrong_together"].headline
+
+
+@pytest.mark.parametrize("copies", [False, True])
+def test_two_good_students_are_no_echo_unless_they_also_err_alike(api, copies):
+    chance, records = Random(1), []
+    for n in range(200):
+        finals = [7 if chance.random() < p else chance.randrange(10, 999) for p in (0.8, 0.8, 0.3)]
+        finals[1] = finals[0] if copies else finals[1]
+        records.append(graded(n, finals))
+    api.send(*records)
+    assert ("echo" in [each["kind"] for each in api.get("students")["findings"]]) == copies

@@ -266,3 +266,10 @@ def test_the_lines_of_python_make_the_advised_calls(api, students, finals):
     assert program["ask"]("What is 3 + 4?", call_model) == "The answer is 7."
     assert len(asked) == advice["cost"]
     assert Counter(asked) <= Counter(advice["calls"])
+
+
+@pytest.mark.parametrize("finals", [[1, 2, 2], [None, None], ["hard to say", "unclear"]])
+def test_a_vote_that_is_never_right_is_not_advised(api, finals):
+    (found,) = sent(api, 20, finals, "abc")["fan_outs"]
+    assert (found["outcome"], found["advice"]) == ("none_works", None)
+    assert found["sentence"].startswith("No answer of these students is known to be right")

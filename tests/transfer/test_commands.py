@@ -1,6 +1,8 @@
 import dataclasses
 import io
 import json
+import os
+import subprocess
 import time
 
 import pytest
@@ -94,6 +96,15 @@ def test_export_takes_every_filter_of_the_list(api, capsys):
     assert json.loads(capsys.readouterr().out)["id"] == "1"
     with pytest.raises(CommandError, match=r"since: .* is not a time"):
         call_command("export", "--since", "soon")
+
+
+def test_a_reader_that_has_gone_is_not_a_file_that_cannot_be_read(server):
+    gone, pipe = os.pipe()
+    os.close(gone)
+    streams = {"capture_output": False, "stdout": pipe, "stderr": subprocess.PIPE}
+    done = server.run("import", "-", "--dry-run", input=json.dumps(diverse()), **streams)
+    os.close(pipe)
+    assert (done.returncode, done.stderr) == (141, "")
 
 
 def test_an_export_can_be_piped_into_another_install(server, tmp_path):

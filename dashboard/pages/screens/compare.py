@@ -161,7 +161,8 @@ def _answer(
     if not found or (found[0].difference.baseline is None and not found[0].is_a_claim):
         return {"is_judged": any(finding.kind != "too_few" for finding in found)}
     first, difference = found[0], found[0].difference
-    right = difference.right_rate.outcome if difference.right_rate else None
+    quality = difference.right_rate or difference.reward
+    right = quality.outcome if quality else None
     group = next(each for each in comparison.groups if each.value == difference.value)
     with_texts = bool(one(request.GET, "texts", read_boolean))
     return {

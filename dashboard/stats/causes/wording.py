@@ -20,7 +20,7 @@ _NAMES = {
     "some_block": "the block “{name}”",
     "no_block": "no student seeing the block “{name}”",
     "model": "the model “{value}”",
-    "system_prompt": "the system prompt {value}",
+    "system_prompt": "the system prompt with the fingerprint {value}",
     "drop_rate": "drop rate {value}",
     "size": "batches of {value}",
     "student": "the student “{name}”",

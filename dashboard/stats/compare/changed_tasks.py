@@ -17,6 +17,8 @@ class Side:
     # The newest of its batches of the task.
     batch: Batch
     right_rate: float | None
+    # Only where it stands in for the right rate.
+    reward: float | None
     # In ideas, or in the Vendi score.
     diversity: float | None
 
@@ -37,15 +39,16 @@ class ChangedTask:
 def find(comparison: Comparison, difference: Difference, *, gains: bool) -> list[ChangedTask]:
     """Return the largest losses, or gains: in diversity if only that changed, else in rightness."""
     scores, sides = comparison.scores, (difference.before, difference.after)
-    right, plain, share = (
+    right, reward, plain, share = (
         [scores.by_task(scores.measures[measure], side) for side in sides]
-        for measure in ("right_rate", comparison.plain_measure, comparison.measure)
+        for measure in ("right_rate", "reward", comparison.plain_measure, comparison.measure)
     )
+    quality = difference.right_rate or difference.reward
     in_right, in_diversity = (
         np.nan_to_num(before - after if gains else after - before).round(6)
-        for before, after in (right, share)
+        for before, after in (reward if difference.reward else right, share)
     )
-    is_clear = difference.right_rate and difference.right_rate.outcome in ("higher", "lower")
+    is_clear = quality and quality.outcome in ("higher", "lower")
     by_diversity = not is_clear and difference.diversity.outcome in ("higher", "lower")
     by_right = in_right.any() and not by_diversity
     first, second = (in_right, in_diversity) if by_right else (in_diversity, in_right)
@@ -59,7 +62,12 @@ def find(comparison: Comparison, difference: Difference, *, gains: bool) -> list
     return [
         ChangedTask(
             *(
-                Side(batches[pk], _known(right[side], task), _known(plain[side], task))
+                Side(
+                    batches[pk],
+                    _known(right[side], task),
+                    _known(reward[side], task) if difference.reward else None,
+                    _known(plain[side], task),
+                )
                 for side, pk in enumerate(two)
             )
         )

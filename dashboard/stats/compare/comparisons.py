@@ -27,6 +27,7 @@ MARGINS = {
     "ideas": (0.05, 0.15),
     "collapse_rate": (0.01, 0.05),
     "right_rate": (0.01, 0.05),
+    "reward": (0.01, 0.05),
     "failure_rate": (0.03, 0.05),
 }
 OUTCOMES = ("higher", "lower", "same", "unclear", "too_few")
@@ -53,6 +54,7 @@ class Group:
     collapse_rate: Estimate | None
     right_rate: Estimate | None
     failure_rate: Estimate | None
+    reward: Estimate | None
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,17 @@ class Difference:
     failure_rate: Change
     # None unless both sides have grades.
     right_rate: Change | None
+    # Stands in for the right rate where there is none.
+    reward: Change | None
     fall: falls.Fall | None
     # Whether undecided answers alone could account for the change in the right rate.
     may_be_undecided: bool
 
     @property
     def paired_tasks(self) -> int:
-        changes = filter(None, (self.right_rate, self.collapse_rate, self.failure_rate))
+        changes = filter(
+            None, (self.right_rate, self.reward, self.collapse_rate, self.failure_rate)
+        )
         return next((c.estimate.tasks for c in changes if c.is_paired and c.estimate), 0)
 
 
@@ -139,7 +145,7 @@ def of_groups(
     labelled = np.array([value is not None for value in values], np.bool_)
     groups = [_group(scores, value, among) for value, among in members.items()]
     measure = _measure(scores, dimension, groups)
-    claims = (2 + any(group.right_rate for group in groups)) * len(contrasts)
+    claims = (2 + any(group.right_rate or group.reward for group in groups)) * len(contrasts)
     # Sides that were run in order to be compared ask one question, which gets the page's risk.
     shares = claims / _COMPARISONS_A_PAGE if dimension == SIDE else claims
     differences = []
@@ -238,13 +244,13 @@ def _difference(
     if not _stop_alike(scores, after, before):
         after, before = after & scores.is_fair, before & scores.is_fair
     names = (measure, _plain_measure(scores), "collapse_rate", "failure_rate", "right_rate")
-    changes = [_change(scores, name, after, before, claims) for name in names]
-    is_graded = changes[-1].estimate is not None
+    changes = [_change(scores, name, after, before, claims) for name in (*names, "reward")]
+    is_graded, is_rewarded = (change.estimate is not None for change in changes[-2:])
     if any(change.is_paired for change in changes):
         # What is known only on tasks that the sides do not share, pairing has just left out.
         unshared = Change(None, False, "unclear")
         changes = [unshared if c.estimate and not c.is_paired else c for c in changes]
-    diversity, plain, collapses, failures, right = changes
+    diversity, plain, collapses, failures, right, reward = changes
     plain = replace(plain, outcome=diversity.outcome)  # Only the fair measure is put to the test.
     then, now = (
         _paired_calls(scores, one, two) if right.is_paired else scores.calls_of(one)
@@ -253,6 +259,7 @@ def _difference(
     return Difference(
         *(side[0], other[0], after, before, diversity, plain, collapses, failures),
         right_rate=right if is_graded else None,
+        reward=reward if is_rewarded and not is_graded else None,
         fall=falls.split(then, now) if right.estimate else None,
         may_be_undecided=falls.may_be_undecided(then, now),
     )

@@ -157,7 +157,7 @@ class Dimension:
         if self.name == "difficulty":
             return f"{value} tasks"
         if self.name == "time":
-            return f"the time {self.name_of(value)}"
+            return "the time before" if value == "before" else f"the time {self.name_of(value)}"
         if self == SIDE and value in _SIDES:
             return _SIDES[value]
         if self.name in ("mode", "domain", "model"):
@@ -190,18 +190,25 @@ def asked(parameters: QueryDict, zone: tzinfo = UTC) -> Dimension | None:
     if dimension and dimension.name != "time":
         raise BadValue("at", "at: only the dimension time takes it")
     moment = f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}"
-    return Dimension("time", at, {"before": f"before {moment}", "after": "since then"})
+    return Dimension("time", at, {"before": f"before {moment}", "after": f"since {moment}"})
 
 
-def require(project: Project, dimension: Dimension) -> None:
-    """Raise BadValue, with the dimensions that it has, if no batch of the project has this one."""
-    if _is_in(project, dimension):
-        return
+def asked_of(project: Project, parameters: QueryDict) -> Dimension | None:
+    """Like `asked`, but refuse a dimension that the project lacks, and list those that it has."""
+    try:
+        dimension = asked(parameters)
+    except BadValue as error:
+        if error.field != "dimension":
+            raise
+        cause = str(error)
+    else:
+        if dimension is None or _is_in(project, dimension):
+            return dimension
+        cause = f"dimension: no batch in this project has {shown(dimension.name)}"
     tags = project.labels.filter(kind=labels.TAG).order_by("name").values_list("name", flat=True)
     known = [name for name in TITLES if _is_in(project, Dimension(name))]
     known += [TAG + key for key in tags.distinct()[:MOST_TAG_KEYS]]
-    cause = f"no batch in this project has {shown(dimension.name)}"
-    raise BadValue("dimension", f"dimension: {cause}; it has: {', '.join(known) or 'none'}")
+    raise BadValue("dimension", f"{cause}; the project has: {', '.join(known) or 'none'}")
 
 
 def tag_dimensions(sample: Sample) -> list[Dimension]:

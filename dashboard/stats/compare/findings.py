@@ -31,6 +31,7 @@ _CHANGES = {
     "diversity": {"higher": ("more diversity", True), "lower": ("less diversity", False)},
     "collapse_rate": {"higher": ("more collapses", False), "lower": ("fewer collapses", True)},
     "right_rate": {"higher": ("more right answers", True), "lower": ("fewer right answers", False)},
+    "reward": {"higher": ("higher rewards", True), "lower": ("lower rewards", False)},
     "failure_rate": {"higher": ("more failed calls", False), "lower": ("fewer failed calls", True)},
 }
 UNLIKE_SIZES = (
@@ -117,6 +118,7 @@ def figures(comparison: Comparison, difference: Difference, *, beside_a_claim: b
     parts = [
         (difference.plain, comparison.plain_measure, plain),
         (difference.right_rate, "right_rate", "points in right answers"),
+        (difference.reward, "reward", "points in rewards"),
     ]
     if "failure_rate" in _outcomes(difference):
         parts.append((difference.failure_rate, "failure_rate", "points in failed calls"))
@@ -133,7 +135,10 @@ def _finding(comparison: Comparison, difference: Difference) -> Conclusion:
     kind = _kind(difference)
     headline = _headline(comparison, difference, kind)
     if kind == "too_few":
-        basis = f"It takes at least {FEWEST_TASKS} different tasks on each side, re-runs aside."
+        basis = (
+            f"It takes at least {FEWEST_TASKS} different tasks on each side, with grades or with "
+            "two answers each. Re-runs do not count."
+        )
         return Conclusion(kind, headline, f"{headline}.", basis, basis, difference)
     right = difference.right_rate
     changes = figures(comparison, difference, beside_a_claim=kind in _CLAIMS)
@@ -147,6 +152,9 @@ def _finding(comparison: Comparison, difference: Difference) -> Conclusion:
         _sentence("Right rate", right, "right_rate"),
         _causes(difference) if right and right.outcome == "lower" else "",
         falls.UNDECIDED_ALONE if is_claimed and difference.may_be_undecided else "",
+        _sentence("Mean reward", difference.reward, "reward"),
+        _sentence("Failed calls", difference.failure_rate, "failure_rate")
+        * ("failure_rate" in _outcomes(difference)),
         _sentence(MEASURE_TITLES[comparison.measure], difference.diversity, comparison.measure),
         _sentence(RATE_TITLES[comparison.scores.by], difference.collapse_rate, "collapse_rate"),
         basis,

@@ -132,14 +132,17 @@ def decide(scores: Scores, is_candidate: Mask, allowed: Allowed, *, is_same: boo
 
 
 def _trials(comparison: Comparison, difference: Difference, allowed: Allowed) -> list[Trial]:
-    trials, gain = [], 0.0
+    trials = []
     if right := _paired(difference.right_rate):
         trials.append(_trial("right_rate", "fewer right answers", right, allowed.right))
-        gain = max(right.value, 0)
+    elif right := _paired(difference.reward):
+        trials.append(_trial("reward", "lower rewards", right, allowed.right))
+    gain = max(right.value, 0) if right else 0
     # Where a task has no grades, the right rate does not show that its calls failed.
     failures = _paired(difference.failure_rate)
     has_failures = any(each.failure_rate and each.failure_rate.value for each in comparison.groups)
-    if failures and has_failures and failures.tasks > (right.tasks if right else 0):
+    graded = right.tasks if right and not difference.reward else 0
+    if failures and has_failures and failures.tasks > graded:
         trials.append(_trial("failure_rate", "more failed calls", failures, allowed.right))
     if comparison.measure in SHARES and (diversity := _paired(difference.diversity)):
         # An answer that turns right joins the other right ones, and so takes up to one idea away.
@@ -176,7 +179,9 @@ def _what_is_missing(
     if not scores.is_fair[is_shared].mean() > 1 - MOST_LACKING:
         return "batches that were free to stop early cannot be compared"
     needs = [
-        ("right_rate", allowed.right, "grades"),
+        ("reward", allowed.right, "rewards")
+        if scores.has("reward").any() and not scores.has("right_rate").any()
+        else ("right_rate", allowed.right, "grades"),
         (comparison.measure, allowed.diversity, "two usable answers"),
     ]
     for measure, limit, need in needs:
@@ -196,13 +201,13 @@ def _what_is_missing(
 
 
 def _no_loss(trials: list[Trial]) -> str:
-    names = ["right answers" if t.measure == "right_rate" else "diversity" for t in trials]
-    judged = [name for name, t in zip(names, trials, strict=True) if t.measure != "failure_rate"]
+    names = {"right_rate": "right answers", "reward": "rewards"}
+    judged = [names.get(t.measure, "diversity") for t in trials if t.measure != "failure_rate"]
     beyond = ""
     if any(trial.allowed for trial in trials):
         beyond = " beyond what is allowed"
     elif any(trial.least > 0 for trial in trials):
-        beyond = " beyond what its gain in right answers explains"
+        beyond = f" beyond what its gain in {judged[0]} explains"
     return f"the candidate shows no loss of {get_text_list(list(judged), 'or')}{beyond}"
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -23,7 +24,7 @@ from diversity.comparers.base import CONVERGED_SHARE
 
 RATES = ("collapse_rate", "right_rate", "failure_rate")
 # The measures that run from 0 to 1.
-SHARES = (*RATES, "normalised", "unlike")
+SHARES = (*RATES, "normalised", "unlike", "reward")
 COLUMNS = (
     *("vendi_score", "meaning_vendi_score", "students", "failed", "facts", "idea_of", "rerun_of"),
     *dimensions.COLUMNS,
@@ -171,7 +172,7 @@ class Scores:
                 batches.append(batch)
                 found.append(value)
         values = {measure: each[batches] for measure, each in self.values.items()}
-        values["vendi"][split_rows] = np.nan
+        values["vendi"][split_rows] = values["reward"][split_rows] = np.nan
         for measure, column in zip(_OF_A_PART, zip(*figures, strict=True), strict=False):
             values[measure][split_rows] = column
         outcomes = replace(self.outcomes, batch=np.array(rows_of_calls, np.intp))
@@ -205,7 +206,21 @@ def of_sample(project: Project, sample: sampling.Sample, by: str | None = None) 
     values = {name: np.where(is_scored, each, np.nan) for name, each in measures.items()}
     asked = np.where(sample.flags("has_responses"), sample.floats("size"), 0)
     values["failure_rate"] = estimates.ratio(np.array(failed), asked)
+    values["reward"] = _rewards(sample)
     return Scores(project, by, sample, np.arange(sample.size), right_rate.read(sample), values)
+
+
+def _rewards(sample: sampling.Sample) -> Floats:
+    """Return each batch's mean reward as a share of a range that holds all rewards, 0 and 1."""
+    given = [(facts or {}).get("reward", ()) for facts in sample.parsed("facts")]
+    rewards = np.array([*chain.from_iterable(given)], np.float64)
+    is_known = ~np.isnan(rewards)
+    batch = np.repeat(np.arange(sample.size), [*map(len, given)] or 0)[is_known]
+    # Halved, so that the range of the largest floats does not overflow.
+    halves = rewards[is_known] / 2
+    low, high = halves.min(initial=0), halves.max(initial=0.5)
+    sums = np.bincount(batch, (halves - low) / (high - low), sample.size)
+    return estimates.ratio(sums, np.bincount(batch, minlength=sample.size))
 
 
 def _collapses(by: str) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from dashboard.stats.plans import fanouts, search
 from dashboard.stats.plans.fanouts import FEWEST_TASKS, FanOut
 from dashboard.stats.plans.pricing import Plan, Priced, Pricer
 
-Outcome = Literal["better", "as_good", "unclear", "keep", "too_few", "lists"]
+Outcome = Literal["better", "as_good", "unclear", "keep", "too_few", "lists", "none_works"]
 
 COLUMNS = (*answer_columns.COLUMNS, "setup", "mode", "domain_id")
 MOST_FANOUTS = 20
@@ -101,6 +101,8 @@ def _advise(fanout: FanOut, budget: float) -> Advice:
     if not fanout.is_graded and 2 * fanout.column("items_by_givers").count(None) < len(choosing):
         # Lists that are one idea may each still bring items of their own.
         outcome = "lists"
+    elif is_enough and not any(each.values.any() for each in priced):
+        outcome = "none_works"
     elif is_enough:
         fewer = pricer.price(search.at_random(pricer.most), budget / 8)
         chooser = _Chooser(fanout, today, choosing)

@@ -19,7 +19,7 @@ STUDENTS = {students}
 
 
 def ask(task, call_model):
-    # call_model(student, prompt, seed) returns an answer.
+    # call_model(student, prompt, seed) -> text
     (outcome,) = run_tasks(
         [task],
         call_model=call_model,
@@ -55,6 +55,9 @@ def sentence(advice: Advice) -> str:
         record = record if fanout.is_graded else f"bring {value:.2f} ideas"
         if advice.outcome == "lists":
             return f"These answers are lists, and each of {today} may bring items of its own."
+        if advice.outcome == "none_works":
+            good = "known to be right" if fanout.is_graded else "usable"
+            return f"No answer of these students is {good}, so no plan can be advised."
         if advice.outcome == "too_few":
             return (
                 f"{today.capitalize()} {record}, but it takes {FEWEST_TASKS} different tasks to "

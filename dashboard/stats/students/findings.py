@@ -1,6 +1,7 @@
 """Says in plain words what stands out among the students, where chance cannot explain it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -111,7 +112,11 @@ def _echoes(report: Report) -> Iterator[Finding]:
             own, np.where(is_lone, elsewhere, others), np.where(is_lone, total / count, usual)
         )
         found = contrast(filled, slice(None), pair.tasks, LEAST_ECHO, int(candidates))
-        if found.side > 0:
+        if found.side <= 0:
+            continue
+        # Two good students agree by being right, so an echo has to show where they are not.
+        rest = np.where(report.layout.meetings.are_both_right[pair.rows], np.nan, own)
+        if contrast(replace(filled, own=rest), slice(None), pair.tasks, LEAST_ECHO, 1).side > 0:
             yield _agreement("echo", pair, f"Other pairs agree in {found.others:.0%}.")
 
 

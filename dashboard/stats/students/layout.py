@@ -67,6 +67,7 @@ class Meetings:
     agreed: Measure
     # Whether both gave the same wrong answer.
     wrong_together: Measure
+    are_both_right: Mask
 
     def rows_of(self, pair: int) -> slice:
         return slice(*self.pair.searchsorted([pair, pair + 1]))
@@ -214,6 +215,7 @@ def _meetings(
         similarity=similarity,
         agreed=_measure(agreed, np.ones(len(batch)), batch),
         wrong_together=_measure(together * is_known, is_known, batch),
+        are_both_right=np.bincount(row, answers.right[first] + answers.right[second] == 2) == met,
     )
 
 

@@ -37,7 +37,10 @@ def test_each_side_of_a_moment_leads_to_its_batches(api, member):
     api.send(*(graded(n, [7, 1], id=n + 1) for n in range(5)))
     asked = {"dimension": "time", "at": "2026-01-05T01:02", "tz": "Europe/Berlin"}
     rows = member.get(COMPARE, asked).context["groups"]
-    assert [row["name"] for row in rows] == ["before 2026-01-05 01:02 CET", "since then"]
+    assert [row["name"] for row in rows] == [
+        "before 2026-01-05 01:02 CET",
+        "since 2026-01-05 01:02 CET",
+    ]
     assert [listed(member.get(row["url"])) for row in rows] == [{"1", "2"}, {"3", "4", "5"}]
 
 

@@ -229,7 +229,7 @@ def test_two_tags_that_name_a_release_are_each_answered(api, member):
 
 def test_an_interval_that_is_wide_for_its_batches_gives_the_reason(api, member):
     api.send(*(plain(n, [A, B], prompt=f"Task {n % 10}", mode="shared") for n in range(40)))
-    assert "the 40 batches of “shared” are only 10 different tasks" in member.get(COMPARE).text
+    assert "The 40 batches of “shared” are only 10 different tasks" in member.get(COMPARE).text
 
 
 def test_of_many_students_the_table_opens_with_both_ends(api, member):
