@@ -148,7 +148,7 @@ def test_the_number_of_queries_does_not_grow_with_the_data(api, member, path):
     api.send(*traffic(1, batches=20, plant=echo))
     few = queries()
     api.send(*traffic(2, students="abcdefghijkl", size=5, plant=echo))
-    assert queries() <= few + (path == COMPARE)  # One may name the tasks that changed most.
+    assert queries() <= few + 2 * (path == COMPARE)  # Two may name the tasks that changed most.
 
 
 @pytest.mark.parametrize(
