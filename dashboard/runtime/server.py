@@ -195,3 +195,10 @@ class _Parser(HTTPRequestParser):
 class _Channel(HTTPChannel):
     parser_class = _Parser
     error_task_class = _JsonErrorTask
+
+    def writable(self) -> bool:
+        if self.total_outbufs_len:
+            # While a thread is sending, the loop would spin and keep taking the interpreter lock.
+            with self.outbuf_lock:
+                pass
+        return super().writable()
