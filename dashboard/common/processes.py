@@ -47,7 +47,7 @@ def allow() -> None:
 
 def apart(function: Callable[[T], R], argument: T) -> R:
     """Return `function(argument)`, if possible without holding this process's interpreter lock."""
-    for helper in _helpers:
+    for helper in sorted(_helpers, key=_Helper.is_free, reverse=True):
         with suppress(_NoHelp):
             return helper.ask(function, argument, PATIENCE_SECONDS)
     began = time.thread_time()

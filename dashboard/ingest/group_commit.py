@@ -7,13 +7,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 from itertools import islice
 
-from django.db import close_old_connections, connection
+from django.db import Error, close_old_connections, connection
 
 from dashboard.batches import store
 from dashboard.batches.drafts import draft_all
 from dashboard.batches.identity import Arrival
 from dashboard.batches.store import Outcome
-from dashboard.common.db import UNAVAILABLE, release_connection
+from dashboard.common.db import release_connection
 from dashboard.ingest.overlapping_requests import after_earlier_requests
 from dashboard.projects.models import Project
 
@@ -84,7 +84,7 @@ class _Line:
         while self._has_more():
             self._write_waiting()
             # As after a request. A connection that is lost must not fail every later write.
-            with suppress(*UNAVAILABLE):
+            with suppress(Error):
                 close_old_connections()
         connection.close()
 

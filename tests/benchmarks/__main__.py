@@ -8,7 +8,7 @@ NAMES = (
     *("speed", "sustained", "everything", "scale", "filters", "runs", "repeats", "limits"),
     *("crowding", "alerts", "causes", "meaning", "stats", "traces", "transfer", "operations"),
     *("voting", "programs", "reading", "upgrade", "duplicates", "bounds", "backlog"),
-    *("grades", "context", "plans"),
+    *("grades", "context", "plans", "web_processes"),
 )
 
 name, *arguments = sys.argv[1:] or NAMES[:1]
