@@ -24,8 +24,8 @@ Pair = tuple[int, int]
 _COPIED_SHARE = 0.4
 _PROBES = 32
 _SHORT_PROBE, _PROBE, _LONG_PROBE = 6, 24, 96
-# With more probes than this, one pass over a text beats a search for each.
-_SEARCHES = 200
+# With more probes than this, or longer texts, one pass over a text beats a search for each.
+_SEARCHES, _SEARCHED_CHARACTERS = 200, 100_000
 # How many sentences a batch may look at over all its pairs, and how many a text always gets.
 _SENTENCE_BUDGET = 200_000
 _FEWEST_SENTENCES = 6
@@ -57,8 +57,11 @@ class _Text:
     def __init__(self, text: str) -> None:
         self.text = unicodedata.normalize("NFC", text.lower())
         self.unspaced = "".join(without_list_markers(self.text).split())
-        self.sentences = dict.fromkeys(sentences(self.text))
         self.probes = _probes(self.unspaced)
+
+    @cached_property
+    def sentences(self) -> dict[str, None]:
+        return dict.fromkeys(sentences(self.text))
 
     @cached_property
     def has_accents(self) -> bool:
@@ -67,11 +70,13 @@ class _Text:
 
 class _Batch:
     def __init__(self, texts: list[_Text], pairs: int) -> None:
-        probes = {probe for text in texts for probe in text.probes}
-        self._held = {text: _held_by(text.unspaced, probes) for text in texts}
-        self._holders = Counter(sentence for text in texts for sentence in text.sentences)
+        self._held = _probes_held(texts)
         self._most_sentences = max(_FEWEST_SENTENCES, _SENTENCE_BUDGET // max(pairs, 1))
         self._contested: dict[_Text, list[Sentence]] = {}
+
+    @cached_property
+    def _holders(self) -> Counter[str]:
+        return Counter(sentence for text in self._held for sentence in text.sentences)
 
     def differ(self, a: _Text, b: _Text) -> bool:
         if a.unspaced == b.unspaced:
@@ -111,8 +116,19 @@ def _pieces(text: str, size: int) -> set[str]:
     return {text[start : start + size] for start in starts}
 
 
-def _held_by(text: str, probes: set[str]) -> set[str]:
-    if len(probes) <= _SEARCHES:
-        return {probe for probe in probes if probe in text}
-    sizes = set(map(len, probes))
-    return probes.intersection(text[at : at + size] for size in sizes for at in range(len(text)))
+def _probes_held(texts: list[_Text]) -> dict[_Text, set[str]]:
+    """Return, for each text, those of all the texts' probes that it has."""
+    probes = {probe for text in texts for probe in text.probes}
+    if len(probes) <= _SEARCHES and all(len(t.unspaced) <= _SEARCHED_CHARACTERS for t in texts):
+        return {text: {probe for probe in probes if probe in text.unspaced} for text in texts}
+    held: dict[_Text, set[str]] = {text: set() for text in texts}
+    for size in set(map(len, probes)):
+        # Wherever a probe stands, it covers one of the pieces that start at every `step`.
+        half, step = size // 2, size // 2 + 1
+        halves = {p[at : at + half] for p in probes if len(p) == size for at in range(step)}
+        for text, found in held.items():
+            own = text.unspaced
+            hits = (at for at in range(0, len(own), step) if own[at : at + half] in halves)
+            starts = (start for at in hits for start in range(max(at - half, 0), at + 1))
+            found |= probes.intersection(own[start : start + size] for start in starts)
+    return held

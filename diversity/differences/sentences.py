@@ -10,8 +10,10 @@ from diversity.common.negation import NEGATION, PREFIXES
 from diversity.differences.numbers import NUMBER, plain
 from diversity.differences.swaps import is_swapped, words_of
 
-# Thai and Lao end a clause with a space.
-_END = re.compile(r"[.!?;]\s|[\n。！？；।؟]|(?<=[\u0e00-\u0eff]) (?=[\u0e00-\u0eff])")
+# Thai and Lao end a clause with a space. A pattern that opens with a set skips ahead to it.
+_END = re.compile(
+    r"[.!?;\n。！？；।؟ ](?:(?<=[.!?;])\s|(?<![.!?; ])|(?<=[\u0e00-\u0eff] )(?=[\u0e00-\u0eff]))"
+)
 _LIST_MARKER = re.compile(r"^[ \t#*]{0,8}(?:\d{1,2}[.)]|[-+*•])[ \t]+(?=\D)", re.MULTILINE)
 _OPERATOR = r"(?<=[\w)])(?P<space> ?)(?:[<>!=]=|[-−+*/^<>=×÷≤≥≠])(?P=space)(?=[\w(-])"
 _FIGURE = re.compile(f"{NUMBER}|{_OPERATOR}")

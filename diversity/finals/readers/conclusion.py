@@ -67,10 +67,11 @@ _LAST_FEW = 4
 
 
 def read(response: Response) -> Final | None:
-    if not response.may_state_answer or response.may_be_code:
+    if not response.may_state_answer:
         return None
     text = response.prose[response.working_ends_at :]
-    return concluded(text, response.question, expects_value=response.expects_value)
+    final = concluded(text, response.question, expects_value=response.expects_value)
+    return final if final and not response.may_be_code else None
 
 
 def _final(value: Value | None, sentence: str) -> Final | None:

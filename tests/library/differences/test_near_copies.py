@@ -126,6 +126,16 @@ def test_an_endless_sentence_is_passed_over_and_those_beside_it_are_still_read()
     assert differ(f"{endless}. It is safe.", f"{endless}. It is not safe.")
 
 
+@pytest.mark.parametrize("length", [60, 300, 1_500])
+def test_a_copy_is_found_in_a_crowd_wherever_it_stands_in_the_text(length):
+    chance = random.Random(length)
+    text = "".join(chance.choices("abcd", k=length))
+    others = ["".join(chance.choices("abcd", k=length * 2)) for _ in range(8)]
+    texts = [text, *("a" * shift + text for shift in range(1, 50)), *others]
+    pairs = [(0, at) for at in range(1, len(texts))]
+    assert tell_apart(texts, pairs) == set(pairs[-len(others) :])
+
+
 def test_a_full_batch_is_told_apart_as_its_pairs_would_be():
     claims = ["It is safe.", "It is not safe."]
     texts = [AROUND.format(claims[at % 2]) + "\nBye" + "!" * at for at in range(256)]
