@@ -170,7 +170,8 @@ class _EarlierBatches:
         wordings = [from_stored(batch.wording_pairs) for batch in scored]
         found = bare.filter(wording_pairs__in={*wordings, *map(to_stored, wordings)}).distinct()
         known = set(map(from_stored, found.values_list("wording_pairs", flat=True)))
-        return 2 * sum(each in known for each in wordings) > len(new)
+        # One alone may be a repeat at the end of a file that has grown.
+        return 2 * sum(each in known for each in wordings) > max(len(new), 2)
 
     def _is_sought(self, entry: Entry) -> bool:
         is_record = self._file.layout.shape is Shape.RECORDS
