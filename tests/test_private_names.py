@@ -10,6 +10,7 @@ from tests.support.server import ROOT
 
 # Django and Python document these, underscore and all.
 DOCUMENTED = {
+    "_exit",
     "_meta",
     "_base_manager",
     "_default_manager",
