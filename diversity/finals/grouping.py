@@ -13,6 +13,9 @@ from diversity.finals.readers import read_final, read_given
 from diversity.finals.readers.base import Final, Rule
 from diversity.finals.value import Kind, Value
 
+# A value is held against only this many of the largest groups, so that work grows as a batch does.
+MOST_COMPARED = 32
+
 
 def group_by_final_answer(
     texts: Sequence[str],
@@ -55,7 +58,8 @@ def group_by_final_answer(
         spans=tuple(
             final and final.span_in(text) for text, final in zip(texts, finals, strict=True)
         ),
-        is_in_doubt=any(not (is_named and _are_other_words(*pair)) for pair in groups.doubts),
+        is_in_doubt=not groups.are_all_compared
+        or any(not (is_named and _are_other_words(*pair)) for pair in groups.doubts),
     )
 
 
@@ -107,10 +111,15 @@ class _Groups:
         # The pairs from two groups that are not shown to differ.
         self.doubts: list[tuple[Value, Value]] = []
         members: list[list[Value]] = []
+        first_with_key: dict[Hashable, int] = {}
         # The most frequent go first, so that the order of the responses matters little.
         for value, _ in Counter(values).most_common():
             number, doubted = len(members), []
-            for at, group in enumerate(members):
+            candidates = [*range(min(number, MOST_COMPARED))]
+            if first_with_key.get(value.key, 0) >= MOST_COMPARED:
+                candidates.append(first_with_key[value.key])
+            for at in candidates:
+                group = members[at]
                 equal = are_equal(value, group[0], question)
                 if equal and all(are_equal(value, other, question) for other in group[1:]):
                     number = at
@@ -122,6 +131,8 @@ class _Groups:
                 self.doubts += [(value, one) for one in doubted]
             members[number].append(value)
             self.number_of[value] = number
+            first_with_key.setdefault(value.key, number)
+        self.are_all_compared = len(members) <= MOST_COMPARED + 1
 
 
 def _are_other_words(a: Value, b: Value) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from diversity.finals import group_by_final_answer, is_correct
+from diversity.ideas import group_answers
 
 CHOICES = "Which is a metal?\nA. Neon\nB. Gallium\nC. Sulfur"
 RAMBLE = "I agree with what the others have said so far."
@@ -158,3 +159,10 @@ def test_grading(text, expected, prompt, grade):
 
 def test_grading_prefers_the_senders_final():
     assert is_correct("A: 26", 18, given="18") is True
+
+
+@pytest.mark.parametrize(("different", "is_sure"), [(33, True), (34, False), (100, False)])
+def test_very_many_different_finals_are_counted_as_an_estimate(different, is_sure):
+    texts = [f"The answer is {101 * n}{unit}." for n in range(different) for unit in ("", ".0")]
+    ideas = group_answers(texts)
+    assert (ideas.compared_by, ideas.count, ideas.sure) == ("answer", different, is_sure)
