@@ -36,15 +36,26 @@
     location.assign(address);
   };
 
+  const onAxis = (text) => Date.parse(text.includes(" ") ? `${text.slice(0, 19).replace(" ", "T")}Z` : text);
+
+  // A drag takes the bars whose middles it covers, or else the nearest one.
+  const barsIn = ([low, high], middles) => {
+    const covered = [...middles.keys()].filter((at) => low <= middles[at] && middles[at] <= high);
+    const distances = middles.map((middle) => Math.abs(middle - (low + high) / 2));
+    return covered.length ? covered : [distances.indexOf(Math.min(...distances))];
+  };
+
   const listen = (chart) => {
     chart.on("plotly_click", ({ points }) => {
       if (points[0].customdata) location.assign(points[0].customdata);
     });
     chart.on("plotly_relayout", (change) => {
-      const tz = chart.layout.meta?.zone;
-      if (!tz || !("xaxis.range[0]" in change || "xaxis.range[1]" in change)) return;
-      const [since, until] = chart.layout.xaxis.range.map((end) => end.slice(0, 19).replace(" ", "T"));
-      showRange({ since, until, tz });
+      const { zone, places, edges } = chart.layout.meta ?? {};
+      if (!zone || !("xaxis.range[0]" in change || "xaxis.range[1]" in change)) return;
+      const bars = barsIn(chart.layout.xaxis.range.map(onAxis), places.map(onAxis));
+      if (bars.length === places.length) return Plotly.relayout(chart, { "xaxis.autorange": true });
+      const [since, until] = [bars[0], bars.at(-1) + 1].map((at) => new Date(edges[at] * 1000).toISOString());
+      showRange({ since: since.replace(".000", ""), until: until.replace(".000", ""), tz: zone });
     });
     // Plotly would take a swipe for a drag. Without touches it still gets a tap, as a click.
     chart.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });

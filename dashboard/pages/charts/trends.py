@@ -101,11 +101,16 @@ class Measure:
         return f"Mean {name}{' by meaning' if self.by == 'meaning' else ''}"
 
     def axis(self, series: Sequence[Totals]) -> dict[str, Any]:
-        """Return one scale for all of these points: from no diversity up to the ceiling."""
+        """Return one scale for all of these points: from no diversity up to the ceiling.
+
+        A ceiling far above every point would flatten the line, so it is then left out.
+        """
         if not self.counts_answers:
             spelling = ".0%" if self.is_a_rate else ".1f"
             return AXIS | {"range": [-0.06, 1.06], "tickformat": spelling}
-        top = max([2.0, *(max(self.of(t) or 0, self.ceiling(t) or 0) for t in series)])
+        highest = max((self.of(each) or 0 for each in series), default=0)
+        ceiling = max((self.ceiling(each) or 0 for each in series), default=0)
+        top = max(2.0, highest, min(ceiling, 2 * highest))
         return AXIS | {"range": [1 - 0.07 * (top - 1), top + 0.06 * (top - 1)]}
 
 
@@ -136,17 +141,21 @@ class Timeline:
             barmode="stack",
             dragmode="zoom",
             # With this, static/charts.js puts a zoom in the address as `since`, `until` and `tz`.
-            meta={"zone": str(self.window.zone)},
+            meta={
+                "zone": str(self.window.zone),
+                "places": [place for place, _, _ in self._buckets],
+                "edges": list(self.window.edges),
+            },
             showlegend=True,
             legend={"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
         )
 
-    def small(self, series: Sequence[Totals], domain: str, axis: dict[str, Any]) -> Figure:
+    def small(self, series: Sequence[Totals], domain: str) -> Figure:
         only = Filters(domain=domain)
         return figure(
             [self._line(series, only), self._collapses(series, only, 1.0)],
             xaxis=time_axis(self.window, nticks=4),
-            yaxis=axis | {"nticks": 4},
+            yaxis=self.measure.axis(series) | {"nticks": 4},
             margin={"l": 24, "r": 14, "t": 4, "b": 20},
         )
 
