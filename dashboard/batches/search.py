@@ -1,7 +1,7 @@
 """Keeps the full-text index: FTS5 on SQLite, a GIN index on PostgreSQL.
 
 Terms come from words.py, not from the database, so that both find exactly the same batches.
-The worker indexes a moment after ingest; until then finding.py reads the texts themselves.
+The worker indexes a moment after ingest; until then search_query.py reads the texts themselves.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -42,8 +42,7 @@ def holding(*alternatives: Collection[str]) -> RawSQL:
 
 
 def searchable(found: Texts) -> str:
-    responses = (phase["response"] or "" for phase in found.phase_responses)
-    return " ".join([found.prompt, found.response or "", *responses])
+    return f"{_without_own_prompts(found)} {_own_prompts(found)}"
 
 
 def index(claim: queueing.BatchClaim, found: Mapping[int, Texts | None]) -> None:
@@ -75,14 +74,14 @@ def queue_all() -> None:
 
 
 def complete(project: Project, batch_ids: Sequence[int]) -> int:
-    """Have batches indexed again if they need fragments. Returns how many of the first it did.
+    """Have batches indexed again if they may lack terms. Returns how many of the first it did.
 
     The caller holds the project.
     """
     stale, characters, count = [], 0, 0
     for part in chunked(batch_ids, 20):
         for found in texts.read(part):
-            if words.has_fragments(text := searchable(found)):
+            if words.has_fragments(text := searchable(found)) or _own_prompts(found):
                 stale.append(found.pk)
                 characters += len(text)
         count += len(part)
@@ -106,11 +105,38 @@ def remove(project: Project, batch_ids: Collection[int]) -> None:
         query("DELETE FROM batches_search WHERE batch_id = ANY(%s)", [list(batch_ids)])
 
 
+def _without_own_prompts(found: Texts) -> str:
+    responses = (phase["response"] or "" for phase in found.phase_responses)
+    return " ".join([found.prompt, found.response or "", *responses])
+
+
+def _own_prompts(found: Texts) -> str:
+    """Join the prompts of the phases, where they are not the batch's."""
+    prompts = {phase.get("prompt") for phase in found.phase_responses}
+    return " ".join(prompts - {found.prompt, "", None})
+
+
+def _terms(found: Texts) -> set[str]:
+    text = _without_own_prompts(found)
+    terms = words.words(text) | words.fragments(text)
+    if prompts := _own_prompts(found):
+        terms |= words.words(prompts) | words.fragments(prompts) | {words.PROMPTS_MARK}
+    return terms
+
+
 def _stored_terms(found: Texts) -> str:
-    pk, text, marked = found.pk, searchable(found), holding([words.MARK])
-    if words.has_fragments(text) and query(f"{marked.sql} AND rowid = %s", [*marked.params, pk]):
+    """Return the terms that a batch was given, by whichever release indexed it."""
+    if _own_prompts(found) and _is_marked(found.pk, words.PROMPTS_MARK):
+        return " ".join(_terms(found))
+    text = _without_own_prompts(found)
+    if words.has_fragments(text) and _is_marked(found.pk, words.MARK):
         return " ".join(words.words(text) | words.fragments(text))
     return " ".join(words.words(text))
+
+
+def _is_marked(pk: int, mark: str) -> bool:
+    marked = holding([mark])
+    return bool(query(f"{marked.sql} AND rowid = %s", [*marked.params, pk]))
 
 
 def _is_far_behind(project: Project) -> bool:
@@ -129,8 +155,7 @@ def _documents(found: Mapping[int, Texts | None]) -> Iterator[dict[int, list[str
     """Yield each batch's terms, in parts that fit in a transaction."""
     documents, terms = {}, 0
     for pk, each in found.items():
-        text = searchable(each) if each else ""
-        documents[pk] = list(words.words(text) | words.fragments(text))
+        documents[pk] = list(_terms(each)) if each else []
         terms += len(documents[pk])
         if terms >= TERMS_A_STEP or len(documents) == BATCHES_A_STEP:
             yield documents

@@ -1,10 +1,10 @@
 """Finds the batches that match a search: by their words, our id or the sender's. It only reads."""
 
-import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, Func, OuterRef, Q, TextField
 from django.db.models.expressions import RawSQL
 
 from dashboard.batches import identity, queueing, search, texts, words
@@ -20,6 +20,22 @@ FEW_MATCHES = 2_000
 # A search reads the texts that are not indexed yet. Past these limits it would take too long.
 MOST_UNINDEXED = 20_000
 MOST_UNINDEXED_CHARACTERS = 200_000_000
+
+
+class PhaseTexts(Func):
+    """The responses and prompts in a batch's JSON, joined by a character that no search holds."""
+
+    output_field = TextField()
+    template = """(
+        SELECT string_agg(concat(phase ->> 'response', chr(1), phase ->> 'prompt'), chr(1))
+        FROM json_array_elements(%(expressions)s::json) phase)"""
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        template = """(
+            SELECT group_concat(coalesce(json_extract(value, '$.response'), '') || char(1)
+                || coalesce(json_extract(value, '$.prompt'), ''), char(1))
+            FROM json_each(%(expressions)s))"""
+        return self.as_sql(compiler, connection, template=template, **context)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +57,10 @@ class Matches:
             more = f"SELECT id FROM batches_batch WHERE id IN {placeholders(len(ids))}"
             sql = f"{self.many.sql} UNION ALL {more}" if ids else self.many.sql
             found = Q(pk__in=RawSQL(sql, [*self.many.params, *ids]))
-        for phrase in self.phrases:
-            holds_it = Exists(Content.objects.filter(_holds(phrase), pk=OuterRef("pk")))
+        own = Content.objects.filter(pk=OuterRef("pk")).alias(said=PhaseTexts("phase_responses"))
+        for pattern in map(words.pattern, self.phrases):
+            anywhere = Q(prompt__regex=pattern) | Q(response__regex=pattern)
+            holds_it = Exists(own.filter(anywhere | Q(said__regex=pattern)))
             found &= Q(holds_it) | Q(pk__in=self.named)
         return found
 
@@ -64,7 +82,7 @@ def matches(project: Project, text: str) -> Matches:
 
 
 def is_reindexing(project: Project) -> bool:
-    """Whether old batches may still lack the terms that find a word in unspaced text."""
+    """Whether old batches may still lack the terms of unspaced text, or of phases' prompts."""
     return queue.waiting(Job.REINDEX, project).exists()
 
 
@@ -94,10 +112,3 @@ def _unindexed(project: Project, terms: set[str]) -> Iterator[int]:
             raise too_many
         if words.has_all(text, terms):
             yield found.pk
-
-
-def _holds(phrase: str) -> Q:
-    spellings = {phrase, unicodedata.normalize("NFD", phrase)}
-    fields = ("prompt", "response", "phase_responses")
-    each = [(f"{field}__contains", spelling) for field in fields for spelling in spellings]
-    return Q(*each, _connector=Q.OR)

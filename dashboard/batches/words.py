@@ -1,7 +1,8 @@
 """Splits texts into the terms of the search index.
 
 Deleting from FTS5 takes the very terms that were stored, so these rules must never change.
-A batch whose `fragments` are in the index beside its `words` is known by `MARK`.
+A batch whose `fragments` are in the index beside its `words` is known by `MARK`, and one
+whose phases' own prompts are in it too by `PROMPTS_MARK`.
 """
 
 import hashlib
@@ -10,7 +11,7 @@ import unicodedata
 from collections.abc import Iterator
 from functools import cache
 
-MARK = "§"
+MARK, PROMPTS_MARK = "§", "¶"
 
 _LONGEST_WORD = 64
 _PIECE_CHARACTERS = 1 << 18
@@ -28,6 +29,9 @@ _OF_FEW_LETTERS = re.compile(f"[{_FEW_LETTERS}]")
 _IS_EMOJI = re.compile(f"[{_EMOJI}]")
 # These choose how an emoji is drawn, or join two into one picture.
 _INVISIBLE = re.compile("[\ufe0e\ufe0f\u200d]")
+_QUOTED = re.compile(r'(?<!\S)["“]([^"“”]+)["”](?!\S)')
+# Digits, and the letters of Latin, Greek and Cyrillic. Both databases read a plain range alike.
+_LETTER = "[0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u052f]"
 
 
 def words(text: str) -> set[str]:
@@ -76,13 +80,45 @@ def has_all(text: str, terms: set[str]) -> bool:
 
 
 def phrases(search: str) -> set[str]:
-    """Return a search's unspaced words. A batch can have all the terms of one without having it."""
-    return {run for run in _split(search)[0] if len(run) > 1 and not _IS_EMOJI.match(run)}
+    """Return what a text must hold as typed, since it can have all the terms without that.
+
+    These are a search's quotations, its words with signs in them, and its unspaced words.
+    """
+    search = unicodedata.normalize("NFC", search)
+    quoted = {" ".join(each.split()) for each in _QUOTED.findall(search)} - {""}
+    signed = set(filter(_has_signs, _QUOTED.sub(" ", search).split()))
+    unspaced = {run for run in _split(search)[0] if len(run) > 1 and not _IS_EMOJI.match(run)}
+    return quoted | signed | unspaced
+
+
+def pattern(phrase: str) -> str:
+    """Return a regular expression, for Python and PostgreSQL, that finds a phrase in any case."""
+    spellings = []
+    for spelling in sorted({phrase, unicodedata.normalize("NFD", phrase)}):
+        first, *rest = map(_any_case, spelling)
+        # Looking back only after the first character lets Python skip ahead to that one.
+        start = f"(?<!{_LETTER}.)" if re.match(_LETTER, phrase[0]) else ""
+        end = f"(?!{_LETTER})" if re.match(_LETTER, phrase[-1]) else ""
+        spellings.append("".join([first, start, *rest, end]))
+    return "|".join(spellings)
 
 
 def count(search: str) -> int:
     runs, rest = _split(search)
-    return len(words(rest)) + len(runs)
+    return max(len(words(rest)) + len(runs), len(phrases(search)))
+
+
+def _has_signs(word: str) -> bool:
+    return bool(_word_pattern().sub("", _INVISIBLE.sub("", _split(word)[1])).strip())
+
+
+def _any_case(character: str) -> str:
+    if character == " ":
+        return r"\s+"
+    if character in "'’":
+        return "['’]"
+    cases = {each for each in (character, character.lower(), character.upper()) if len(each) == 1}
+    return f"[{''.join(sorted(cases))}]" if len(cases) > 1 else re.escape(character)
 
 
 def _split(text: str) -> tuple[set[str], str]:

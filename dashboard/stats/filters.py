@@ -106,7 +106,8 @@ class Filters:
     repeat: str | None = field(default=None, metadata=_about("With the repeat of this id."))
     opening: str | None = field(default=None, metadata=_about("With the opening of this id."))
     q: str | None = field(
-        default=None, metadata=_about("With all these whole words in its texts, or with this id.")
+        default=None,
+        metadata=_about('With all these words or "phrases" as typed, or with this id.'),
     )
     sort: str | None = field(
         default=None,

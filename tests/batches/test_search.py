@@ -23,6 +23,8 @@ TEXTS = {
     "apart": unicodedata.normalize("NFD", "부산에서 만나요"),
     "party": "Shipped!🎉 Nice👍🏽 ❤️ 🇩🇪",
     "plain": "Shipped, in Zürich.",
+    "signs": 'Use:\nC++ or 用C#写; pi is 3.14. Don’t\n  stop, ÉLAN vital: {"k": "v"} C:\\tmp 5%',
+    "no signs": "Plan c: 14 of 3, abc++ and 23.14 or 3.141. Stop, don t; vital élan k v tmp 5",
 }
 SEARCHES = {
     "ข่าว": ["news"],
@@ -47,6 +49,13 @@ SEARCHES = {
     "shipped 😀": [],
     "ZÜRICH": ["plain"],
     "ship": [],
+    "14 3": ["no signs", "signs"],
+    **{text: ["signs"] for text in ("c++", "C#", "3.14", "5%", "c:\\TMP", '{"k": "v"}')},
+    **{text: ["signs"] for text in ('"don\'t stop"', "“élan vital” pi", '"pi is" c++')},
+    '"is pi"': [],
+    '"stop': [],
+    "narwhal": ["own prompt"],
+    '"a narwhal" 鲸鱼': ["own prompt"],
 }
 
 
@@ -56,11 +65,15 @@ def found(api, text):
 
 def send_texts(api):
     api.send(*(diverse(id=name, phase_responses=[text, "b", "c"]) for name, text in TEXTS.items()))
+    asked = [{"role": "user", "content": "Be a narwhal, 一条鲸鱼"}]
+    phases = [{"response": "a", "prompt": asked}, "b", {"response": "d", "prompt": "Be"}]
+    api.send(diverse(id="own prompt", phase_responses=phases))
 
 
 def index_as_release_1_0(project, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(words, "fragments", lambda text: set())
+        patch.setattr(search, "_own_prompts", lambda found: "")
         search.catch_up(project)
     queue.add(Job.REINDEX, project)
 
@@ -80,7 +93,7 @@ def test_words_are_found_in_any_script_before_and_after_indexing(
     send_texts(api)
     other_api.send(diverse(id="other's", prompt=" ".join(TEXTS.values())))
     assert {text: found(api, text) for text in SEARCHES} == SEARCHES
-    assert queueing.count(Job.SEARCH, project) == len(TEXTS)
+    assert queueing.count(Job.SEARCH, project) == len(TEXTS) + 1
     for each in type(project).objects.all():
         search.catch_up(each)
     assert {text: found(api, text) for text in SEARCHES} == SEARCHES
@@ -91,7 +104,7 @@ def test_the_old_index_goes_on_working_until_the_worker_has_renewed_it(api, proj
     send_texts(api)
     index_as_release_1_0(project, monkeypatch)
     assert (found(api, "北京大学"), found(api, "서울은")) == (["beijing"], ["seoul"])
-    assert found(api, "ข่าว") == []
+    assert found(api, "ข่าว") == found(api, "narwhal") == []
     while recompare.advance_next():
         search.catch_up(project)
     assert not search_query.is_reindexing(project)
@@ -101,7 +114,8 @@ def test_the_old_index_goes_on_working_until_the_worker_has_renewed_it(api, proj
 def test_deleting_leaves_no_term_of_either_release(api, project, monkeypatch):
     send_texts(api)
     index_as_release_1_0(project, monkeypatch)
-    api.send(diverse(prompt=" ".join(TEXTS.values())))
+    phases = [{"response": "a", "prompt": "Be a yak, 牦牛"}, "b", "c"]
+    api.send(diverse(prompt=" ".join(TEXTS.values())), diverse(phase_responses=phases))
     search.catch_up(project)
     store.delete(project, list(project.batches.values_list("pk", flat=True)))
     assert terms_left() == []

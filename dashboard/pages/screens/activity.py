@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.utils import timezone
 
-from dashboard.batches import labels, search_query, words
+from dashboard.batches import labels, search_query
 from dashboard.batches.models import Verdict
 from dashboard.batches.records import MODES
 from dashboard.batches.rollups import WHOLE_PROJECT
@@ -51,8 +51,7 @@ def activity(request: HttpRequest, project: Project) -> HttpResponse:
         "count": count,
         "has_more": has_more,
         "order": ORDERS[filters.sort or "newest"],
-        "may_miss_words": words.has_fragments(filters.q or "")
-        and search_query.is_reindexing(project),
+        "may_miss_words": filters.q and search_query.is_reindexing(project),
     }
     if not is_poll(request):
         context |= _form(project, filters)
