@@ -23,9 +23,13 @@ DEEPEST = 20
 _OPEN, _CLOSE = "\ue000", "\ue001"
 _STAND_IN = re.compile(f"{_OPEN}(\\d+){_CLOSE}")
 _OPERAND = f"0-9A-Za-z\u00b2-\u03ff{_OPEN}{_CLOSE}"
+# Of all emphasis and escapes, only **bold** can be told from a pattern, a path or a name.
 _LITERAL = re.compile(
-    # Times and powers; names such as __init__; a backslash that escapes no markup.
-    rf"(?<=[{_OPERAND})\]%])\*++(?=[{_OPERAND}(\[$])|__++|\\(?![$*_`#|%])\\?"
+    rf"""_++ | \\[*`]? | \*(?!\*) | \*{{3,}}+
+    | (?<=[{_OPERAND})\]%])\*\*(?=[{_OPERAND}(\[$])  # A power.
+    | (?<=/)\*\* | \*\*(?=[/\\]|\.\w)  # A pattern of paths.
+    | (?<=["'(\[])\*\*(?=["')\],])  # The sign itself.""",
+    re.VERBOSE,
 )
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _BULLETS = {"-": "dash", "+": "plus"}
@@ -128,9 +132,9 @@ def _as_typed(text: str, env: Any) -> str:
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("zero", {"maxNesting": DEEPEST, "html": False})
     parser.enable(["table", "code", "fence", "blockquote", "hr", "list", "heading"])
-    parser.enable(["escape", "backticks", "emphasis"])
+    parser.enable(["backticks", "emphasis"])
     parser.block.ruler.at("table", _even_table, {"alt": ["paragraph"]})
-    parser.inline.ruler.before("escape", "literal", _literal)
+    parser.inline.ruler.before("backticks", "literal", _literal)
     parser.add_render_rule("text", _text)
     parser.add_render_rule("code_inline", _code_span)
     parser.add_render_rule("fence", _code_block)

@@ -15,7 +15,7 @@ from tests.support.records import HOSTILE, reference_file
 
 OUR_ATTRIBUTES = {"class", "dir", "tabindex", "value", "start", "style", "display"}
 OUR_TAGS = {
-    *("div", "p", "span", "pre", "code", "em", "strong", "ul", "ol", "li", "blockquote", "hr"),
+    *("div", "p", "span", "pre", "code", "strong", "ul", "ol", "li", "blockquote", "hr"),
     *("table", "thead", "tbody", "tr", "th", "td"),
 }
 
@@ -37,8 +37,8 @@ class Shown(HTMLParser):
 
 
 def test_markdown_is_rendered():
-    shown = Shown("## Plan\n\n* **Sort** it\n* then `walk`\n\n| a | b |\n|---|--:|\n| 1 | *2* |")
-    assert {"ul", "strong", "code", "table", "em"} <= set(shown.tags)
+    shown = Shown("## Plan\n\n* **Sort** it\n* then `walk`\n\n| a | b |\n|---|--:|\n| 1 | **2** |")
+    assert {"ul", "strong", "code", "table"} <= set(shown.tags)
     assert shown.text.split() == ["Plan", "Sort", "it", "then", "walk", "a", "b", "1", "2"]
 
 
@@ -54,6 +54,10 @@ def test_markdown_is_rendered():
         "She pays $20/2=$<<20/2=10>>10, then $5+$6, then 5$+6$=11$.",
         "Between $5-$10, or $5 \\times 3 = $15; echo $HOME/$USER",
         "Call __init__ with a_b_c in C:\\new\\\\share, or match \\d+\\.\\{2\\}",
+        'Match "*.py" and "*.txt", then rm *tmp* and src/**/*.c or docs/**',
+        "Open C:\\temp\\_new\\#1\\$x or C:\\*\\a\\*, and echo \\$1 100\\%",
+        "Use [a-z._-]+@[a-z._-]+ or .*foo.* on _private_ names",
+        'SELECT COUNT(*), MAX(*); char *p, char* q; "**" or "**"; **.js and a**',
         "18.",
         "- 5",
         "> 5",
