@@ -20,6 +20,9 @@ EVER = 0
 SCALE = 1_000_000_000
 # Upper edges, inclusive, so that a perfect 4 of 4 stays with 3.9. The last bin has no edge.
 BIN_EDGES = (1.05, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 16.0)
+# A score that is this little above an edge or a filter's bound is on it.
+ROUNDING = 1e-6
+_BIN_LIMITS = tuple(edge + ROUNDING for edge in BIN_EDGES)
 
 KEY_COLUMNS = ("project_id", "scope", "span", "start")
 COLUMNS = tuple(f.attname for f in Rollup._meta.concrete_fields if f.attname not in KEY_COLUMNS)
@@ -51,7 +54,7 @@ def counts(batch: Batch) -> Counts:
     if batch.verdict == Verdict.UNMEASURED:
         return row
     row[POSITIONS["vendi_sum"]] = round(batch.vendi_score * SCALE)
-    row[POSITIONS["bin_0"] + bisect_left(BIN_EDGES, batch.vendi_score)] = 1
+    row[POSITIONS["bin_0"] + bisect_left(_BIN_LIMITS, batch.vendi_score)] = 1
     if (normalised := batch.normalised) is not None:
         row[POSITIONS["sized"]] = 1
         row[POSITIONS["ceiling_sum"]] = batch.ceiling or 0

@@ -18,6 +18,7 @@ from dashboard.batches.models import (
     BatchLabel,
     Verdict,
 )
+from dashboard.batches.rollups import ROUNDING
 from dashboard.projects.models import Project
 from dashboard.stats import spellings
 from dashboard.stats.filters import AGREEMENTS, Filters
@@ -115,8 +116,8 @@ def _columns(project: Project, filters: Filters) -> dict[str, Any]:
         "grade__isnull": is_ungraded or None,
         "size": filters.size,
         "drop_rate": filters.drop_rate,
-        "vendi_score__gt": filters.score_above,
-        "vendi_score__lte": filters.score_up_to,
+        "vendi_score__gt": _past_rounding(filters.score_above),
+        "vendi_score__lte": _past_rounding(filters.score_up_to),
         "ideas": filters.ideas,
         "compared_by": filters.compared_by,
         # With a bare boolean Django writes no `=`, and SQLite then leaves the index unused.
@@ -136,9 +137,20 @@ def _columns(project: Project, filters: Filters) -> dict[str, Any]:
         "content__fingerprints__repeats__contains": filters.repeat,
         "content__fingerprints__openings__contains": filters.opening,
         # Last, since SQLite checks in this order, and most batches have one of the verdicts.
-        "verdict": list(filters.verdict) or None,
+        "verdict": _verdicts(filters),
     }
     return {name: value for name, value in conditions.items() if value is not None}
+
+
+def _past_rounding(score: float | None) -> float | None:
+    return None if score is None else score + ROUNDING
+
+
+def _verdicts(filters: Filters) -> list[str] | None:
+    if filters.score_above is None and filters.score_up_to is None:
+        return list(filters.verdict) or None
+    # An unmeasured batch holds a number, but it is no score.
+    return [each for each in filters.verdict or Verdict.values if each != Verdict.UNMEASURED]
 
 
 def _lists(columns: dict[str, Any]) -> list[list[Any]]:
