@@ -197,6 +197,16 @@ class Identity(models.Model):
         return self.subject
 
 
+class ResetMail(models.Model):
+    """A link for a new password that was asked for, and that no mail server has taken yet."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="+"
+    )
+    asked_at = models.DateTimeField()
+    due_at = models.DateTimeField()
+
+
 class Change(models.Model):
     """A line of the log. It holds names as text, and so outlives what it names."""
 

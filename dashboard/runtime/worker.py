@@ -81,6 +81,11 @@ TASKS = [
     Task("retention", "dashboard.batches.upkeep.retention.advance_next", every=10),
     Task("span expiry", "dashboard.traces.expiry.expire_next", every=10),
     Task("old imports", "dashboard.transfer.upload_worker.tidy_next", every=30),
+    Task(
+        "password mail",
+        "dashboard.pages.accounts.reset_mails.send_next",
+        timers=["projects_resetmail.due_at"],
+    ),
     Task("alert links", "dashboard.alerts.pruning.prune_next", every=3600),
 ]
 

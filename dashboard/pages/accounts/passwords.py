@@ -1,6 +1,5 @@
 """Changing and resetting a password, by Django's own views."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from axes.utils import reset as end_lockout
@@ -11,32 +10,23 @@ from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.urls import path, reverse_lazy
 
-from dashboard.common.links import absolute_url
+from dashboard.pages.accounts import reset_mails
 from dashboard.pages.accounts.sign_in import needs_passwords
 
 SECONDS_BETWEEN_MAILS = 60
 
 
 class ResetForm(forms.PasswordResetForm):
-    def get_users(self, email: str) -> Iterator[Any]:
-        """Anyone can send this form, and must not be able to flood a mailbox with it."""
-        for user in super().get_users(email):
+    def save(self, *arguments: Any, **options: Any) -> None:
+        for user in self.get_users(self.cleaned_data["email"]):
+            # Anyone can send this form, and must not be able to flood a mailbox with it.
             if cache.add(f"password-reset-{user.pk}", True, SECONDS_BETWEEN_MAILS):
-                yield user
-
-    def send_mail(  # type: ignore[override]
-        self, subject: str, body: str, context: dict[str, Any], *arguments: Any, **options: Any
-    ) -> None:
-        # Django's own link follows the request's Host header, which a stranger chooses.
-        link = absolute_url("password_reset_confirm", context["uid"], context["token"])
-        super().send_mail(subject, body, context | {"link": link}, *arguments, **options)
+                reset_mails.ask(user)
 
 
 class Reset(views.PasswordResetView):
     form_class = ResetForm
     template_name = "registration/reset.html"
-    subject_template_name = "registration/mail/reset_subject.txt"
-    email_template_name = "registration/mail/reset.txt"
 
     def post(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
         answer = super().post if settings.MAIL_SERVER else self.get

@@ -6,13 +6,15 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import admin
+from django.contrib.admin.forms import AdminAuthenticationForm
 from django.contrib.auth import views as auth
+from django.contrib.auth.forms import AuthenticationForm
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import path, reverse
 
 from dashboard.pages.access import View
-from dashboard.projects import passwords
+from dashboard.projects import passwords, usernames
 
 
 def template_context(request: HttpRequest) -> dict[str, bool | Callable[[], bool]]:
@@ -36,7 +38,31 @@ def needs_passwords(view: View) -> View:
     return guarded
 
 
+class SignInForm(AuthenticationForm):
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": "No account has that name or address with that password.",
+    }
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.fields["username"].label = "Username or email address"
+
+    def clean_username(self) -> str:
+        # Done before the password is tried, so that all spellings share one lockout.
+        return usernames.meant(self.cleaned_data["username"], or_address=True)
+
+
+class AdminSignInForm(AdminAuthenticationForm, SignInForm):
+    pass
+
+
+admin.site.login_form = AdminSignInForm
+
+
 class SignIn(auth.LoginView):
+    form_class = SignInForm
+
     def post(self, request: HttpRequest, *arguments: Any, **options: Any) -> Any:
         return needs_passwords(super().post)(request, *arguments, **options)
 

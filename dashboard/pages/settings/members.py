@@ -19,7 +19,7 @@ from dashboard.pages.access import member_page, owner_page, require_owner
 from dashboard.pages.accounts import mail
 from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.rendering import render_page
-from dashboard.projects import invitations, members, passwords
+from dashboard.projects import invitations, members, passwords, usernames
 from dashboard.projects.models import Invitation, Membership, Project
 
 _KEEP_AN_OWNER = "The project needs an owner. Make someone else one first."
@@ -52,13 +52,20 @@ def members_page(request: HttpRequest, project: Project) -> HttpResponse:
 
 
 def _add(request: HttpRequest, project: Project) -> HttpResponse:
-    """Add a user or change their role. An administrator can create the account on the way."""
+    """Add a user. An administrator can create the account on the way."""
     require_owner(request, project)
     form = MemberForm(request.POST)
     if not form.is_valid():
         return _render(request, project, member_form=form)
-    username, role = form.cleaned_data["username"], form.cleaned_data["role"]
-    user = User.objects.filter(username__iexact=username).first()
+    username, role = usernames.meant(form.cleaned_data["username"]), form.cleaned_data["role"]
+    user = User.objects.filter(username=username).first()
+    if held := project.memberships.filter(user=user).exclude(role=role).first():
+        return _render(request, project, held=held, asked_role=role)
+    if user is None and User.objects.filter(username__iexact=username).exists():
+        form.add_error(
+            "username", "Several usernames differ only in capitals. Type theirs exactly."
+        )
+        return _render(request, project, member_form=form)
     password = passwords.from_seed(seed_of(request))
     if user and not (passwords.is_printed(user) and user.check_password(password)):
         return _set_role(request, project, user, role)

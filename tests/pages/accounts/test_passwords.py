@@ -4,12 +4,17 @@ from datetime import datetime, timedelta
 import pytest
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
+from django.db.models import F
 from django.test import Client
 
+from dashboard.alerts.environment import MailServer
+from dashboard.pages.accounts import reset_mails
+from dashboard.projects.models import ResetMail
 from dashboard.runtime import first_start
 from tests.conftest import signed_in
 from tests.pages.support import words
 from tests.support.accounts import PASSWORD, link_in, username_of
+from tests.support.server import free_port
 
 FLAG = "You still use your first password"
 NEW = {"new_password1": PASSWORD, "new_password2": PASSWORD}
@@ -71,6 +76,36 @@ def test_a_reset_link_ignores_the_host_header(ada, inbox, settings):
     settings.ALLOWED_HOSTS = ["*"]
     ask(Host="elsewhere.test")
     assert link_in(inbox.mails[0]).startswith("http://127.0.0.1:8000/accounts/reset/")
+
+
+def test_a_reset_that_is_asked_for_while_mail_is_down_is_sent_when_it_is_back(ada, inbox, settings):
+    def a_minute_later():
+        ResetMail.objects.update(due_at=F("due_at") - timedelta(minutes=1))
+        while reset_mails.send_next():
+            pass
+
+    User.objects.create_user("bob", "bob@example.com", "remembered")
+    working = settings.MAIL_SERVER
+    settings.MAIL_SERVER = MailServer("smtp", "127.0.0.1", free_port(), working.sender)
+    ask(), ask("bob@example.com")
+    a_minute_later()
+    sign_in("bob", "remembered")
+    settings.MAIL_SERVER = working
+    assert not reset_mails.send_next()
+    a_minute_later(), a_minute_later()
+    [mail] = inbox.mails
+    assert "Sign in as ada" in words(use(link_in(mail)))
+
+
+def test_every_spelling_of_an_account_signs_in_and_shares_one_lockout(ada):
+    for name, address in [("Émile", "both@example.com"), ("Bo", "both@example.com"), ("bo", "")]:
+        User.objects.create_user(name, address, "forgotten")
+    names = {"ADA": "ada", "Ada@Example.com": "ada", "émile": "Émile", "Bo": "Bo", "bo": "bo"}
+    names |= {"BO": "", "both@example.com": ""}
+    assert {typed: username_of(sign_in(typed, "forgotten")) for typed in names} == names
+    for typed in ("ada", "Ada", "aDa", "ADA", "ada@example.com"):
+        sign_in(typed, "a guess")
+    assert username_of(sign_in("adA", "forgotten")) == ""
 
 
 def test_without_mail_the_page_says_what_to_do(ada):
