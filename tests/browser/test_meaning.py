@@ -18,6 +18,7 @@ def test_a_mark_leads_to_a_threshold_that_changes_the_verdict(server, page):
     eventually(lambda: server.api("summary")["meaning_pending"] == 0)
     page.goto(url)
     expect(page.get_by_text("2 answers, ≈ 2 ideas")).to_be_visible()
+    assert page.locator(".finding").text_content().count("% alike") == 1
     page.get_by_role("button", name="Same").click()
     expect(page.get_by_role("button", name="Same", pressed=True)).to_be_focused()
 

@@ -18,6 +18,17 @@ STUDENTS_SHOWN = 20
 
 def shown(project: Project, job: Import, oldest: datetime) -> dict[str, Any]:
     filters = Filters(import_id=job.pk)
+    # Without a start, the Students page would show the last month, and miss an old log.
+    since = urlencode({"import_id": job.pk, "since": f"{oldest:%Y-%m-%dT%H:%MZ}"})
+    return of_students(project, filters) | {
+        "totals": totals.matching(project, filters),
+        "batches_url": f"{reverse('activity', args=[project.slug])}?import_id={job.pk}",
+        "students_url": f"{reverse('students', args=[project.slug])}?{since}",
+    }
+
+
+def of_students(project: Project, filters: Filters) -> dict[str, Any]:
+    """What to call, in a sentence, and who is right, for `import/rights.html`."""
     asked = advice.read(project, filters)
     rates = {
         name: rate
@@ -25,13 +36,8 @@ def shown(project: Project, job: Import, oldest: datetime) -> dict[str, Any]:
         if (rate := asked.outcomes.where(asked.student == number).right_rate)
     }
     best = sorted(rates.items(), key=lambda pair: -pair[1].estimate.value)[:STUDENTS_SHOWN]
-    # Without a start, the Students page would show the last month, and miss an old log.
-    since = urlencode({"import_id": job.pk, "since": f"{oldest:%Y-%m-%dT%H:%MZ}"})
     return {
-        "totals": totals.matching(project, filters),
         "summary": "".join(map(wording.sentence, advice.for_each_fanout(asked, most=1))),
         "rights": [(name, cell(rate.estimate, as_percent), rate.calls) for name, rate in best],
         "is_partial": asked.sample.is_partial,
-        "batches_url": f"{reverse('activity', args=[project.slug])}?import_id={job.pk}",
-        "students_url": f"{reverse('students', args=[project.slug])}?{since}",
     }

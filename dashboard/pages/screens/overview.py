@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.conf import settings
+from django.core.cache import cache
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django.utils import timezone
 
+from dashboard.batches.identity import hash64
 from dashboard.batches.models import AGREED, Verdict
 from dashboard.common.links import base_url
 from dashboard.common.parameters import one, one_of
@@ -25,6 +27,7 @@ from dashboard.pages.charts.trends import (
 from dashboard.pages.live import live, shared, status
 from dashboard.pages.ranges import Range, read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
+from dashboard.pages.screens import import_result
 from dashboard.pages.screens.agreement import agreement
 from dashboard.pages.screens.certainty import gaps
 from dashboard.pages.settings.examples import ASK_FOR_TOKEN, curl_line
@@ -89,7 +92,10 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
     series = totals.series(project, window, [scope])[scope]
     names = dict(project.domains.order_by("name").values_list("pk", "name"))
     only_domain = names.get(scope) or (next(iter(names.values())) if len(names) == 1 else None)
+    is_one_moment = sum(bool(point.batches) for point in series) == 1
+    is_evaluation = is_one_moment and latest and all(batch.import_id for batch in latest)
     context = {
+        "evaluation": _evaluation(project, period.filters) if is_evaluation else None,
         "range": period,
         "ignored": ignored,
         "in_activity": in_activity,
@@ -119,6 +125,13 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         "curl_line": curl_line(base_url(request), ASK_FOR_TOKEN),
     }
     return render_page(request, project, "overview.html", context)
+
+
+def _evaluation(project: Project, filters: Filters) -> dict[str, Any] | None:
+    """What stands in for a chart of one point. It reads batches, so polls share it."""
+    key = f"evaluation-{hash64(project.pk, project.revision, filters.query_string())}"
+    found = {"query": filters.query_string()}
+    return cache.get_or_set(key, lambda: found | import_result.of_students(project, filters))
 
 
 def _period_before(project: Project, period: Range) -> Totals:
@@ -190,14 +203,13 @@ def _domains(
         {pk: series[pk] for pk in page} if fit_one_page else totals.series(project, window, page)
     )
     timeline = Timeline(window, links, measure)
-    axis = measure.axis([point for points in series.values() for point in points])
     charts = []
     for pk, points in series.items():
         filters = replace(period.filters, domain=names[pk])
         collapsed, converged = (replace(filters, verdict=(verdict,)) for verdict in AGREED)
         wrong, sure = replace(filters, agreed="wrong"), replace(filters, sure=True)
         urls = links(filters), links(collapsed), links(converged), links(wrong), links(sure)
-        chart = timeline.small(points, names[pk], axis)
+        chart = timeline.small(points, names[pk])
         value = measure.spell(found[pk])
         charts.append(DomainChart(f"domain-{pk}", names[pk], found[pk], value, *urls, chart))
     # One for each domain, since a response that is unread is undecided too.

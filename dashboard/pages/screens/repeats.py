@@ -49,6 +49,7 @@ def repeats_page(request: HttpRequest, project: Project) -> HttpResponse:
         "domain_names": project.domains.order_by("name").values_list("name", flat=True),
         "run_names": [steps.as_run(run).name for run in steps.whole_runs(project)[:RUNS_OFFERED]],
         "found": found,
+        "rule": project.rules.filter(kind="repeat").order_by("-is_enabled", "pk").first(),
         "top": row(across[0]) if across else None,
         "across": len(across),
         "across_share": sum(each.responses for each in across) / max(found.responses, 1),

@@ -10,19 +10,23 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
+from dashboard.batches.field_values import read_step
 from dashboard.common.errors import BadValue
-from dashboard.common.parameters import every
+from dashboard.common.parameters import every, one, one_of
 from dashboard.common.values import read_label, shown
 from dashboard.pages.access import member_page
 from dashboard.pages.charts.steps import LINES, by_step
 from dashboard.pages.live import live, shared
 from dashboard.pages.rendering import ActivityLinks, render_page
+from dashboard.pages.task_titles import task_titles
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters
 from dashboard.stats.runs import debates, findings, steps
 from dashboard.stats.runs.steps import Run, Stretch
 
 RUNS_A_PAGE = 30
+TURNS_A_PAGE = 50
+TURNS = {"changed": "changed", "lost": "went from right to not right", "gained": "became right"}
 POINTS_A_CHART = 120
 OFFERED_RUNS = 30
 TITLES = {
@@ -97,9 +101,22 @@ def _charted(request: HttpRequest, project: Project, runs: list[Run]) -> dict[st
             story["fall_url"] = links(after)
     return {
         "stories": stories,
+        "turns": _turns(request, stories[0]["debate"]),
         "charts": [chart for chart in charts if chart[-1]],
         "is_joined": any(s.first != s.last for each in stretches.values() for s in each),
     }
+
+
+def _turns(request: HttpRequest, debate: debates.Debate | None) -> dict[str, Any] | None:
+    """List the answers behind a number of the debate's table, if the address asks for them."""
+    kind, step = one(request.GET, "turns", one_of(list(TURNS))), one(request.GET, "to", read_step)
+    found = next((each for each in debate.rounds if each.step == step), None) if debate else None
+    if not (kind and found):
+        return None
+    page = Paginator(getattr(found, kind), TURNS_A_PAGE).get_page(request.GET.get("page"))
+    titles = task_titles([turn.after for turn in page])
+    rows = [(turn, titles[turn.after.pk]) for turn in page]
+    return {"round": found, "what": TURNS[kind], "page": page, "rows": rows}
 
 
 def _story(project: Project, run: Run, stretches: Sequence[Stretch]) -> dict[str, Any]:

@@ -1,20 +1,18 @@
 """Tasks, under Activity: which prompts to fix first."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models.functions import Right
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
-from dashboard.batches.drafts import EXCERPT_CHARACTERS
-from dashboard.batches.models import AGREED, Batch, Content, Verdict
+from dashboard.batches.models import AGREED, Verdict
 from dashboard.common.parameters import one, one_of
 from dashboard.pages.access import member_page
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
+from dashboard.pages.task_titles import task_titles
 from dashboard.projects.models import Project
 from dashboard.stats import listing, tasks
 from dashboard.stats.filters import Filters
@@ -34,7 +32,7 @@ def tasks_page(request: HttpRequest, project: Project) -> HttpResponse:
     troubled.sort(key=lambda t: (-_trouble(t, rank), -t.collapsed, t.measured, t.id))
     page = Paginator(troubled, TASKS_A_PAGE).get_page(request.GET.get("page"))
     examples = {batch.pk: batch for batch in listing.load(project, [task.latest for task in page])}
-    titles = _titles(list(examples.values()))
+    titles = task_titles(examples.values())
     context = {
         "range": period,
         "domain_names": project.domains.order_by("name").values_list("name", flat=True),
@@ -55,16 +53,6 @@ def tasks_page(request: HttpRequest, project: Project) -> HttpResponse:
         "section": "activity",
     }
     return render_page(request, project, "tasks.html", context)
-
-
-def _titles(batches: list[Batch]) -> dict[int, str]:
-    """Prompts that start alike, as with worked examples in front, are told apart by their ends."""
-    starts = Counter(batch.excerpt for batch in batches)
-    alike = Content.objects.filter(pk__in=[b.pk for b in batches if starts[b.excerpt] > 1])
-    ends = alike.values_list("pk", Right("prompt", EXCERPT_CHARACTERS))
-    return {batch.pk: batch.excerpt for batch in batches} | {
-        pk: f"…{end}" for pk, end in ends if end
-    }
 
 
 def _trouble(task: Task, rank: str) -> int:

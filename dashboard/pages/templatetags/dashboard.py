@@ -22,6 +22,7 @@ from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.plotly_js import installed_version
 from dashboard.pages.manual import topics
 from dashboard.pages.short_names import shortened
+from dashboard.pages.task_titles import task_titles
 
 register = template.Library()
 
@@ -77,6 +78,12 @@ def short_names(items: Iterable[object], attribute: str, length: int) -> dict[st
         each if isinstance(each, list) else [each] for each in map(attrgetter(attribute), items)
     )
     return shortened(chain.from_iterable(found), length)
+
+
+@register.simple_tag
+def with_titles(batches: list[Batch]) -> list[tuple[Batch, str]]:
+    titles = task_titles(batches)
+    return [(batch, titles[batch.pk]) for batch in batches]
 
 
 @register.filter

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from dashboard.batches.calls import Outcome, outcomes
@@ -17,7 +17,21 @@ from diversity.finals import same_answer
 MOST_ROUNDS = 12
 # How many batches are read, over all rounds.
 MOST_BATCHES = 1_500
-_FIELDS = ("sent_task_id", "prompt_hash", "students", "verdict", "facts", "failed", "compared_by")
+_FIELDS = (
+    *("sent_task_id", "prompt_hash", "students", "verdict", "facts", "failed", "compared_by"),
+    *("uid", "excerpt"),
+)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One student on one task, in two rounds."""
+
+    student: str
+    before: Batch
+    after: Batch
+    was: str | None
+    now: str | None
 
 
 @dataclass
@@ -33,11 +47,11 @@ class Round:
     with_fewer_students: int = 0
     # Of the students who stated a final answer both times, and of those graded both times.
     answers: int = 0
-    changed: int = 0
+    changed: list[Turn] = field(default_factory=list)
     graded: int = 0
     # As in the right rate, a call that failed, was cut off or is undecided is not right.
-    lost: int = 0
-    gained: int = 0
+    lost: list[Turn] = field(default_factory=list)
+    gained: list[Turn] = field(default_factory=list)
     # Those of the last two in which one answer is undecided.
     undecided: int = 0
 
@@ -94,9 +108,10 @@ def _round(found: Round, before: dict[str, Batch], after: dict[str, Batch]) -> R
         for name, now in _seats(new).items():
             if name in old_seats:
                 then = old_seats[name]
-                _count_answer(found, _at(finals, old, then), _at(finals, new, now))
+                turn = Turn(name, old, new, _at(finals, old, then), _at(finals, new, now))
+                _count_answer(found, turn)
                 if was and became:
-                    _count_grade(found, was[then], became[now])
+                    _count_grade(found, turn, was[then], became[now])
     return found
 
 
@@ -118,15 +133,18 @@ def _at(finals: dict[int, list[str | None] | None], batch: Batch, position: int)
     return own[position] if own else None
 
 
-def _count_answer(found: Round, then: str | None, now: str | None) -> None:
-    if then is not None and now is not None:
+def _count_answer(found: Round, turn: Turn) -> None:
+    if turn.was is not None and turn.now is not None:
         found.answers += 1
-        found.changed += then != now and not same_answer(then, now)
+        if turn.was != turn.now and not same_answer(turn.was, turn.now):
+            found.changed.append(turn)
 
 
-def _count_grade(found: Round, then: Outcome, now: Outcome) -> None:
+def _count_grade(found: Round, turn: Turn, then: Outcome, now: Outcome) -> None:
     if Outcome.NOT_COUNTED not in (then, now):
         found.graded += 1
-        found.lost += then == Outcome.RIGHT != now
-        found.gained += now == Outcome.RIGHT != then
+        if then == Outcome.RIGHT != now:
+            found.lost.append(turn)
+        elif now == Outcome.RIGHT != then:
+            found.gained.append(turn)
         found.undecided += {then, now} == {Outcome.RIGHT, Outcome.UNDECIDED}

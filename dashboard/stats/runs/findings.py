@@ -93,10 +93,11 @@ def _of_debate(debate: Debate) -> RunSummary:
     )
     details = []
     if first.answers:
-        details.append(f"{first.changed:,} of {first.answers:,} final answers changed.")
+        details.append(f"{len(first.changed):,} of {first.answers:,} final answers changed.")
     if first.graded:
         details.append(
-            f"{first.lost:,} went from right to not right, and {first.gained:,} the other way."
+            f"{len(first.lost):,} went from right to not right, "
+            f"and {len(first.gained):,} the other way."
         )
     if first.undecided:
         details.append(f"In {first.undecided:,} of these changes, one answer is undecided.")

@@ -26,10 +26,12 @@ def test_it_opens_with_its_finding_whose_link_keeps_the_run(api, project, member
     assert "No answer recurs" not in waiting
     indexing.step(project)
     page, text = read(member, "?run=a")
-    assert "given 3 times, to 3 different tasks. That is 50.0% of 6 responses." in text
+    assert (
+        "given 3 times, in 3 batches , to 3 different tasks. That is 50.0% of 6 responses." in text
+    )
     assert answer in text
     assert "<b hx-get" not in page
-    link = html.unescape(re.search(r'<a href="([^"]+)">3 times', page)[1])
+    link = html.unescape(re.search(r'<a href="([^"]+)">3 batches', page)[1])
     assert [batch.run for batch in member.get(link).context["batches"]] == ["a"] * 3
 
 
