@@ -12,6 +12,7 @@ from dashboard.alerts.decision import QUIET_MINUTES
 from dashboard.alerts.models import Alert, Channel, Message
 from dashboard.batches import canonical
 from dashboard.common.links import absolute_url
+from dashboard.common.names import named
 
 TEXT_CHARACTERS = 10_000
 # A list of alerts keeps within what every chat takes as one text.
@@ -74,7 +75,6 @@ def for_test(channel: Channel) -> MessageText:
 
 def _for_one(message: Message, channel: Channel) -> MessageText:
     alert, slug = message.alert, channel.project.slug
-    name = f"{alert.rule_name} in {alert.domain}"
     wants_text = channel.includes_text and message.kind != Message.Kind.RESOLVED
     batches = batch_summary.of([alert], message.batch_count)
     cause = _one_line(str(_explanation(message) or ""))
@@ -83,7 +83,7 @@ def _for_one(message: Message, channel: Channel) -> MessageText:
         kind=message.kind,
         created_at=message.created_at,
         project=slug,
-        title=_one_line(f"{message.kind.capitalize()}: {name} ({channel.project.name})"),
+        title=_one_line(f"{message.kind.capitalize()}: {alert} ({channel.project.name})"),
         summary=f"{message.summary}. {batches.grades[:-1]}"
         if batches.tells_grades
         else message.summary,
@@ -155,7 +155,7 @@ def _listed(messages: Sequence[Message]) -> list[str]:
         for message in alike:
             found = _explanation(message) if len(messages) - left < causes.MOST_IN_A_LIST else None
             cause = f". {found}" if found and found.is_shown else ""
-            line = _one_line(f"• {message.alert.domain}: {message.summary}{cause}")
+            line = _one_line(f"• {named(message.alert.domain)}: {message.summary}{cause}")
             new = [heading, line] if message is alike[0] else [line]
             room -= sum(len(each) + 1 for each in new)
             if room < 0:

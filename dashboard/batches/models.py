@@ -10,6 +10,7 @@ from dashboard.batches.calls import Calls
 from dashboard.batches.records import Phase, Task
 from dashboard.common.db import ExactJSONField
 from dashboard.common.limits import LABEL_CHARACTERS
+from dashboard.common.names import named
 from dashboard.comparers import version
 from dashboard.projects.models import Project
 from diversity.comparers.base import Overrule
@@ -62,7 +63,7 @@ class Domain(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_domain")]
 
     def __str__(self) -> str:
-        return self.name
+        return named(self.name)
 
     @cached_property
     def overrule(self) -> Overrule:

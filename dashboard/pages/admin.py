@@ -20,6 +20,7 @@ from dashboard.batches import canonical, explanations, search_query, store
 from dashboard.batches.models import Batch, Domain
 from dashboard.batches.page_cursor import Cursor, beyond
 from dashboard.batches.records import MODES
+from dashboard.common.names import named
 from dashboard.common.values import storable
 from dashboard.pages.answer_display.answers import Answer, Reading
 from dashboard.pages.templatetags.dashboard import readable, when
@@ -76,7 +77,8 @@ class DomainFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, str]]:
         domains = Domain.objects.filter(project__in=Project.objects.visible_to(request.user))
-        return domains.order_by("name").values_list("name", "name").distinct()[:200]
+        names = domains.order_by("name").values_list("name", flat=True).distinct()[:200]
+        return [(name, named(name)) for name in names]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Batch]) -> QuerySet[Batch]:
         if (name := self.value()) is None:

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from dashboard.batches import responses
+from dashboard.batches.labels import is_retry
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.page_cursor import Cursor
 from dashboard.batches.records import Phase
@@ -135,7 +136,10 @@ def read(project: Project, filters: Filters) -> Repeats:
         rows = [row for row in rows if row.timestamp >= since]
         places = [place for place in places if place > left_out and place.timestamp >= since]
     without = {place.pk for place in places}.difference(row.batch for row in rows)
-    pending = sum(Content.objects.filter(pk__in=ids).count() for ids in chunked(without, 5_000))
+    tags = Content.objects.values_list("batch__tags", flat=True)
+    waiting = (each for ids in chunked(without, 5_000) for each in tags.filter(pk__in=ids))
+    # A retry is never looked at.
+    pending = sum(not is_retry(each) for each in waiting)
     return Repeats(rows, pending, filters, left_out is not None)
 
 

@@ -40,7 +40,7 @@ def test_text_is_sent_only_where_a_channel_opts_in(feed, hook, mailbox, deliver,
     bodies = [r.requests[0].body.decode() for r in receivers] + [box.mails[0].get_content()]
     for body in bodies:
         assert ("private-task" in body, "private-answer" in body) == (includes_text,) * 2
-        for fact in ("_default", "1 batch collapsed", alert["opened_at"][:10]):
+        for fact in ("Diversity collapse (default)", "1 batch collapsed", alert["opened_at"][:10]):
             assert fact in body
         assert f"/p/default/alerts/{alert['id']}/" in body
 

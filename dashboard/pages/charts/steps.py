@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from dashboard.common.names import named
 from dashboard.pages.charts.figures import AXIS, Figure, Trace, figure, literal, tick_texts
 from dashboard.stats.runs.shifts import Shift
 from dashboard.stats.runs.steps import Metric, Stretch
@@ -19,7 +20,7 @@ def by_step(
     metric: Metric, runs: Mapping[str, Sequence[Stretch]], link: Link, marked: Shift | None
 ) -> Figure | None:
     """Return None if no run has a value of the metric."""
-    names = tick_texts(list(runs))
+    names = tick_texts([named(run, "run") for run in runs])
     traces = [
         _line(metric, run, stretches, link) | _style(name, *line)
         for (run, stretches), name, line in zip(runs.items(), names, LINES, strict=False)
@@ -41,13 +42,14 @@ def by_step(
 
 
 def _line(metric: Metric, run: str, stretches: Sequence[Stretch], link: Link) -> Trace:
+    title = literal(named(run, "run"))
     points = [each for each in stretches if metric.of(each) is not None]
     return {
         "type": "scatter",
         "mode": "lines+markers",
         "x": [(each.first + each.last) / 2 for each in points],
         "y": [round(metric.of(each) or 0, 6) for each in points],
-        "hovertext": [f"{literal(run)}<br>{_described(metric, each)}" for each in points],
+        "hovertext": [f"{title}<br>{_described(metric, each)}" for each in points],
         "hoverinfo": "text",
         "customdata": [link(run, each) for each in points],
         "marker": {"size": 8 if len(points) < 13 else 4},

@@ -95,11 +95,11 @@ def overrule(request: HttpRequest, project: Project) -> HttpResponse:
         with project.writing():
             domain.save(update_fields=OverruleForm.Meta.fields)
             recompare.start(project, Job.REJUDGE)
-        told = f"Changed how “{domain.name}” is compared. {audit_log.of_forms(form)}"
+        told = f"Changed how “{domain}” is compared. {audit_log.of_forms(form)}"
         audit_log.record(request, project, "project", told)
     is_done = recompare.advance(project)
     stored = "have been" if is_done else "are being"
-    messages.success(request, f"Saved for {domain.name}. Stored batches {stored} compared again.")
+    messages.success(request, f"Saved for {domain}. Stored batches {stored} compared again.")
     return redirect(reverse("comparing", args=[project.slug]) + domain_query(domain))
 
 

@@ -17,6 +17,7 @@ from dashboard import comparers
 from dashboard.batches.explanations import ABOUT
 from dashboard.batches.models import Batch
 from dashboard.common.db import to_json
+from dashboard.common.names import named
 from dashboard.common.times import iso
 from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.plotly_js import installed_version
@@ -25,6 +26,7 @@ from dashboard.pages.short_names import shortened
 from dashboard.pages.task_titles import task_titles
 
 register = template.Library()
+register.filter(named)
 
 # A figure is an estimate once this share of its batches are.
 ESTIMATED_SHARE = 0.1

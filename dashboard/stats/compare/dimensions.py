@@ -14,13 +14,13 @@ from django.http import QueryDict
 from dashboard.batches import labels, setup
 from dashboard.common.db import sql_time
 from dashboard.common.errors import BadValue
+from dashboard.common.names import named
 from dashboard.common.parameters import one
 from dashboard.common.times import iso, read_time
 from dashboard.common.values import read_label, shown
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters
 from dashboard.stats.sampling import Sample
-from diversity.records import DEFAULT_DOMAIN
 
 TITLES = {
     "mode": "Mode",
@@ -146,8 +146,8 @@ class Dimension:
 
     def name_of(self, value: str) -> str:
         """Name a group under the dimension's title."""
-        if self.name == "domain" and value == DEFAULT_DOMAIN:
-            return "(no domain)"
+        if self.name in ("domain", "run"):
+            return named(value, self.name)
         return self.texts.get(value, value)
 
     def label(self, value: str) -> str:

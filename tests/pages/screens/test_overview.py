@@ -74,13 +74,13 @@ def test_it_opens_on_a_range_that_holds_data(api, member, age):
     assert figures(member.get(OVERVIEW))["trend"]["data"][0]["y"] == [2.5]
 
 
-def test_domains_come_worst_first_on_one_scale(api, member):
+def test_domains_come_worst_first_each_on_its_own_scale(api, member):
     api.send(diverse(domain="fine"), collapsed(domain="bad"), diverse(domain="mixed"))
     api.send(converged(domain="mixed"))
     response = member.get(OVERVIEW)
     assert [domain.name for domain in response.context["domains"]] == ["bad", "mixed", "fine"]
     small = [figure for name, figure in figures(response).items() if name.startswith("domain-")]
-    assert len({tuple(figure["layout"]["yaxis"]["range"]) for figure in small}) == 1
+    assert len({tuple(figure["layout"]["yaxis"]["range"]) for figure in small}) == 2
 
 
 @pytest.mark.parametrize(("metric", "value"), [("vendi", 2), ("normalised", 0.5), ("rate", 0.5)])

@@ -27,12 +27,18 @@ def test_it_opens_with_its_finding_whose_link_keeps_the_run(api, project, member
     indexing.step(project)
     page, text = read(member, "?run=a")
     assert (
-        "given 3 times, in 3 batches , to 3 different tasks. That is 50.0% of 6 responses." in text
+        "given 3 times, in 3 batches, to 3 different tasks. That is 50.0% of 6 responses." in text
     )
     assert answer in text
     assert "<b hx-get" not in page
     link = html.unescape(re.search(r'<a href="([^"]+)">3 batches', page)[1])
     assert [batch.run for batch in member.get(link).context["batches"]] == ["a"] * 3
+
+
+def test_a_retry_is_not_waited_for(api, project, member):
+    api.send(record(1, GIVING_UP) | {"tags": {"retry": "r1", "side": "changed"}})
+    indexing.step(project)
+    assert "still to be looked at" not in read(member)[1]
 
 
 def test_a_task_that_ran_again_is_no_finding(api, project, member):

@@ -1,0 +1,29 @@
+import re
+
+from dashboard.alerts import engine
+from dashboard.runtime import indexing
+from tests.pages.support import figures, words
+from tests.support.records import collapsed, diverse
+
+
+def test_no_page_shows_the_name_that_stands_for_no_domain_or_no_run(api, project, superuser):
+    kinds = [diverse(domain="named", run="named", step=1), diverse(step=1), collapsed(step=2)]
+    sent = api.send(*(each | {"prompt": f"Task {n}"} for n in range(4) for each in kinds))
+    engine.evaluate(project)
+    indexing.catch_up(project)
+    pages = ["", "batches/", "tasks/", "repeats/", "students/", "compare/", "runs/", "alerts/"]
+    pages += ["settings/comparing/", "settings/meaning/"]
+    pages += [f"{page}?domain=_default" for page in pages]
+    pages += ["runs/?run=_default&run=named", "repeats/?run=_default", "settings/rules/"]
+    pages += [f"compare/?dimension={name}" for name in ("domain", "run", "step")]
+    pages += [f"batches/{sent[1]['id']}/", f"alerts/{api.get('alerts')['results'][0]['id']}/"]
+    raw = {}
+    for page in pages:
+        answer = superuser.get(f"/p/default/{page}")
+        assert answer.status_code == 200, page
+        traces = [trace for figure in figures(answer).values() for trace in figure["data"]]
+        drawn = [(trace.get("name"), trace.get("hovertext")) for trace in traces]
+        # In a command or an address, it is the name to use.
+        if found := re.findall(r".{0,40}(?<!=)_default", f"{words(answer)} {drawn}"):
+            raw[page] = found
+    assert raw == {}
