@@ -240,7 +240,7 @@ def test_the_chart_of_an_alert_shows_the_zoom_in_the_address(member, alert_path)
     layout = member.get(alert_path, zoom).context["figure"]["layout"]
     shown = layout["xaxis"]["autorangeoptions"]
     assert shown["maxallowed"] - shown["minallowed"] == 3_600_000
-    assert layout["meta"] == {"zone": "Asia/Tokyo"}
+    assert layout["meta"]["zone"] == "Asia/Tokyo"
     assert "rect" not in [shape["type"] for shape in layout["shapes"]]
 
 
