@@ -102,7 +102,11 @@ def test_one_call_is_right_as_often_as_its_student_even_where_it_is_unread(api):
     [
         (15, "too_few", "it takes 16 different tasks to advise a plan, and there are 15."),
         (40, "unclear", "Asking g once may do as well as today's vote of 8 and save 88%"),
-        (130, "as_good", "Ask g once: that is right 100.0% of the time, against 100.0% for"),
+        (
+            130,
+            "as_good",
+            "Ask g once: on held-back tasks that is right 100.0% of the time, against 100.0% for",
+        ),
     ],
 )
 def test_advice_is_only_as_firm_as_its_tasks_allow(api, tasks, outcome, said):

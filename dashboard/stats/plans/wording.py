@@ -111,10 +111,12 @@ def code(advice: Advice, plan: Plan) -> str:
 
 
 def _record(advice: Advice, check: Check) -> str:
+    """Tables cover all tasks, so the words say why these figures differ from theirs."""
     today = check.value - check.change
+    record = f"brings {check.value:.2f} ideas, against {today:.2f}"
     if advice.fanout.is_graded:
-        return f"that is right {check.value:.1%} of the time, against {today:.1%}"
-    return f"that brings {check.value:.2f} ideas, against {today:.2f}"
+        record = f"is right {check.value:.1%} of the time, against {today:.1%}"
+    return f"on held-back tasks that {record}"
 
 
 def _share(share: float) -> str:

@@ -13,7 +13,8 @@ def test_students_opens_with_the_plan_then_the_chart_then_the_code(api, member):
     api.send(*(graded(n, [7, 1, 1], "gbb") for n in range(40)))
     (found,), text = api.get("plans")["fan_outs"], html.unescape(member.get(STUDENTS).text)
     assert found["sentence"] == (
-        "Ask g once: that is right 100.0% of the time, against 0.0% for today's vote of 3, "
+        "Ask g once: on held-back tasks that is right 100.0% of the time, "
+        "against 0.0% for today's vote of 3, "
         "and saves 67% of the calls."
     )
     parts = found["sentence"], ">Today</text>", ">Choose</text>", found["advice"]["python"]
