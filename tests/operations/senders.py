@@ -65,7 +65,12 @@ class Sender:
         headers = self.headers | ({} if key is None else {"Idempotency-Key": f"round-{key}"})
         while True:
             url, body = f"{self.url}/{path}", json.dumps(sent)
-            response = self.http.request("POST", url, body=body, headers=headers)
+            try:
+                response = self.http.request("POST", url, body=body, headers=headers)
+            except urllib3.exceptions.ProtocolError:
+                # The process was killed between an answer's headers and its body.
+                assert not self.abandoned.wait(0.3)
+                continue
             self.answers[response.status] += 1
             if response.status == 200:
                 return response.json()["results"]

@@ -10,7 +10,7 @@ from tests.support.server import eventually
 
 pytestmark = [pytest.mark.storage, pytest.mark.slow]
 
-ADDED = ["estimated"]
+ADDED = ["estimated", "likely_cause"]
 SAME = {"phase_responses": ["The answer is 18."] * 3}
 WRONG = {"phase_responses": ["The answer is 26.", "So we get \\boxed{26}"], "expected": "18"}
 ONE_OF_EACH_KIND = """
