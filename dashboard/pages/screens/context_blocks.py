@@ -60,10 +60,10 @@ def _row(block: Block, url: str) -> dict[str, Any]:
     }
 
 
-def _cells(side: blocks.Side) -> dict[str, Cell | float | None]:
+def _cells(side: blocks.Side) -> dict[str, Cell | str]:
     rate = side.right_rate
     return {
         "right": cell(rate.estimate if rate else None, "{:.0%}".format),
-        "undecided": rate.calls.undecided_rate if rate else None,
+        "undecided": rate.calls.undecided_text if rate else "",
         "agree": cell(side.agreement, "{:.0%}".format),
     }

@@ -68,9 +68,7 @@ class Conclusion:
 
     @property
     def caveat(self) -> str:
-        right = self.difference.right_rate
-        is_claimed = right is not None and right.outcome in SURE
-        return falls.UNDECIDED_ALONE if is_claimed and self.difference.may_be_undecided else ""
+        return _caveat(self.difference)
 
 
 def question(dimension: Dimension) -> str:
@@ -147,11 +145,10 @@ def _finding(comparison: Comparison, difference: Difference) -> Conclusion:
         _basis(comparison, difference),
         _UNSHARED_GRADES if right and not right.estimate else "",
     )
-    is_claimed = right is not None and right.outcome in SURE
     detail = _joined(
         _sentence("Right rate", right, "right_rate"),
         _causes(difference) if right and right.outcome == "lower" else "",
-        falls.UNDECIDED_ALONE if is_claimed and difference.may_be_undecided else "",
+        _caveat(difference),
         _sentence("Mean reward", difference.reward, "reward"),
         _sentence("Failed calls", difference.failure_rate, "failure_rate")
         * ("failure_rate" in _outcomes(difference)),
@@ -161,6 +158,12 @@ def _finding(comparison: Comparison, difference: Difference) -> Conclusion:
     )
     answer = f"{headline} ({changes})." if changes else f"{headline}."
     return Conclusion(kind, headline, answer, basis, detail, difference)
+
+
+def _caveat(difference: Difference) -> str:
+    right = difference.right_rate
+    is_claimed = right is not None and right.outcome in SURE
+    return falls.UNDECIDED_ALONE if is_claimed and difference.may_be_undecided else ""
 
 
 def _joined(*sentences: str) -> str:
