@@ -61,7 +61,9 @@ def _add(request: HttpRequest, project: Project) -> HttpResponse:
     user = User.objects.filter(username=username).first()
     if held := project.memberships.filter(user=user).exclude(role=role).first():
         return _render(request, project, held=held, asked_role=role)
-    if user is None and User.objects.filter(username__iexact=username).exists():
+    # The first of two clicks may have made this very user since the query above.
+    namesakes = User.objects.filter(username__iexact=username).exclude(username=username)
+    if user is None and namesakes.exists():
         form.add_error(
             "username", "Several usernames differ only in capitals. Type theirs exactly."
         )
