@@ -10,12 +10,36 @@ from django.utils import timezone
 
 from dashboard.alerts import queries
 from dashboard.common.times import from_seconds, iso, to_seconds
-from dashboard.pages import navigation
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters
+from dashboard.stats.runs.steps import has_runs
 
 REVISION_HEADER = "X-Revision"
+# The tabs, as (route, title).
+SECTIONS = [
+    ("overview", "Overview"),
+    ("activity", "Activity"),
+    ("alerts", "Alerts"),
+    ("runs", "Runs"),
+    ("repeats", "Repeats"),
+    ("students", "Students"),
+    ("compare", "Compare"),
+    ("settings", "Settings"),
+]
+
+SETTINGS_TABS = [
+    ("settings", "Project"),
+    ("members", "Members"),
+    ("connect", "Connect"),
+    ("alert-rules", "Alert rules"),
+    ("channels", "Channels"),
+    ("comparing", "Comparing"),
+    ("meaning", "Meaning"),
+    ("data", "Data"),
+    ("log", "Log"),
+    ("work-status", "Status"),
+]
 
 
 def render_page(
@@ -39,10 +63,10 @@ def render_page(
         "warnings": heartbeats.problems(),
         "zone": timezone.get_current_timezone_name(),
         "zone_query": f"?{query}" if query else "",
-        "settings_tabs": navigation.SETTINGS_TABS,
+        "settings_tabs": SETTINGS_TABS,
     }
     if not polling:
-        frame["sections"] = navigation.sections_of(project)
+        frame["sections"] = [tab for tab in SECTIONS if tab[0] != "runs" or has_runs(project)]
         frame["projects"] = Project.objects.visible_to(request.user)
         frame["is_owner"] = project.is_managed_by(request.user)
     response = render(request, template, frame | (context or {}), status=status)

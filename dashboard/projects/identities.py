@@ -13,11 +13,15 @@ from django.db import IntegrityError
 from django.http import HttpRequest
 
 from dashboard.common.db import write_transaction
-from dashboard.projects import audit_log, invitations, verified_email
+from dashboard.projects import audit_log, invitations
 from dashboard.projects.models import Identity, Invitation
 
 BACKEND = "dashboard.projects.identities.SignOnBackend"
 _USERNAME_CHARACTERS = 150
+GOOGLE = ("https://accounts.google.com", "accounts.google.com")
+_GMAIL = ("@gmail.com", "@googlemail.com")
+# Microsoft Entra ID has a claim of its own.
+_VERIFICATIONS = ("email_verified", "xms_edov")
 
 
 class Refused(Exception):
@@ -68,8 +72,8 @@ def _confirm(identity: Identity, claims: Mapping[str, Any]) -> None:
 
 
 def _verified_address(issuer: str, claims: Mapping[str, Any]) -> str:
-    if objection := verified_email.objection(issuer, claims):
-        raise Refused(objection)
+    if reason := objection(issuer, claims):
+        raise Refused(reason)
     address: str = claims["email"]
     # Outside ASCII, two addresses can differ and yet be equal but for case.
     if address.isascii() and len(address) <= _USERNAME_CHARACTERS:
@@ -109,3 +113,21 @@ def _create(address: str, is_invited: bool) -> User:
             "If it is yours, ask an administrator to set the address."
         )
     return User.objects.create_user(address, address)
+
+
+def objection(issuer: str, claims: Mapping[str, Any]) -> str | None:
+    """Say why the claims do not prove the address in them, or return None if they do."""
+    address = claims.get("email")
+    if not address or not isinstance(address, str):
+        return "The provider did not give your email address, which a first sign-in needs."
+    said = [claims[name] for name in _VERIFICATIONS if claims.get(name) is not None]
+    # Providers send true, "true" and "1".
+    if not said or any(str(value).lower() not in ("true", "1") for value in said):
+        return f"The provider does not say that {address} is verified. Verify it there."
+    # Google checked any other address only once, and its mailbox may have changed hands since.
+    if issuer in GOOGLE and not (claims.get("hd") or address.lower().endswith(_GMAIL)):
+        return (
+            f"That is a personal Google account, so Google does not vouch for {address}. "
+            "Use a Google Workspace or Gmail account."
+        )
+    return None

@@ -11,7 +11,6 @@ from django.core import signing
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 
 from dashboard.alerts.channels.base import Failure
 from dashboard.common.db import write_transaction
@@ -39,6 +38,7 @@ class AddressForm(forms.Form):
             raise forms.ValidationError("That is not your password.")
 
 
+@needs_passwords
 @login_required
 def address_page(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
@@ -55,6 +55,7 @@ def address_page(request: HttpRequest) -> HttpResponse:
     return render(request, "registration/address.html", {"form": form})
 
 
+@needs_passwords
 @login_required
 def confirm(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
@@ -86,9 +87,3 @@ def _send_link(user: User, address: str) -> None:
 def _salt(user: User) -> str:
     """Tie a link to one account, until its address or its password changes."""
     return f"address:{user.pk}:{user.email}:{user.password}"
-
-
-ROUTES = [
-    path("address/", needs_passwords(address_page), name="address"),
-    path("address/confirm/", needs_passwords(confirm), name="address-confirm"),
-]

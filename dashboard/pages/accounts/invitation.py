@@ -10,7 +10,6 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.cache import never_cache
 
 from dashboard.common.db import write_transaction
@@ -77,6 +76,3 @@ def _unusable(request: HttpRequest, invitation: Invitation | None) -> HttpRespon
         return redirect(invitation.project)
     context = {"is_used": invitation and invitation.used_at, "days": invitations.DAYS}
     return render(request, "registration/invitation_gone.html", context, status=410)
-
-
-ROUTES = [path("invitation/", invitation_page, name="invitation")]

@@ -12,9 +12,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from requests import RequestException
 
-from dashboard.projects import verified_email
 from dashboard.projects.environment import Provider
-from dashboard.projects.identities import ProviderFailure, Refused, StaleAnswer
+from dashboard.projects.identities import ProviderFailure, Refused, StaleAnswer, objection
 
 TIMEOUT_SECONDS = 10
 
@@ -35,10 +34,7 @@ def finish(request: HttpRequest) -> tuple[str, str, Mapping[str, Any]]:
         if not signed:
             raise ProviderFailure("It sent no ID token.")
         # A provider may keep the address or its state out of the ID token.
-        if (
-            verified_email.objection(signed["iss"], signed)
-            and "userinfo_endpoint" in client.server_metadata
-        ):
+        if objection(signed["iss"], signed) and "userinfo_endpoint" in client.server_metadata:
             claims = client.userinfo(token=token)
     return signed["iss"], signed["sub"], claims
 

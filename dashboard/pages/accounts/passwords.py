@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.contrib.auth import forms, views
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
-from django.urls import path, reverse_lazy
+from django.urls import reverse_lazy
 
 from dashboard.pages.accounts import reset_mails
 from dashboard.pages.accounts.sign_in import needs_passwords
@@ -26,7 +26,6 @@ class ResetForm(forms.PasswordResetForm):
 
 class Reset(views.PasswordResetView):
     form_class = ResetForm
-    template_name = "registration/reset.html"
 
     def post(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
         answer = super().post if settings.MAIL_SERVER else self.get
@@ -43,17 +42,9 @@ class ResetConfirm(views.PasswordResetConfirmView):
         return super().form_valid(form)
 
 
-_change = views.PasswordChangeView.as_view(template_name="registration/password.html")
-_changed = views.PasswordChangeDoneView.as_view(template_name="registration/password.html")
-_sent = views.PasswordResetDoneView.as_view(template_name="registration/reset.html")
-
-ROUTES = [
-    path(route, needs_passwords(view), name=name)
-    for route, view, name in [
-        ("password/", _change, "password"),
-        ("password/done/", _changed, "password_change_done"),
-        ("reset/", Reset.as_view(), "password_reset"),
-        ("reset/sent/", _sent, "password_reset_done"),
-        ("reset/<uidb64>/<token>/", ResetConfirm.as_view(), "password_reset_confirm"),
-    ]
-]
+_PASSWORD, _RESET = "registration/password.html", "registration/reset.html"
+change = needs_passwords(views.PasswordChangeView.as_view(template_name=_PASSWORD))
+changed = needs_passwords(views.PasswordChangeDoneView.as_view(template_name=_PASSWORD))
+reset = needs_passwords(Reset.as_view(template_name=_RESET))
+reset_sent = needs_passwords(views.PasswordResetDoneView.as_view(template_name=_RESET))
+reset_confirm = needs_passwords(ResetConfirm.as_view())

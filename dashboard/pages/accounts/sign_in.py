@@ -1,20 +1,33 @@
-"""Signing in and out, by the ways that the settings allow."""
+"""Signing in: by password, or by leaving for the provider of single sign-on and coming back."""
 
+import logging
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, auth, messages
 from django.contrib.admin.forms import AdminAuthenticationForm
-from django.contrib.auth import views as auth
 from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.views import LoginView, redirect_to_login
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponseBase
-from django.urls import path, reverse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
 
+from dashboard.common.links import absolute_url
 from dashboard.pages.access import View
-from dashboard.projects import passwords, usernames
+from dashboard.projects import identities, passwords, usernames
+
+logger = logging.getLogger(__name__)
+
+_NEXT = "sign_on_next"
+_FAILED = (
+    "Single sign-on failed: the provider is out of reach, or its answer cannot be used. "
+    "Try again. If it goes on, an administrator finds the cause in the server’s log."
+)
 
 
 def template_context(request: HttpRequest) -> dict[str, bool | Callable[[], bool]]:
@@ -60,7 +73,7 @@ class AdminSignInForm(AdminAuthenticationForm, SignInForm):
 admin.site.login_form = AdminSignInForm
 
 
-class SignIn(auth.LoginView):
+class SignIn(LoginView):
     form_class = SignInForm
 
     def post(self, request: HttpRequest, *arguments: Any, **options: Any) -> Any:
@@ -73,10 +86,51 @@ def admin_sign_in(request: HttpRequest) -> HttpResponseBase:
         return admin.site.login(request)
     if request.user.is_authenticated and not admin.site.has_permission(request):
         raise PermissionDenied("Only administrators can open the admin.")
-    return auth.redirect_to_login(request.GET.get("next") or reverse("admin:index"))
+    return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
 
 
-ROUTES = [
-    path("login/", SignIn.as_view(), name="login"),
-    path("logout/", auth.LogoutView.as_view(), name="logout"),
-]
+def _sign_on_step(view: View) -> View:
+    """Lead back to the sign-in page, with the cause, when a step fails."""
+
+    @never_cache
+    @wraps(view)
+    def guarded(request: HttpRequest) -> HttpResponseBase:
+        if settings.OIDC_PROVIDER is None:
+            raise Http404
+        try:
+            return view(request)
+        except identities.StaleAnswer as refusal:
+            if request.user.is_authenticated:  # The Back button, or a second tab
+                return redirect(_destination(request))
+            messages.error(request, str(refusal))
+        except identities.Refused as refusal:
+            messages.error(request, str(refusal))
+        except identities.ProviderFailure as failure:
+            logger.warning("Single sign-on failed: %.300s", failure)
+            messages.error(request, _FAILED)
+        return redirect_to_login(_destination(request))
+
+    return guarded
+
+
+@_sign_on_step
+def begin_sign_on(request: HttpRequest) -> HttpResponse:
+    from dashboard.pages.accounts import openid
+
+    wanted = request.GET.get("next", "")
+    is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
+    request.session[_NEXT] = wanted if is_ours else ""
+    return openid.begin(request, absolute_url("sign-on-callback", request=request))
+
+
+@_sign_on_step
+def finish_sign_on(request: HttpRequest) -> HttpResponse:
+    from dashboard.pages.accounts import openid
+
+    destination = _destination(request)
+    auth.login(request, identities.account_for(*openid.finish(request)), identities.BACKEND)
+    return redirect(destination)
+
+
+def _destination(request: HttpRequest) -> str:
+    return request.session.get(_NEXT) or reverse("home")

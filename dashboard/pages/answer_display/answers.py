@@ -1,5 +1,6 @@
 """A batch's phase responses, prepared for reading on its page and in the admin."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -10,8 +11,7 @@ from urllib.parse import urlencode
 from dashboard import comparers
 from dashboard.batches import canonical
 from dashboard.batches.models import Batch
-from dashboard.pages.answer_display.passages import Passage, final_answer
-from dashboard.pages.answer_display.taken import Taken, taken_from
+from dashboard.pages.answer_display.passages import Passage, Taken, final_answer, taken_from
 from dashboard.pages.answer_display.time_budget import TimeBudget
 from diversity.reasoning import Parts, split_reasoning
 from diversity.records import REDACTION_MARKERS
@@ -29,6 +29,11 @@ _FACT_OF_FIELD = {
     **{name: name for name in ("correct", "reward", "input_tokens", "output_tokens", "cost")},
     "usage": "output_tokens",
 }
+# An idea's folded answers are listed by name up to this many; the rest are one more fold.
+LISTED_ANSWERS = 5
+# Ideas are opened until their texts fill the page. A card counts for some characters itself.
+CHARACTERS_A_PAGE, CHARACTERS_A_CARD = 45_000, 1_500
+FEWEST_OPEN = 6
 
 
 class Reading:
@@ -256,3 +261,49 @@ def context_table(answers: list[Answer]) -> list[dict[str, Any]]:
                 new = {"key": key, "value": value, "seen": [False] * len(answers)}
                 rows.setdefault((key, str(value)), new)["seen"][answer.position] = True
     return [rows[name] | {"count": sum(rows[name]["seen"])} for name in sorted(rows)]
+
+
+@dataclass
+class Group:
+    """An idea; or the unread answers; or the failed ones; or an unmeasured batch's usable one."""
+
+    # The selected answer first, since the first is the one that is shown in full.
+    answers: list[Answer]
+    is_open: bool = True
+
+    @property
+    def first(self) -> Answer:
+        return self.answers[0]
+
+    @property
+    def says(self) -> str:
+        return final_answer(next((answer.final for answer in self.answers if answer.final), ""))
+
+    @property
+    def listed(self) -> list[Answer]:
+        folded = self._folded
+        # A fold for one more answer would take as much room as the answer's own line.
+        return folded if len(folded) <= LISTED_ANSWERS + 1 else folded[:LISTED_ANSWERS]
+
+    @property
+    def unlisted(self) -> list[Answer]:
+        return self._folded[len(self.listed) :]
+
+    @property
+    def _folded(self) -> list[Answer]:
+        return self.answers[1:] if self.is_open else self.answers
+
+
+def groups_of(reading: Reading) -> list[Group]:
+    """Return the ideas, largest first, and then whatever was not compared."""
+    found = defaultdict(list)
+    for answer in sorted(reading.answers, key=lambda answer: not answer.is_selected):
+        found[answer.is_failed, answer.is_unread, answer.idea or 0].append(answer)
+    groups = [Group(found[key]) for key in sorted(found)]
+    characters = 0
+    for number, group in enumerate(groups, 1):
+        if characters <= CHARACTERS_A_PAGE or number <= FEWEST_OPEN:
+            characters += CHARACTERS_A_CARD + group.first.passage.length_shown
+        fits = characters <= CHARACTERS_A_PAGE or number <= FEWEST_OPEN
+        group.is_open = fits or group.first.idea is None or group.first.is_selected
+    return groups

@@ -4,9 +4,11 @@ The renderers are imported when first needed, so that ingest and commands never 
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -25,6 +27,10 @@ _PROGRAM = re.compile(
 )
 _LATEX = re.compile(r"\\[a-z]{2}|\^\{")
 _FENCE = re.compile(r"```|~~~")
+# So much of its line is shown on each side of the text that was taken as the answer.
+AROUND = 40
+# Of a longer piece, such as a program, only the two ends are shown.
+LONGEST_TAKEN = 120
 
 
 @dataclass
@@ -127,3 +133,23 @@ def _last_break(text: str) -> int:
 def _first_break(text: str) -> int:
     places = (text.find(mark, 0, len(text) // 2) for mark in ("\n\n", "\n", " "))
     return next((place + 1 for place in places if place >= 0), 0)
+
+
+class Taken(NamedTuple):
+    rule: str
+    before: str = ""
+    text: str = ""
+    after: str = ""
+
+
+def taken_from(response: str, rule: str, span: Sequence[int] | None) -> Taken:
+    if span is None:
+        return Taken(rule)
+    start, end = span
+    text = " ".join(response[start:end].split())
+    if len(text) > LONGEST_TAKEN:
+        text = f"{text[: LONGEST_TAKEN // 2]} … {text[-LONGEST_TAKEN // 2 :]}"
+    before = response[max(start - AROUND, 0) : start].rpartition("\n")[2]
+    after = response[end : end + AROUND].partition("\n")[0]
+    before = f"…{before}" if len(before) == AROUND else before
+    return Taken(rule, before, text, f"{after}…" if len(after) == AROUND else after)

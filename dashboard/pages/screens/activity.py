@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import partial
 
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
 from django.utils import timezone
 
 from dashboard.batches import labels, search_query
@@ -13,6 +12,7 @@ from dashboard.batches.records import MODES
 from dashboard.batches.rollups import WHOLE_PROJECT
 from dashboard.common.parameters import one
 from dashboard.pages.access import member_page
+from dashboard.pages.batch_lists import BATCHES_A_PAGE
 from dashboard.pages.charts.trends import MEASURED
 from dashboard.pages.live import live, shared
 from dashboard.pages.rendering import is_poll, render_page
@@ -20,7 +20,6 @@ from dashboard.projects.models import Project
 from dashboard.stats import listing, sorting, spellings, totals
 from dashboard.stats.filters import GRADES, Filters
 
-BATCHES_A_PAGE = 50
 MOST_COUNTED = 1_000
 ORDERS = {
     "newest": "newest first",
@@ -106,6 +105,3 @@ def _form(project: Project, filters: Filters) -> dict[str, object]:
 
 def _titled(values: Iterable[str]) -> dict[str, str]:
     return {value: value.replace("_", " ").capitalize() for value in values}
-
-
-ROUTES = [path("batches/", activity, name="activity")]

@@ -8,7 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
@@ -21,11 +21,11 @@ from dashboard.common.parameters import one, one_of
 from dashboard.common.times import to_seconds
 from dashboard.common.values import read_integer, read_label
 from dashboard.pages.access import member_page
+from dashboard.pages.batch_lists import render_evidence
 from dashboard.pages.charts import figures
 from dashboard.pages.charts.trends import Measure, Timeline
 from dashboard.pages.live import live, shared
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.screens.evidence import render_evidence
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
 from dashboard.stats.causes.wording import name_of
@@ -246,13 +246,3 @@ def _shading(window: Window, start: datetime, end: datetime) -> dict[str, Any]:
         "name": "This alert",
         "showlegend": True,
     }
-
-
-ROUTES = [
-    path("alerts/", alert_list, name="alerts"),
-    path("alerts/<int:pk>/", alert_page, name="alert"),
-    path("alerts/<int:pk>/act/", act, name="alert-act"),
-    path("alerts/<int:pk>/export/", export, name="alert-export"),
-    path("alerts/<int:pk>/tasks/", tasks, name="alert-tasks"),
-    path("alerts/<int:pk>/evidence/", evidence, name="alert-evidence"),
-]

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.urls import path, reverse
+from django.urls import reverse
 
 from dashboard.common.parameters import one, one_of
 from dashboard.common.values import read_boolean, read_label
 from dashboard.pages import comparison as layout
 from dashboard.pages import reports
 from dashboard.pages.access import member_page
+from dashboard.pages.batch_lists import evidence_url, render_evidence
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import render_page
-from dashboard.pages.screens.evidence import evidence_url, render_evidence
 from dashboard.projects.models import Project
 from dashboard.stats import falls
 from dashboard.stats.compare import comparisons, dimensions, findings
@@ -185,10 +185,3 @@ def _most_repetitive(comparison: Comparison) -> tuple[str, Group] | None:
     repeating = [g for g in comparison.groups if g.batches >= 4 * g.tasks >= 4 * FEWEST_TASKS]
     most = max(repeating, key=lambda group: group.batches / group.tasks, default=None)
     return (comparison.dimension.label(most.value), most) if most else None
-
-
-ROUTES = [
-    path("compare/", compare_page, name="compare"),
-    path("compare/batches/", group_batches, name="group-batches"),
-    path("compare/reruns/", reruns, name="reruns"),
-]

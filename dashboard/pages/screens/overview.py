@@ -7,11 +7,10 @@ from django.conf import settings
 from django.core.cache import cache
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
 from django.utils import timezone
 
 from dashboard.batches.identity import hash64
-from dashboard.batches.models import AGREED, Verdict
+from dashboard.batches.models import AGREED, UNGRADED, Grade, Verdict
 from dashboard.common.links import base_url
 from dashboard.common.parameters import one, one_of
 from dashboard.common.times import to_seconds
@@ -24,16 +23,14 @@ from dashboard.pages.charts.trends import (
     Timeline,
     distribution,
 )
-from dashboard.pages.live import live, shared, status
+from dashboard.pages.live import live, shared
 from dashboard.pages.ranges import Range, read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.pages.screens import import_result
-from dashboard.pages.screens.agreement import agreement
-from dashboard.pages.screens.certainty import gaps
 from dashboard.pages.settings.examples import ASK_FOR_TOKEN, curl_line
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
-from dashboard.stats.filters import Filters
+from dashboard.stats.filters import AGREEMENTS, Filters
 from dashboard.stats.kernels import KERNELS, read_kernel
 from dashboard.stats.totals import Totals
 from diversity.vendi import DEFAULT_THRESHOLD
@@ -42,6 +39,19 @@ LATEST_BATCHES = 8
 DOMAINS_A_PAGE = 24
 GAPS_SHOWN = 2
 POINTS_A_SMALL_CHART = 32
+TITLES = {
+    "wrong": "agreed and wrong",
+    "right": "agreed and right",
+    "mixed": "agreed, some right and some wrong",
+    UNGRADED: "agreed and ungraded",
+}
+# From this share of a domain's batches on, a gap is worth the owner's while.
+MUCH = 0.2
+FEWEST_BATCHES = 3
+_GAPS = {
+    "unread": ("a response that no rule could read", "answer"),
+    "undecided": ("an answer that could not be shown right or wrong", "correct"),
+}
 
 
 @dataclass(frozen=True)
@@ -230,4 +240,60 @@ def _health(found: Totals) -> tuple[float, float]:
     return -faults, (found.count("ideas_sum") - found.count("grouped")) / spare
 
 
-ROUTES = [path("", overview, name="overview"), path("status/", status, name="status")]
+@dataclass(frozen=True)
+class Part:
+    kind: str
+    title: str
+    count: int
+    url: str
+
+
+@dataclass(frozen=True)
+class Agreement:
+    sentence: str
+    # Empty without grades.
+    parts: list[Part]
+
+
+def agreement(totals: Totals, filters: Filters, links: ActivityLinks) -> Agreement | None:
+    if not totals.measured:
+        return None
+    counts = {grade: totals.count(f"agreed_{grade}") for grade in Grade.values}
+    counts[UNGRADED] = totals.agreed - sum(counts.values())
+    parts = [
+        Part(kind, TITLES[kind], counts[grade], links(replace(filters, agreed=kind)))
+        for kind, grade in AGREEMENTS.items()
+        if counts[grade] or kind in ("wrong", "right")
+    ]
+    return Agreement(_sentence(totals), parts if totals.count("graded") else [])
+
+
+def _sentence(totals: Totals) -> str:
+    batches = "batch" if totals.measured == 1 else "batches"
+    told = f"The students agreed in {totals.agreed:,} of {totals.measured:,} measured {batches}"
+    answers = totals.count("grouped_answers")
+    repeated = answers - totals.count("ideas_sum")
+    if not (totals.has_ideas and repeated):
+        return f"{told}."
+    share = f"{repeated / answers:.0%}" if 100 * repeated >= answers else "under 1%"
+    return f"{told}, and {share} of their answers repeated another in the same batch."
+
+
+@dataclass(frozen=True)
+class Gap:
+    domain: str
+    what: str
+    # The field of a response by which the sender can close it.
+    remedy: str
+    count: int
+    measured: int
+    url: str
+
+
+def gaps(found: Totals, domain: str, filters: Filters, links: ActivityLinks) -> list[Gap]:
+    own = replace(filters, domain=domain, verdict=MEASURED)
+    return [
+        Gap(domain, what, remedy, count, found.measured, links(replace(own, has=kind)))
+        for kind, (what, remedy) in _GAPS.items()
+        if (count := found.count(f"with_{kind}")) >= max(MUCH * found.measured, FEWEST_BATCHES)
+    ]

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
 
 from dashboard.common.parameters import one, one_of
 from dashboard.pages.access import member_page
@@ -77,6 +76,3 @@ def repeats_page(request: HttpRequest, project: Project) -> HttpResponse:
         "sampled": sampled,
     }
     return render_page(request, project, "repeats/page.html", context)
-
-
-ROUTES = [path("repeats/", repeats_page, name="repeats")]

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
 
 from dashboard.batches.field_values import read_step
 from dashboard.common.errors import BadValue
@@ -18,7 +17,7 @@ from dashboard.pages.access import member_page
 from dashboard.pages.charts.steps import LINES, by_step
 from dashboard.pages.live import live, shared
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.task_titles import task_titles
+from dashboard.pages.short_names import task_titles
 from dashboard.projects.models import Project
 from dashboard.stats.filters import Filters
 from dashboard.stats.runs import debates, findings, steps
@@ -152,6 +151,3 @@ def _overlays(project: Project, runs: list[Run]) -> dict[str, Any]:
 
 def _address(runs: list[str]) -> str:
     return f"?{urlencode({'run': runs}, doseq=True)}"
-
-
-ROUTES = [path("runs/", runs_page, name="runs")]

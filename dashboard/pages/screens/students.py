@@ -6,17 +6,17 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.urls import path, reverse
+from django.urls import reverse
 
 from dashboard.common.parameters import one, one_of
 from dashboard.pages import reports as files
 from dashboard.pages.access import member_page
+from dashboard.pages.batch_lists import evidence_url, render_evidence
 from dashboard.pages.charts.figures import Figure, heatmap, literal
 from dashboard.pages.charts.intervals import as_number, as_percent, as_points, cell
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.screens import context_blocks, plans, sizing
-from dashboard.pages.screens.evidence import evidence_url, render_evidence
+from dashboard.pages.screens import context_blocks, plans
 from dashboard.projects.models import Project
 from dashboard.stats.answers import Answers
 from dashboard.stats.findings import Evidence
@@ -89,7 +89,7 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
         "sizings": _sizings(laid_out.answers, planned),
         "every": every,
         "context_domains": context_blocks.section(project, period.filters, sample, activity),
-        "stopping": sizing.early_stopping(laid_out.answers),
+        "stopping": plans.early_stopping(laid_out.answers),
         "graded_rows": _rows(report, "right_rate", link, every=every),
         "rows": rows,
         "rated_students": len(report.students),
@@ -130,7 +130,7 @@ def _sizings(answers: Answers, planned: dict[str, Any] | None) -> list[dict[str,
     sets = [("", answers)]
     if planned and planned["are_several"]:
         sets = [(each["students"], each["advice"].fanout.alone) for each in planned["fanouts"]]
-    tables = ((students, sizing.section(curves.work_out(own))) for students, own in sets)
+    tables = ((students, plans.sizes(curves.work_out(own))) for students, own in sets)
     return [table | {"students": students} for students, table in tables if table]
 
 
@@ -163,7 +163,7 @@ def _row(report: Report, place: int, link: Link) -> dict[str, Any]:
             (other, count, link("wrong_together", name, other))
             for other, count in report.wrong_with(place, 2)
         ],
-        **sizing.spelt_spending(student.spent),
+        **plans.spelt_spending(student.spent),
     }
 
 
@@ -189,9 +189,3 @@ def _echoes(report: Report, link: Link) -> Figure:
     # At a slant, the last name would run off a narrow chart and be dropped.
     chart["layout"]["xaxis"]["autotickangles"] = [0, 90]
     return chart
-
-
-ROUTES = [
-    path("students/", students_page, name="students"),
-    path("students/batches/", student_batches, name="student-batches"),
-]

@@ -5,14 +5,13 @@ from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
 
 from dashboard.batches.models import AGREED, Verdict
 from dashboard.common.parameters import one, one_of
 from dashboard.pages.access import member_page
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
-from dashboard.pages.task_titles import task_titles
+from dashboard.pages.short_names import task_titles
 from dashboard.projects.models import Project
 from dashboard.stats import listing, tasks
 from dashboard.stats.filters import Filters
@@ -69,6 +68,3 @@ def _urls(task: Task, filters: Filters, links: ActivityLinks) -> dict[str, Any]:
         "wrong_url": links(replace(own, agreed="wrong")),
         "right_url": links(replace(own, agreed="right")),
     }
-
-
-ROUTES = [path("tasks/", tasks_page, name="tasks")]

@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
@@ -189,14 +189,3 @@ def _render(request: HttpRequest, project: Project, **overrides: Any) -> HttpRes
         "polled_url": reverse("channels", args=[project.slug]) if request.POST else "",
     }
     return render_page(request, project, "alerts/channels.html", context | overrides)
-
-
-ROUTES = [
-    path("settings/channels/", channels_page, name="channels"),
-    path("settings/channels/add/", add, name="channel-add"),
-    path("settings/channels/<int:pk>/test/", send_test, name="channel-test"),
-    path("settings/channels/<int:pk>/", edit, name="channel-edit"),
-    path("settings/channels/<int:pk>/pause/", pause, name="channel-pause"),
-    path("settings/channels/<int:pk>/resume/", resume, name="channel-resume"),
-    path("settings/channels/<int:pk>/remove/", remove, name="channel-remove"),
-]

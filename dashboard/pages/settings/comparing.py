@@ -10,7 +10,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from dashboard import comparers
@@ -172,11 +172,3 @@ def _render(request: HttpRequest, project: Project, form: OverruleForm | None) -
         "tab": "comparing",
     }
     return render_page(request, project, "settings/comparing.html", context)
-
-
-ROUTES = [
-    path("settings/comparing/", comparing_page, name="comparing"),
-    path("settings/comparing/preview/", preview, name="comparing-preview"),
-    path("settings/comparing/overrule/", overrule, name="comparing-overrule"),
-    path("settings/comparing/again/", compare_again, name="comparing-again"),
-]

@@ -1,7 +1,6 @@
 """How to send records to a project."""
 
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from dashboard.common.links import base_url
@@ -37,9 +36,3 @@ def _render(request: HttpRequest, project: Project, token: str = "") -> HttpResp
         "spans": report(project),
     }
     return render_page(request, project, "settings/connect.html", context)
-
-
-ROUTES = [
-    path("settings/connect/", connect, name="connect"),
-    path("settings/connect/token/", fill_in_token, name="connect-token"),
-]

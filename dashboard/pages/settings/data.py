@@ -7,7 +7,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from dashboard.batches import store
@@ -107,11 +106,3 @@ def _render(request: HttpRequest, project: Project, **overrides: Any) -> HttpRes
         "texts_go_first": texts < batches,
     }
     return render_page(request, project, "settings/data.html", context | overrides)
-
-
-ROUTES = [
-    path("settings/data/", data_page, name="data"),
-    path("settings/data/retention/", set_retention, name="retention"),
-    path("settings/data/delete/", delete_project, name="project-delete"),
-    path("batches/<slug:uid>/delete/", delete_batch, name="batch-delete"),
-]

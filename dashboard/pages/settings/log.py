@@ -1,7 +1,6 @@
 """The settings tab on which owners see who changed what."""
 
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
 
 from dashboard.common.errors import BadValue
 from dashboard.pages.access import owner_page
@@ -34,6 +33,3 @@ def log_page(request: HttpRequest, project: Project) -> HttpResponse:
         "topics": [each for each in TOPICS if each in used],
     }
     return render_page(request, project, "settings/log.html", context)
-
-
-ROUTES = [path("settings/log/", log_page, name="log")]

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.batches.models import Domain
@@ -114,9 +114,3 @@ def _has_own_threshold(domain: Domain) -> bool:
 
 def _back(project: Project, domain: Domain | None) -> HttpResponse:
     return redirect(reverse("meaning", args=[project.slug]) + domain_query(domain))
-
-
-ROUTES = [
-    path("settings/meaning/", meaning_page, name="meaning"),
-    path("settings/meaning/threshold/", set_threshold, name="meaning-threshold"),
-]

@@ -9,7 +9,6 @@ from django.contrib.auth.models import User
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from dashboard.alerts.channels.base import Failure
@@ -192,12 +191,3 @@ def _render(request: HttpRequest, project: Project, **overrides: Any) -> HttpRes
 def _back(request: HttpRequest, project: Project, level: int, text: str) -> HttpResponse:
     messages.add_message(request, level, text)
     return redirect("members", project.slug)
-
-
-ROUTES = [
-    path("settings/members/", members_page, name="members"),
-    path("settings/members/<int:pk>/role/", change_role, name="member-role"),
-    path("settings/members/<int:pk>/remove/", remove, name="member-remove"),
-    path("settings/members/invitations/", invite, name="invite"),
-    path("settings/members/invitations/<int:pk>/withdraw/", withdraw, name="invitation-withdraw"),
-]

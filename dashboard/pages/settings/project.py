@@ -6,7 +6,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from dashboard.common.links import base_url
@@ -90,11 +89,3 @@ def _render(request: HttpRequest, project: Project, **overrides: Any) -> HttpRes
 def _done(request: HttpRequest, project: Project, message: str) -> HttpResponse:
     messages.success(request, message)
     return redirect("settings", project.slug)
-
-
-ROUTES = [
-    path("settings/", settings_page, name="settings"),
-    path("settings/name/", rename, name="project-rename"),
-    path("settings/tokens/", create_token, name="token-create"),
-    path("settings/tokens/<int:pk>/revoke/", revoke_token, name="token-revoke"),
-]

@@ -10,7 +10,6 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import path
 from django.utils import timezone
 from django.utils.text import get_text_list
 from django.views.decorators.http import require_POST
@@ -225,12 +224,3 @@ def _strips(found: preview.Preview) -> list[tuple[str, int, list[tuple[float, fl
         (domain, len(each), [(left * scale, width * scale) for left, width in sorted(set(each))])
         for domain, each in sorted(spans.items(), key=lambda pair: -len(pair[1]))[:PREVIEW_DOMAINS]
     ]
-
-
-ROUTES = [
-    path("settings/rules/", rules_page, name="alert-rules"),
-    path("settings/rules/new/<slug:kind>/", new_rule, name="rule-new"),
-    path("settings/rules/preview/<slug:kind>/", preview_rule, name="rule-preview"),
-    path("settings/rules/<int:pk>/", edit_rule, name="rule-edit"),
-    path("settings/rules/<int:pk>/delete/", delete_rule, name="rule-delete"),
-]

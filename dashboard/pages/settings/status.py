@@ -1,7 +1,6 @@
 """The Status tab: whether the background work keeps up."""
 
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
 
 from dashboard.pages.access import member_page
 from dashboard.pages.rendering import render_page
@@ -27,6 +26,3 @@ def status_page(request: HttpRequest, project: Project) -> HttpResponse:
         "last_beat": heartbeats.last_beat(),
     }
     return render_page(request, project, "settings/status.html", context)
-
-
-ROUTES = [path("settings/status/", status_page, name="work-status")]

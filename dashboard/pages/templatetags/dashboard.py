@@ -22,8 +22,7 @@ from dashboard.common.times import iso
 from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.plotly_js import installed_version
 from dashboard.pages.manual import topics
-from dashboard.pages.short_names import shortened
-from dashboard.pages.task_titles import task_titles
+from dashboard.pages.short_names import shortened, task_titles
 
 register = template.Library()
 register.filter(named)

@@ -11,7 +11,7 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.test import Client
 
-from dashboard.projects import environment, identities, verified_email
+from dashboard.projects import environment, identities
 from dashboard.projects.models import Change, Identity
 from dashboard.runtime import first_start
 from tests.pages.support import words
@@ -129,7 +129,7 @@ def test_a_verified_address_finds_its_account(sign_on, claims):
 def test_a_personal_google_account_with_a_work_address_gets_no_account(
     sign_on, allow, provider, monkeypatch
 ):
-    monkeypatch.setattr(verified_email, "GOOGLE", [provider.issuer])
+    monkeypatch.setattr(identities, "GOOGLE", [provider.issuer])
     allow("example.com")
     User.objects.create_superuser("boss", ADA)
     for email in (ADA, "new@example.com"):
@@ -153,7 +153,7 @@ def test_a_personal_google_account_with_a_work_address_gets_no_account(
     ],
 )
 def test_google_vouches_for_gmail_and_workspace_only(issuer, claims, vouches):
-    assert (verified_email.objection(issuer, claims) is None) is vouches
+    assert (identities.objection(issuer, claims) is None) is vouches
 
 
 def test_an_upgrade_signs_out_those_from_google_until_it_vouches_for_them(provider):

@@ -1,7 +1,7 @@
-"""Keeps Previous, Next and List to the list from which the reader opened a batch.
+"""Lists the batches behind a number, and keeps a batch's Previous, Next and List to its list.
 
-The batch's address names the list: by Activity's filters, by `alert`, or by `list`, the address
-of a list that no filter can select.
+An evidence list holds batches that no filter of Activity can select. A batch's address names its
+list: by Activity's filters, by `alert`, or by `list`, the address of an evidence list.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from django.http import HttpRequest, QueryDict
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponseBase, QueryDict
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 
@@ -18,10 +20,13 @@ from dashboard.batches import lookup
 from dashboard.batches.models import Batch
 from dashboard.common.parameters import one
 from dashboard.common.values import read_integer
+from dashboard.pages.rendering import render_page
 from dashboard.projects.models import Project
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
+from dashboard.transfer import exporting
 
+BATCHES_A_PAGE = 50
 # How a batch is being read, which goes along to the next batch but not back to the list.
 _READERS_OWN = ("view", "by")
 _STEPS = {"row_before": -1, "row_after": 1}
@@ -101,3 +106,24 @@ def _without(parameters: QueryDict, *names: str) -> QueryDict:
     for name in names:
         rest.pop(name, None)
     return rest
+
+
+def evidence_url(request: HttpRequest, project: Project, route: str, query: str) -> str:
+    """Keeps a zone that was chosen in the address."""
+    url, zone = f"{reverse(route, args=[project.slug])}?{query}", request.GET.get("tz")
+    return f"{url}&{urlencode({'tz': zone})}" if zone else url
+
+
+def render_evidence(
+    request: HttpRequest, project: Project, batch_ids: Sequence[int], **context: object
+) -> HttpResponseBase:
+    if "format" in request.GET:
+        return exporting.download(request, project, listing.with_texts(project, batch_ids))
+    neighbour = evidence_step(request, project, batch_ids)
+    if neighbour:
+        return redirect(neighbour)
+    page = Paginator(batch_ids, BATCHES_A_PAGE).get_page(request.GET.get("page"))
+    context |= {"page": page, "batches": listing.load(project, list(page))}
+    context["batch_query"] = evidence_query(request, len(batch_ids))
+    context["rows_above"] = page.start_index() - 1
+    return render_page(request, project, "stats/evidence.html", context)
