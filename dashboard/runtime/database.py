@@ -3,18 +3,20 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from django.conf import settings
 from django.core.files import locks
 from django.core.management import CommandError, call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from dashboard.common.db import is_sqlite, query
 from dashboard.common.environment import SQLITE_FILE
-from dashboard.runtime import backups, new_database
+from dashboard.runtime import backups
 
 logger = logging.getLogger(__name__)
 
@@ -69,22 +71,34 @@ def _migrate() -> None:
     if not executor.migration_plan(loader.graph.leaf_nodes()):
         return
     if not loader.applied_migrations:
-        new_database.create(executor)
+        _create_tables(executor)
         return
     if is_sqlite():
-        _keep_a_copy(len(loader.applied_migrations))
+        file = Path(connection.settings_dict["NAME"])
+        backups.keep_before_upgrade(file, len(loader.applied_migrations))
     logger.info("Upgrading the database. If this is stopped, the database stays as it was.")
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     logger.info("The database is upgraded.")
 
 
-def _keep_a_copy(state: int) -> None:
-    # Named by its state, so that a start that fails again and again makes one copy.
-    copy = settings.DATA_DIR / f"before-upgrade-{state}.sqlite3"
-    for abandoned in settings.DATA_DIR.glob("before-upgrade-*.partial*"):
-        abandoned.unlink()
-    logger.info("Copying the database to %s before its upgrade.", copy)
-    backups.copy(Path(connection.settings_dict["NAME"]), copy)
+def _create_tables(executor: MigrationExecutor) -> None:
+    """Give an empty database today's tables and note every migration as applied, all at once.
+
+    Replaying the migrations makes a first start five times as long, and three times even when they
+    are squashed. A test holds the result equal to that of the migrations.
+    """
+    # The models as the last migrations leave them, built once rather than after each operation.
+    apps = executor.loader.project_state().apps
+    executor.recorder.ensure_schema()
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            if model._meta.managed and not model._meta.proxy:
+                editor.create_model(model)
+        # The search index is the only table that has no model.
+        import_module("dashboard.batches.migrations.0001_initial").create_search(apps, editor)
+        for app, name in sorted(executor.loader.disk_migrations):
+            executor.recorder.record_applied(app, name)
+    emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 
 def _refuse_newer(loader: MigrationLoader) -> None:

@@ -87,6 +87,7 @@ TASKS = [
         timers=["projects_resetmail.due_at"],
     ),
     Task("alert links", "dashboard.alerts.pruning.prune_next", every=3600),
+    Task("upgrade copies", "dashboard.runtime.backups.delete_expired", every=3600),
 ]
 
 

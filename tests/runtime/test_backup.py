@@ -1,11 +1,14 @@
+import os
 import shutil
 import sqlite3
 import stat
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
 
+from dashboard.runtime import backups
 from tests.support.installs import one_line
 from tests.support.load import Load, Visitor, stored_ids
 from tests.support.records import diverse
@@ -112,6 +115,21 @@ def test_an_upgrade_first_backs_the_old_database_up(idle):
     tables = "SELECT name FROM sqlite_master WHERE name = 'django_admin_log'"
     assert (sql(copy, tables), sql(idle.file, tables)) == ([], [("django_admin_log",)])
     assert sql(copy, "SELECT slug FROM projects_project") == [("default",)]
+
+
+def test_the_copy_from_before_an_upgrade_goes_after_a_week_and_backups_stay(settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    days_old = {
+        "before-upgrade-31.sqlite3": 7.1,
+        "before-upgrade-57.sqlite3": 6.9,
+        "before-upgrade-2026-mine.sqlite3": 30,
+        "dashboard.sqlite3": 30,
+    }
+    for name, days in days_old.items():
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (0, time.time() - days * 86_400))
+    backups.delete_expired()
+    assert set(days_old) - set(os.listdir(tmp_path)) == {"before-upgrade-31.sqlite3"}
 
 
 @pytest.mark.parametrize("app", ["batches", "added_later"])
