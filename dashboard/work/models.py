@@ -23,7 +23,7 @@ class Job(models.TextChoices):
 
 
 # The reasons to walk through a project's stored batches, the most urgent first.
-WALKS = (Job.REJUDGE, Job.RESCORE, Job.REINDEX, Job.UPGRADE)
+WALKS = (Job.REJUDGE, Job.RESCORE, Job.UPGRADE, Job.REINDEX)
 
 
 class Due(models.Model):
