@@ -1,4 +1,7 @@
-"""How soon today's server answers on a large database of release 1.0.0, and what it does next."""
+"""How soon today's server answers on a large database of each release, and what it does next.
+
+It uses PostgreSQL if TEST_DATABASE_URL names a server on this machine.
+"""
 
 import argparse
 import json
@@ -10,26 +13,35 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 from tests.benchmarks.measuring import median_ms, peak_mb, processor_seconds
 from tests.benchmarks.traffic import DAY, Tab, Traffic, post
-from tests.release.old_release import check_out, old_server
-from tests.support.server import Server, eventually
+from tests.release.old_release import COMMITS, check_out, old_server
+from tests.support.server import Server, eventually, parents
 
-DAYS = 365
-PAGES = ("", "batches/", "batches/?q=task77", "students/", "repeats/", "settings/status/")
+BATCHES_A_DAY = 2_740
+PAGES = ("", "batches/", "settings/status/")
 
 
-def fill(folder, batches):
-    """Have 1.0.0 store a year of batches, unless an earlier run has. Return how to get at them."""
+def one_day(start):
+    """Two thirds are prose. The rest are graded options, whose scores lie on the edges of bins."""
+    traffic = Traffic()
+    for number in range(BATCHES_A_DAY):
+        record = traffic.record(start + DAY * number / BATCHES_A_DAY)
+        options = {"phase_responses": traffic.rng.choices("ABCD", k=4), "expected": "A"}
+        yield record if number % 3 else record | options
+
+
+def fill(folder, release, batches):
+    """Have a release store the batches, unless an earlier run has. Return how to get at them."""
     note = folder / "filled.json"
     if note.exists():
         return json.loads(note.read_text())
-    with old_server(check_out(folder / "release"), folder) as old:
-        traffic, count = Traffic(answer_bytes=200), -(-batches // DAYS)
-        start = (time.time() // DAY - DAYS) * DAY
-        for body in traffic.bodies(traffic.record(start + DAY * n / count) for n in range(count)):
+    days = max(-(-batches // BATCHES_A_DAY), 2)
+    with old_server(check_out(folder / "release", release), folder, DAYS=str(days)) as old:
+        for body in Traffic().bodies(one_day((time.time() // DAY - days) * DAY)):
             post(old, body)
         time.sleep(3)  # For the alert rules to pass them.
     script = Path(__file__).with_name("upgrade_copies.py").read_text()
@@ -66,39 +78,59 @@ def copied_database(url):
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+def database_seconds(server):
+    """The processor time of PostgreSQL's processes so far, or 0 on SQLite."""
+    if not (url := server.environment["DATABASE_URL"]):
+        return 0
+    import psycopg
+
+    with psycopg.connect(url) as connection:
+        first = SimpleNamespace(pid=parents()[connection.info.backend_pid])
+    return processor_seconds(SimpleNamespace(process=first))
+
+
+def batches_left(server):
+    metrics = server.request("GET", "/metrics").data.decode()
+    return float(re.search(r'queue_length.*queue="upgrade"} (.*)', metrics)[1])
+
+
 def measure(server, watched_seconds):
-    started = time.monotonic()
+    before, started = database_seconds(server), time.monotonic()
     server.process = server.spawn("serve", "--port", str(server.port))
     eventually(server.answers, 3600)
-    taken, processor = time.monotonic() - started, processor_seconds(server)
-    print(*re.findall(r"^\S+ INFO .*", server.log, re.MULTILINE), sep="\n")
+    taken, own = time.monotonic() - started, processor_seconds(server)
+    theirs = database_seconds(server) - before
+    print(*re.findall(r"^\S+ INFO .*database.*", server.log, re.MULTILINE), sep="\n")
     print(f"{server.api('summary')['batches']:,} batches; first answer after {taken:.1f} s")
-    print(f"The server's own processor time: {processor:.1f} s; memory: {peak_mb(server):.0f} MB")
+    print(f"Processor time: {own:.1f} s, and {theirs:.1f} s of PostgreSQL's")
+    print(f"Memory: {peak_mb(server):.0f} MB")
 
-    tab, traffic = Tab(server), Traffic()
-    print("While the worker goes through the old batches:")
-    for page in PAGES:
-        print(
-            f"  /p/default/{page:20} {median_ms(lambda p=page: tab.get(f'/p/default/{p}')):6.0f} ms"
-        )
-    print(f"  {'Storing a record':31} {median_ms(lambda: post(server, traffic.record())):6.0f} ms")
+    tab, traffic = Tab(server), Traffic(seed=2)
+    alerts = {alert["id"] for alert in server.api("alerts?limit=1000")["results"]}
+    left, started = eventually(lambda: batches_left(server)), time.monotonic()
     time.sleep(watched_seconds)
-    print(f"Batches left, {time.monotonic() - started - taken:.0f} s after the first answer:")
-    metrics = server.request("GET", "/metrics").data.decode()
-    for queue, left in re.findall(r'queue_length.*queue="(reindex|upgrade)"} (.*)', metrics):
-        print(f"  {queue:12} {float(left):9,.0f}")
+    rate = (left - batches_left(server)) / (time.monotonic() - started)
+    new = {alert["id"] for alert in server.api("alerts?limit=1000")["results"]} - alerts
+    print(f"The worker compares {rate:.0f} old batches a second, with {len(new)} new alerts:")
+    for page in PAGES:
+        taken = median_ms(lambda page=page: tab.get(f"/p/default/{page}"), 5)
+        print(f"  /p/default/{page:20} {taken:6.0f} ms")
+    print(f"  {'Storing a record':31} {median_ms(lambda: post(server, traffic.record())):6.0f} ms")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batches", type=int, default=1_000_000)
-    parser.add_argument("--folder", type=Path, help="keep the filled database here, for reuse")
-    parser.add_argument("--watch", type=int, default=20, help="seconds to give the worker")
+    parser.add_argument("--release", choices=COMMITS, action="append", help="default: each")
+    parser.add_argument("--folder", type=Path, help="keep the filled databases here, for reuse")
+    parser.add_argument("--watch", type=int, default=5, help="seconds to give the worker")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = options.folder or Path(temporary)
-        with on_a_copy(folder, fill(folder, options.batches)) as server:
-            measure(server, options.watch)
+    for release in options.release or COMMITS:
+        print(f"From release {release}")
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = (options.folder or Path(temporary)) / release
+            with on_a_copy(folder, fill(folder, release, options.batches)) as server:
+                measure(server, options.watch)
 
 
 if __name__ == "__main__":

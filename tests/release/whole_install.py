@@ -1,4 +1,4 @@
-"""An install of release 1.0.0 with something of every kind in it, and a reader of all its rows."""
+"""An earlier release's install with something of every kind in it, and a reader of all its rows."""
 
 import json
 import sqlite3
@@ -14,18 +14,21 @@ RECORDS = [
     converged(id="old", timestamp=ago(days=400), difficulty="hard", domain="zoo"),
     unmeasured(id="failed"),
     {"id": "bare", "vendi_score": 2.5},
+    # Release 1.0 kept these grades as unknown fields.
+    {"id": "sum", "phase_responses": ["0.5", "1/2", "2"], "expected": "1/2", "run": "r", "step": 3},
+    {"id": "marks", "phase_responses": [{"response": text, "correct": False} for text in "78"]},
+    {"id": "graded-later", "phase_responses": ['{"a": 1}', '{"a": 2}']},
     *(collapsed(id=domain, domain=domain) for domain in ("handled", "muted", "resolved")),
 ]
-# Run by 1.0.0, which has no worker meanwhile. It prints the tokens that it makes.
+# Run by the old release, which has no worker meanwhile. It prints the tokens that it makes.
 FURNISH = """
 import json
 from dataclasses import asdict
 from dashboard.alerts import actions, delivery, engine, rules
 from dashboard.alerts.conditions import CONDITIONS
-from dashboard.batches import retention, search
+from dashboard.batches import search
 from dashboard.meaning import thresholds
 from dashboard.projects import tokens
-from dashboard.transfer import uploads
 
 project, other = Project.objects.get(), Project.objects.create(slug="other", name="Autre équipe")
 for name, role, where in [("ann", "owner", project), ("bo", "member", other)]:
@@ -47,18 +50,52 @@ for kind, target in [("slack", CHAT), ("email", "bo@example.com")]:
 
 thresholds.mark(Batch.objects.get(source_id="marked"), True)
 thresholds.apply(project, Domain.objects.get(name="zoo"), 0.9, with_prompt=True)
-retention.configure(other, 30, 90)
-uploads.receive(uploads.begin(project, "file.jsonl", len(DATA)), 0, DATA)
 print(json.dumps(made))
 """
+FURNISH_MORE = {
+    "1.0.0": """
+from dashboard.batches import retention
+from dashboard.transfer import uploads
+
+retention.configure(other, 30, 90)
+uploads.receive(uploads.begin(project, "file.jsonl", len(DATA)), 0, DATA)
+""",
+    "1.1.0": """
+from datetime import timedelta
+from django.utils import timezone
+from dashboard.batches.upkeep import retention
+from dashboard.repeats import intake
+from dashboard.transfer.browser import job, uploads
+
+retention.configure(other, 30, 90)
+upload = uploads.begin(project, [("file.jsonl", len(DATA))])
+uploads.receive(upload, 0, DATA)
+job.import_next()
+uploads.confirm(upload, is_quiet=True)
+intake.catch_up(project)
+Domain.objects.filter(name="zoo").update(marker="Verdict:")
+ann = User.objects.get(username="ann")
+ann.identities.create(issuer="https://id.example.com", subject="ann")
+later = timezone.now() + timedelta(days=7)
+project.invitations.create(email="cy@example.com", role="member", invited_by=ann, expires_at=later)
+Ruling.objects.create(project=project, digest="pair", is_same=True, day=later.date())
+""",
+}
 
 
-def furnish(old, receiver, chat):
-    """Fill a running 1.0.0 that has no worker. Return its tokens, and what its API then says."""
+def furnish(old, release, receiver, chat):
+    """Fill a running server that has no worker. Return its tokens, and what its API then says."""
     old.manage("add_channel", "webhook", receiver.url)
     old.api("batches", RECORDS)
+    if release != "1.0.0":
+        old.api("grades", {"source_id": "graded-later", "correct": [True, True]})
+    # The second record is rejected.
+    file = old.folder / "imported.jsonl"
+    file.write_text(f'{json.dumps(diverse(domain="imported"))}\n{{"vendi_score": -1}}\n')
+    assert json.loads(old.run("import", "--json", file).stdout)["created"] == 1
     data = json.dumps(diverse(id="uploaded")).encode()
-    script = f"DATA, PASSWORD, CHAT = {data!r}, {MEMBER_PASSWORD!r}, {chat.url!r}{FURNISH}"
+    script = f"DATA, PASSWORD, CHAT = {data!r}, {MEMBER_PASSWORD!r}, {chat.url!r}"
+    script += FURNISH + FURNISH_MORE[release]
     tokens = json.loads(old.manage("shell", "-v0", "-c", script))
     old.api("batches", collapsed(id="waiting", domain="waiting"))
     traced = spans.request([spans.call(spans.A, spans.B, domain="traced")])
