@@ -1,25 +1,19 @@
-"""Sending and reading batches."""
+"""Reading batches."""
 
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from django.http import Http404, HttpRequest
-from msgspec import UNSET
 
 from dashboard.api import paging
-from dashboard.api.http import JSON, Route
+from dashboard.api.http import Route
 from dashboard.api.openapi import filter_parameters
-from dashboard.api.receipts import STATUSES, Answered, read_items, results_of
 from dashboard.api.schema import Answer, VerdictName, about, among, object_of
 from dashboard.batches import canonical, lookup, models
-from dashboard.batches.records import PHASE_FIELDS, RECORD_FIELDS, TASK_FIELDS, Phase, RunRecord
-from dashboard.batches.store import Outcome
+from dashboard.batches.records import PHASE_FIELDS, Phase
 from dashboard.common.links import absolute_url
 from dashboard.common.parameters import one
-from dashboard.common.values import storable
-from dashboard.ingest import pipeline
-from dashboard.ingest.items import in_parts
 from dashboard.projects.models import Project
 from dashboard.stats import listing, sorting
 from dashboard.stats.filters import Filters
@@ -68,7 +62,6 @@ class BatchPage(Answer):
     next: str | None
 
 
-RECORD = object_of(RunRecord, RECORD_FIELDS | TASK_FIELDS)
 PHASE = object_of(
     Phase,
     PHASE_FIELDS,
@@ -87,29 +80,7 @@ class WholeBatch(Batch):
     idea_of: list[int | None] | None
 
 
-class Receipt(Answered, kw_only=True):
-    created: int
-    duplicates: int
-    skipped: int
-
-
 AnyBatch = TypeVar("AnyBatch", bound=Batch)
-
-
-def send(request: HttpRequest, project: Project) -> Receipt:
-    """Store run records. The answer comes once they are on disk.
-
-    Takes objects and arrays, one or several in a row, or JSON Lines; plain or gzip.
-    """
-    items = read_items(request)
-    key = storable(request.headers.get("Idempotency-Key", "").strip())
-    outcomes: list[Outcome] = []
-    for part in in_parts(items):
-        for index, item in enumerate(part, len(outcomes)) if key else ():
-            item.place = f"request {key} {index}"
-        outcomes += pipeline.ingest(project, part)
-    results = results_of(request, project, outcomes)
-    return Receipt(error=UNSET, results=results, **pipeline.tally(outcomes)).explained("record")
 
 
 def search(request: HttpRequest, project: Project) -> BatchPage:
@@ -172,15 +143,6 @@ def _described(kind: type[AnyBatch], batch: models.Batch, pages: str, **given: A
 ROUTES = [
     Route(
         "GET", "/api/v1/batches", search, query=filter_parameters(sorts=True) | paging.PARAMETERS
-    ),
-    Route(
-        "POST",
-        "/api/v1/batches",
-        send,
-        scope="ingest",
-        headers={"Idempotency-Key": Annotated[str, about("Makes a retry safe without ids.")]},
-        body={JSON: RECORD | list[RECORD]},  # type: ignore[valid-type]
-        statuses=STATUSES,
     ),
     Route("GET", "/api/v1/batches/{id}", show),
 ]

@@ -1,4 +1,4 @@
-"""Prometheus metrics of the token's project. All come from the database, so any process will do."""
+"""The health check and Prometheus metrics. All come from the database, so any process will do."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
 
 from dashboard.alerts.queries import failed_delivery_count, open_alert_count
-from dashboard.api.http import Route
+from dashboard.api.http import JSON, Route, json_response
+from dashboard.api.schema import Answer
 from dashboard.batches.rollups import BIN_EDGES, SCALE
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
@@ -24,6 +27,18 @@ _EDGES = (*map(str, BIN_EDGES), "+Inf")
 
 # The end of the name, the labels besides the project, and the value.
 Sample = tuple[str, dict[str, str], float]
+
+
+class Health(Answer):
+    status: str
+
+
+@csrf_exempt
+@never_cache
+def healthz(request: HttpRequest) -> HttpResponse:
+    """Check that the database answers."""
+    Project.objects.exists()
+    return json_response(Health(status="ok"))
 
 
 def metrics(request: HttpRequest, project: Project) -> HttpResponse:
@@ -118,4 +133,7 @@ def _distribution(domains: dict[str, Totals]) -> Iterator[Sample]:
         yield "_sum", {"domain": domain}, found.count("vendi_sum") / SCALE
 
 
-ROUTES = [Route("GET", "/metrics", metrics, content={"text/plain": str})]
+ROUTES = [
+    Route("GET", "/healthz", healthz, scope="", content={JSON: Health}),
+    Route("GET", "/metrics", metrics, content={"text/plain": str}),
+]

@@ -9,12 +9,11 @@ from dashboard.api import (
     batches,
     context,
     export,
-    grades,
-    health,
     metrics,
     openapi,
     plans,
     repeats,
+    sending,
     sizing,
     stats,
     steps,
@@ -25,8 +24,8 @@ from dashboard.api.http import json_response, url_patterns
 from dashboard.common.links import base_url
 
 MODULES = [
-    *(batches, grades, trends, stats, sizing, plans, context, steps, repeats),
-    *(alerts, export, traces, health, metrics),
+    *(batches, sending, trends, stats, sizing, plans, context, steps, repeats),
+    *(alerts, export, traces, metrics),
 ]
 ROUTES = [route for module in MODULES for route in module.ROUTES]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from dashboard.batches import facts, lookup, rework
 from dashboard.batches.models import Batch, Grade
-from dashboard.batches.store import Outcome, Status
+from dashboard.batches.outcomes import Outcome, Status
 from dashboard.common.db import chunked
 from dashboard.common.errors import BadValue, Code
 from dashboard.projects.models import Project

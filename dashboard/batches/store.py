@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 from copy import copy
-from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 
 from django.db.models import Q
 
 from dashboard.batches import facts, labels, lookup, older_ids, queueing, rollups, search, setup
 from dashboard.batches.drafts import Draft
-from dashboard.batches.identity import Arrival
 from dashboard.batches.models import CALL_FIELDS, Batch, Content, Domain, Pruned
-from dashboard.batches.records import OnConflict
+from dashboard.batches.outcomes import Known, Outcome, Stored
 from dashboard.batches.signals import texts_removed
 from dashboard.batches.upkeep import scrubbing, steps
 from dashboard.common.db import chunked, insert_models, placeholders, query
@@ -37,37 +34,6 @@ REVISABLE = (
 )
 
 
-class Status(StrEnum):
-    CREATED = "created"
-    DUPLICATE = "duplicate"
-    SKIPPED = "skipped"
-    # Of a late grade.
-    UPDATED = "updated"
-    REJECTED = "rejected"
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    status: Status
-    uid: str = ""
-    verdict: str = ""
-    # Why a record was skipped or rejected.
-    reason: str = ""
-    field: str | None = None
-    code: Code | None = None
-
-    @classmethod
-    def rejected(cls, error: BadValue) -> "Outcome":
-        return cls(Status.REJECTED, reason=str(error), field=error.field, code=error.code)
-
-
-@dataclass(frozen=True, slots=True)
-class _Stored:
-    digest: int
-    is_stand_in: bool
-    verdict: str
-
-
 def save(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
     """Store what is new among the drafts, all or nothing, and say what became of each."""
     if not drafts:
@@ -79,22 +45,6 @@ def save(project: Project, drafts: Sequence[Draft]) -> list[Outcome]:
         outcomes = [o for part in chunked(drafts, STEP) for o in _save(project, part, changes)]
         changes.write(project.pk)
         _note_exports(project, drafts)
-    return outcomes
-
-
-def dry_run(project: Project, arrivals: Sequence[Arrival]) -> list[Outcome]:
-    """Say what would become of each record, without scoring or writing anything."""
-    return [outcome for outcome, _ in _decide_all(project, arrivals)]
-
-
-def find_duplicates(project: Project, arrivals: Sequence[Arrival]) -> list[Outcome | None]:
-    """Return the outcome of each record that needs no write, such as a duplicate, else None."""
-    outcomes, written = [], set()
-    for each, (outcome, is_written) in zip(arrivals, _decide_all(project, arrivals), strict=True):
-        if is_written:
-            written.add(each.uid)
-        # What follows a write of the same batch depends on that write, so it is left to `save`.
-        outcomes.append(None if each.uid in written else outcome)
     return outcomes
 
 
@@ -153,7 +103,9 @@ def delete(project: Project, batch_ids: Collection[int], *, keep_totals: bool = 
             changes = rollups.Changes()
             changes.subtract(batches)
             if keep_totals:
-                changes.add(map(_without_queued_meaning, batches))
+                for batch in batches:
+                    _give_up_meaning(batch)
+                changes.add(batches)
                 insert_models(
                     [Pruned(project=project, uid=b.uid) for b in batches if not b.has_own_time]
                 )
@@ -178,18 +130,17 @@ def drop_texts(project: Project, batch_ids: Collection[int]) -> None:
 
 
 def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -> list[Outcome]:
-    uids = [draft.batch.uid for draft in drafts]
-    stored, pruned = _find(project, uids), _find_pruned(project, uids)
-    existing = set(stored)
+    known = Known(project, [draft.batch.uid for draft in drafts])
+    existing = set(known.stored)
     domains = _find_domains(project, {draft.arrival.record.domain for draft in drafts})
     outcomes = []
     writes: dict[str, Batch] = {}
     for draft in drafts:
         batch, domain = draft.batch, draft.arrival.record.domain
-        known = stored.get(batch.uid)
-        outcome, is_written = _decide(project, draft.arrival, known, pruned, batch.verdict)
+        outcome, is_written = known.decide(draft.arrival, batch.verdict)
         if is_written:
-            if known and not batch.has_own_time and (known.is_stand_in or batch.import_id):
+            old = known.stored.get(batch.uid)
+            if old and not batch.has_own_time and (old.is_stand_in or batch.import_id):
                 batch.timestamp = _time_of(project, batch.uid, writes)
             try:
                 batch.domain_id = domains.get(domain) or _new_domain(project, domain)
@@ -197,95 +148,18 @@ def _save(project: Project, drafts: Sequence[Draft], changes: rollups.Changes) -
                 outcomes.append(Outcome.rejected(error))
                 continue
             batch.project_id, domains[domain] = project.pk, batch.domain_id
-            stored[batch.uid] = _Stored(batch.digest, batch.is_stand_in, batch.verdict)
+            known.stored[batch.uid] = Stored(batch.digest, batch.is_stand_in, batch.verdict)
             writes[batch.uid] = batch
         outcomes.append(outcome)
     batches = list(writes.values())
     with_texts = _withhold_old_texts(project, batches)
     _insert_rows([batch for batch in batches if batch.uid not in existing])
     _replace_rows(project, {uid: writes[uid] for uid in existing & writes.keys()}, changes)
-    insert_models([_content_of(batch) for batch in with_texts])
+    insert_models([batch.content for batch in with_texts])
     labels.add(project.pk, batches)
     _queue(project, batches, with_texts, existing)
     changes.add(batches)
     return outcomes
-
-
-def _decide_all(project: Project, arrivals: Sequence[Arrival]) -> list[tuple[Outcome, bool]]:
-    stored = _find(project, [each.uid for each in arrivals])
-    _adopt_scored_identities(project, arrivals, stored)
-    pruned, decisions = _find_pruned(project, [each.uid for each in arrivals]), []
-    for each in arrivals:
-        outcome, is_written = _decide(project, each, stored.get(each.uid), pruned, verdict="")
-        if is_written:
-            stored[each.uid] = _Stored(each.digest, each.is_stand_in, "")
-        decisions.append((outcome, is_written))
-    return decisions
-
-
-def _decide(
-    project: Project,
-    arrival: Arrival,
-    stored: _Stored | None,
-    pruned: Collection[str],
-    verdict: str,
-) -> tuple[Outcome, bool]:
-    """Return a record's outcome, and whether it is to be written, with this verdict."""
-    uid = arrival.uid
-    is_too_old = uid in pruned or project.is_pruned(arrival.record.timestamp or arrival.time)
-    if stored is None:
-        if is_too_old:
-            reason = f"batches before {project.pruned_before:%Y-%m-%d} have been pruned"
-            return Outcome(Status.SKIPPED, reason=reason), False
-        return Outcome(Status.CREATED, uid, verdict), True
-    if stored.digest != arrival.digest and not arrival.is_stand_in:
-        if stored.is_stand_in or arrival.on_conflict is OnConflict.REPLACE:
-            if not is_too_old:
-                return Outcome(Status.DUPLICATE, uid, verdict), True
-        elif arrival.on_conflict is OnConflict.REJECT:
-            conflict = "conflict: a batch with this id and other content is already stored"
-            return Outcome.rejected(BadValue("id", conflict, Code.CONFLICT)), False
-    return Outcome(Status.DUPLICATE, uid, stored.verdict), False
-
-
-def _adopt_scored_identities(
-    project: Project, arrivals: Sequence[Arrival], stored: dict[str, _Stored]
-) -> None:
-    """Give a record that looks new, or in conflict, its scored identity if that is known."""
-    digests = {each.uid: each.digest for each in reversed(arrivals)}
-    digests |= {uid: known.digest for uid, known in stored.items()}
-    until = older_ids.newest_export(arrivals, project.scored_ids_until)
-    doubtful = [
-        each
-        for each in arrivals
-        if (digests[each.uid] != each.digest and each.on_conflict is OnConflict.REJECT)
-        or (each.uid not in stored and older_ids.may_have_scored_id(each.record, until))
-    ]
-    if not doubtful:
-        return
-    scored = list(older_ids.identify(doubtful))
-    uids = [other.uid for _, other in scored if other.uid not in stored]
-    stored |= _find(project, uids)
-    known = {*digests, *stored, *_find_pruned(project, uids)}
-    for each, other in scored:
-        if other.digest == digests.get(each.uid) if other.uid == each.uid else other.uid in known:
-            each.uid, each.digest = other.uid, other.digest
-
-
-def _find(project: Project, uids: Sequence[str]) -> dict[str, _Stored]:
-    # The project is checked here, or a planner might walk its whole index instead of this one.
-    sql = "SELECT project_id, uid, digest, is_stand_in, verdict FROM batches_batch WHERE uid IN "
-    rows = (
-        row for part in chunked(uids, STEP) for row in query(sql + placeholders(len(part)), part)
-    )
-    return {row[1]: _Stored(*row[2:]) for row in rows if row[0] == project.pk}
-
-
-def _find_pruned(project: Project, uids: Sequence[str]) -> Collection[str]:
-    if project.pruned_before is None:
-        return ()
-    found = Pruned.objects.filter(project=project).values_list("uid", flat=True)
-    return {uid for part in chunked(uids, STEP) for uid in found.filter(uid__in=part)}
 
 
 def _note_exports(project: Project, drafts: Sequence[Draft]) -> None:
@@ -315,7 +189,7 @@ def _new_domain(project: Project, name: str) -> int:
 def _insert_rows(batches: Sequence[Batch]) -> None:
     ids = dict(insert_models(batches, "RETURNING uid, id"))
     for batch in batches:
-        batch.pk = ids[batch.uid]
+        batch.pk = batch.content.batch_id = ids[batch.uid]
 
 
 def _replace_rows(project: Project, newer: dict[str, Batch], changes: rollups.Changes) -> None:
@@ -329,7 +203,8 @@ def _replace_rows(project: Project, newer: dict[str, Batch], changes: rollups.Ch
     changes.subtract(older)
     for old in older:
         batch = newer[old.uid]
-        batch.pk, batch.received_at, batch.import_id = old.pk, old.received_at, old.import_id
+        batch.pk = batch.content.batch_id = old.pk
+        batch.received_at, batch.import_id = old.received_at, old.import_id
         batch.save(force_update=True)
 
 
@@ -343,11 +218,6 @@ def _withhold_old_texts(project: Project, batches: Sequence[Batch]) -> list[Batc
             batch.excerpt = ""
             _do_without_texts(batch)
     return kept
-
-
-def _content_of(batch: Batch) -> Content:
-    batch.content.batch_id = batch.pk
-    return batch.content
 
 
 def _queue(
@@ -394,8 +264,3 @@ def _give_up_meaning(batch: Batch) -> None:
 def _do_without_texts(batch: Batch) -> None:
     _give_up_meaning(batch)
     batch.setup = setup.without_blocks(batch.setup)
-
-
-def _without_queued_meaning(batch: Batch) -> Batch:
-    _give_up_meaning(batch)
-    return batch

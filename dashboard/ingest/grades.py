@@ -7,7 +7,7 @@ from typing import Any
 from dashboard.batches import identity, late_grades
 from dashboard.batches.field_values import read_expected, read_id, read_reward
 from dashboard.batches.late_grades import LateGrade
-from dashboard.batches.store import Outcome
+from dashboard.batches.outcomes import Outcome
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import is_absent, read_boolean, read_label, shown

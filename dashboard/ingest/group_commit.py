@@ -12,7 +12,7 @@ from django.db import Error, close_old_connections, connection
 from dashboard.batches import store
 from dashboard.batches.drafts import draft_all
 from dashboard.batches.identity import Arrival
-from dashboard.batches.store import Outcome
+from dashboard.batches.outcomes import Outcome, predict
 from dashboard.common.db import release_connection
 from dashboard.ingest.overlapping_requests import after_earlier_requests
 from dashboard.projects.models import Project
@@ -41,10 +41,10 @@ def save(project: Project, arrivals: Arrivals) -> list[Outcome]:
 
 def _save_new(project: Project, arrivals: Arrivals) -> list[Outcome]:
     """Find the duplicates first, so that only what is new is scored and compared."""
-    found = store.find_duplicates(project, arrivals)
-    new = [each for each, outcome in zip(arrivals, found, strict=True) if outcome is None]
+    found = predict(project, arrivals)
+    new = [each for each, (_, is_written) in zip(arrivals, found, strict=True) if is_written]
     saved = iter(store.save(project, draft_all(project, new)))
-    return [outcome or next(saved) for outcome in found]
+    return [next(saved) if is_written else outcome for outcome, is_written in found]
 
 
 class _Line:

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from dashboard.batches import search, store
+from dashboard.batches import search
 from dashboard.batches.identity import identify
+from dashboard.batches.outcomes import Outcome, Status, predict
 from dashboard.batches.records import LIVE, OnConflict, Origin, RunRecord
-from dashboard.batches.store import Outcome, Status
 from dashboard.common.errors import BadValue
 from dashboard.ingest import group_commit, shapes
 from dashboard.ingest.items import Item
@@ -42,7 +42,7 @@ def dry_run(project: Project, items: Sequence[Item]) -> list[Outcome]:
     """Return the outcomes that `ingest` would give for a few items, and store nothing."""
     now, entries = timezone.now(), [_read(item, LIVE) for item in items]
     arrivals = [identify(entry, now) for entry in entries if isinstance(entry, RunRecord)]
-    outcomes = iter(store.dry_run(project, arrivals))
+    outcomes = (outcome for outcome, _ in predict(project, arrivals))
     return [entry if isinstance(entry, Outcome) else next(outcomes) for entry in entries]
 
 

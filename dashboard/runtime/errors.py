@@ -1,10 +1,20 @@
 """Failures that no view handles: JSON for programs, a plain page for people."""
 
+import logging
+
 from django.core.exceptions import DisallowedHost
+from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.log import log_response
 
 from dashboard.api.http import ErrorForm, is_api, json_failure
+from dashboard.common.db import UNAVAILABLE
+from dashboard.common.errors import Busy
+from dashboard.common.logs import describe
+
+logger = logging.getLogger(__name__)
 
 
 def failure(request: HttpRequest, status: int, title: str, advice: str) -> HttpResponse:
@@ -46,3 +56,22 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     advice = "The server's log says where. Stored batches are safe."
     return failure(request, 500, "Something went wrong on the server", advice)
+
+
+class OutageMiddleware(MiddlewareMixin):
+    """Answers 503 while the database is busy, full or lost, so that senders try again."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Busy):
+            title, cause, advice = "The server is busy", str(error), f"{error}."
+        elif isinstance(error, UNAVAILABLE):
+            connection.close()
+            title, cause = "The database is unavailable", describe(error)
+            advice = "It is busy, full or out of reach."
+        else:
+            return None
+        response = failure(request, 503, title, f"{advice} Try again in a moment.")
+        response["Retry-After"] = "2"
+        # Logged this way, Django adds no second line for the 503.
+        log_response("%s for %s: %s", title, request.path, cause, response=response, logger=logger)
+        return response

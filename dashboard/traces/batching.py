@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db.models import F, Min
 
 from dashboard.batches import store
-from dashboard.batches.store import Status
+from dashboard.batches.outcomes import Status
 from dashboard.common.db import UNAVAILABLE, chunked, insert_rows
 from dashboard.common.limits import TRACES_A_BATCH
 from dashboard.projects.models import Project

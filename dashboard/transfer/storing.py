@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Self
 
+from dashboard.batches.outcomes import Outcome, Status
 from dashboard.batches.records import Origin
-from dashboard.batches.store import Outcome, Status
 from dashboard.ingest import pipeline
 from dashboard.projects.models import Project
 from dashboard.transfer.choices import NEW

@@ -87,7 +87,7 @@ def test_a_form_that_failed_can_be_sent_again(owner, project, monkeypatch):
     filled = form(owner, **TOKEN)
     with monkeypatch.context() as patch:
         patch.setattr(tokens, "issue", full_disk)
-        patch.setattr("dashboard.runtime.middleware.connection", type("Kept", (), {"close": list}))
+        patch.setattr("dashboard.runtime.errors.connection", type("Kept", (), {"close": list}))
         assert owner.post(f"{SETTINGS}tokens/", filled).status_code == 503
     assert owner.post(f"{SETTINGS}tokens/", filled).status_code == 200
     assert project.tokens.count() == 1

@@ -19,8 +19,8 @@ from dashboard.batches import canonical
 from dashboard.batches.drafts import draft, excerpt_of
 from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch
+from dashboard.batches.outcomes import Status
 from dashboard.batches.records import RunRecord
-from dashboard.batches.store import Status
 from dashboard.common.db import chunked
 from dashboard.common.errors import BadValue
 from dashboard.common.values import is_absent

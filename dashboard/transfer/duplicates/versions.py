@@ -12,7 +12,7 @@ from pathlib import PurePath
 from django.db.models import QuerySet
 
 from dashboard.batches import identity, lookup, store
-from dashboard.batches.store import Outcome
+from dashboard.batches.outcomes import Outcome
 from dashboard.common.db import insert_rows
 from dashboard.common.errors import Code
 from dashboard.common.limits import LABEL_CHARACTERS

@@ -1,18 +1,21 @@
-"""What the routes that take many records share: reading them, and answering for each."""
+"""Sending records and late grades, with an answer for each."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Self
+from typing import Annotated, Any, Self, TypedDict
 
 from django.http import HttpRequest
 from msgspec import UNSET, UnsetType
 
-from dashboard.api.http import read_body
-from dashboard.api.schema import Answer, VerdictName
-from dashboard.batches.store import Outcome, Status
+from dashboard.api.http import JSON, Route, read_body
+from dashboard.api.schema import Answer, VerdictName, about, object_of
+from dashboard.batches.outcomes import Outcome, Status
+from dashboard.batches.records import RECORD_FIELDS, TASK_FIELDS, RunRecord
 from dashboard.common import limits
 from dashboard.common.errors import Code, TooLarge, Unreadable
 from dashboard.common.links import absolute_url
+from dashboard.common.values import storable
+from dashboard.ingest import grades, pipeline
 from dashboard.ingest.decoding import text_of
 from dashboard.ingest.items import Item, Malformed, Oversized, in_parts
 from dashboard.ingest.json_values import read_json
@@ -55,7 +58,57 @@ class Answered(Answer, kw_only=True):
         return self
 
 
-def read_items(request: HttpRequest) -> Iterator[Item]:
+class Receipt(Answered, kw_only=True):
+    created: int
+    duplicates: int
+    skipped: int
+
+
+class GradesReceipt(Answered, kw_only=True):
+    updated: int
+
+
+RECORD = object_of(RunRecord, RECORD_FIELDS | TASK_FIELDS)
+
+
+class LateGrade(TypedDict, total=False):
+    """Names a batch by `id` or `source_id`. In a list, null leaves a response alone."""
+
+    id: Annotated[str, about("The dashboard's id of the batch.")]
+    source_id: Annotated[str | int, about("The id that the batch was sent with.")]
+    correct: list[bool | None]
+    reward: list[float | None]
+    expected: Annotated[Any, about("The right answer, or a list of right answers.")]
+
+
+def send_records(request: HttpRequest, project: Project) -> Receipt:
+    """Store run records. The answer comes once they are on disk.
+
+    Takes objects and arrays, one or several in a row, or JSON Lines; plain or gzip.
+    """
+    key = storable(request.META.get("HTTP_IDEMPOTENCY_KEY", "").strip())
+    outcomes: list[Outcome] = []
+    for part in in_parts(_read_items(request)):
+        for index, item in enumerate(part, len(outcomes)) if key else ():
+            item.place = f"request {key} {index}"
+        outcomes += pipeline.ingest(project, part)
+    results = _results(request, project, outcomes)
+    return Receipt(error=UNSET, results=results, **pipeline.tally(outcomes)).explained("record")
+
+
+def send_grades(request: HttpRequest, project: Project) -> GradesReceipt:
+    """Grade stored batches. A later grade replaces an earlier one."""
+    parts = in_parts(_read_items(request))
+    outcomes = [outcome for part in parts for outcome in grades.ingest(project, part)]
+    updated = sum(outcome.status is Status.UPDATED for outcome in outcomes)
+    results = _results(request, project, outcomes)
+    receipt = GradesReceipt(
+        error=UNSET, updated=updated, rejected=len(results) - updated, results=results
+    )
+    return receipt.explained("grade")
+
+
+def _read_items(request: HttpRequest) -> Iterator[Item]:
     """Check the whole body first. One of several parts is parsed again, so as not to hold all."""
     body = read_body(request)
     items = read_json(text_of(body))
@@ -83,7 +136,7 @@ def _check(body: bytes, items: Iterable[Item]) -> int:
     return count
 
 
-def results_of(request: HttpRequest, project: Project, outcomes: Sequence[Outcome]) -> list[Result]:
+def _results(request: HttpRequest, project: Project, outcomes: Sequence[Outcome]) -> list[Result]:
     pages = absolute_url("activity", project.slug, request=request)
     return [_result(index, outcome, pages) for index, outcome in enumerate(outcomes)]
 
@@ -95,3 +148,24 @@ def _result(index: int, outcome: Outcome, pages: str) -> Result:
     if outcome.status is Status.SKIPPED:
         return Result(index, outcome.status, reason=outcome.reason)
     return Result(index, outcome.status, outcome.uid, outcome.verdict, f"{pages}{outcome.uid}/")
+
+
+ROUTES = [
+    Route(
+        "POST",
+        "/api/v1/batches",
+        send_records,
+        scope="ingest",
+        headers={"Idempotency-Key": Annotated[str, about("Makes a retry safe without ids.")]},
+        body={JSON: RECORD | list[RECORD]},  # type: ignore[valid-type]
+        statuses=STATUSES,
+    ),
+    Route(
+        "POST",
+        "/api/v1/grades",
+        send_grades,
+        scope="ingest",
+        body={JSON: LateGrade | list[LateGrade]},
+        statuses=STATUSES,
+    ),
+]
