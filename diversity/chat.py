@@ -9,7 +9,7 @@ import re
 import time
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from diversity.common.http import Endpoint, Reply, Unreachable
@@ -48,6 +48,7 @@ class Student:
     """How one student is asked. What is None is left to the server.
 
     `avoid_cache` makes each request unlike any other, with no change to what the model reads.
+    `max_tokens` takes the place of the ChatModel's.
     """
 
     model: str
@@ -55,6 +56,7 @@ class Student:
     system_prompt: str | None = None
     top_p: float | None = None
     avoid_cache: bool = False
+    max_tokens: int | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, str) or not self.model.strip():
@@ -67,6 +69,7 @@ class Student:
             raise ValueError(f"top_p must be a number from 0 to 1, not {top_p!r}")
         if not isinstance(self.system_prompt, str | None):
             raise ValueError("system_prompt must be text")
+        _check_max_tokens(self.max_tokens)
 
 
 class ChatModel:
@@ -92,8 +95,7 @@ class ChatModel:
             raise ValueError(f"timeout must be above 0 and at most 86400 seconds, not {timeout}")
         if retries < 0:
             raise ValueError(f"retries must be 0 or more, not {retries}")
-        if max_tokens is not None and max_tokens < 1:
-            raise ValueError(f"max_tokens must be at least 1, not {max_tokens}")
+        _check_max_tokens(max_tokens)
         key = os.environ.get("OPENAI_API_KEY" if api_key_env is None else api_key_env)
         self._withholds_key = bool(key) and api_key_env is None and not is_for_openai_key(base_url)
         self._endpoint = Endpoint(
@@ -119,11 +121,13 @@ class ChatModel:
 
     def ask(self, student: Student, prompt: str, seed: int | None = None) -> str:
         """Ask any student, also one that this model was not given."""
+        student = replace(student, max_tokens=student.max_tokens or self._max_tokens)
         note_settings(
             model=student.model,
             temperature=student.temperature,
             top_p=student.top_p,
             system_prompt=student.system_prompt or None,
+            max_tokens=student.max_tokens,
         )
         while True:
             request = self._request(student, prompt, seed)
@@ -157,7 +161,7 @@ class ChatModel:
             "top_p": student.top_p,
             # A gateway's cache knows a request by its fields, and no model reads this one.
             "user": uuid.uuid4().hex if student.avoid_cache else None,
-            self._limit_fields.get(student.model, "max_tokens"): self._max_tokens,
+            self._limit_fields.get(student.model, "max_tokens"): student.max_tokens,
         }
         return {key: value for key, value in request.items() if value is not None}
 
@@ -207,6 +211,11 @@ class ChatModel:
         if self._withholds_key and reply.status in (401, 403):
             cause += f" ({_KEY_WITHHELD})"
         return ChatError(cause, self._endpoint.reason_in(reply))
+
+
+def _check_max_tokens(max_tokens: int | None) -> None:
+    if max_tokens is not None and max_tokens < 1:
+        raise ValueError(f"max_tokens must be at least 1, not {max_tokens}")
 
 
 def _may_pass(reply: Reply) -> bool:

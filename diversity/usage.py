@@ -32,6 +32,7 @@ def note_settings(
     temperature: float | None = None,
     top_p: float | None = None,
     system_prompt: str | None = None,
+    max_tokens: int | None = None,
     response_id: str | None = None,
     cached: bool | None = None,
 ) -> None:
@@ -40,7 +41,8 @@ def note_settings(
     `response_id` is the provider's id of its answer, and `cached` says that a cache gave it.
     """
     settings = {"temperature": temperature, "top_p": top_p, "system_prompt": system_prompt}
-    given = settings | {"model": model, "response_id": response_id, "cached": cached}
+    settings |= {"model": model, "max_tokens": max_tokens}
+    given = settings | {"response_id": response_id, "cached": cached}
     _of_this_phase.get({}).update({k: plain(v) for k, v in given.items() if v is not None})
 
 

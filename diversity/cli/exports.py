@@ -19,7 +19,10 @@ from diversity.vendi import DEFAULT_THRESHOLD
 RETRY_OF = "retry_of"
 _ONLY_IN_RECORDS = frozenset({"dashboard_id", "phase_responses", "vendi_score"})
 # Given on a batch, these hold for each of its responses.
-_OF_A_CALL = ("model", "temperature", "top_p", "system_prompt", "seed", "context_blocks")
+_OF_A_CALL = (
+    *("model", "temperature", "top_p", "system_prompt", "max_tokens"),
+    *("seed", "context_blocks"),
+)
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,10 @@ def _call(phase: Record, blocks: Record, task: str, mode: str, model: str | None
     if not (model := word(phase, "model") or model):
         raise ValueError("its model was not recorded; give --model")
     temperature, top_p = read_number(phase, "temperature"), read_number(phase, "top_p")
-    student = Student(model, temperature, phase.get("system_prompt"), top_p)
+    # Some harnesses write 0 or -1 for no limit.
+    limit = phase.get("max_tokens")
+    limit = limit if isinstance(limit, int) and limit > 0 else None
+    student = Student(model, temperature, phase.get("system_prompt"), top_p, max_tokens=limit)
     return Call(name, student, _seed(phase), blocks, prompt)
 
 

@@ -152,6 +152,9 @@ def _with_settings(call: Call, position: int, arguments: argparse.Namespace) -> 
     settings = given_settings(arguments)
     if models := arguments.model:
         settings["model"] = models[position % len(models)]
+    # Where no limit was recorded, the option is the one that the batch had, and both sides get it.
+    if arguments.max_tokens and call.student.max_tokens:
+        settings["max_tokens"] = arguments.max_tokens
     seed = call.seed if arguments.seed is None else arguments.seed + position
     return replace(call, student=replace(call.student, **settings), seed=seed)
 

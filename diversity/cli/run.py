@@ -42,8 +42,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Put each task to several students, score their answers and report them. "
         "An export's batches are asked as they were. Where --drop, --pin, --mode, --drop-rate, "
-        "--model, --temperature, --top-p, --system-prompt, --seed or --no-cache changes them, "
-        "each runs both unchanged and changed, and the two are compared."
+        "--model, --temperature, --top-p, --system-prompt, --max-tokens, --seed or --no-cache "
+        "changes them, each runs both unchanged and changed, and the two are compared."
     )
     parser.set_defaults(command=_run)
     add = parser.add_argument

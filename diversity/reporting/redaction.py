@@ -19,7 +19,7 @@ _FIELDS = frozenset(
     | {"phase_responses", "prompt", "system_prompt", "context_blocks", "expected", "trace_id"}
     | {"response", "reasoning", "answer", "error", "correct", "reward", "usage"}
     | {"seed", "latency_ms", "temperature", "top_p", "outcome", "score_delta", "success"}
-    | {"unseen_blocks", "response_id", "cached", READ_FROM_CALL}
+    | {"unseen_blocks", "response_id", "cached", "max_tokens", READ_FROM_CALL}
 )
 # A final answer is often a number, and is no less private for that.
 _ANSWERS = ("answer", "expected")

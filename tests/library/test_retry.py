@@ -140,6 +140,19 @@ def test_a_change_that_only_redraws_the_answers_does_not_look_like_a_cure(cli, c
     assert 0.25 < changed / len(picked) < 0.75
 
 
+def test_the_limit_of_tokens_is_recorded_and_repeated(cli, chat, retry, tmp_path):
+    cli(f"run t.json --endpoint {chat.url} --model m --max-tokens 40 --output out", t_json=["Why?"])
+    records = written(tmp_path)
+    chat.requests.clear()
+    assert [request["max_tokens"] for request in retry("", records)[2]] == [40] * 4
+
+
+@pytest.mark.parametrize(("recorded", "limits"), [(40, [40, 40, 90, 90]), (-1, [90, 90])])
+def test_a_new_limit_of_tokens_is_a_change_only_where_one_was_recorded(retry, recorded, limits):
+    requests = retry("--max-tokens 90", [batch(max_tokens=recorded)])[2]
+    assert [request["max_tokens"] for request in requests] == limits
+
+
 def test_a_csv_export_may_have_been_through_a_spreadsheet(retry):
     phases = json.dumps([{"response": "x", "model": "m", "seed": "7"}]).replace('"', '""')
     text = f'Prompt;Dashboard_ID;Phase_Responses\r\n"\'=1+1\r\nWhy?";d;"{phases}"\r\n  \r\n'
