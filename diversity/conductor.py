@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, get_args
 
@@ -10,7 +10,7 @@ from diversity.harness.batch import DEFAULT_STUDENTS, BatchRunner, RecordSink, T
 from diversity.harness.decision_log import DecisionLog
 from diversity.harness.phases import ReasonFn
 from diversity.harness.pool import run_each
-from diversity.harness.sampler import Sampler, check_settings
+from diversity.harness.sampler import Sampler, check_concurrency
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
 
@@ -61,7 +61,7 @@ def run_tasks(
         raise ValueError(f"mode must be one of {', '.join(get_args(Mode))}, not {mode!r}")
     if isinstance(tasks, str):
         raise TypeError("tasks must be a list of tasks, not one string")
-    check_settings(diversity_threshold, max_concurrency=max_concurrency)
+    check_concurrency(max_concurrency)
     runner = BatchRunner(
         call_model=call_model,
         students=students,
@@ -82,7 +82,8 @@ def has_collapsed(record: dict[str, Any]) -> bool:
 
 
 def run_in_mode(runner: BatchRunner, task: Task, mode: Mode) -> Outcome:
-    runner = runner.for_one_task()
+    # Both batches of a task are asked in full, or neither is.
+    runner = replace(runner, sampler=runner.sampler.for_one_task())
     if mode == "isolated":
         return Outcome(task, (runner.run_isolated(task),))
     shared = runner.run_shared(task)

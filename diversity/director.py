@@ -51,25 +51,28 @@ def run_task(
     students = DEFAULT_STUDENTS if phase_students is None else phase_students
     if not isolated_phases:
         return _attempt_once(task, call_model, students or DEFAULT_STUDENTS, phase_seeds)
+    sampler = Sampler(
+        diversity_threshold, select=select, stop_early=stop_early, max_concurrency=max_concurrency
+    )
     runner = BatchRunner(
         call_model=call_model,
         students=students,
         seeds=phase_seeds,
         drop_rate=phase_drop_rate,
         fresh_slices=fresh_slices,
-        sampler=Sampler(diversity_threshold, select=select, stop_early=stop_early),
+        sampler=sampler.for_one_task(),
         reporter=reporter,
         decision_log=None if decision_log is None else DecisionLog(decision_log),
-        max_concurrency=max_concurrency,
     )
-    return runner.for_one_task().run_isolated(task)
+    return runner.run_isolated(task)
 
 
 def _attempt_once(
     task: Task, call_model: ReasonFn, students: Sequence[str], seeds: Sequence[int] | None
 ) -> dict[str, Any]:
     plan = plan_shared(task.prompt, students[:1], task.blocks_in_use, seeds[:1] if seeds else None)
-    (attempt,) = ask_all(plan, call_model)
+    ask_all(plan, call_model)
+    (attempt,) = plan
     return task_fields(task) | {
         "status": "error" if attempt.error else "success",
         "agent": attempt.student_id,

@@ -18,7 +18,7 @@ from diversity.harness.phases import (
     ReasonFn,
     plan_isolated,
 )
-from diversity.harness.sampler import Sampler, check_settings
+from diversity.harness.sampler import Sampler
 from diversity.vendi import DEFAULT_THRESHOLD
 from diversity.voting import EarlyStop, Selection
 
@@ -59,11 +59,10 @@ def run_isolated_phases(
     `fresh_slices` the slices also depend on the task. `select` and `stop_early` are explained in
     `diversity.voting`.
     """
-    check_settings(diversity_threshold, ngram_size, max_concurrency)
-    sampler = Sampler(diversity_threshold, ngram_size, select, stop_early).for_one_task()
+    sampler = Sampler(diversity_threshold, ngram_size, select, stop_early, max_concurrency)
     blocks = blocks_in_use(base_blocks, pinned, dropped)
     plan = plan_isolated(task_prompt, students, blocks, seeds, drop_rate, pinned, fresh_slices)
-    return sampler.ask(task_prompt, plan, reason_fn, max_concurrency)
+    return sampler.for_one_task().ask(task_prompt, plan, reason_fn)
 
 
 async def run_isolated_phases_async(
@@ -86,8 +85,7 @@ async def run_isolated_phases_async(
     """`run_isolated_phases` for an async `reason_fn`. By default all phases run at once."""
     if max_concurrency is None:
         max_concurrency = max(1, len(students))
-    check_settings(diversity_threshold, ngram_size, max_concurrency)
-    sampler = Sampler(diversity_threshold, ngram_size, select, stop_early).for_one_task()
+    sampler = Sampler(diversity_threshold, ngram_size, select, stop_early, max_concurrency)
     blocks = blocks_in_use(base_blocks, pinned, dropped)
     plan = plan_isolated(task_prompt, students, blocks, seeds, drop_rate, pinned, fresh_slices)
-    return await sampler.ask_async(task_prompt, plan, reason_fn, max_concurrency)
+    return await sampler.for_one_task().ask_async(task_prompt, plan, reason_fn)

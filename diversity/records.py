@@ -19,6 +19,7 @@ from diversity.formats.records import (
     with_text_phases,
     with_text_prompt,
 )
+from diversity.vendi import medoid, pairwise_similarity, vendi_score_from_similarity
 
 Record = dict[str, Any]
 
@@ -96,6 +97,12 @@ def usable_answers(phases: list[Record]) -> dict[int, str]:
         for index, phase in enumerate(phases)
         if not phase.get("error") and not why_unusable(phase.get("response"))
     }
+
+
+def score_and_medoid(answers: dict[int, str], ngram_size: int = 3) -> tuple[float, int | None]:
+    """Return the Vendi score of the usable answers, and the position of the most typical one."""
+    matrix = pairwise_similarity(answers.values(), ngram_size)
+    return vendi_score_from_similarity(matrix), list(answers)[medoid(matrix)] if answers else None
 
 
 def json_line(record: Record) -> bytes:

@@ -12,7 +12,7 @@ from diversity.formats.settings import is_request, spread_out
 from diversity.formats.values import as_list, word
 from diversity.harness.batch import Task
 from diversity.harness.context import build_isolated_prompt, build_shared_prompt
-from diversity.harness.sampler import check_settings
+from diversity.harness.sampler import check_scoring
 from diversity.records import DEFAULT_DOMAIN, REDACTION_MARKERS, Record, phases_of
 from diversity.vendi import DEFAULT_THRESHOLD
 
@@ -81,7 +81,7 @@ def read_batch(value: object, model: str | None) -> Batch:
     )
     threshold = read_number(record, "diversity_threshold")
     threshold = DEFAULT_THRESHOLD if threshold is None else threshold
-    check_settings(threshold)
+    check_scoring(threshold)
     return Batch(task, mode, read_number(record, "drop_rate"), threshold, calls)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from diversity.formats.cells import unguard
+from diversity.formats.values import field_name
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv")
@@ -50,7 +51,7 @@ def read_values(name: str) -> list[Any]:
 
 def tidy_keys(fields: dict[str, Any]) -> dict[str, Any]:
     """Read `Context Blocks` as `context_blocks`."""
-    return {re.sub(r"[\s-]+", "_", key.strip().lower()): value for key, value in fields.items()}
+    return {field_name(key): value for key, value in fields.items()}
 
 
 def known_fields(value: Any, known: tuple[str, ...]) -> dict[str, Any]:

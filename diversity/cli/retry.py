@@ -14,7 +14,7 @@ from diversity.conductor import Outcome
 from diversity.harness.batch import BatchRunner
 from diversity.harness.context import check_drop_rate, slices_for_task
 from diversity.harness.phases import PhaseResult
-from diversity.harness.sampler import check_settings
+from diversity.harness.sampler import check_scoring
 from diversity.records import Record
 
 SIDES = ("unchanged", "changed")
@@ -89,7 +89,7 @@ def _check_options(arguments: argparse.Namespace) -> None:
     if arguments.students is not None or arguments.stop_early:
         raise ValueError("an export has its own students; leave out --students and --stop-early")
     check_drop_rate(arguments.drop_rate or 0)
-    check_settings(arguments.threshold or 0)
+    check_scoring(arguments.threshold or 0)
     given_settings(arguments)
 
 

@@ -13,12 +13,11 @@ from itertools import count, takewhile
 from typing import Any, BinaryIO, get_args
 
 from diversity.chat import ChatModel, Student
+from diversity.cli import summary
 from diversity.cli.exports import is_record
 from diversity.cli.files import read_values
 from diversity.cli.plan import read_students, read_tasks
-from diversity.cli.proof import print_proof
 from diversity.cli.retry import DEFAULT_DROP_RATE, plan_retry, run_sides
-from diversity.cli.summary import print_fan_out, print_summary, progress
 from diversity.cli.terminal import counted, printable
 from diversity.common.http import Endpoint
 from diversity.common.secrets import dashboard_token
@@ -26,7 +25,7 @@ from diversity.conductor import Mode, Outcome, Task, run_in_mode
 from diversity.harness.batch import BatchRunner
 from diversity.harness.decision_log import DecisionLog
 from diversity.harness.pool import run_each
-from diversity.harness.sampler import Sampler, check_settings
+from diversity.harness.sampler import Sampler, check_concurrency
 from diversity.records import Record, json_line, plain
 from diversity.reporter import Reporter
 from diversity.reporting.privacy import without_text
@@ -151,9 +150,9 @@ def _run_tasks(values: list[Any], arguments: argparse.Namespace) -> int:
         return run_in_mode(runner, task, _mode_of(task, mode))
 
     status, destinations = _work(arguments, runner, run_one, tasks, notes)
-    print_summary(destinations.records, lambda record: record["mode"])
-    print_fan_out(destinations.records, len(students))
-    return max(status, _print_delivery(destinations.reporter))
+    summary.print_summary(destinations.records, lambda record: record["mode"])
+    summary.print_fan_out(destinations.records, len(students))
+    return max(status, summary.print_delivery(destinations.reporter))
 
 
 def _mode_of(task: Task, mode: Mode) -> Mode:
@@ -181,11 +180,11 @@ def _run_export(values: list[Any], arguments: argparse.Namespace) -> int:
     run_one = partial(run_sides, model)
     status, destinations = _work(arguments, runner, run_one, retry.batches, retry.notes)
     records = destinations.records
-    status = max(status, _print_delivery(destinations.reporter))
-    print_summary(records, lambda record: record["tags"]["side"])
+    status = max(status, summary.print_delivery(destinations.reporter))
+    summary.print_summary(records, lambda record: record["tags"]["side"])
     if retry.has_change:
         tasks = len({str(record.get("task_id", record["prompt"])) for record in records})
-        print_proof(retry.id, tasks, _dashboard_url(arguments), destinations.reporter)
+        summary.print_proof(retry.id, tasks, _dashboard_url(arguments), destinations.reporter)
     return status
 
 
@@ -208,7 +207,7 @@ def _work(
         print(*map(printable, notes), sep="\n", file=sys.stderr)
 
         def on_outcome(outcome: Outcome) -> None:
-            line = progress(outcome, with_text=not arguments.no_text)
+            line = summary.progress(outcome, with_text=not arguments.no_text)
             print(f"[{next(finished)}/{len(items)}] {line}", file=sys.stderr)
             if destinations.file_error:
                 raise destinations.file_error
@@ -245,7 +244,7 @@ def _deferring_interrupts() -> Iterator[threading.Event]:
 
 def _runner(arguments: argparse.Namespace, model: ChatModel) -> BatchRunner:
     threshold = DEFAULT_THRESHOLD if arguments.threshold is None else arguments.threshold
-    check_settings(threshold, max_concurrency=arguments.concurrency)
+    check_concurrency(arguments.concurrency)
     first_seed = arguments.seed or 0
     return BatchRunner(
         call_model=model,
@@ -254,8 +253,6 @@ def _runner(arguments: argparse.Namespace, model: ChatModel) -> BatchRunner:
         drop_rate=DEFAULT_DROP_RATE if arguments.drop_rate is None else arguments.drop_rate,
         fresh_slices=arguments.fresh_slices,
         sampler=Sampler(threshold, select=arguments.select, stop_early=_early_stop(arguments)),
-        reporter=None,
-        decision_log=None,
     )
 
 
@@ -300,17 +297,3 @@ def _check_address(option: str, url: str) -> None:
         Endpoint(url, "", None)
     except ValueError as error:
         raise ValueError(f"{option}: {error}") from None
-
-
-def _print_delivery(reporter: Reporter | None) -> int:
-    """Say what became of the records, and return 1 if any was refused or dropped."""
-    if reporter is None:
-        print("Not reported: set DIVERSITY_URL and DIVERSITY_TOKEN to see runs in the dashboard.")
-        return 0
-    status = reporter.status()
-    print(f"Reported {status.delivered} record(s) to the dashboard.")
-    if status.waiting:
-        print(f"{status.waiting} wait in {reporter.spool_dir}; the next run sends them.")
-    if status.kept_aside:
-        print(f"{status.kept_aside} were refused and are kept in {reporter.spool_dir}.")
-    return 1 if status.kept_aside or status.dropped else 0

@@ -7,15 +7,11 @@ from typing import Any
 from diversity.cli.files import read_values, tidy_keys
 from diversity.cli.terminal import printable
 from diversity.comparers.chain import COMPARERS
-from diversity.harness.sampler import check_settings
+from diversity.formats.values import word
+from diversity.harness.sampler import check_scoring
 from diversity.ideas import group_answers
-from diversity.records import Record, phases_of, snapshot, usable_answers
-from diversity.vendi import (
-    DEFAULT_THRESHOLD,
-    medoid,
-    pairwise_similarity,
-    vendi_score_from_similarity,
-)
+from diversity.records import Record, phases_of, score_and_medoid, snapshot, usable_answers
+from diversity.vendi import DEFAULT_THRESHOLD
 
 _TITLES = {comparer.name: comparer.title for comparer in COMPARERS}
 
@@ -41,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _score_file(arguments: argparse.Namespace) -> int:
-    check_settings(arguments.threshold, arguments.ngram_size)
+    check_scoring(arguments.threshold, arguments.ngram_size)
     for prompt, phases in _answer_sets(arguments.file):
         result = _score(
             phases, prompt or arguments.prompt, arguments.threshold, arguments.ngram_size
@@ -74,8 +70,7 @@ def _is_answer(value: Any) -> bool:
 
 
 def _prompt(value: Any) -> str:
-    prompt = tidy_keys(value).get("prompt") if isinstance(value, dict) else None
-    return prompt if isinstance(prompt, str) else ""
+    return word(tidy_keys(value), "prompt") if isinstance(value, dict) else ""
 
 
 def _phases(value: Any) -> list[Record]:
@@ -96,9 +91,7 @@ def _phases(value: Any) -> list[Record]:
 
 def _score(phases: list[Record], prompt: str, threshold: float, ngram_size: int) -> Record:
     answers = usable_answers(phases)
-    matrix = pairwise_similarity(answers.values(), ngram_size)
-    score = vendi_score_from_similarity(matrix)
-    selected = list(answers)[medoid(matrix)] if answers else None
+    score, selected = score_and_medoid(answers, ngram_size)
     ideas = group_answers(phases, prompt)
     # Long working can hide different answers from the score. A higher threshold asks for more.
     differ = ideas.count > 1 and threshold <= DEFAULT_THRESHOLD

@@ -4,14 +4,22 @@ import statistics
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
+from diversity.cli.retry import SIDES
 from diversity.cli.terminal import counted, printable
+from diversity.common.http import Endpoint, Unreachable
+from diversity.common.secrets import dashboard_token
 from diversity.comparers.base import CONVERGED_SHARE, largest_share
 from diversity.conductor import Outcome, has_collapsed
 from diversity.finals import is_correct
 from diversity.formats.usage import is_cut_off
+from diversity.formats.values import as_list, word
 from diversity.ideas import Ideas, group_answers
 from diversity.records import STOPPED_EARLY, Record
+from diversity.reporter import Reporter
+
+_TIMEOUT = 30.0
 
 
 @dataclass
@@ -101,6 +109,53 @@ def print_fan_out(records: list[Record], students: int) -> None:
         planned = students * len(records)
         saved = planned - sum(len(record["students"]) for record in records)
         print(f"Stopping early saved {saved} of {planned} calls.")
+
+
+def print_delivery(reporter: Reporter | None) -> int:
+    """Say what became of the records, and return 1 if any was refused or dropped."""
+    if reporter is None:
+        print("Not reported: set DIVERSITY_URL and DIVERSITY_TOKEN to see runs in the dashboard.")
+        return 0
+    status = reporter.status()
+    print(f"Reported {status.delivered} record(s) to the dashboard.")
+    if status.waiting:
+        print(f"{status.waiting} wait in {reporter.spool_dir}; the next run sends them.")
+    if status.kept_aside:
+        print(f"{status.kept_aside} were refused and are kept in {reporter.spool_dir}.")
+    return 1 if status.kept_aside or status.dropped else 0
+
+
+def print_proof(retry_id: str, tasks: int, url: str, reporter: Reporter | None) -> None:
+    """Say whether a retry's change worked. The dashboard has the statistics, so it is asked."""
+    untested = (
+        f"These counts from {counted(tasks, 'task')} are not a test, and a difference may be chance"
+    )
+    if reporter is None or not reporter.last_url:
+        print(f"{untested}. The dashboard's Compare tells, once the records are there.")
+        return
+    asked = {"tag": f"retry:{retry_id}", "dimension": "tag:side", "baseline": SIDES[0]}
+    query = urlencode(asked | {"by": "ideas"}, safe=":")
+    try:
+        print(_conclusion(url, query, reporter))
+    except (Unreachable, ValueError) as error:
+        print(f"{untested}. The dashboard's test could not be read here ({printable(str(error))}).")
+    project = reporter.last_url.rpartition("/batches/")[0]
+    print(f"Compare: {printable(project)}/compare/?{query}")
+
+
+def _conclusion(url: str, query: str, reporter: Reporter) -> str:
+    if reporter.status().waiting:
+        raise ValueError("some records have yet to reach it")
+    endpoint = Endpoint(url.replace("/api/v1/batches", ""), "/api/v1/compare", dashboard_token(url))
+    reply = endpoint.get(query, _TIMEOUT)
+    answer = reply.json()
+    difference = next(iter(as_list(answer.get("differences"))), None)
+    if not word(difference, "headline"):
+        raise ValueError(
+            "a side has no measured batch" if answer.get("groups") else endpoint.explain(reply)
+        )
+    text = printable(f"{word(difference, 'headline')}. {word(difference, 'detail')}")
+    return text + (" Some batches are still being scored." if answer.get("pending") else "")
 
 
 def _is_usable(ideas: Ideas, position: int) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from diversity.harness.context import Blocks, blocks_in_use, check_drop_rate
@@ -15,7 +15,7 @@ from diversity.harness.phases import (
     plan_isolated,
     plan_shared,
 )
-from diversity.harness.sampler import Sampler, TaggedResult, check_settings
+from diversity.harness.sampler import Sampler, TaggedResult
 from diversity.records import DEFAULT_DOMAIN, Record, new_identity
 
 logger = logging.getLogger("diversity")
@@ -71,18 +71,12 @@ class BatchRunner:
     drop_rate: float
     fresh_slices: bool
     sampler: Sampler
-    reporter: RecordSink | None
-    decision_log: DecisionLog | None
-    max_concurrency: int = 1
+    reporter: RecordSink | None = None
+    decision_log: DecisionLog | None = None
 
     def __post_init__(self) -> None:
         checked_seeds(self.students, self.seeds)
         check_drop_rate(self.drop_rate)
-        check_settings(self.sampler.threshold, max_concurrency=self.max_concurrency)
-
-    def for_one_task(self) -> "BatchRunner":
-        """Both batches of a task are asked in full, or neither is."""
-        return replace(self, sampler=self.sampler.for_one_task())
 
     def run_shared(self, task: Task) -> Record:
         plan = plan_shared(task.prompt, self.students, task.blocks_in_use, self.seeds)
@@ -108,7 +102,7 @@ class BatchRunner:
         drop_rate: float | None = None,
         rerun_of: str | None = None,
     ) -> Record:
-        result = self.sampler.ask(task.prompt, plan, self.call_model, self.max_concurrency)
+        result = self.sampler.ask(task.prompt, plan, self.call_model)
         record = _run_record(task, result, mode)
         if mode == "isolated":
             record |= {"drop_rate": drop_rate, "repeated_slices": result.repeated_slices}

@@ -1,12 +1,11 @@
 """Putting prompts to students."""
 
 import asyncio
-import contextvars
 import inspect
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, cast
 
@@ -17,6 +16,7 @@ from diversity.harness.context import (
     distinct_slices,
     slices_for_task,
 )
+from diversity.harness.pool import run_each
 from diversity.records import why_unusable
 from diversity.usage import collecting_usage
 from diversity.vendi import DEFAULT_THRESHOLD
@@ -63,8 +63,8 @@ def plan_isolated(
     blocks: Blocks,
     seeds: Sequence[int] | None,
     drop_rate: float,
-    pinned: Collection[str] = (),
-    fresh_slices: bool = False,
+    pinned: Collection[str],
+    fresh_slices: bool,
 ) -> list[PhaseResult]:
     seeds = checked_seeds(students, seeds)
     if fresh_slices:
@@ -97,59 +97,52 @@ def checked_seeds(students: Sequence[str], seeds: Sequence[int] | None) -> Seque
     return seeds
 
 
-def ask_all(
-    plan: list[PhaseResult], reason_fn: ReasonFn, max_concurrency: int = 1
-) -> list[PhaseResult]:
+def ask_all(plan: list[PhaseResult], reason_fn: ReasonFn, max_concurrency: int = 1) -> None:
+    """Fill in each phase's answer, or its error."""
     if not callable(reason_fn):
         raise TypeError(f"the model must be a function, not {type(reason_fn).__name__}")
     if inspect.iscoroutinefunction(reason_fn):
         raise TypeError("an async function needs run_isolated_phases_async")
+
+    def ask(phase: PhaseResult) -> None:
+        with _calling(phase):
+            _note_answer(phase, reason_fn(phase.student_id, phase.prompt, phase.seed))
+
     if max_concurrency == 1:
-        return [_ask(phase, reason_fn) for phase in plan]
-    # Copying the context lets the caller's tracing follow each phase into its thread.
-    contexts = [contextvars.copy_context() for _ in plan]
-    with ThreadPoolExecutor(max_concurrency, thread_name_prefix="diversity-phase") as pool:
-        return list(pool.map(lambda ctx, phase: ctx.run(_ask, phase, reason_fn), contexts, plan))
+        for phase in plan:
+            ask(phase)
+    else:
+        run_each(ask, plan, max_concurrency)
 
 
 async def ask_all_async(
     plan: list[PhaseResult], reason_fn: AsyncReasonFn, max_concurrency: int
-) -> list[PhaseResult]:
+) -> None:
     slots = asyncio.Semaphore(max_concurrency)
 
-    async def ask(phase: PhaseResult) -> PhaseResult:
+    async def ask(phase: PhaseResult) -> None:
         async with slots:
-            started = time.perf_counter()
-            with collecting_usage() as usage:
-                try:
-                    answer = reason_fn(phase.student_id, phase.prompt, phase.seed)
-                    outcome: object = await answer if inspect.isawaitable(answer) else answer
-                except Exception as error:
-                    outcome = error
-            return _finished(phase, outcome, started, usage)
+            with _calling(phase):
+                answer = reason_fn(phase.student_id, phase.prompt, phase.seed)
+                _note_answer(phase, await answer if inspect.isawaitable(answer) else answer)
 
-    return await asyncio.gather(*map(ask, plan))
+    await asyncio.gather(*map(ask, plan))
 
 
-def _ask(phase: PhaseResult, reason_fn: ReasonFn) -> PhaseResult:
+@contextmanager
+def _calling(phase: PhaseResult) -> Iterator[None]:
+    """Note what the call takes. An exception fails this student, and no other."""
     started = time.perf_counter()
     with collecting_usage() as usage:
         try:
-            outcome: object = reason_fn(phase.student_id, phase.prompt, phase.seed)
+            yield
         except Exception as error:
-            outcome = error
-    return _finished(phase, outcome, started, usage)
-
-
-def _finished(
-    phase: PhaseResult, outcome: object, started: float, usage: dict[str, Any]
-) -> PhaseResult:
-    phase = replace(phase, latency_ms=round((time.perf_counter() - started) * 1000, 3))
-    if isinstance(outcome, Exception):
-        phase.error = f"{type(outcome).__name__}: {outcome}".removesuffix(": ")
-    else:
-        phase.response = outcome if isinstance(outcome, str) else None
-        phase.error = why_unusable(outcome)
+            phase.error = f"{type(error).__name__}: {error}".removesuffix(": ")
+    phase.latency_ms = round((time.perf_counter() - started) * 1000, 3)
     if usage:
         phase.usage = usage
-    return phase
+
+
+def _note_answer(phase: PhaseResult, answer: object) -> None:
+    phase.response = answer if isinstance(answer, str) else None
+    phase.error = why_unusable(answer)

@@ -1,4 +1,4 @@
-"""Working through many tasks, a bounded number at a time."""
+"""Working through many tasks or phases, a bounded number at a time."""
 
 import contextvars
 from collections.abc import Callable, Iterable
@@ -16,11 +16,14 @@ def run_each(
     at_once: int,
     on_result: Callable[[Result], object] | None = None,
 ) -> list[Result]:
-    """Return the results in the items' order. `on_result` is called in the caller's thread."""
+    """Return the results in the items' order. `on_result` is called in the caller's thread.
+
+    Each item gets a copy of the caller's context, so that its tracing follows into the thread.
+    """
     waiting = iter(items)
     started: list[Future[Result]] = []
     running: set[Future[Result]] = set()
-    with ThreadPoolExecutor(at_once, thread_name_prefix="diversity-task") as pool:
+    with ThreadPoolExecutor(at_once, thread_name_prefix="diversity") as pool:
         while True:
             # Nothing is queued ahead, so an interrupt waits only for the tasks under way.
             for item in islice(waiting, at_once - len(running)):

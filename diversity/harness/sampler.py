@@ -1,7 +1,6 @@
 """How many of a batch's students are asked, and what their answers come to."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
@@ -14,12 +13,7 @@ from diversity.harness.phases import (
     ask_all,
     ask_all_async,
 )
-from diversity.records import STOPPED_EARLY
-from diversity.vendi import (
-    medoid,
-    pairwise_similarity,
-    vendi_score_from_similarity,
-)
+from diversity.records import STOPPED_EARLY, score_and_medoid
 from diversity.voting import EarlyStop, Selection, is_spared, majority, vote
 
 
@@ -38,10 +32,12 @@ class Sampler:
     ngram_size: int = 3
     select: Selection = "medoid"
     stop_early: EarlyStop | None = None
+    max_concurrency: int = 1
     asks_all: bool = False
 
     def __post_init__(self) -> None:
-        check_settings(self.threshold, self.ngram_size)
+        check_scoring(self.threshold, self.ngram_size)
+        check_concurrency(self.max_concurrency)
         if self.select not in get_args(Selection):
             raise ValueError(f"select must be medoid, majority or vote, not {self.select!r}")
         if not isinstance(self.stop_early, EarlyStop | None):
@@ -51,40 +47,34 @@ class Sampler:
         """Draw whether the task is asked in full, before any answer could sway that."""
         return replace(self, asks_all=is_spared(self.stop_early))
 
-    def ask(
-        self, prompt: str, plan: list[PhaseResult], reason_fn: ReasonFn, max_concurrency: int
-    ) -> IsolationResult:
-        phases: list[PhaseResult] = []
-        for wave in self._waves(prompt, plan, phases):
-            phases += ask_all(wave, reason_fn, max_concurrency)
-        return self._result(prompt, phases, len(plan))
+    def ask(self, prompt: str, plan: list[PhaseResult], reason_fn: ReasonFn) -> IsolationResult:
+        asked: list[PhaseResult] = []
+        while wave := self._next_wave(prompt, plan, asked):
+            ask_all(wave, reason_fn, self.max_concurrency)
+            asked += wave
+        return self._result(prompt, asked, len(plan))
 
     async def ask_async(
-        self, prompt: str, plan: list[PhaseResult], reason_fn: AsyncReasonFn, max_concurrency: int
+        self, prompt: str, plan: list[PhaseResult], reason_fn: AsyncReasonFn
     ) -> IsolationResult:
-        phases: list[PhaseResult] = []
-        for wave in self._waves(prompt, plan, phases):
-            phases += await ask_all_async(wave, reason_fn, max_concurrency)
-        return self._result(prompt, phases, len(plan))
+        asked: list[PhaseResult] = []
+        while wave := self._next_wave(prompt, plan, asked):
+            await ask_all_async(wave, reason_fn, self.max_concurrency)
+            asked += wave
+        return self._result(prompt, asked, len(plan))
 
-    def _waves(
+    def _next_wave(
         self, prompt: str, plan: list[PhaseResult], asked: list[PhaseResult]
-    ) -> Iterator[list[PhaseResult]]:
-        """Yield the students to ask next. The caller adds their answers to `asked`."""
+    ) -> list[PhaseResult]:
+        left = plan[len(asked) :]
         if self.stop_early is None or self.asks_all:
-            yield plan
-            return
-        while True:
-            count = self.stop_early.still_needed(_votes(asked), len(plan) - len(asked), prompt)
-            if not count:
-                return
-            yield plan[len(asked) :][:count]
+            return left
+        return left[: self.stop_early.still_needed(_votes(asked), len(left), prompt)]
 
     def _result(self, prompt: str, phases: list[PhaseResult], planned: int) -> IsolationResult:
-        responses = _responses(phases)
+        responses = [None if phase.error else phase.response for phase in phases]
         answers = {at: text for at, text in enumerate(responses) if text}
-        matrix = pairwise_similarity(answers.values(), self.ngram_size)
-        score = vendi_score_from_similarity(matrix)
+        score, medoid = score_and_medoid(answers, self.ngram_size)
         selected = None
         if self.select == "majority":
             votes = _votes(phases)
@@ -92,8 +82,7 @@ class Sampler:
         elif self.select == "vote":
             pairs = zip(phases, responses, strict=True)
             selected = vote([{**phase.usage, "response": text} for phase, text in pairs], prompt)
-        if selected is None and answers:
-            selected = list(answers)[medoid(matrix)]
+        selected = medoid if selected is None else selected
         stopped = len(phases) < planned
         slices = {frozenset(phase.context_blocks) for phase in phases}
         result = IsolationResult(
@@ -113,17 +102,16 @@ class Sampler:
         return TaggedResult(**vars(result), tags=tags)
 
 
-def check_settings(threshold: float, ngram_size: int = 3, max_concurrency: int = 1) -> None:
+def check_scoring(threshold: float, ngram_size: int = 3) -> None:
     if not (math.isfinite(threshold) and threshold >= 0):
         raise ValueError(f"diversity_threshold must be a finite number from 0 up, not {threshold}")
     if ngram_size < 1:
         raise ValueError(f"ngram_size must be at least 1, not {ngram_size}")
+
+
+def check_concurrency(max_concurrency: int) -> None:
     if max_concurrency < 1:
         raise ValueError(f"max_concurrency must be at least 1, not {max_concurrency}")
-
-
-def _responses(phases: list[PhaseResult]) -> list[str | None]:
-    return [None if phase.error else phase.response for phase in phases]
 
 
 def _votes(phases: list[PhaseResult]) -> list[str | None]:

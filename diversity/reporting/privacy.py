@@ -14,15 +14,11 @@ from diversity.records import (
     is_decision,
     new_identity,
     phases_of,
+    score_and_medoid,
     usable_answers,
 )
 from diversity.reporting.labels import CHECKED, OF_A_DECISION, OF_A_RECORD, is_name, labels_in
-from diversity.vendi import (
-    DEFAULT_THRESHOLD,
-    medoid,
-    pairwise_similarity,
-    vendi_score_from_similarity,
-)
+from diversity.vendi import DEFAULT_THRESHOLD
 
 logger = logging.getLogger("diversity.reporter")
 
@@ -79,12 +75,11 @@ def _measured(record: Record, phases: list[Record]) -> Record:
         for number, phase in enumerate(phases, 1)
     ]
     if any(record.get(key) is None for key in ("vendi_score", "selected_student")):
-        matrix = pairwise_similarity(answers.values())
+        score, medoid = score_and_medoid(answers)
         if record.get("vendi_score") is None:
-            record["vendi_score"] = vendi_score_from_similarity(matrix)
-        if record.get("selected_student") is None and answers:
-            record["selected_index"] = list(answers)[medoid(matrix)]
-            record["selected_student"] = names[record["selected_index"]]
+            record["vendi_score"] = score
+        if record.get("selected_student") is None and medoid is not None:
+            record |= {"selected_index": medoid, "selected_student": names[medoid]}
     # Without responses the dashboard counts `students` to tell a failure from a collapse.
     record["students"] = [names[index] for index in answers]
     if failed := [name for index, name in enumerate(names) if index not in answers]:
