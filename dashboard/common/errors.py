@@ -22,6 +22,9 @@ class BadValue(ValueError):
         self.field = field
         self.code = code
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return BadValue, (self.field, str(self), self.code)
+
 
 class Unreadable(ValueError):
     """A whole body or file cannot be read."""

@@ -20,8 +20,8 @@ from dashboard.projects.models import Project
 from dashboard.traces import diagnosis, inbox, records
 from dashboard.traces.grouping import Address, Call, batch_id_of, groups_of
 from dashboard.traces.models import Link
-from dashboard.traces.prompts import task_of
 from dashboard.traces.span_facts import Facts, Texts
+from dashboard.traces.spans import task_of
 from dashboard.traces.students import asked_again, is_fan_out, students_of
 
 # One trace may hold any amount of text, so its batches are worked out a few at a time.

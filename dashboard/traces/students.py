@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import pairwise
 
 from dashboard.common.limits import STUDENTS_A_BATCH
-from dashboard.traces.calls import quotable, squeezed
 from dashboard.traces.graders_and_routers import without_graders, without_routers
 from dashboard.traces.grouping import Address, Call
 from dashboard.traces.span_facts import Texts
+from dashboard.traces.spans import quotable, squeezed
 
 # A shorter answer, such as "Paris", may be in a prompt by chance.
 QUOTED_CHARACTERS = 20

@@ -1,20 +1,23 @@
-"""What the user says about the files, by flags or in the form on the Import page."""
+"""What the user says about the files, by flags or on the Import page, and what asks for it."""
 
 import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from dashboard.common.errors import BadValue
+from dashboard.common.errors import BadValue, Unreadable
 from dashboard.common.values import shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, field_name
 from dashboard.transfer import column_names
-from dashboard.transfer.questions import GROUP_BY, Answer
 
 # Ways to name the column of responses that also say what a list in a cell is.
 SEVERAL, WHOLE = "responses", "whole_response"
 # What a file is that shares batches or ids with an imported one: its new version, or another file.
 UPDATE, NEW = "update", "new"
+# Stands for `--group-by` where a field could stand.
+GROUP_BY = "group_by"
+# One way to settle a question: each field, and the column that would be it.
+Answer = list[tuple[str, str]]
 
 
 @dataclass(slots=True)
@@ -120,3 +123,32 @@ def _pair(flag: str, text: str, *also: str) -> tuple[str, str]:
         usual = "prompt, response, student, model, expected, correct, reward, run, step, domain"
         raise BadValue(flag, f"{shown(given)} is not a field, such as {usual} or tag:KEY")
     return name, value.strip()
+
+
+class Question(Unreadable):
+    """The file can be read, but in more than one way."""
+
+
+class Unclear(Question):
+    """The user has to say which column is which."""
+
+    def __init__(self, message: str, answers: Iterable[Answer] = ()) -> None:
+        """The likeliest answer comes first. `suggestions.py` tries them before any is shown."""
+        super().__init__(message)
+        self.answers = list(answers)
+
+
+class Doubted(Unclear):
+    """The rows speak against a reading, which the user may still insist on."""
+
+
+class WhichFile(Question):
+    """The user has to say whether this is a new version of an imported file, or another file."""
+
+    def __init__(self, evidence: str, *, can_update: bool = True) -> None:
+        super().__init__(f"this may be a new version of a file, or another file: {evidence}")
+        self.can_update = can_update
+
+
+def each_as(field: str, columns: Iterable[str]) -> list[Answer]:
+    return [[(field, column)] for column in columns]

@@ -13,13 +13,14 @@ from django.http import HttpRequest, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
-from dashboard.batches import canonical
+from dashboard.batches import canonical, setup
+from dashboard.batches.calls import Outcome, outcomes
 from dashboard.batches.models import Batch
 from dashboard.common.db import to_json
 from dashboard.common.errors import Busy
 from dashboard.common.parameters import one, one_of
+from dashboard.common.times import iso
 from dashboard.projects.models import Project
-from dashboard.transfer import response_rows
 from diversity.formats.cells import guard
 
 MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
@@ -42,6 +43,13 @@ _CHUNK_BYTES = 1 << 17
 # A slow reader holds one of the server's threads, and ingest needs the others.
 DOWNLOADS_AT_ONCE = 3
 _places = threading.Semaphore(DOWNLOADS_AT_ONCE)
+_FACTS = ("correct", "reward", "input_tokens", "output_tokens", "cost")
+_RESPONSE_COLUMNS = (
+    *("dashboard_id", "id", "timestamp", "domain", "difficulty", "mode", "task_id", "run", "step"),
+    *("tags", "verdict", "sure", "ideas", "prompt", "expected"),
+    *("student", "model", "response", "error", "idea", "final_answer", "outcome", *_FACTS),
+)
+_OUTCOMES = {each: each.name.lower() for each in Outcome} | {Outcome.NOT_COUNTED: None}
 
 
 def export(batches: Iterable[Batch], format: str, per: str = "batch") -> Iterator[bytes]:
@@ -84,8 +92,8 @@ class _Download:
 
 def _lines(batches: Iterable[Batch], format: str, per: str) -> Iterator[str]:
     if per == "response":
-        rows = chain.from_iterable(map(response_rows.rows, batches))
-        return _csv_lines(rows, response_rows.COLUMNS) if format == "csv" else _json_lines(rows)
+        rows = chain.from_iterable(map(_response_rows, batches))
+        return _csv_lines(rows, _RESPONSE_COLUMNS) if format == "csv" else _json_lines(rows)
     if format == "csv":
         return _csv_lines(map(_values, batches), _COLUMNS)
     return _json_lines(map(canonical.run_record, batches))
@@ -126,3 +134,38 @@ def _csv_line(cells: Iterable[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(cells)
     return line.getvalue()
+
+
+def _response_rows(batch: Batch) -> Iterator[dict[str, Any]]:
+    """A batch that has lost its texts still has its rows. One that names no student has none."""
+    record, content = canonical.record_of(batch), canonical.content_of(batch)
+    phases, expected = record.phases or [], record.task.expected or [None]
+    shared = {
+        "dashboard_id": batch.uid,
+        "id": batch.source_id or None,
+        "timestamp": iso(batch.timestamp),
+        "domain": batch.domain.name,
+        "difficulty": batch.difficulty or None,
+        "mode": batch.mode or None,
+        **{name: getattr(batch, name) for name in ("task_id", "run", "step")},
+        "tags": to_json(batch.tags),
+        **{name: getattr(batch, name) for name in ("verdict", "sure", "ideas")},
+        "prompt": record.prompt or None,
+        "expected": _flat(expected if len(expected) > 1 else expected[0]),
+    }
+    by_position: dict[str, list[Any] | None] = {
+        "student": batch.students,
+        "model": setup.by_position(batch.setup, "model", len(batch.students)),
+        "response": [phase.response for phase in phases],
+        "error": [_flat(phase.error or None) for phase in phases],
+        "idea": batch.idea_of,
+        "final_answer": canonical.final_answers(content),
+        "outcome": [_OUTCOMES[each] for each in outcomes(batch.facts or {}, batch.failed)],
+        **{name: batch.fact(name) for name in _FACTS},
+    }
+    for at in range(len(batch.students)):
+        yield shared | {name: each[at] if each else None for name, each in by_position.items()}
+
+
+def _flat(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else to_json(value)

@@ -12,7 +12,7 @@ from dashboard.common.values import shown, storable
 from dashboard.ingest.items import Malformed
 from dashboard.transfer import formats
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.formats import json_frames
+from dashboard.transfer.formats import json_tables
 from dashboard.transfer.rows import Row, Table, dig
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables import cells, layout_detection
@@ -35,7 +35,12 @@ class Empty(Unreadable):
 
 class File:
     def __init__(
-        self, number: int, source: Source, choices: Choices, together: Together | None = None
+        self,
+        number: int,
+        source: Source,
+        choices: Choices,
+        together: Together | None = None,
+        most_rows: int | None = None,
     ) -> None:
         """Look at the file's start. If it cannot be read at all, `fault` says why."""
         self.number, self.source, self.choices = number, source, choices
@@ -56,7 +61,7 @@ class File:
         # The start of the first few cells of each path.
         self.examples: dict[str, list[str]] = {}
         # A trial reads no more than this.
-        self.most_rows: int | None = None
+        self._most_rows = most_rows
         self.fault: Unreadable | None = None
         self.is_readable = False
         self.last_line = 0
@@ -74,7 +79,7 @@ class File:
         """Raises Unreadable where the rest cannot be read."""
         with self.source.open() as stream:
             table = formats.read(stream, replace(self.choices, encoding=self.encoding))
-            for row in islice(self._unwrapped(table.rows), self.most_rows):
+            for row in islice(self._unwrapped(table.rows), self._most_rows):
                 self.last_line = row.line
                 if row.missing and not (row.error or self.fault_of(row)):
                     self.warn(
@@ -124,12 +129,12 @@ class File:
             name = self.encoding.upper().replace("CP125", "Windows-125")
             self.notes.append(f"The text was read as {name} (--encoding NAME for another).")
         first_row = sample[0] if sample else {}
-        self._log = Log(self.source, table.preamble, first_row, self._together, self.notes)
+        self._log = Log(self.source, table, first_row, self._together)
         self.tool = next((tool for tool in TOOLS if _matches(tool, self._log)), None)
         is_sheet = bool(table.header)
         is_named = any(dig(first_row, path) for path in self.choices.responses)
         if is_one_value and not (self.tool or is_named or is_sheet):
-            part, inner = json_frames.in_report(first_row)
+            part, inner = json_tables.in_report(first_row)
             self._is_report, sample = bool(inner), inner[:SAMPLE_ROWS] or sample
             self.notes += [f"The rows are those under {shown(part)}."] * bool(part)
             if inner and "key" in inner[0]:
@@ -156,25 +161,23 @@ class File:
     def _unwrapped(self, rows: Iterator[Row]) -> Iterator[Row]:
         if not self._is_report:
             return rows
-        _, inner = json_frames.in_report(next(rows).values)
+        _, inner = json_tables.in_report(next(rows).values)
         return chain((Row(number, values) for number, values in enumerate(inner, 1)), rows)
 
     def _translated(self, row: Row) -> list[Row]:
         if not (self.tool and row.is_sound):
             return [row]
+        self._log.number = row.number
         try:
-            found = list(self.tool.responses(row.values, self._log.at(row.number)))
+            found = list(self.tool.responses(row.values, self._log))
         except Unreadable:
             raise
         except Malformed as error:
             return [Row(row.line, error=error)]
         except ODD_ROW as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-            return [
-                Row(
-                    row.line, error=Malformed(f"the row is not as in the rest of this log: {cause}")
-                )
-            ]
+            odd = Malformed(f"the row is not as in the rest of this log: {cause}")
+            return [Row(row.line, error=odd)]
         # The user's paths lead into the row as the tool wrote it.
         chosen = {path: dig(row.values, path) for path in self.chosen}
         return [replace(row, values=fields | chosen) for fields in found]

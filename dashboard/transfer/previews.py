@@ -11,10 +11,9 @@ from dashboard.common.values import is_absent, storable
 from dashboard.ingest import shapes
 from dashboard.projects.models import Project
 from dashboard.transfer import storing, suggestions
-from dashboard.transfer.choices import Choices
+from dashboard.transfer.choices import GROUP_BY, Choices, WhichFile
 from dashboard.transfer.duplicates.positions import Entry, steps
 from dashboard.transfer.files import File, Progress
-from dashboard.transfer.questions import GROUP_BY, WhichFile
 from dashboard.transfer.reading import Reading, without_flags
 from dashboard.transfer.sources import Source
 from dashboard.transfer.storing import Entries, Rejection, Tally
@@ -58,9 +57,9 @@ class Column:
 
 def add_samples(samples: list[Sample], step: list[Entry]) -> None:
     for entry in step:
-        if len(samples) < BATCHES and not entry.item.error:
+        if len(samples) < BATCHES and not entry.error:
             with suppress(BadValue):
-                record = shapes.read(entry.item.value)
+                record = shapes.read(entry.value)
                 samples += [sample_of(record)] if record else []
 
 
@@ -115,7 +114,7 @@ def preview(
                 is_whole = False
                 break
             add_samples(samples, step)
-            replaced += sum(entry.item.replaces for entry in step)
+            replaced += sum(entry.replaces for entry in step)
             rejections += storing.dry_run(project, step, tally)
     return {
         "columns_hash": reading.columns_hash,

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple, Self
@@ -14,14 +14,13 @@ from dashboard.common.errors import BadValue, Unreadable
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.common.values import shown, storable
 from dashboard.ingest.items import Malformed
-from dashboard.transfer.choices import Choices
+from dashboard.transfer.choices import Choices, Doubted, Question, Unclear, WhichFile
+from dashboard.transfer.duplicates.positions import Entry, Positions
 from dashboard.transfer.files import File, Progress
-from dashboard.transfer.questions import Doubted, Question, Unclear, WhichFile
-from dashboard.transfer.sources import Source
+from dashboard.transfer.sources import Source, natural_order
 from dashboard.transfer.tables import records
 from dashboard.transfer.tables.grouping import RowGrouper
 from dashboard.transfer.tables.layout import Shape
-from dashboard.transfer.tables.records import Candidate
 from dashboard.transfer.tools.base import Together
 
 
@@ -32,18 +31,14 @@ class Note(NamedTuple):
     is_warning: bool
 
 
-def _ignore_progress(stage: str, share: float) -> None:
-    pass
-
-
 class Reading(ExitStack):
-    """Enter it, and then take the candidates of each of its `files`, as often as need be."""
+    """Enter it, and then take the entries of each of its `files`."""
 
     def __init__(
         self,
         sources: Sequence[Source],
         choices: Choices,
-        progress: Progress = _ignore_progress,
+        progress: Progress = lambda stage, share: None,
         most_rows: int | None = None,
     ) -> None:
         """Raises BadValue if the user has named a column that no file has."""
@@ -52,8 +47,7 @@ class Reading(ExitStack):
         self.files = []
         together = Together(sources, choices)
         for number, source in enumerate(sources):
-            self.files.append(File(number, source, choices, together))
-            self.files[-1].most_rows = most_rows
+            self.files.append(File(number, source, choices, together, most_rows))
             progress("Opening", number / len(sources))
         self._left_out = _beside_logs(self.files)
         self.files = [file for file in self.files if file not in self._left_out]
@@ -85,19 +79,19 @@ class Reading(ExitStack):
             self.push(stack.pop_all())
         return self
 
-    def candidates(self, file: File) -> Iterator[Candidate]:
-        """Whatever is wrong with a row or with the file comes out as a candidate with an error."""
-        has_given = False
+    def entries(self, file: File, stage: str = "Storing") -> Iterator[Entry]:
+        """Whatever is wrong with a row or with the file comes out as an entry with an error."""
+        positions, entry = Positions(), None
         try:
-            for candidate in self._candidates(file) if file.is_readable else ():
-                has_given = True
-                yield candidate
+            for entry in self._records(file, stage) if file.is_readable else ():
+                yield positions.placed(entry)
         except (Unreadable, sqlite3.OperationalError) as error:
             file.fault = _unreadable(error)
         if file.fault:
-            kept = "; the records up to this line were read, and none after" if has_given else ""
+            kept = "; the records up to this line were read, and none after" if entry else ""
             line = max(file.last_line if file.is_readable else 0, 1)
-            yield Candidate(error=Malformed(f"{file.fault}{kept}"), line=line, file=file.number)
+            fault = Malformed(f"{file.fault}{kept}")
+            yield positions.placed(Entry(error=fault, line=line, file=file.number))
 
     @property
     def asking(self) -> list[File]:
@@ -115,16 +109,6 @@ class Reading(ExitStack):
     @property
     def is_doubted(self) -> bool:
         return any(isinstance(file.fault, Doubted) for file in self.files)
-
-    @contextmanager
-    def checking(self) -> Iterator[None]:
-        """Within it, going through the candidates does not show as storing them."""
-        progress = self.progress
-        self.progress = lambda _, share: progress("Checking", share)
-        try:
-            yield
-        finally:
-            self.progress = progress
 
     @property
     def has_guessed(self) -> bool:
@@ -145,12 +129,13 @@ class Reading(ExitStack):
             about["Left out, since no responses were found.", True] += [storable(file.source.name)]
         return [Note(listed(files), text, is_bad) for (text, is_bad), files in about.items()]
 
-    def _candidates(self, file: File) -> Iterator[Candidate]:
-        grouper = self._groupers.get(file.number)
-        if grouper:
-            return grouper.batches(file, self.progress)
-        rows = file.rows(lambda share: self.progress("Storing", file.share_of_all(share)))
-        return (records.of_row(row, file) for row in rows)
+    def _records(self, file: File, stage: str) -> Iterator[Entry]:
+        def progress(share: float) -> None:
+            self.progress(stage, file.share_of_all(share))
+
+        if grouper := self._groupers.get(file.number):
+            return grouper.batches(file, progress)
+        return (records.of_row(row, file) for row in file.rows(progress))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -185,8 +170,7 @@ def _kind(file: File) -> tuple[object, ...]:
 
 
 def _by_name(file: File) -> str:
-    path = file.source.folder / file.source.stem
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+    return natural_order(str(file.source.folder / file.source.stem))
 
 
 def _label(files: list[File]) -> None:
@@ -219,8 +203,7 @@ def _join_lists(files: list[File]) -> None:
     """Several files whose rows hold lists are each one student's, as files of single rows are."""
     tables = [f for f in files if f.layout.shape in (Shape.LISTS, Shape.RESPONSES) and not f.tool]
     for file in tables if len(tables) > 1 else ():
-        fields = file.layout.fields.keys()
-        file.layout.is_joined = bool(fields & {"prompt", "task_id", "id"}) and "step" not in fields
+        file.layout.is_joined = file.layout.has_task and "step" not in file.layout.fields
 
 
 def _spread(files: list[File]) -> None:

@@ -59,6 +59,11 @@ def files_in(name: str) -> list[str]:
     return [str(path) for path in visible if path.is_file()]
 
 
+def natural_order(name: str) -> str:
+    """A key for sorting by which step 2 comes before step 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
 def stream_of(read_at: Callable[[int], bytes], size: Callable[[], int]) -> IO[bytes]:
     """Make a stream of a function that gives some bytes from an offset, and none at the end."""
     return io.BufferedReader(_Stream(read_at, size), CHUNK_BYTES)

@@ -1,25 +1,25 @@
 """Stores the records of an import in small transactions, and keeps count."""
 
+import pickle
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Self
+from tempfile import TemporaryFile
+from typing import IO, Self
 
 from dashboard.batches.outcomes import Outcome, Status
 from dashboard.batches.records import Origin
 from dashboard.ingest import pipeline
+from dashboard.ingest.cleaning import too_deep
 from dashboard.projects.models import Project
-from dashboard.transfer.choices import NEW
+from dashboard.transfer.choices import NEW, WhichFile
 from dashboard.transfer.duplicates import earlier_readers, replaced
-from dashboard.transfer.duplicates.positions import Entry, Positions
+from dashboard.transfer.duplicates.positions import Entry
 from dashboard.transfer.duplicates.versions import Version
-from dashboard.transfer.files import File
-from dashboard.transfer.questions import WhichFile
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.tables import records
-from dashboard.transfer.tables.records import Candidate
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,45 +50,51 @@ class Entries(ExitStack):
         super().__init__()
         self._project, self._reading = project, reading
         self._versions = {file.number: Version(project, file) for file in reading.files}
+        # Holds the entries while it is decided whether their files are new, which takes them all.
+        self._spool: IO[bytes] | None = None
 
     def __enter__(self) -> Self:
-        reading = self._reading
-        if reading.asking or not (self._project.pk and self._project.batches.exists()):
+        project, reading = self._project, self._reading
+        if reading.asking or not (project.pk and project.batches.exists()):
             return self
+        self._spool = spool = self.enter_context(TemporaryFile())
         for file in reading.files:
             version = self.enter_context(closing(self._versions[file.number]))
+            entries = reading.entries(file, "Checking")
+            if file.choices.again != NEW:
+                entries = earlier_readers.marked(project, file, entries, asks=True)
             try:
-                with reading.checking():
-                    version.settle(self._marked(file, asks=True))
+                version.settle(_copied_to(spool, entries))
             except WhichFile as question:
                 file.fault, file.is_readable = question, False
         return self
 
     def __iter__(self) -> Iterator[Entry]:
-        for file in self._reading.asking or self._reading.files:
-            yield from self._versions[file.number].identified(self._marked(file, asks=False))
+        reading, spool = self._reading, self._spool
+        if reading.asking or not spool:
+            for file in reading.asking or reading.files:
+                yield from reading.entries(file)
+            return
+        size = spool.tell()
+        spool.seek(0)
+        while spool.tell() < size:
+            entry = pickle.load(spool)
+            self._versions[entry.file].identify(entry)
+            reading.progress("Storing", spool.tell() / size)
+            yield entry
 
     def remember(self, step: Sequence[Entry], outcomes: list[Outcome], import_id: int) -> None:
         for number, pairs in groupby(zip(step, outcomes, strict=True), lambda pair: pair[0].file):
             self._versions[number].remember(list(pairs), import_id)
 
-    def _marked(self, file: File, *, asks: bool) -> Iterator[Entry]:
-        entries = _placed(self._reading, file)
-        if file.choices.again == NEW:
-            return entries
-        return earlier_readers.marked(self._project, file, entries, asks=asks)
 
-
-def followed(project: Project, reading: Reading, file: File) -> Iterator[Entry]:
-    """Nobody is there to ask about a followed file, so its records are known by their places."""
-    return earlier_readers.marked(project, file, _placed(reading, file), asks=False)
-
-
-def _placed(reading: Reading, file: File) -> Iterator[Entry]:
-    positions = Positions()
-    for candidate in reading.candidates(file):
-        entry = positions.entry(candidate)
-        entry.file = file.number
+def _copied_to(spool: IO[bytes], entries: Iterable[Entry]) -> Iterator[Entry]:
+    for entry in entries:
+        try:
+            spool.write(pickle.dumps(entry))
+        except RecursionError:
+            entry.value, entry.parts, entry.error = None, (), too_deep(None)
+            spool.write(pickle.dumps(entry))
         yield entry
 
 
@@ -99,10 +105,10 @@ def store(
     origin: Origin,
     entries: Entries | None = None,
 ) -> list[Rejection]:
-    items = [entry.item for entry in step if not entry.is_stored]
-    if origin.import_id and any(item.replaces for item in items):
-        replaced.keep(project, items, origin.import_id)
-    outcomes = _outcomes(step, pipeline.ingest(project, items, origin))
+    new = [entry for entry in step if not entry.is_stored]
+    if origin.import_id and any(entry.replaces for entry in new):
+        replaced.keep(project, new, origin.import_id)
+    outcomes = _outcomes(step, pipeline.ingest(project, new, origin))
     if entries and origin.import_id:
         entries.remember(step, outcomes, origin.import_id)
     return _count(step, outcomes, tally)
@@ -110,8 +116,8 @@ def store(
 
 def dry_run(project: Project, step: Sequence[Entry], tally: Tally) -> list[Rejection]:
     """Count as `store` would, but write nothing."""
-    items = [entry.item for entry in step if not entry.is_stored]
-    return _count(step, _outcomes(step, pipeline.dry_run(project, items)), tally)
+    new = [entry for entry in step if not entry.is_stored]
+    return _count(step, _outcomes(step, pipeline.dry_run(project, new)), tally)
 
 
 def printable(text: str) -> str:
@@ -134,11 +140,8 @@ def _count(step: Sequence[Entry], outcomes: list[Outcome], tally: Tally) -> list
 
 
 def _rejection(entry: Entry, outcome: Outcome) -> Rejection:
-    item = entry.item
-    blamed = isinstance(item, Candidate) and records.blamed(item)
-    if blamed and outcome.field == "phase_responses":
+    if outcome.field == "phase_responses" and (blamed := records.blamed(entry)):
         part, cause = blamed
         return Rejection(part.file, part.line, printable(f"{cause} (its whole batch is left out)"))
-    said = [entry.number and f"record {entry.number}", outcome.field, outcome.reason]
-    cause = ": ".join(str(each) for each in said if each)
-    return Rejection(item.file if isinstance(item, Candidate) else 0, item.line, printable(cause))
+    said = [f"record {entry.position}" if entry.shares_line else "", outcome.field, outcome.reason]
+    return Rejection(entry.file, entry.line, printable(": ".join(filter(None, said))))

@@ -9,8 +9,7 @@ from itertools import islice
 from dashboard.batches.records import RunRecord
 from dashboard.common.errors import BadValue
 from dashboard.ingest import shapes
-from dashboard.transfer.choices import Choices
-from dashboard.transfer.questions import GROUP_BY, Answer, Unclear
+from dashboard.transfer.choices import GROUP_BY, Answer, Choices, Unclear
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
 from dashboard.transfer.tables.checks import SAME
@@ -112,8 +111,8 @@ def _question(reading: Reading) -> Unclear | None:
 
 def _records(reading: Reading) -> Iterator[RunRecord | None]:
     for file in reading.files:
-        for candidate in reading.candidates(file) if file.is_readable else ():
+        for entry in reading.entries(file) if file.is_readable else ():
             try:
-                yield None if candidate.error else shapes.read(candidate.value)
+                yield None if entry.error else shapes.read(entry.value)
             except BadValue:
                 yield None

@@ -9,7 +9,7 @@ from django.utils.html import escape
 
 from dashboard.batches import queueing
 from dashboard.projects.models import Project
-from dashboard.transfer import runner, storing, upload_worker, uploads
+from dashboard.transfer import runner, storing, uploads
 from dashboard.transfer.duplicates import positions
 from dashboard.transfer.models import Import, Slice
 from dashboard.work.models import Job
@@ -59,7 +59,7 @@ def upload(client, data=DATA, **options):
 
 
 def work():
-    while upload_worker.tidy_next() or upload_worker.import_next():
+    while uploads.tidy_next() or uploads.import_next():
         pass
 
 

@@ -8,9 +8,8 @@ from django.utils.text import capfirst
 
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import LABEL_CHARACTERS
-from dashboard.transfer.choices import NEW, UPDATE, Choices
+from dashboard.transfer.choices import GROUP_BY, NEW, UPDATE, Answer, Choices
 from dashboard.transfer.models import Import
-from dashboard.transfer.questions import GROUP_BY, Answer
 
 ROLES = {
     "": "Not used",

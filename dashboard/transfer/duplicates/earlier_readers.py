@@ -10,7 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import cast
 
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
@@ -29,13 +30,13 @@ from dashboard.ingest import pipeline, shapes
 from dashboard.ingest.cleaning import Fields
 from dashboard.ingest.fields import KNOWN
 from dashboard.projects.models import Project
+from dashboard.transfer.choices import WhichFile
 from dashboard.transfer.duplicates.positions import Entry, steps
 from dashboard.transfer.files import File
 from dashboard.transfer.models import ReaderChange
-from dashboard.transfer.questions import WhichFile
 from dashboard.transfer.tables import cells
+from dashboard.transfer.tables.cells import as_key
 from dashboard.transfer.tables.layout import Shape
-from dashboard.transfer.tables.records import Candidate, as_key
 from diversity.reasoning import split_reasoning
 
 NOTE = (
@@ -46,21 +47,15 @@ _CANNOT_TELL = (
     "an earlier release has stored batches of the same tasks, which cannot be replaced. "
     "To import a new version, undo that import or use a new project"
 )
-_OF_ANY_READER = ("prompt", "timestamp", "student", "step")
+# The grades, counts and task ids of a tool's log change with its reader.
+_OF_ANY_READER = ("response", "prompt", "timestamp", "student", "step")
+_OF_A_BATCH = ("timestamp", "domain", "difficulty", "mode", "vendi_score", "prompt")
 _VALUES_A_QUERY = 5_000
 _SCORED_FOR_A_LOOK = 20
 _DEFAULT_NAME = re.compile(r"student-\d+|_default")
 
-# From the name of a field or a column to the hash of its value.
-_Labels = dict[str, int]
-
-
-class _Response(NamedTuple):
-    """Holds hashes, so that no text stays in memory."""
-
-    prompt: int | None
-    text: int
-    labels: _Labels
+# From each of its fields and columns to the hash of the value, so that no text stays in memory.
+_Response = dict[str, int]
 
 
 def marked(
@@ -73,12 +68,12 @@ def marked(
     last = ReaderChange.objects.aggregate(last=Max("last_batch_id"))["last"]
     rest = iter(entries)
     if last and not file.dialect.is_export:
-        earlier = _EarlierBatches(Batch.objects.filter(project_id=project.pk, pk__lte=last), file)
+        earlier = _EarlierBatches(project, last, file)
         for step in steps(rest):
             if file.layout.shape is not Shape.RECORDS:
                 earlier.mark(step)
             if asks:
-                earlier.check_the_rest(project, step)
+                earlier.check_the_rest(step)
             yield from step
             if not any(entry.is_stored for entry in step):
                 break
@@ -87,164 +82,153 @@ def marked(
 
 
 class _EarlierBatches:
-    def __init__(self, batches: QuerySet[Batch], file: File) -> None:
-        self._batches, self._file = batches, file
+    def __init__(self, project: Project, last_id: int, file: File) -> None:
+        self._project, self._file = project, file
+        self._batches = Batch.objects.filter(project_id=project.pk, pk__lte=last_id)
+        self._has_records = file.layout.shape is Shape.RECORDS
         self._loaded: set[int] = set()
-        # The labels of the stored responses that no row has matched yet, by prompt and text.
-        self._unmatched = defaultdict[tuple[int | None, int], list[_Labels]](list)
-        self._prompts: set[int | None] = set()
+        # The stored responses that no row has matched yet, by prompt and text.
+        self._unmatched = defaultdict[int | None, dict[int, list[_Response]]](dict)
         # Another day's file may agree here and there. As with positions, the first difference
         # ends the likeness, except for batches with an id or a time.
         self._has_diverged = False
-        # A task that was never stored is no difference, since its rows may have been rejected.
-        # That can be told only from batches that have prompts.
-        self._has_gap = False
-        # Batches that were looked for, those that were recognised, and those that look as if they
-        # were stored but come after a difference.
-        self._seen = self._matched = self._doubted = 0
+        # Batches that were looked for, those that were found, and those of them that count.
+        self._seen = self._found = self._stored = 0
 
     def mark(self, step: list[Entry]) -> None:
-        found = []
-        for entry in step:
-            if isinstance(fields := entry.item.value, dict) and self._is_sought(entry):
-                with suppress(BadValue):
-                    if record := shapes.read(fields):
-                        found.append((entry, record, fields))
-        self._load(
-            self._of_same_prompts([record.prompt.strip() for _, record, _ in found]),
-            {text for entry, record, _ in found for text in _texts(entry, record)},
-            {record.vendi_score for _, record, _ in found if not record.phases},
-        )
-        for entry, record, fields in found:
-            # An earlier reader may have kept a column that it did not know under its own name.
-            by_column = {
-                column: fields[name]
-                for name, column in self._file.layout.fields.items()
-                if isinstance(fields.get(name), str)
-            }
-            responses = _responses(record, by_column | fields)
-            if self._file.tool:
-                responses = list(map(_as_any_reader_gave, responses))
-            entry.is_stored = self._take_all(responses, in_order=True)
-            self._seen += 1
-            self._matched += entry.is_stored
+        sought = [(entry, record) for entry in step if (record := self._record(entry))]
+        self._load(sought)
+        for entry, record in sought:
+            responses = self._responses_in_file(record, cast(Fields, entry.value))
+            if matches := self._take_all(responses):
+                entry.is_stored = all(map(self._is_in_place, responses, matches))
+                self._found += 1
             if not entry.is_stored:
-                self._doubted += self._take_all(responses, in_order=False)
-                prompt = responses[0].prompt
-                self._has_gap = True
-                self._has_diverged |= prompt is None or prompt in self._prompts
+                prompt = responses[0].get("prompt")
+                self._has_diverged |= prompt is None or prompt in self._unmatched
+            self._seen += 1
+            self._stored += entry.is_stored
 
-    def check_the_rest(self, project: Project, step: list[Entry]) -> None:
+    def check_the_rest(self, step: list[Entry]) -> None:
         """Ask, if what would be added may be an earlier batch: mended, garbled or without texts."""
-        rest = [entry for entry in step if self._is_sought(entry) and not entry.is_stored]
-        outcomes = zip(rest, pipeline.dry_run(project, [each.item for each in rest]), strict=True)
+        rest = [entry for entry in step if not entry.is_stored and self._record(entry)]
+        outcomes = zip(rest, pipeline.dry_run(self._project, rest), strict=True)
         added = [entry for entry, outcome in outcomes if outcome.status is Status.CREATED]
-        new = [record for entry in added if (record := shapes.read(entry.item.value))]
-        if self._have_lost_their_texts(project, new[:_SCORED_FOR_A_LOOK]):
-            raise WhichFile(_CANNOT_TELL, can_update=False)
-        if self._file.layout.shape is Shape.RECORDS:
+        new = list(filter(None, map(self._record, added)))
+        if self._has_records:
             # Whole records are known by their places, which all move if an early one is mended.
             self.mark([replace(entry) for entry in added])
-            if 2 * (self._matched + self._doubted) > max(len(rest), 2):
-                raise WhichFile(_CANNOT_TELL, can_update=False)
-            return
+            is_doubtful = 2 * self._found > max(len(rest), 2)
+        else:
+            is_mended = new and self._found > self._stored and 2 * self._found > self._seen
+            is_doubtful = is_mended or self._have_known_prompts(new)
+        if is_doubtful or self._have_lost_their_texts(new[:_SCORED_FOR_A_LOOK]):
+            raise WhichFile(_CANNOT_TELL, can_update=False)
+
+    def _have_known_prompts(self, new: list[RunRecord]) -> bool:
         prompts = {record.prompt.strip() for record in new if record.prompt}
         # Release 1.0 read whatever was not Unicode as Windows-1252.
         encoding = self._file.encoding or "utf-8"
         garbled = {each.encode(encoding, "replace").decode("cp1252", "replace") for each in prompts}
-        alike = self._batches.filter(prompt_hash__in=map(hash64, prompts))
-        is_mostly_stored = 2 * (self._matched + self._doubted) > self._seen
-        if (
-            (new and self._doubted and is_mostly_stored)
-            or self._batches.filter(prompt_hash__in=map(hash64, garbled - prompts)).exists()
-            or (alike if self._matched else alike.filter(content=None)).exists()
-        ):
-            raise WhichFile(_CANNOT_TELL, can_update=False)
+        alike = self._of_prompts(prompts)
+        cannot_be_compared = alike if self._stored else alike.filter(content=None)
+        return cannot_be_compared.exists() or self._of_prompts(garbled - prompts).exists()
 
-    def _have_lost_their_texts(self, project: Project, new: list[RunRecord]) -> bool:
+    def _have_lost_their_texts(self, new: list[RunRecord]) -> bool:
         """Without texts or a prompt, all that is left of a batch is how alike its wording was."""
         bare = self._batches.filter(content=None, prompt_hash=None, has_responses=True)
         if not (new and bare.exists()):
             return False
-        scored = [draft(project, record, timezone.now()).batch for record in new if record.phases]
+        scored = [draft(self._project, each, timezone.now()).batch for each in new if each.phases]
         wordings = [from_stored(batch.wording_pairs) for batch in scored]
         found = bare.filter(wording_pairs__in={*wordings, *map(to_stored, wordings)}).distinct()
         known = set(map(from_stored, found.values_list("wording_pairs", flat=True)))
         # One alone may be a repeat at the end of a file that has grown.
         return 2 * sum(each in known for each in wordings) > max(len(new), 2)
 
-    def _is_sought(self, entry: Entry) -> bool:
-        is_record = self._file.layout.shape is Shape.RECORDS
-        return not (entry.item.error or (is_record and (entry.has_id or entry.has_time)))
+    def _record(self, entry: Entry) -> RunRecord | None:
+        """A whole record with an id or a time is known by those, and need not be looked for."""
+        if not (entry.error or (self._has_records and (entry.has_id or entry.has_time))):
+            with suppress(BadValue):
+                return shapes.read(entry.value)
+        return None
 
-    def _of_same_prompts(self, prompts: list[str]) -> QuerySet[Batch]:
-        """Use the index where every reader found the prompt. A trainer's log has many files."""
-        is_table = not self._file.tool and self._file.layout.shape is not Shape.RECORDS
-        if is_table or not all(prompts):
-            return self._batches
-        return self._batches.filter(prompt_hash__in=set(map(hash64, prompts)))
+    def _of_prompts(self, prompts: set[str]) -> QuerySet[Batch]:
+        return self._batches.filter(prompt_hash__in=map(hash64, prompts))
 
-    def _load(self, among: QuerySet[Batch], texts: set[str], scores: set[float | None]) -> None:
-        """Fetch the batches that start with one of the texts, or have only one of the scores."""
+    def _load(self, sought: list[tuple[Entry, RunRecord]]) -> None:
+        """Fetch the batches that start with one of their texts, or have only one of the scores."""
+        prompts = {record.prompt.strip() for _, record in sought}
+        texts = {text for entry, record in sought for text in _texts(entry, record)}
+        scores = {record.vendi_score for _, record in sought if not record.phases}
+        # Use the index where every reader found the prompt. A trainer's log has many files.
+        has_prompts = (self._file.tool or self._has_records) and all(prompts)
+        among = self._of_prompts(prompts) if has_prompts else self._batches
         for excerpts in chunked({"", *map(excerpt_of, texts)}, _VALUES_A_QUERY):
             is_alike = Q(excerpt__in=filter(None, excerpts))
             is_alike |= Q(has_responses=False, vendi_score__in=scores)
             ids = set(among.filter(is_alike).values_list("pk", flat=True)) - self._loaded
             self._loaded |= ids
             for some in chunked(sorted(ids), 50):
-                for batch in Batch.objects.filter(pk__in=some).select_related("content", "domain"):
-                    for each in _stored_responses(batch):
-                        self._unmatched[each.prompt, each.text].append(each.labels)
-                        self._prompts.add(each.prompt)
+                batches = Batch.objects.filter(pk__in=some).select_related("content", "domain")
+                for each in chain.from_iterable(map(_stored_responses, batches)):
+                    self._unmatched[each.get("prompt")].setdefault(each["response"], []).append(
+                        each
+                    )
 
-    def _take_all(self, responses: list[_Response], *, in_order: bool) -> bool:
+    def _responses_in_file(self, record: RunRecord, fields: Fields) -> list[_Response]:
+        # An earlier reader may have kept a column that it did not know under its own name.
+        columns = self._file.layout.fields.items()
+        by_column = {
+            old: fields[name] for name, old in columns if isinstance(fields.get(name), str)
+        }
+        responses = _responses(record, by_column | fields)
+        if self._file.tool:
+            return [{n: each[n] for n in _OF_ANY_READER if n in each} for each in responses]
+        return responses
+
+    def _take_all(self, responses: list[_Response]) -> list[_Response]:
         """Match each response with a stored one of its own, or match none."""
-        taken: list[tuple[list[_Labels], _Labels]] = []
-        for response in responses:
-            prompts = (response.prompt, None)
-            alike = (self._unmatched.get((prompt, response.text), []) for prompt in prompts)
-            matches = (
-                (each, old)
-                for each in alike
-                for old in each
-                if self._agree(response, old, in_order)
-            )
-            if (match := next(matches, None)) is None:
-                for each, old in taken:
-                    each.append(old)
-                return False
-            match[0].remove(match[1])
-            taken.append(match)
-        return True
+        taken: list[_Response] = []
+        for new in responses:
+            alike = chain(self._alike(new.get("prompt"), new), self._alike(None, new))
+            if (old := next((old for old in alike if self._agree(new, old)), None)) is None:
+                for old in taken:
+                    self._alike(old.get("prompt"), old).append(old)
+                return []
+            self._alike(old.get("prompt"), old).remove(old)
+            taken.append(old)
+        return taken
 
-    def _agree(self, response: _Response, stored: _Labels, in_order: bool) -> bool:
-        new = response.labels
-        shared = new.keys() & stored.keys()
-        if any(new[name] != stored[name] for name in shared):
-            return False
-        is_other_file = self._has_diverged or (self._has_gap and "prompt" not in stored)
-        if in_order and is_other_file and shared.isdisjoint(["id", "timestamp"]):
+    def _alike(self, prompt: int | None, response: _Response) -> list[_Response]:
+        return self._unmatched.get(prompt, {}).get(response["response"], [])
+
+    def _agree(self, new: _Response, old: _Response) -> bool:
+        shared = new.keys() & old.keys()
+        if any(new[name] != old[name] for name in shared):
             return False
         time_column = self._file.layout.fields.get("timestamp")
-        if ("timestamp" in new) != ("timestamp" in stored) and time_column not in shared:
+        if ("timestamp" in new) != ("timestamp" in old) and time_column not in shared:
             return False
         # What one reader took for the id or the prompt, the other has kept under some name.
         return all(
             one[name] in other.values()
-            for one, other in [(new, stored), (stored, new)]
+            for one, other in [(new, old), (old, new)]
             for name in one.keys() & {"id", "prompt"}
         )
 
+    def _is_in_place(self, new: _Response, old: _Response) -> bool:
+        """A task that was never stored is no difference, since its rows may have been rejected.
 
-def _as_any_reader_gave(response: _Response) -> _Response:
-    """The grades, counts and task ids of a tool's log change with its reader."""
-    labels = {name: value for name, value in response.labels.items() if name in _OF_ANY_READER}
-    return response._replace(labels=labels)
+        That can be told only from batches that have prompts.
+        """
+        is_other_file = self._has_diverged or (self._stored < self._seen and "prompt" not in old)
+        return not is_other_file or bool(new.keys() & old.keys() & {"id", "timestamp"})
 
 
 def _texts(entry: Entry, record: RunRecord) -> Iterator[str]:
     """Yield what a stored batch's excerpt may have been taken from."""
-    for part in entry.item.parts if isinstance(entry.item, Candidate) else ():
+    for part in entry.parts:
         yield from (str(part.cells.get(name, "")) for name in ("prompt", "response"))
     yield from (record.prompt, record.response or "")
     for phase in record.phases or []:
@@ -253,9 +237,9 @@ def _texts(entry: Entry, record: RunRecord) -> Iterator[str]:
 
 def _stored_responses(batch: Batch) -> list[_Response]:
     """Read a batch's values as today's rules would, so that the step "1" equals the step 1."""
-    fields = cells.typed(canonical.run_record(batch))
+    fields, _ = cells.typed(canonical.run_record(batch))
     if "phase_responses" in fields:
-        fields["phase_responses"] = [cells.typed(each) for each in fields["phase_responses"]]
+        fields["phase_responses"] = [cells.typed(each)[0] for each in fields["phase_responses"]]
     if not batch.has_own_time:
         del fields["timestamp"]
     with suppress(BadValue):
@@ -267,26 +251,16 @@ def _stored_responses(batch: Batch) -> list[_Response]:
 def _responses(record: RunRecord, fields: Fields) -> list[_Response]:
     common: Fields = {name: value for name, value in fields.items() if name not in KNOWN}
     common |= {f"tag:{key}": value for key, value in record.tags.items()}
-    common |= {
-        "id": record.source_id,
-        "timestamp": record.timestamp,
-        "domain": record.domain,
-        "difficulty": record.difficulty,
-        "mode": record.mode,
-        "vendi_score": record.vendi_score,
-        "prompt": record.prompt,
-    }
+    common |= {name: getattr(record, name) for name in _OF_A_BATCH} | {"id": record.source_id}
     # A bare score stands in for the responses that it lacks.
     phases = [phase.fields for phase in record.phases or []] or [{"response": record.vendi_score}]
-    return [_response(common | phase) for phase in phases]
+    return [
+        {name: hash(as_key(value)) for name, value in (common | phase).items() if _is_said(value)}
+        | {"response": hash(phase["response"] or "")}
+        for phase in phases
+    ]
 
 
-def _response(values: Fields) -> _Response:
-    text = values.pop("response")
-    labels = {name: hash(as_key(value)) for name, value in values.items() if _is_said(value)}
-    return _Response(labels.get("prompt"), hash(text or ""), labels)
-
-
-def _is_said(value: Any) -> bool:
+def _is_said(value: object) -> bool:
     is_default = isinstance(value, str) and _DEFAULT_NAME.fullmatch(value)
     return not (is_default or is_absent(value) or isinstance(value, list | dict))

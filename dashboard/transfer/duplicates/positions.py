@@ -1,14 +1,15 @@
-"""A record with neither id nor time is known by its place in its file."""
+"""A record of a file. One with neither id nor time is known by its place there."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dashboard.batches.identity import hash64
 from dashboard.common.values import is_absent
 from dashboard.ingest.cleaning import field_name, too_deep
 from dashboard.ingest.items import Item, Malformed
+from dashboard.transfer.tables.row_store import Part
 
 # Small enough that other writers never wait long, and that memory stays flat.
 RECORDS_A_STEP = 500
@@ -16,22 +17,18 @@ BYTES_A_STEP = 2 << 20
 
 
 @dataclass(slots=True)
-class Entry:
-    item: Item
-    # Its position in the file, where the line does not tell it from the record before; else 0.
-    number: int
-    size: int
+class Entry(Item):
+    # The file's position among those of the import, and the rows that the record was made of.
+    file: int = 0
+    parts: Sequence[Part] = ()
+    # Its number among the file's records, and whether it shares its line with the one before.
+    position: int = 0
+    shares_line: bool = False
+    size: int = 0
     # Equal for equal content, wherever it stands.
-    digest: bytes
+    digest: int = 0
     # The project has it already, though under an identity that it would not get today.
     is_stored: bool = False
-    # Its number among the file's records, and the file's among those of the import.
-    position: int = 0
-    file: int = 0
-
-    @property
-    def mark(self) -> int:
-        return int.from_bytes(self.digest[:8], signed=True)
 
     @property
     def has_id(self) -> bool:
@@ -49,7 +46,7 @@ class Entry:
         return hash64(ascii([task, setting])) if task else None
 
     def _said(self, *names: str) -> list[object]:
-        fields = self.item.value if isinstance(self.item.value, dict) else {}
+        fields = self.value if isinstance(self.value, dict) else {}
         return [v for key, v in fields.items() if field_name(key) in names and not is_absent(v)]
 
 
@@ -76,19 +73,21 @@ class Positions:
         self._chain = hashlib.sha256()
         self._count = self._line = 0
 
-    def entry(self, item: Item) -> Entry:
+    def placed(self, entry: Entry) -> Entry:
         self._count += 1
-        is_numbered = item.line == self._line and not isinstance(item.error, Malformed)
-        number, self._line = self._count if is_numbered else 0, item.line
+        entry.position = self._count
+        entry.shares_line = entry.line == self._line and not isinstance(entry.error, Malformed)
+        self._line = entry.line
         try:
             # Parsed content, so that line ends, encodings and the order of keys do not count.
-            content = json.dumps(item.value, sort_keys=True).encode()
+            content = json.dumps(entry.value, sort_keys=True).encode()
         except RecursionError:
-            item.error = too_deep(None)
-        if item.error:
-            fault = ascii((item.line, number, str(item.error))).encode()
-            return Entry(item, number, 0, hashlib.sha256(fault).digest(), position=self._count)
+            entry.error = too_deep(None)
+        if entry.error:
+            entry.digest = hash((entry.line, entry.shares_line and self._count, str(entry.error)))
+            return entry
         digest = hashlib.sha256(content).digest()
         self._chain.update(digest)
-        item.place = f"file {self._chain.hexdigest()}"
-        return Entry(item, number, len(content), digest, position=self._count)
+        entry.place, entry.size = f"file {self._chain.hexdigest()}", len(content)
+        entry.digest = int.from_bytes(digest[:8], signed=True)
+        return entry

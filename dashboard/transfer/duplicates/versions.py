@@ -6,7 +6,7 @@ had before, so an unchanged one is a duplicate and a changed one replaces its ea
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from django.db.models import QuerySet
@@ -18,11 +18,10 @@ from dashboard.common.errors import Code
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.ingest import pipeline, shapes
 from dashboard.projects.models import Project
-from dashboard.transfer.choices import NEW, UPDATE
+from dashboard.transfer.choices import NEW, UPDATE, WhichFile
 from dashboard.transfer.duplicates.positions import Entry, steps
 from dashboard.transfer.files import File
 from dashboard.transfer.models import ImportedBatch, ImportedFile
-from dashboard.transfer.questions import WhichFile
 from dashboard.transfer.tables.layout import Shape
 
 # The share of its batches that a file keeps under the same name, if it was only mended.
@@ -81,18 +80,18 @@ class Version:
             self.close()
             self._tables = None
 
-    def identified(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        again = self._file.choices.again
-        for entry in entries:
-            item, (uid, is_changed, is_taken) = entry.item, self._found(entry)
-            is_apart = again == NEW or is_taken if entry.has_id else not entry.has_time
-            if uid:
-                item.uid, item.replaces = uid, is_changed
-            elif self._salt and is_apart and self._is_marked(entry):
-                item.uid = identity.uid_in_file(self._salt, entry.position)
-            else:
-                item.replaces = again == UPDATE and entry.has_id
-            yield entry
+    def identify(self, entry: Entry) -> None:
+        """Give the entry the id that its batch had, or one that no other file's batch has."""
+        if entry.error:
+            return
+        again, (uid, is_changed, is_taken) = self._file.choices.again, self._found(entry)
+        is_apart = again == NEW or is_taken if entry.has_id else not entry.has_time
+        if uid:
+            entry.uid, entry.replaces = uid, is_changed
+        elif self._salt and is_apart and self._is_marked(entry):
+            entry.uid = identity.uid_in_file(self._salt, entry.position)
+        else:
+            entry.replaces = again == UPDATE and entry.has_id
 
     def remember(self, stored: Sequence[tuple[Entry, Outcome]], import_id: int) -> None:
         marked = [
@@ -106,7 +105,7 @@ class Version:
             self._earlier.name = self._name
             self._earlier.save()
             marks = {
-                uid: (self._earlier.pk, uid, import_id, entry.position, entry.mark, entry.task)
+                uid: (self._earlier.pk, uid, import_id, entry.position, entry.digest, entry.task)
                 for entry, uid in marked
             }
             insert_rows(
@@ -122,7 +121,7 @@ class Version:
 
     def _is_marked(self, entry: Entry) -> bool:
         """A whole record with an id or a time has the identity that it has over HTTP."""
-        if entry.item.error or entry.is_stored or self._file.dialect.is_export:
+        if entry.error or entry.is_stored or self._file.dialect.is_export:
             return False
         return self._file.layout.shape is not Shape.RECORDS or not (entry.has_id or entry.has_time)
 
@@ -135,22 +134,24 @@ class Version:
         for step in steps(filter(self._is_marked, entries)):
             taken = self._taken([entry for entry in step if entry.has_id])
             self._conflicts += len(taken)
-            rows = [(each.position, each.mark, each.task, each.position in taken) for each in step]
+            rows = [
+                (each.position, each.digest, each.task, each.position in taken) for each in step
+            ]
             tables.executemany("INSERT INTO now VALUES (?, ?, ?, ?)", rows)
-            alike = ImportedBatch.objects.filter(digest__in={entry.mark for entry in step})
+            alike = ImportedBatch.objects.filter(digest__in={entry.digest for entry in step})
             owners = alike.values_list("file", "digest").distinct()
             shared.update(file for file, _ in owners if file in ours)
-            ending = step[-1].item.place
+            ending = step[-1].place
         return shared, ending
 
     def _taken(self, with_id: list[Entry]) -> set[int]:
         """Return the positions of those whose id names a stored batch with other content."""
-        outcomes = pipeline.dry_run(self._project, [entry.item for entry in with_id])
+        outcomes = pipeline.dry_run(self._project, with_id)
         pairs = zip(with_id, outcomes, strict=True)
         uids = {
             entry.position: identity.uid_of_source(record.source_id)
             for entry, outcome in pairs
-            if outcome.code is Code.CONFLICT and (record := shapes.read(entry.item.value))
+            if outcome.code is Code.CONFLICT and (record := shapes.read(entry.value))
         }
         # Two rows of this file may also be in conflict, which only rejects the second.
         stored = lookup.by_uids(self._project, uids.values())

@@ -10,6 +10,7 @@ from dashboard.ingest.items import Malformed, Oversized
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import archives
 from dashboard.transfer.rows import Row, Table
+from dashboard.transfer.sources import natural_order
 
 # A log that is still being written has only the second.
 _HEADERS = ("header.json", "_journal/start.json")
@@ -22,7 +23,9 @@ def matches(stream: IO[bytes]) -> bool:
 def read(stream: IO[bytes], choices: Choices) -> Table:
     with archives.opened(stream) as archive:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
-        samples = sorted(filter(re.compile(r"samples/.+\.json").fullmatch, sizes), key=_by_number)
+        samples = sorted(
+            filter(re.compile(r"samples/.+\.json").fullmatch, sizes), key=natural_order
+        )
         header_name = next(name for name in _HEADERS if name in sizes)
         archives.refuse_past(limits.UNPACKED_BYTES, sum(sizes.values()), "the log")
         for name in [header_name, *samples]:
@@ -53,7 +56,3 @@ def _row(number: int, name: str, data: bytes) -> Row:
         return Row(number, error=Oversized(json_size.too_many_values(name)))
     except (ValueError, RecursionError) as error:
         return Row(number, error=Malformed(f"{name} is not valid JSON: {error}"))
-
-
-def _by_number(name: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

@@ -4,19 +4,20 @@ import codecs
 import gzip
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from types import SimpleNamespace
 from typing import IO
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import NON_RECORDS_IN_A_ROW
+from dashboard.common.values import BAD_BYTE
 from dashboard.ingest.decoding import GZIP_MAGIC, Readable, read_chunks
 from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
 from dashboard.transfer import column_names
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.formats import csv_rows, encodings, json_documents, json_frames, sheets
+from dashboard.transfer.formats import csv_rows, json_tables, sheets
 from dashboard.transfer.rows import Row, Table
 
 _START_CHARACTERS = 1 << 18
@@ -24,6 +25,9 @@ _START_CHARACTERS = 1 << 18
 _FIRST_VALUE_CHUNKS = 16
 _JSON_START = re.compile(r'[\s\x1e]*+(?:\[\s*+(?:[\[\]{]|\Z)|\{\s*+(?:["}]|\Z)|\Z)')
 _JSON_LATER = re.compile(r"\A\s*+\[|^[ \t]*+\{", re.MULTILINE)
+_SAMPLE_CHARACTERS = 1 << 16
+# No encoding in question has one of these as the second byte of a character.
+_CELL_ENDS = re.compile(r'[,;"\t\r\n]')
 
 
 def read(stream: IO[bytes], choices: Choices) -> Table:
@@ -33,7 +37,7 @@ def read(stream: IO[bytes], choices: Choices) -> Table:
     if _JSON_START.match(text.start):
         return _json(text)
     if not choices.encoding:
-        text = _Text(stream, encodings.detect(csv_rows.split_lines(text.chunks())))
+        text = _Text(stream, _detect_encoding(csv_rows.split_lines(text.chunks())))
     header = csv_rows.find_header(
         text.start,
         lambda cells: (
@@ -58,8 +62,8 @@ def _json(text: "_Text") -> Table:
     is_one_value = not any(isinstance(item.value, dict) for item in first[1:])
     table = None
     if first and is_one_value and text.start.lstrip().startswith("{"):
-        table = json_documents.read(text.again().chunks_or_fault(), first[0].value)
-    table = table or Table("JSON", json_frames.unfolded(text.again().json_rows()))
+        table = json_tables.in_document(text.again().chunks_or_fault(), first[0].value)
+    table = table or Table("JSON", json_tables.unfolded(text.again().json_rows()))
     table.encoding = text.encoding
     return table
 
@@ -134,3 +138,28 @@ class _Text:
             yield from read_chunks(unpacked)
         except Unreadable as fault:
             self.fault = fault
+
+
+def _detect_encoding(lines: Iterable[str]) -> str | None:
+    """Take lines with `BAD_BYTE` for what is not Unicode. Return None if most of it is."""
+    # ASCII tells nothing, and the first cell with more may come anywhere in the file.
+    cells, size = list[str](), 0
+    for line in (line for line in lines if not line.isascii()):
+        cells += [cell for cell in _CELL_ENDS.split(line) if not cell.isascii()]
+        size += len(line)
+        if size >= _SAMPLE_CHARACTERS:
+            break
+    # Over one stray byte, the detector would garble a whole file in UTF-8.
+    if 2 * sum(bool(BAD_BYTE.search(cell)) for cell in cells) < max(len(cells), 1):
+        return None
+    import chardet
+
+    found = chardet.detect(
+        " ".join(cells).encode(errors="surrogateescape"),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        # This one reads a backslash as a yen sign. Spreadsheets write CP932.
+        exclude_encodings=["shift_jis_2004"],
+        prefer_superset=True,
+        compat_names=False,
+    )
+    return found["encoding"]

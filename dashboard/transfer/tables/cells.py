@@ -2,18 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from dashboard.common import limits
 from dashboard.common.errors import BadValue
-from dashboard.common.values import is_absent, read_integer, read_number, shown
+from dashboard.common.values import is_absent, read_boolean, read_integer, read_number, shown
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer.exporting import DERIVED_COLUMNS
 from dashboard.transfer.tables import list_cells
-from dashboard.transfer.tables.grades import read_grade
 from diversity.formats.cells import unguard
 
 _MAY_BE_LARGE = re.compile(r"(latency_ms|seed)(_\d+)?")
@@ -21,15 +20,9 @@ _NEVER_A_WORD = re.compile(r"(latency_ms|seed|error)(_\d+)?")
 _NO_VALUE = {"nan", "n/a", "na", "#n/a", "<na>", "none", "null", "-"}
 _NO_ERROR = {"false", "no", "0", "0.0", "[]", "{}"}
 _LARGEST = 2**53
-_FACTS: dict[str, Callable[[Any], Any]] = {
-    "correct": read_grade,
-    # One that fits has become `latency_ms` by now.
-    "latency_s": lambda value: read_number(value, 0, _LARGEST),
-    **dict.fromkeys(["reward", "cost"], lambda value: read_number(value, -_LARGEST, _LARGEST)),
-    **dict.fromkeys(
-        ["step", "input_tokens", "output_tokens"], lambda value: read_integer(value, 0, _LARGEST)
-    ),
-}
+# The words in which tables say that a response is right or wrong.
+_RIGHT = {"pass", "passed", "correct", "right", "✓", "✔", "✅"}
+_WRONG = {"fail", "failed", "incorrect", "wrong", "✗", "✘", "❌"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +32,34 @@ class Dialect:
     is_export: bool = False
     # Semicolons come with decimal commas, and so with points between thousands.
     points_may_group: bool = False
+
+
+def is_verdict(value: object) -> bool:
+    """Unlike yes or 1, such a word is never anything but a grade."""
+    return isinstance(value, str) and value.strip().lower() in _RIGHT | _WRONG
+
+
+def read_grade(value: object) -> bool:
+    return str(value).strip().lower() in _RIGHT if is_verdict(value) else read_boolean(value)
+
+
+def is_grade(value: object) -> bool:
+    try:
+        read_grade(value)
+    except ValueError:
+        return False
+    return True
+
+
+_FACTS: dict[str, Callable[[Any], Any]] = {
+    "correct": read_grade,
+    # One that fits has become `latency_ms` by now.
+    "latency_s": lambda value: read_number(value, 0, _LARGEST),
+    **dict.fromkeys(["reward", "cost"], lambda value: read_number(value, -_LARGEST, _LARGEST)),
+    **dict.fromkeys(
+        ["step", "input_tokens", "output_tokens"], lambda value: read_integer(value, 0, _LARGEST)
+    ),
+}
 
 
 def read(cells: Fields, dialect: Dialect) -> Fields:
@@ -59,44 +80,40 @@ def read(cells: Fields, dialect: Dialect) -> Fields:
         fields["tags"] = _object("tags", fields.get("tags")) | filled
     if dialect.is_export:
         fields |= _object("extra", list_cells.parsed("extra", fields.pop("extra", "") or "{}"))
+    # NaN, n/a and the like are blanked where they can only mean that there is no value.
+    for name in filter(_NEVER_A_WORD.fullmatch, fields):
+        is_no_error = name == "error" and str(fields[name]).strip().lower() in _NO_ERROR
+        if is_no_error or _is_stand_in(fields[name]):
+            fields[name] = None
     return fields
 
 
-def without_stand_ins(fields: Fields) -> Fields:
-    """Blank NaN, n/a and the like where they can only mean that there is no value."""
-    return {
-        name: None if _is_stand_in(value) and _NEVER_A_WORD.fullmatch(name) else value
-        for name, value in fields.items()
-    } | ({"error": None} if str(fields.get("error")).strip().lower() in _NO_ERROR else {})
+def typed(fields: Fields) -> tuple[Fields, list[str]]:
+    """Turn the text of grades, counts and conversations into what JSON would have held.
 
-
-def typed(fields: Fields) -> Fields:
-    """Turn the text of grades, counts and conversations into what JSON would have held."""
-    found = dict(fields)
+    A value that does not fit stays as it is, and the list says why.
+    """
+    found, misfits = dict(fields), []
     for name in fields.keys() & _FACTS.keys():
-        found[name] = None if _is_stand_in(fields[name]) else fact(name, fields[name])
+        try:
+            found[name] = None if _is_stand_in(fields[name]) else _FACTS[name](fields[name])
+        except ValueError as error:
+            misfits += [] if is_absent(fields[name]) else [f"{name}: {error}"]
     for name in fields.keys() & {"prompt", "response"}:
         if isinstance(fields[name], str) and "role" in fields[name][:40]:
             value = list_cells.structure(fields[name])
             found[name] = value if list_cells.are_messages(value) else fields[name]
-    return found
+    return found, misfits
 
 
-def misfits(fields: Fields) -> Iterator[str]:
-    """Name the grades and counts whose values cannot be used."""
-    for name in fields.keys() & _FACTS.keys():
-        if not (is_absent(fields[name]) or _is_stand_in(fields[name])):
-            try:
-                _FACTS[name](fields[name])
-            except ValueError as error:
-                yield f"{name}: {error}"
-
-
-def fact(name: str, value: Any) -> Any:
-    """A value that does not fit stays as it is."""
-    with suppress(ValueError):
-        return _FACTS[name](value)
-    return value
+def as_key(value: object) -> str:
+    """Return a text that is equal for two cells that say the same."""
+    if value is None:
+        return ""
+    # pandas writes the id 2 as 2.0 once its column has a gap.
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return unicodedata.normalize("NFC", str(value).strip())
 
 
 def _is_stand_in(value: object) -> bool:

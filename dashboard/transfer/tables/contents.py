@@ -11,8 +11,10 @@ from dashboard.ingest.cleaning import Fields
 from dashboard.transfer import column_names
 from dashboard.transfer.rows import dig
 from dashboard.transfer.tables import list_cells
-from dashboard.transfer.tables.grades import is_grade
+from dashboard.transfer.tables.cells import is_grade
 
+# A text of this many characters is more than a label.
+LONG = 80
 _MOST_PATHS = 300
 _DEEPEST = 5
 _ROWS_FOR_A_SETTING = 10

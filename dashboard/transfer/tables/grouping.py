@@ -1,19 +1,23 @@
 """Reads files of one row a response together, and gives their batches."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.values import is_absent, shown
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer import column_names
+from dashboard.transfer.choices import GROUP_BY, Doubted, Unclear, each_as
 from dashboard.transfer.column_names import ID_FIELDS
+from dashboard.transfer.duplicates.positions import Entry
 from dashboard.transfer.files import File, Progress, run_note
-from dashboard.transfer.questions import GROUP_BY, Unclear, each_as
-from dashboard.transfer.tables import batch_keys, cells, checks, records
+from dashboard.transfer.tables import cells, checks, records
+from dashboard.transfer.tables.batch_keys import BatchKeys
+from dashboard.transfer.tables.cells import as_key
 from dashboard.transfer.tables.layout_detection import FAN_OUT
-from dashboard.transfer.tables.records import Candidate, as_key, trimmed
 from dashboard.transfer.tables.row_store import Part, RowStore
 
 _TASK = (*ID_FIELDS, "task_id", "prompt")
@@ -33,12 +37,14 @@ class RowGrouper:
         self.files = {file.number: file for file in files}
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self._rows = RowStore(batch_keys.KEYS)
+        self._rows = RowStore()
         self._first = files[0]
         self._fields = {name for file in files for name in file.layout.fields}
         self._fields |= self._first.choices.constants.keys()
         self._facts = set(column_names.PHASE_FACTS) - ({"answer"} - self._fields)
-        self._batch_keys = batch_keys.BatchKeys()
+        # What the rows of a batch have in common, and fields that turn out to be something else.
+        self._shared: list[str] = []
+        self._renamed: dict[str, str] = {}
         self._doubtful_is = ""
         self._lacking = 0
         self._sides: set[str] = set()
@@ -56,27 +62,29 @@ class RowGrouper:
                 file.fault = fault
         if not self._rows.length:
             return
-        evidence = self._evidence()
-        self._batch_keys = batch_keys.decide(evidence)
-        self._rows.group(self._batch_keys.keys)
-        checks.check(evidence, self._batch_keys.keys, self._first)
-        if not (self._first.tool or self._first.choices.anyway):
-            checks.check_copies(self._rows, list(self.files.values()))
+        first = self._first
+        found = BatchKeys(self._rows, self._fields, first.layout, first.choices)
+        self._shared, self._renamed = found.keys, found.renamed
+        self._rows.group(found.keys)
+        if warning := checks.all_rows(found, first.layout, first.choices):
+            first.warnings[checks.SAME] = warning
+        if not (first.tool or first.choices.anyway):
+            self._check_copies()
         self._settle_sides()
-        self._describe()
+        self._describe(found.notes)
         self._settle_doubtful()
         for file in self.files.values():
             if file.fault:
                 self._rows.drop_unsure(file.number)
 
-    def batches(self, file: File, progress: Progress) -> Iterator[Candidate]:
-        run = file.run_name if "name" in self._batch_keys.keys else self._shared_run_name()
+    def batches(self, file: File, progress: Callable[[float], None]) -> Iterator[Entry]:
+        run = file.run_name if "name" in self._shared else self._shared_run_name()
         given, total = 0, max(self._rows.rows_from(file.number), 1)
         for parts in self._rows.batches(file.number):
             for part in parts:
                 self._rename(part)
             given += len(parts)
-            progress("Storing", file.share_of_all(given / total))
+            progress(given / total)
             yield records.of_parts(parts, self.files, run, self._facts)
 
     def _parts(self, file: File, progress: Progress) -> Iterator[Part]:
@@ -110,7 +118,7 @@ class RowGrouper:
             "domain": domain,
             "timestamp": time,
             "run": _hash(row.get("run")),
-            "step": _hash(cells.fact("step", row["step"]) if "step" in row else None),
+            "step": _hash(cells.typed({"step": row["step"]})[0]["step"] if "step" in row else None),
             "student": _hash(row.get("student") or row.get("model")),
             "name": _hash(file.run_name),
             "answer": _hash(row.get(layout.doubtful)),
@@ -131,21 +139,20 @@ class RowGrouper:
             return dict.fromkeys(keys, hash((part.file, part.line))) | {"name": keys["name"]}
         return keys
 
-    def _evidence(self) -> batch_keys.Evidence:
-        first = self._first
-        fields = {"id" if name == "dashboard_id" else name for name in self._fields}
-        certain = {*first.choices.columns, *first.choices.constants}
-        if first.tool:
-            certain |= {"task_id", "timestamp"}
-        if first.layout.group_by:
-            certain.add(GROUP_BY)
-        if "dashboard_id" in self._fields:
-            certain.add("id")
-        id_column = first.layout.fields.get("id", "id")
-        return batch_keys.Evidence(self._rows, fields, certain, id_column)
+    def _check_copies(self) -> None:
+        """A tool may save its results twice, as in `samples.jsonl` and `samples_graded.json`."""
+        alike, sums = defaultdict(list), self._rows.checksums("response")
+        for file in sorted(self.files.values(), key=lambda file: file.source.stem):
+            alike[file.source.folder, sums.get(file.number, file)].append(file.source)
+        for one, other in (pair for sources in alike.values() for pair in pairwise(sources)):
+            if other.stem.startswith(one.stem) and one.name != other.name:
+                raise Doubted(
+                    f"{shown(other.name)} has the very responses of {shown(one.name)}, "
+                    "and would agree with them; import only one of the two"
+                )
 
-    def _describe(self) -> None:
-        keys, renamed = self._batch_keys.keys, self._batch_keys.renamed
+    def _describe(self, notes: list[str]) -> None:
+        keys, renamed = self._shared, self._renamed
         batches, singles = self._rows.count(*keys), self._rows.singles()
         is_placed = self._first.tool or "chosen" in keys or not self._fields.isdisjoint(_TASK)
         if 1 < singles == batches and not is_placed:
@@ -162,7 +169,7 @@ class RowGrouper:
             shared += sorted(name.removeprefix("tag:") for name in sides)
         if not self._first.tool:
             self.notes.append(f"Rows with the same {' and '.join(shared or ['id'])} make a batch.")
-        self.notes += self._batch_keys.notes
+        self.notes += notes
         if "step" in self._fields and "run" not in {*self._fields, *renamed.values()}:
             runs = {file.run_name for file in self.files.values()}
             named = sorted(runs) if "name" in keys else [self._shared_run_name()]
@@ -179,19 +186,17 @@ class RowGrouper:
 
     def _settle_sides(self) -> None:
         """What differs from student to student, as `mode` may, is theirs and no tag."""
-        keys = self._batch_keys.keys
+        keys = self._shared
         if self._rows.count(*keys, "side") > self._rows.count(*keys):
             guessed = self._first.layout.fields.keys() - self._first.choices.columns.keys()
             for name in self._sides & guessed - {"mode"}:
-                self._batch_keys.renamed[name] = name.removeprefix("tag:") + "_column" * (
-                    name == "tag:mode"
-                )
+                self._renamed[name] = "mode_column" if name == "tag:mode" else name[len("tag:") :]
 
     def _settle_doubtful(self) -> None:
         column = next((f.layout.doubtful for f in self.files.values() if f.layout.doubtful), "")
         if not column:
             return
-        keys = self._batch_keys.keys
+        keys = self._shared
         batches = self._rows.count(*keys)
         varying = self._rows.count(*keys, "answer") - batches
         if varying > _VARYING * (batches - self._rows.singles()):
@@ -211,7 +216,7 @@ class RowGrouper:
             )
 
     def _rename(self, part: Part) -> None:
-        layout, renamed = self.files[part.file].layout, self._batch_keys.renamed
+        layout, renamed = self.files[part.file].layout, self._renamed
         part.cells = {renamed.get(name, name): cell for name, cell in part.cells.items()}
         if self._doubtful_is and layout.doubtful in part.cells:
             part.cells[self._doubtful_is] = part.cells.pop(layout.doubtful)
@@ -246,7 +251,7 @@ class _MergedCells:
     def fill(self, parts: list[Part]) -> None:
         row, above = parts[0].cells, self._above
         own = {name: row[name] for name in _MERGED_CELLS if not is_absent(row.get(name))}
-        differs = any(trimmed(cell) != trimmed(above.get(name)) for name, cell in own.items())
+        differs = any(as_key(cell) != as_key(above.get(name)) for name, cell in own.items())
         if differs or not own.keys().isdisjoint(ID_FIELDS):
             # A run or a step may be merged over many tasks.
             self._above = {name: above[name] for name in self._merged & above.keys()} | own

@@ -1,12 +1,13 @@
 """How a table is laid out, and which column is which field. `layout_detection.py` finds out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 
 from dashboard.common.values import shown
 from dashboard.ingest.cleaning import Fields, field_name
 from dashboard.transfer import column_names
-from dashboard.transfer.questions import GROUP_BY, Answer, each_as
+from dashboard.transfer.choices import GROUP_BY
 from dashboard.transfer.rows import dig
 
 
@@ -39,7 +40,7 @@ class Layout:
     # Columns that also say what the task is, beside the prompt.
     also_asked: list[str] = field(default_factory=list)
     # A tool's rows have our names already, also for fields that its first rows lack.
-    is_open: bool = False
+    is_from_tool: bool = False
     # Columns whose values the user says tell the batches apart.
     group_by: list[str] = field(default_factory=list)
     # Unused columns that might be responses; those among them that are as likely to be as the
@@ -54,17 +55,29 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
     @property
+    def has_names(self) -> bool:
+        return "student" in self.fields or "model" in self.fields
+
+    @property
+    def has_task(self) -> bool:
+        return not self.fields.keys().isdisjoint(["prompt", "task_id", "id"])
+
+    @property
     def is_grouped(self) -> bool:
         """Whether a batch may be spread over several rows."""
-        has_names = not self.fields.keys().isdisjoint(["student", "model"])
         if self.shape is Shape.RESPONSES or (self.group_by and self.shape is not Shape.BATCHES):
             return True
-        return self.shape is Shape.LISTS and (has_names or self.is_joined)
+        return self.shape is Shape.LISTS and (self.has_names or self.is_joined)
 
     @property
     def response_columns(self) -> set[str]:
         owners = [self.fields, *(student.fields for student in self.students)]
         return {fields["response"] for fields in owners if "response" in fields}
+
+    def unused(self, paths: Iterable[str]) -> list[str]:
+        owners = [self.fields, *(student.fields for student in self.students)]
+        used = {path for fields in owners for path in fields.values()}
+        return [path for path in paths if path not in used]
 
     def named(self, values: Fields) -> Fields:
         """Return a row with our names for the columns that are fields, and the others as it is."""
@@ -72,13 +85,13 @@ class Layout:
         theirs = {path for student in self.students for path in student.fields.values()}
         fields: Fields = {}
         for column, value in values.items():
-            is_reserved = field_name(column) in column_names.FIELDS and column != self.doubtful
-            is_reserved &= not self.is_open or column in self.fields or column in self.refused
             if column in meanings:
                 fields[meanings[column]] = value
             elif column not in theirs:
+                is_ours = self.is_from_tool and column not in (*self.fields, *self.refused)
+                is_field = field_name(column) in column_names.FIELDS and column != self.doubtful
                 # Under its own name it would be taken for the field after all.
-                fields[f"{column}_column" if is_reserved else column] = value
+                fields[f"{column}_column" if is_field and not is_ours else column] = value
         if self.group_by:
             fields[GROUP_BY] = [dig(values, column) for column in self.group_by]
         return fields | {name: dig(values, column) for name, column in self.fields.items()}
@@ -87,14 +100,6 @@ class Layout:
         """Return a column's cell, from a row that has been through `named`."""
         name = next((name for name, own in self.fields.items() if own == column), None)
         return named.get(name or f"{column}_column") or dig(named, column)
-
-    def rivalry(self) -> tuple[str, list[Answer]]:
-        """Say that the responses could be in several columns, and list the ways to settle it."""
-        column = self.fields["response"]
-        rivals = " or ".join(map(shown, [column, *self.rivals[:3]]))
-        # Beside a column of single texts, a list of `answers` is what datasets accept.
-        offered = self.rivals + [column] * (column_names.letters(column) != "answers")
-        return f"the responses could be in {rivals}", each_as("response", offered)
 
     def described(self) -> str:
         parts = [

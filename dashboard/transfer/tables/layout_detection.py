@@ -1,6 +1,5 @@
 """Works out a table's layout from the names of its columns, its first rows and the user's word."""
 
-import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,23 +11,26 @@ from dashboard.common.values import shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, names_in
 from dashboard.transfer import column_names
-from dashboard.transfer.choices import SEVERAL, WHOLE, Choices
-from dashboard.transfer.questions import GROUP_BY, Answer, Doubted, Unclear, each_as
+from dashboard.transfer.choices import (
+    SEVERAL,
+    WHOLE,
+    Answer,
+    Choices,
+    Doubted,
+    Unclear,
+    each_as,
+)
+from dashboard.transfer.column_names import RESPONSE_LISTS, among
 from dashboard.transfer.rows import dig
-from dashboard.transfer.tables import contents, list_cells, student_columns
+from dashboard.transfer.tables import checks, contents, list_cells, student_columns
+from dashboard.transfer.tables.cells import is_grade, is_verdict, read_grade
 from dashboard.transfer.tables.contents import Contents, Kind
-from dashboard.transfer.tables.grades import is_grade, is_verdict, read_grade
 from dashboard.transfer.tables.layout import Layout, Shape
 
 _MEASURES = ("phase_responses", "phases", "vendi_score")
 # Datasets give these names to the right answer, and scripts to what they took from a response.
 _DOUBTFUL = ("answer", "final_answer", "solution")
-# A text of this many characters is more than a label.
-_LONG = 80
 _MOST_SIDES = 20
-_MOST_WATCHED = 8
-_BESIDE_A_QUESTION = re.compile(r"(^|[ _.])(contexts?|passages?|options|choices)$", re.IGNORECASE)
-_PARENT = re.compile(r"parent.*(span|observation|run)|span.parent|^parent_?id$", re.IGNORECASE)
 _ONE_VALUE = ("id", "task_id", "run", "step", "domain", "student", "model", "reward")
 FAN_OUT = "sample each prompt several times, or import the files of several models together"
 
@@ -68,7 +70,7 @@ def layout_of_tool(sample: list[Fields], choices: Choices) -> Layout:
         Shape.RESPONSES,
         fields,
         chosen.keys() - fields.keys(),
-        is_open=True,
+        is_from_tool=True,
         group_by=choices.group_by,
     )
 
@@ -86,7 +88,8 @@ class _Detector:
 
     def layout(self) -> Layout:
         found = self.found
-        self._take_own(column_names.FIELDS - {"response", "answer", *column_names.PHASE_FACTS})
+        for name in column_names.FIELDS - {"response", *column_names.PHASE_FACTS}:
+            self._take(name, [name])
         self._take_usual(["id", "student", "model", "prompt", "task_id", "expected", "step", "run"])
         self._take_usual(["domain", "timestamp"])
         self._find_responses()
@@ -95,63 +98,57 @@ class _Detector:
                 found.fields.pop(name, None)
                 found.refused.add(name)
             for name in column_names.SIDES:
-                self._take_tag(name, column_names.among(self._free(), [name]))
+                self._take_tag(name, among(self._free(), [name]))
             for column in found.group_by:
-                self._take_tag(column, [column] * (column in self._free_paths()))
+                self._take_tag(column, [column] * (column in found.unused(self.seen.paths)))
         if found.shape in (Shape.RESPONSES, Shape.LISTS):
             self._find_grades()
             self._take_usual(set(column_names.PHASE_FACTS) - {"answer", "correct"})
         self._find_answers()
         found.also_asked = [column for column in self._free() if column_names.is_prompt(column)]
-        self._find_rivals()
-        self._check_spans()
-        if found.is_grouped:
-            self._check_tasks()
-        else:
-            self._check_rows()
-            self._check_ids()
+        checks.first_rows(found, self.seen, self.choices)
+        if not found.is_grouped:
+            self._drop_false_id()
         order = {column: at for at, column in enumerate(self.columns)}
         found.fields = dict(sorted(found.fields.items(), key=lambda f: order.get(f[1], len(order))))
         return found
 
     def _namesakes(self) -> Iterator[str]:
         """Name our fields that this table has a column for, but uses for something else."""
-        if any(str(cell).strip().lower() not in MODES for cell in self._cells("mode")):
+        if any(str(cell).strip().lower() not in MODES for cell in self.seen.cells("mode")):
             yield "mode"
-        traces = [str(cell) for cell in self._cells(self.found.fields.get("trace_id", "trace_id"))]
+        traces = [
+            str(cell) for cell in self.seen.cells(self.found.fields.get("trace_id", "trace_id"))
+        ]
         if len(set(traces)) == len(traces) > 1:
             yield "trace_id"
 
     def _free(self) -> list[str]:
-        taken = {*self.found.fields.values(), *self.responses}
-        taken |= {path for student in self.found.students for path in student.fields.values()}
-        return [column for column in self.columns if column not in taken]
+        return [each for each in self.found.unused(self.columns) if each not in self.responses]
 
     def _take(self, name: str, usual: Iterable[str]) -> None:
         if name not in self.found.fields and name not in self.found.refused:
             paths = [path for path in usual if "." in path and self.seen.find(path)]
-            columns = [*column_names.among(self._free(), usual), *paths]
+            columns = [*among(self._free(), usual), *paths]
             for column in [each for each in columns if self._fits(name, each)][:1]:
                 self.found.fields[name] = column
 
     def _fits(self, name: str, column: str) -> bool:
         """A name is not enough: `run` may hold a whole trace, and `instruction` nothing."""
         if name == "prompt":
-            return column == name or bool(self._cells(column))
+            return column == name or bool(self.seen.cells(column))
         return name not in _ONE_VALUE or self.seen.kind(column) is not Kind.OBJECTS
 
     def _take_tag(self, key: str, columns: list[str]) -> None:
         """Only a few short values make sides that can be compared."""
         for column in columns:
-            values = self._cells(column)
-            are_labels = all(not isinstance(v, dict | list) and len(str(v)) < _LONG for v in values)
+            values = self.seen.cells(column)
+            are_labels = all(
+                not isinstance(v, dict | list) and len(str(v)) < contents.LONG for v in values
+            )
             is_free = ":" not in key and f"tag:{key}" not in self.found.refused
             if values and are_labels and len(set(values)) <= _MOST_SIDES and is_free:
                 self.found.fields.setdefault(f"tag:{key}", column)
-
-    def _take_own(self, fields: Iterable[str]) -> None:
-        for name in fields:
-            self._take(name, [name])
 
     def _take_usual(self, fields: Iterable[str]) -> None:
         for name in fields:
@@ -159,14 +156,11 @@ class _Detector:
 
     def _find_responses(self) -> None:
         found, free = self.found, self._free()
-        named = column_names.among(
-            free, [*column_names.RESPONSE_LISTS[:1], *column_names.usual("response")]
-        )
-        named += column_names.among(free, column_names.RESPONSE_LISTS)
+        named = among(free, ["responses", *column_names.usual("response"), *RESPONSE_LISTS])
         if not self.responses and self._is_a_row_a_batch(named):
             found.shape = Shape.BATCHES
             self._take("response", ["response", "selected_response"])
-            self._take("phase_responses", column_names.RESPONSE_LISTS)
+            self._take("phase_responses", RESPONSE_LISTS)
             return
         candidates = self.responses or named[:1] or self._unusual_responses(free)
         if len(candidates) > 1:
@@ -195,34 +189,35 @@ class _Detector:
         fields = self.found.fields
         if column_names.has_numbered_responses(self.columns) or fields.keys() & _MEASURES[:2]:
             return True
-        if self.is_sheet and column_names.among(named, ["responses"]):
+        if self.is_sheet and among(named, ["responses"]):
             # Its lists are taken apart only where other columns say more of each response.
             usual = [
                 name for fact in ("model", "correct", "reward") for name in column_names.usual(fact)
             ]
-            says_more = column_names.among(self.columns, [*usual, "models"])
+            says_more = among(self.columns, [*usual, "models"])
             is_whole = "response" in named or fields.keys() & {"students", "vendi_score"}
             return bool(is_whole or not says_more)
         return "vendi_score" in fields and not (named and "student" in fields)
 
     def _unusual_responses(self, free: list[str]) -> list[str]:
-        last_resorts = column_names.among(free, column_names.LAST_RESORTS)[:1]
-        has_names = not self.found.fields.keys().isdisjoint(["student", "model"])
-        has_task = not self.found.fields.keys().isdisjoint(["prompt", "task_id", "id"])
+        last_resorts = among(free, column_names.LAST_RESORTS)[:1]
         # Only people head a column with a bare name; in JSON such keys can be anything.
-        needs_sign = has_names or bool(last_resorts) or not self.is_sheet
-        if has_task and (columns := student_columns.likely(free, self.seen, needs_sign=needs_sign)):
+        needs_sign = self.found.has_names or bool(last_resorts) or not self.is_sheet
+        if self.found.has_task and (
+            columns := student_columns.likely(free, self.seen, needs_sign=needs_sign)
+        ):
             return columns
         if last_resorts:
             return last_resorts
         asked = [
-            list_cells.structure(cell) for cell in self._cells(self.found.fields.get("prompt", ""))
+            list_cells.structure(cell)
+            for cell in self.seen.cells(self.found.fields.get("prompt", ""))
         ]
         if asked and all(
             list_cells.are_messages(m) and m[-1]["role"] == "assistant" for m in asked
         ):
             return [self.found.fields["prompt"]]
-        answers = each_as("response", self.seen.like_responses(self._free_paths()))
+        answers = each_as("response", self.seen.like_responses(self.found.unused(self.seen.paths)))
         models = list(filter(column_names.is_model, student_columns.possible(free, self.seen)))
         together: list[Answer] = [[("response", column) for column in models]]
         raise Unclear(
@@ -232,11 +227,11 @@ class _Detector:
     def _find_grades(self) -> None:
         """A name is not enough, since `passed` may count tests, and `status` may hold PASS."""
         graded = [column for column in self._free() if self.seen.kind(column) is Kind.GRADES]
-        usual = column_names.among(self._free(), ["correct"])
-        usual += column_names.among(graded, column_names.usual("correct"))
+        usual = among(self._free(), ["correct"])
+        usual += among(graded, column_names.usual("correct"))
         # A count, or the number of the right option, is no grade even where it is 0 or 1.
         self._take("correct", [c for c in usual if not any(map(_is_count, self.seen.values(c)))])
-        for column in column_names.among(graded, ["score", "scores", "grade", "result", "status"]):
+        for column in among(graded, ["score", "scores", "grade", "result", "status"]):
             values = self.seen.values(column)
             # A `status` of "failed" alone would be about the call.
             is_of_call = column_names.letters(column) == "status" and not any(
@@ -255,54 +250,11 @@ class _Detector:
         values = set(map(str, self.seen.values(column)))
         return len(values) == 2 and not any(value[0].isdigit() for value in values)
 
-    def _find_rivals(self) -> None:
-        """Note which other columns could be the responses. How the cells repeat will tell."""
-        found, seen = self.found, self.seen
-        column = found.fields.get("response")
-        if not column or found.shape is Shape.BATCHES or column == found.fields.get("prompt"):
-            return
-        free = [each for each in self._free() if each != "selected_response"]
-        taken = [found.fields["answer"]] if "answer" in found.fields else []
-        plain = column_names.among(free, column_names.usual("response"))
-        vague = column_names.among(free + taken, column_names.LAST_RESORTS)
-        unknown = [c for c in student_columns.possible(free, seen) if seen.kind(c) is Kind.TEXTS]
-        inner = [p for p in seen.paths if "." in p and p.partition(".")[0] in free and p != column]
-        said = [*plain, *vague, *unknown, *filter(contents.sounds_responding, inner)]
-        found.unexplained = seen.like_responses(dict.fromkeys(said))[:_MOST_WATCHED]
-        is_vague = column_names.among([column], [*column_names.LAST_RESORTS, "answers"])
-
-        def is_rival(other: str) -> bool:
-            if other not in seen.columns and not is_vague:
-                return False
-            if other in plain or (column == "response" and not column_names.is_model(other)):
-                return other in plain
-            if is_vague or contents.sounds_responding(other):
-                return seen.length(other) >= seen.length(column) / 2
-            return seen.length(other) >= max(2 * seen.length(column), _LONG)
-
-        others = (each for each in found.unexplained if seen.cells(each) != seen.cells(column))
-        found.rivals = [] if self.responses else list(filter(is_rival, others))
-        found.other_texts = seen.like_prompts([*unknown, *inner])[:_MOST_WATCHED]
-        beside = [c for c in free if _BESIDE_A_QUESTION.search(c) and seen.kind(c) is Kind.TEXTS]
-        found.of_the_task = [*beside, *filter(None, [found.fields.get("expected")])]
-
-    def _check_spans(self) -> None:
-        """A span repeats the texts of those under it, which would pass for agreement."""
-        for column in [] if self.found.group_by else filter(_PARENT.search, self.columns):
-            if 0 < len(self._cells(column)) < len(self.seen.rows) and not self.choices.anyway:
-                kinds = [path for path in self.seen.paths if path.endswith(("type", "kind"))]
-                raise Doubted(
-                    f"by {shown(column)}, some rows are steps within others and may repeat them",
-                    each_as(GROUP_BY, filter(self.seen.varies, kinds)),
-                )
-
     def _holds_lists(self, column: str) -> bool:
         if self.choices.splits_lists is not None:
             return self.choices.splits_lists
-        cells = self._cells(column)
-        is_plural = bool(
-            column_names.among([column.rpartition(".")[2]], column_names.RESPONSE_LISTS)
-        )
+        cells = self.seen.cells(column)
+        is_plural = bool(among([column.rpartition(".")[2]], RESPONSE_LISTS))
         listed = sum(list_cells.is_list_of_responses(cell) for cell in cells)
         if is_plural and (listed or any(map(list_cells.is_by_student, cells))):
             return True
@@ -324,7 +276,7 @@ class _Detector:
         self._take(
             "answer", [name for name in column_names.usual("answer") if name not in _DOUBTFUL]
         )
-        doubtful = column_names.among(self._free(), _DOUBTFUL)[:1]
+        doubtful = among(self._free(), _DOUBTFUL)[:1]
         if not doubtful or self.found.refused & {"answer", "expected"}:
             return
         if found.shape is Shape.RESPONSES and (
@@ -333,52 +285,17 @@ class _Detector:
             found.doubtful = doubtful[0]
         else:
             # One value for all the responses of a row, or one beside `pred`, is not their own.
-            are_lists = any(map(list_cells.is_list_of_responses, self._cells(doubtful[0])))
+            are_lists = any(map(list_cells.is_list_of_responses, self.seen.cells(doubtful[0])))
             self._take(
                 "answer" if are_lists and found.shape is Shape.LISTS else "expected", doubtful
             )
 
-    def _check_tasks(self) -> None:
-        found, paths = self.found, self._free_paths()
-        said = {*found.fields, *self.choices.constants}
-        if found.group_by or said & {"dashboard_id", "task_id", "prompt"}:
-            return
-        prompts = self.seen.like_prompts(paths)
-        asking = [] if "prompt" in found.refused else list(filter(contents.sounds_asking, prompts))
-        ids = list(map(str, self._cells(found.fields.get("id", "id"))))
-        if said & {"id", "timestamp"} and not (asking and len(set(ids)) == len(ids)):
-            return
-        named = each_as("task_id", filter(contents.is_id, paths))
-        raise Unclear(
-            "with one row a response, a prompt or an id column must tell the batches apart",
-            each_as("prompt", asking) + named + each_as("prompt", prompts[len(asking) :]),
-        )
-
-    def _check_rows(self) -> None:
-        """Where a row is a batch, its cells are all that there is to go by."""
-        found = self.found
-        if found.shape is Shape.BATCHES and found.group_by:
-            raise Unclear("each row is a whole batch, so the rows cannot be grouped")
-        if found.rivals:
-            raise Unclear(*found.rivalry())
-        paths = [p for p in self._free_paths() if self.seen.kind(p) is Kind.TEXTS]
-        paths = student_columns.possible(paths, self.seen)
-        has_task = not found.fields.keys().isdisjoint(["prompt", "task_id", "id"])
-        if (
-            found.shape is Shape.COLUMNS
-            and paths
-            and not has_task
-            and "prompt" not in found.refused
-        ):
-            answers = each_as("prompt", [*self.seen.like_prompts(paths), ""])
-            raise Unclear("no column is known to hold the prompt", answers)
-
-    def _check_ids(self) -> None:
+    def _drop_false_id(self) -> None:
         """Where a row is a batch, an id that repeats or only counts the rows names no batch."""
         fields = self.found.fields
         if "id" not in fields or "id" in self.choices.columns:
             return
-        ids = [str(cell).strip() for cell in self._cells(fields["id"])]
+        ids = [str(cell).strip() for cell in self.seen.cells(fields["id"])]
         is_record = self.found.shape is Shape.BATCHES
         column, repeats = fields["id"], len(set(ids)) < len(ids)
         if repeats and column_names.letters(column) == "runid":
@@ -388,17 +305,8 @@ class _Detector:
         elif "prompt" in fields and not is_record and all(map(str.isdigit, ids)):
             del fields["id"]
 
-    def _free_paths(self) -> list[str]:
-        taken = set(self.columns) - set(self._free())
-        return [
-            p for p in self.seen.paths if p not in taken and p not in self.found.fields.values()
-        ]
-
-    def _cells(self, column: str) -> list[Any]:
-        return self.seen.cells(column)
-
     def _first(self, column: str) -> Any:
-        return next(iter(self._cells(column)), None)
+        return next(iter(self.seen.cells(column)), None)
 
 
 def _is_wrapping(cell: object) -> bool:

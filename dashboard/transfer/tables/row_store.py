@@ -4,13 +4,24 @@ import marshal
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice
+from functools import cached_property
+from itertools import compress, groupby, islice
 from operator import itemgetter
 
 from dashboard.common import json_size
 from dashboard.common.limits import REQUEST_BYTES, STUDENTS_A_BATCH, VALUES_A_RECORD
 from dashboard.ingest.cleaning import Fields
 
+KEYS = (
+    *("id", "task_id", "prompt", "domain", "run", "step", "timestamp", "student", "answer"),
+    # The run that the file's name suggests.
+    "name",
+    # The values of the columns that the user groups by, and of those that may be sides to compare.
+    *("chosen", "side"),
+    # For `checks.py`.
+    *("response", "expected", "rivals", "unexplained", "other_texts", "of_the_task"),
+)
+_INSERT = f"INSERT INTO keys VALUES (?, ?{', ?' * len(KEYS)})"
 # A full batch of cells of this many characters is far from the limit, so they are not counted.
 _SHORT = 1000
 
@@ -27,38 +38,43 @@ class Part:
 
 
 class RowStore:
-    """Each row comes with a number for each of the `keys`, which is equal for equal values."""
+    """Each row comes with a number for each of the KEYS, which is equal for equal values."""
 
-    def __init__(self, keys: Sequence[str]) -> None:
-        self._keys = keys
+    def __init__(self) -> None:
         self._counts: dict[frozenset[str], int] = {}
         self.length = 0
         # SQLite keeps a database without a name in a file that it deletes by itself.
         self._file = sqlite3.connect("")
         self._file.executescript(f"""
             PRAGMA journal_mode = OFF;
-            CREATE TABLE keys (n INTEGER PRIMARY KEY, file, {", ".join(keys)});
+            CREATE TABLE keys (n INTEGER PRIMARY KEY, file, {", ".join(KEYS)});
             CREATE TABLE parts (n INTEGER PRIMARY KEY, part BLOB);
             CREATE TABLE batches (file, first, n, PRIMARY KEY (file, first, n)) WITHOUT ROWID;
         """)
-        self._insert = f"INSERT INTO keys VALUES (?, ?{', ?' * len(keys)})"
 
     def close(self) -> None:
         self._file.close()
 
     def add(self, part: Part, keys: Mapping[str, int]) -> None:
         self.length += 1
-        self._file.execute(self._insert, [self.length, part.file, *map(keys.get, self._keys)])
+        self._file.execute(_INSERT, [self.length, part.file, *map(keys.get, KEYS)])
         packed = marshal.dumps((part.file, part.line, part.cells, part.error))
         self._file.execute("INSERT INTO parts VALUES (?, ?)", (self.length, packed))
 
     def count(self, *keys: str) -> int:
         """Return how many groups these keys would make."""
-        wanted = frozenset(keys)
+        wanted = self._varying.intersection(keys)
         if wanted not in self._counts:
-            sql = f"SELECT count(*) FROM (SELECT DISTINCT {', '.join(wanted)} FROM keys)"
+            sql = f"SELECT count(*) FROM (SELECT DISTINCT {', '.join(wanted) or 1} FROM keys)"
             self._counts[wanted] = self._file.execute(sql).fetchone()[0]
         return self._counts[wanted]
+
+    @cached_property
+    def _varying(self) -> frozenset[str]:
+        """Most keys are the same in every row, so most counts are one and the same query."""
+        names = ("file", *KEYS)
+        sql = f"SELECT {', '.join(f'min({name}) < max({name})' for name in names)} FROM keys"
+        return frozenset(compress(names, self._file.execute(sql).fetchone()))
 
     def has_any(self, name: str) -> bool:
         return bool(self._file.execute(f"SELECT 1 FROM keys WHERE {name}").fetchone())
@@ -80,10 +96,8 @@ class RowStore:
         """)
 
     def singles(self) -> int:
-        sql = (
-            "SELECT count(*) FROM (SELECT 1 FROM batches GROUP BY file, first HAVING count(*) = 1)"
-        )
-        return int(self._file.execute(sql).fetchone()[0])
+        singles = "SELECT 1 FROM batches GROUP BY file, first HAVING count(*) = 1"
+        return int(self._file.execute(f"SELECT count(*) FROM ({singles})").fetchone()[0])
 
     def rows_from(self, file: int) -> int:
         sql = "SELECT count(*) FROM batches WHERE file = ?"

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from dashboard.common.values import shown
 from dashboard.transfer import column_names
-from dashboard.transfer.questions import Answer, Unclear
+from dashboard.transfer.choices import Answer, Unclear
+from dashboard.transfer.tables.cells import is_verdict
 from dashboard.transfer.tables.contents import Contents, Kind, is_given
-from dashboard.transfer.tables.grades import is_verdict
 from dashboard.transfer.tables.layout import Student
 from dashboard.transfer.tables.list_cells import unpacked
 

@@ -3,15 +3,15 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar, cast
 
 from dashboard.common.errors import Unreadable
 from dashboard.ingest.cleaning import Fields
 from dashboard.transfer import formats
 from dashboard.transfer.choices import Choices
+from dashboard.transfer.rows import Table
 from dashboard.transfer.sources import Source
 from diversity.formats.values import as_json
 
@@ -21,12 +21,23 @@ ODD_ROW = (AttributeError, LookupError, TypeError, ValueError)
 _FIRST_ROW_WITHIN = 200
 
 
-class Together:
+class _Surveyed:
+    def __init__(self) -> None:
+        self._surveys: dict[object, Any] = {}
+
+    def survey(self, work: Callable[[Self], T]) -> T:
+        """Return what `work` finds in the whole of this. It runs once."""
+        if work not in self._surveys:
+            self._surveys[work] = work(self)
+        return cast(T, self._surveys[work])
+
+
+class Together(_Surveyed):
     """The files of one import, for tools that spread what belongs together over several."""
 
     def __init__(self, sources: Sequence[Source], choices: Choices) -> None:
+        super().__init__()
         self.sources, self.choices = sources, choices
-        self._surveys: dict[object, Any] = {}
 
     @cached_property
     def logs(self) -> list["Log"]:
@@ -36,48 +47,27 @@ class Together:
             with suppress(Unreadable, StopIteration), source.open() as stream:
                 table = formats.read(stream, self.choices)
                 first = next(r.values for r in islice(table.rows, _FIRST_ROW_WITHIN) if r.is_sound)
-                found.append(Log(source, table.preamble, first, self))
-        return found
-
-    def survey(self, work: Callable[["Together"], T]) -> T:
-        """Return what `work` finds in all the files. It runs once."""
-        if work not in self._surveys:
-            self._surveys[work] = work(self)
-        found: T = self._surveys[work]
+                found.append(Log(source, table, first, self))
         return found
 
 
-@dataclass(frozen=True, slots=True)
-class Log:
+class Log(_Surveyed):
     """What is known of a file as a whole."""
 
-    source: Source
-    # What the file says ahead of its rows.
-    preamble: Fields
-    first_row: Fields
-    together: Together
-    # For the import's summary.
-    notes: list[str] = field(default_factory=list)
-    # Of the row that is being read.
-    number: int = 0
-    surveys: dict[object, Any] = field(default_factory=dict)
+    def __init__(self, source: Source, table: Table, first_row: Fields, together: Together) -> None:
+        super().__init__()
+        self.source, self.first_row, self.together = source, first_row, together
+        # What the file says ahead of its rows, and what the import's summary says of it.
+        self.preamble, self._notes = table.preamble, table.notes
+        # Of the row that is being read.
+        self.number = 0
 
     def has(self, *columns: str) -> bool:
         return all(column in self.first_row for column in columns)
 
-    def at(self, number: int) -> "Log":
-        return replace(self, number=number)
-
     def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
-
-    def survey(self, work: Callable[["Log"], T]) -> T:
-        """Return what `work` finds in the whole file. It runs once."""
-        if work not in self.surveys:
-            self.surveys[work] = work(self)
-        found: T = self.surveys[work]
-        return found
+        if text not in self._notes:
+            self._notes.append(text)
 
     def rows(self) -> Iterator[tuple[int, Fields]]:
         """Read the file once more, for a survey. Its faults are told when it is imported."""

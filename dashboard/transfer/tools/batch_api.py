@@ -11,7 +11,7 @@ from dashboard.common.errors import Unreadable
 from dashboard.common.values import shown
 from dashboard.ingest.cleaning import Fields
 from dashboard.ingest.items import Malformed
-from dashboard.transfer.questions import Doubted
+from dashboard.transfer.choices import Doubted
 from dashboard.transfer.rows import dig
 from dashboard.transfer.tools.base import ODD_ROW, Log, Together
 from diversity.formats.responses import is_completion, read_responses

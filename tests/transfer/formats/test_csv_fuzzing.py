@@ -16,7 +16,6 @@ from dashboard.common.errors import BadValue
 from dashboard.ingest import shapes
 from dashboard.projects.models import Project
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.duplicates.positions import Positions
 from dashboard.transfer.formats import csv_rows
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source
@@ -70,11 +69,11 @@ def damaged_files(draw):
 @given(damaged_files())
 def test_any_bytes_give_storable_records_or_causes_with_a_line(data):
     with Reading([Source.of_bytes("file", data)], Choices()) as reading:
-        entries = list(map(Positions().entry, reading.candidates(reading.files[0])))
+        entries = list(reading.entries(reading.files[0]))
     for entry in entries:
-        assert 1 <= entry.item.line <= len(data) + 1
+        assert 1 <= entry.line <= len(data) + 1
         try:
-            record = None if entry.item.error else shapes.read(entry.item.value)
+            record = None if entry.error else shapes.read(entry.value)
         except BadValue:
             continue
         if record:

@@ -100,7 +100,7 @@ def test_what_was_written_is_read(layout, form):
         files = layout(batches, rng).items()
         sources = [Source.of_bytes(name, FORMATS[form](rows, rng)) for name, rows in files]
         with Reading(sources, Choices()) as reading:
-            found = [each for file in reading.files for each in reading.candidates(file)]
+            found = [each for file in reading.files for each in reading.entries(file)]
         assert [str(each.error) for each in found if each.error] == [], seed
         records = [shapes.read(each.value) for each in found]
         read = [

@@ -28,11 +28,10 @@ from dashboard.runtime.commands import (
 )
 from dashboard.runtime.server import stop_signal
 from dashboard.transfer import files, previews, runner, storing, suggestions
-from dashboard.transfer.choices import NEW, UPDATE, Choices
+from dashboard.transfer.choices import NEW, UPDATE, Choices, Unclear
 from dashboard.transfer.duplicates.positions import steps
-from dashboard.transfer.following.follower import Follower
+from dashboard.transfer.following import Follower
 from dashboard.transfer.models import Import
-from dashboard.transfer.questions import Unclear
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source, files_in
 from dashboard.transfer.storing import Entries, Rejection, Tally, printable

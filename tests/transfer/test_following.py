@@ -5,10 +5,9 @@ import pytest
 from django.db import OperationalError
 
 from dashboard.batches.records import LIVE
-from dashboard.transfer import storing
+from dashboard.transfer import following, storing
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.following import watched_files
-from dashboard.transfer.following.follower import Follower
+from dashboard.transfer.following import Follower
 from tests.support.records import collapsed, diverse
 from tests.transfer.conftest import decision, json_lines, load, stored
 
@@ -30,7 +29,7 @@ class Watch:
 
 @pytest.fixture
 def watch(project, tmp_path, monkeypatch):
-    monkeypatch.setattr(watched_files, "SETTLE_SECONDS", 1000)
+    monkeypatch.setattr(following, "SETTLE_SECONDS", 1000)
     watch = Watch(project, tmp_path / "log")
     yield watch
     stopped = threading.Event()
@@ -60,7 +59,7 @@ def test_an_outcome_that_is_filled_in_later_is_no_conflict(watch):
 
 def test_a_file_that_stays_broken_is_reported_once_it_has_settled(watch, monkeypatch):
     assert watch.write(log(range(2))[:-30]) == {"created": 1}
-    monkeypatch.setattr(watched_files, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(following, "SETTLE_SECONDS", 0)
     watch.look()
     assert watch.look() == {"created": 1, "rejected": 1}
 
@@ -68,7 +67,7 @@ def test_a_file_that_stays_broken_is_reported_once_it_has_settled(watch, monkeyp
 def test_csv_is_read_only_once_it_has_settled(watch, monkeypatch, project):
     assert watch.write("id,student,response\n1,a,x\n") == {}
     assert watch.write("1,b,y\n", "a") == {}
-    monkeypatch.setattr(watched_files, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(following, "SETTLE_SECONDS", 0)
     assert watch.look() == {"created": 1}
     assert stored(project)[0]["students"] == ["a", "b"]
 
@@ -116,6 +115,6 @@ def test_a_table_in_json_lines_is_read_once_it_has_settled(watch, project, monke
     rows = [{"prompt": "Add", "model": model, "output": "4"} for model in "abc"]
     assert watch.write(json_lines(*rows[:2])) == {}
     assert watch.write(json_lines(rows[2]), "a") == {}
-    monkeypatch.setattr(watched_files, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(following, "SETTLE_SECONDS", 0)
     assert watch.look() == {"created": 1}
     assert stored(project)[0]["students"] == ["a", "b", "c"]

@@ -1,30 +1,48 @@
-"""Finds what is new in a file that is appended to, rotated, or rewritten in place."""
+"""`import --follow`: keeps storing what watched files show, also through a database outage.
+
+A file may be appended to, rotated, or rewritten in place.
+"""
 
 import hashlib
 import io
 import json
+import logging
 import os
+import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
+from django.db import connection
+
+from dashboard.batches.records import Origin
 from dashboard.common.db import UNAVAILABLE
+from dashboard.common.errors import BadValue
 from dashboard.common.limits import REQUEST_BYTES
+from dashboard.common.logs import describe
 from dashboard.ingest.decoding import CHUNK_BYTES, read_chunks, text_of
 from dashboard.ingest.items import Malformed
 from dashboard.ingest.json_values import read_json
 from dashboard.projects.models import Project
+from dashboard.transfer import storing
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.duplicates.positions import Entry, Positions
+from dashboard.transfer.duplicates import earlier_readers
+from dashboard.transfer.duplicates.positions import Entry, Positions, steps
 from dashboard.transfer.files import Empty, File
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.sources import Source, stream_of
-from dashboard.transfer.storing import followed
+from dashboard.transfer.storing import Tally
 from dashboard.transfer.tables.layout import Shape
 
+LOOK_SECONDS = 0.1
+# A rewritten file forgets its old entries, so they are held here while the database is away.
+BACKLOG_BYTES = 16 << 20
+
+logger = logging.getLogger(__name__)
 # A file that has not changed for this long is taken to be wholly written.
 SETTLE_SECONDS = 2.0
 # A writer may hold on to a file for a while after it has been renamed.
@@ -32,7 +50,85 @@ ROTATED_SECONDS = 60.0
 _SAMPLE_BYTES = 4096
 
 
-class Watched:
+class Follower:
+    def __init__(
+        self,
+        project: Project,
+        paths: Sequence[Path],
+        tally: Tally,
+        report: Callable[[str], None],
+        choices: Choices,
+        origin: Origin,
+    ) -> None:
+        """`report` is given a line for each rejected record."""
+        self._project, self._tally, self._report = project, tally, report
+        self._origin = origin
+        self._files = [_Watched(path, project, choices) for path in paths]
+        self._backlog: deque[tuple[Path, list[Entry], int]] = deque()
+        self._backlog_bytes = 0
+        self._troubles: dict[Path | None, str] = {}
+
+    def run(self, stopping: threading.Event) -> None:
+        try:
+            while not stopping.is_set():
+                self.look(stopping)
+                stopping.wait(LOOK_SECONDS)
+        finally:
+            for file in self._files:
+                file.close()
+
+    def look(self, stopping: threading.Event) -> None:
+        """Store what is new in each file."""
+        self._store_backlog()
+        for file in self._files:
+            for step in steps(self._new_entries(file)):
+                size = sum(entry.size for entry in step)
+                self._backlog.append((file.path, step, size))
+                self._backlog_bytes += size
+                self._store_backlog()
+                while self._backlog_bytes > BACKLOG_BYTES and not stopping.wait(1):
+                    self._store_backlog()
+                if stopping.is_set():
+                    return
+
+    def _new_entries(self, file: "_Watched") -> Iterator[Entry]:
+        try:
+            yield from file.new_entries()
+        except OSError as error:
+            self._note(file.path, f"Waiting for {file.path}: {error.strerror}")
+        except BadValue as error:
+            self._note(file.path, f"Waiting for {file.path}: {error}")
+        except UNAVAILABLE as error:
+            connection.close()
+            self._note(None, f"Waiting for the database: {describe(error)}")
+        else:
+            self._troubles.pop(file.path, None)
+
+    def _store_backlog(self) -> None:
+        while self._backlog:
+            path, step, size = self._backlog[0]
+            before = self._tally.counts["created"]
+            try:
+                rejections = storing.store(self._project, step, self._tally, self._origin)
+            except UNAVAILABLE as error:
+                connection.close()
+                self._note(None, f"Waiting for the database: {describe(error)}")
+                return
+            self._backlog.popleft()
+            self._backlog_bytes -= size
+            self._troubles.pop(None, None)
+            for rejection in rejections:
+                self._report(rejection.located(str(path)))
+            if created := self._tally.counts["created"] - before:
+                logger.info("%s: %d created", path, created)
+
+    def _note(self, subject: Path | None, trouble: str) -> None:
+        if self._troubles.get(subject) != trouble:
+            self._troubles[subject] = trouble
+            logger.warning("%s", trouble)
+
+
+class _Watched:
     def __init__(self, path: Path, project: Project, choices: Choices) -> None:
         self.path, self._choices = path, choices
         self._current: _Appended | None = None
@@ -111,7 +207,7 @@ class _Appended:
             for item in read_json(text_of(lines), first_line=before + 1):
                 if self._choices.constants and isinstance(item.value, dict):
                     item.value = self._choices.applied(item.value)
-                yield self._places.entry(item)
+                yield self._places.placed(Entry(item.value, item.error, item.line))
 
     def _whole_lines(self, to_the_end: bool) -> bytes:
         self.file.seek(self._offset)
@@ -172,8 +268,9 @@ class _Rewritten:
         if isinstance(file.fault, Empty) or not (is_settled or file.layout.shape is Shape.RECORDS):
             return
         shown: set[int] = set()
-        for entry in followed(self._project, reading, file):
-            if isinstance(entry.item.error, Malformed) and not is_settled:
+        # Nobody is there to ask, so the records are known by their places.
+        for entry in earlier_readers.marked(self._project, file, reading.entries(file), asks=False):
+            if isinstance(entry.error, Malformed) and not is_settled:
                 self._seen |= shown
                 return
             key = _key(entry)
@@ -199,7 +296,7 @@ class _Rewritten:
 def _key(entry: Entry) -> int:
     """Know a record with an id or a time by its content, which outlasts a cut of the file."""
     is_named = entry.has_id or entry.has_time
-    return hash(entry.digest if is_named or entry.item.error else entry.item.place)
+    return hash(entry.digest if is_named or entry.error else entry.place)
 
 
 def _is_record(line: bytes) -> bool:
