@@ -1,15 +1,16 @@
 """Keeps what a release promises: `python -m tests.release.snapshot` writes released/VERSION/.
 
 Run it once for each release, and never change a folder that it has written. Its list of names
-holds only what the user docs show.
+holds only what the user docs show, so finish those first.
 """
 
 import gzip
 import json
 import os
 import shutil
+import sys
 import tempfile
-from importlib.metadata import version
+import tomllib
 from pathlib import Path
 
 import django
@@ -17,7 +18,7 @@ import django
 from diversity.reporter import Reporter
 from tests.alerts.receivers import Receiver
 from tests.support.records import DIFFERENT, HOSTILE, collapsed, converged, diverse, unmeasured
-from tests.support.server import Server, eventually
+from tests.support.server import ROOT, Server, eventually
 
 RELEASED = Path(__file__).with_name("released")
 READS = ("batches", "summary", "trend?since=2026-06-01&until=2026-07-01&bucket=day", "alerts")
@@ -26,7 +27,26 @@ PHASES = [
     for name, text in zip(["a", "é", "a"], DIFFERENT, strict=True)
 ]
 STEP = {"run": "first", "step": 3, "task_id": "half"}
-# One for each verdict, each kind of identity and each way of grading.
+SETTINGS = {"temperature": 0.7, "top_p": 0.9, "system_prompt": "Be exact."}
+COMPLETION = {
+    "id": "chatcmpl-1",
+    "object": "chat.completion",
+    "model": "m",
+    "choices": [{"message": {"role": "assistant", "content": "4"}, "finish_reason": "stop"}] * 2,
+    "usage": {"prompt_tokens": 8, "completion_tokens": 2},
+}
+# Right, wrong, undecided, failed and cut off.
+CALLS = [
+    *(f"The answer is {number}." for number in (1520, 80, 1.52)),
+    {"error": "timeout"},
+    {"response": "First we add up the", "finish_reason": "length", "max_tokens": 5},
+]
+LISTS = ["- Go for a walk\n- Read a book\n- Bake bread", "- Read a book\n- Call a friend\n- Swim"]
+# It is imported, and then again with a mended cell, which replaces one batch.
+SHEET = "prompt,gpt-4o,claude\nName a fruit.,Pear,{}\n" + "".join(
+    f"What comes after {number}?,{number + 1},{number + 2}\n" for number in range(5)
+)
+# One for each verdict, each kind of identity, each way of grading and each kind of finding.
 RECORDS = [
     diverse(id=1, timestamp="2026-06-28T01:00:00Z", prompt="Find the zebra.", domain="zoo"),
     converged(timestamp="2026-06-28T02:00:00Z", tags={"release": "v1", "n": 1.5}, note=HOSTILE),
@@ -35,6 +55,11 @@ RECORDS = [
     {"id": "bare", "vendi_score": 2.5, "collapsed": False, "selected_student": "b"},
     {"id": "sum", "phase_responses": ["0.5", "1/2", "2"], "expected": "1/2", **STEP},
     {"id": "graded-later", "phase_responses": ['{"a": 1}', '{"a": 1.0}', '{"a": 2}']},
+    {"id": "settings", "phase_responses": [COMPLETION], **SETTINGS},
+    {"id": "calls", "phase_responses": CALLS, "expected": 1520, **STEP},
+    {"id": "unread", "phase_responses": ["\\boxed{5}", "So \\boxed{5}", "Let me think it over."]},
+    {"id": "lists", "prompt": "Suggest three things to do.", "phase_responses": LISTS},
+    {"timestamp": "2026-06-29T04:00:00Z", "phase_responses": ["26"] * 9 + ["18"], "expected": 18},
     collapsed(id="alerting", domain="coding"),
 ]
 
@@ -53,6 +78,9 @@ def keep_database_and_exports(target, scratch):
         server.manage("add_channel", "webhook", receiver.url)
         server.api("batches", RECORDS)
         server.api("grades", {"source_id": "graded-later", "correct": [False, False, True]})
+        for fruit in ("Plun", "Plum"):
+            (scratch / "sheet.csv").write_text(SHEET.format(fruit))
+            server.manage("import", scratch / "sheet.csv")
         eventually(lambda: receiver.requests and not server.api("summary")["meaning_pending"], 300)
         server.api(
             f"alerts/{server.api('alerts')['results'][0]['id']}/acknowledge", {"note": "Mine"}
@@ -61,6 +89,7 @@ def keep_database_and_exports(target, scratch):
             exported = server.request("GET", f"/api/v1/export?format={form}").data
             (target / f"export.{form}").write_bytes(exported)
         known = {"token": server.token, "password": server.password, "records": RECORDS}
+        known["files"] = {"sheet.csv": (scratch / "sheet.csv").read_text()}
         write_json(target / "database.json", known | {"answers": answers(server)})
     server.manage("backup", scratch / "copy")
     (target / "database.sqlite3.gz").write_bytes(gzip.compress((scratch / "copy").read_bytes()))
@@ -70,7 +99,7 @@ def keep_spool(target, scratch):
     os.environ.pop("DIVERSITY_URL", None)
     with Reporter(spool_dir=scratch) as reporter:
         reporter.report(diverse(id="spooled-1", prompt=HOSTILE))
-        reporter.report(collapsed(id="spooled-2"))
+        reporter.report({"id": "spooled-2", "phase_responses": [COMPLETION]})
         reporter.grade("spooled-1", correct=[True, False, False])
     for kept in {path.parent for path in scratch.glob("*/*")}:
         shutil.copytree(kept, target / "spool" / kept.name)
@@ -85,9 +114,13 @@ if __name__ == "__main__":
     django.setup()
     from tests.release.names import documented_names, public_names
 
-    folder = RELEASED / version("diversity-dashboard")
-    folder.mkdir(parents=True)
-    write_json(folder / "names.json", documented_names(public_names()))
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    if (RELEASED / version).exists():
+        sys.exit(f"Release {version} is kept already. Set the new version in pyproject.toml.")
     with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary, version)
+        folder.mkdir()
+        write_json(folder / "names.json", documented_names(public_names()))
         keep_database_and_exports(folder, Path(temporary, "server"))
         keep_spool(folder, Path(temporary, "spool"))
+        shutil.copytree(folder, RELEASED / version)

@@ -77,8 +77,12 @@ def test_its_database_opens_whole(release, tmp_path):
         server.token = known["token"]
         assert only_known(answers(server), known["answers"]) == known["answers"]
         assert [b["source_id"] for b in server.api("batches?q=zebra")["results"]] == ["1"]
-        for again in (json.dumps(known["records"]), (release / "export.jsonl").read_bytes()):
-            assert server.api("batches", again)["duplicates"] == len(known["records"])
+        assert server.api("batches", known["records"])["duplicates"] == len(known["records"])
+        again = server.api("batches", (release / "export.jsonl").read_bytes())
+        assert again["duplicates"] == known["answers"]["summary"]["batches"]
+        for name, text in known.get("files", {}).items():
+            (tmp_path / name).write_text(text)
+            assert json.loads(server.manage("import", "--json", tmp_path / name))["created"] == 0
         visitor = signed_in(server, known["password"])
         assert b"Mine" in visitor.get(known["answers"]["alerts"]["results"][0]["url"]).data
         assert b"127.0.0.1" in visitor.get("/p/default/settings/channels/").data
@@ -89,7 +93,7 @@ def test_its_database_opens_whole(release, tmp_path):
 def test_its_export_gives_the_same_batches(release, server, form):
     known = read(release / "database.json")
     counts = json.loads(server.manage("import", "--json", release / f"export.{form}"))
-    assert counts["created"] == len(known["records"])
+    assert counts["created"] == known["answers"]["summary"]["batches"]
     for path, then in known["answers"].items():
         if path.startswith("batches/"):
             now = server.api(path)
