@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test test-slow lint bench requirements
+.PHONY: run demo test test-slow lint bench reference requirements
 
 run: $(VENV)/.run
 	$(BIN)/diversity-dashboard serve $(ARGS)
@@ -30,6 +30,9 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+reference: $(VENV)/.dev
+	$(BIN)/python -m tests.manual.reference
 
 # Pins the versions that pyproject.toml allows today. Needs uv.
 PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate

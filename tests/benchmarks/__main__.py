@@ -4,11 +4,10 @@ import runpy
 import sys
 
 NAMES = (
-    "gate",
     *("speed", "sustained", "everything", "scale", "filters", "runs", "repeats", "limits"),
     *("crowding", "alerts", "causes", "meaning", "stats", "traces", "transfer", "operations"),
     *("voting", "programs", "reading", "upgrade", "duplicates", "bounds", "backlog"),
-    *("grades", "context", "plans", "web_processes"),
+    *("grades", "context", "plans", "gate", "web_processes"),
 )
 
 name, *arguments = sys.argv[1:] or NAMES[:1]

@@ -1,4 +1,21 @@
-"""Sum up the isolation experiment: python -m tests.benchmarks.isolation RECORDS.jsonl"""
+"""Sums up the isolation experiment of docs/accuracy.md.
+
+It used SmolLM2-135M-Instruct with 8-bit weights in llama.cpp's server, on one thread and with
+`--no-cache-prompt`, since the cache made equal prompts get different answers at temperature 0.
+With that server on port 8080, this repeats it in about ten minutes:
+
+    grep '"pinned"' tests/benchmarks/isolation_tasks.jsonl > pinned.jsonl
+    sed 's/, "pinned": [^]]*]//' pinned.jsonl > unpinned.jsonl
+    run() {
+      python -m diversity run "$1.jsonl" --endpoint http://127.0.0.1:8080/v1 --model small \\
+        --max-tokens 40 --concurrency 1 --no-fresh-slices --output records.jsonl \\
+        --mode "$2" --temperature "$3" --seed "$4" --tag "temperature:$3"
+    }
+    for temperature in 0 0.7; do run pinned paired "$temperature" 0; done
+    for seed in 4 8; do run pinned isolated 0 "$seed"; done
+    for seed in 0 4 8; do run unpinned isolated 0 "$seed"; done
+    python -m tests.benchmarks.isolation records.jsonl
+"""
 
 import json
 import re

@@ -34,10 +34,8 @@ def test_three_lines_connect_a_harness(dashboard, as_a_user):
 @pytest.mark.parametrize(
     ("page", "modes", "grades"),
     [
-        ("library", [None], 0),
-        ("isolation", ["isolated", "shared", "isolated", "shared", "isolated"], 0),
-        ("voting", [], 0),
-        ("reporter", [None], 2),
+        ("library", [None], 2),
+        ("isolation", ["isolated", "shared", "isolated"], 0),
         ("training", [None, None], 0),
     ],
 )
@@ -51,7 +49,7 @@ def test_the_python_examples_run_in_order(dashboard, chat, as_a_user, page, mode
 
 
 def test_the_commands_print_what_the_manual_shows(chat, as_a_user):
-    commands = "".join(block for block in examples("sh") if "python -m diversity" in block)
+    commands = "".join(examples("sh") + examples("sh", "isolation"))
     command = ["sh", "-ec", commands.replace(EXAMPLE_ENDPOINT, chat.url)]
     output = subprocess.check_output(command, text=True, timeout=120, **as_a_user)
     assert output.startswith(examples("text")[0])

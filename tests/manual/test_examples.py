@@ -5,13 +5,17 @@ import os
 import re
 import subprocess
 import sys
+from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from django.utils.html import strip_tags
 
 from tests.library.servers import Stub
-from tests.manual.text import example, named_in_tables
+from tests.manual.text import example, text_of
+from tests.support.load import signed_in
+from tests.support.records import diverse
 from tests.support.server import ROOT, Server, eventually
 
 pytestmark = pytest.mark.slow
@@ -76,21 +80,45 @@ def test_the_first_record_gets_the_answer_shown_and_can_be_found(reader):
     stored = dict(answer["results"][0])
     answer["results"][0] |= {"id": "…", "url": "…"}
     assert answer == json.loads(example("records", '"duplicates"'))
-    for page in ("records", "browsing"):
-        found = json.loads(reader.shell(example(page, "q=orders")))
-        assert [batch["id"] for batch in found["results"]] == [stored["id"]]
+    found = json.loads(reader.shell(example("browsing", "q=orders")))
+    assert [batch["id"] for batch in found["results"]] == [stored["id"]]
+    assert json.loads(reader.shell(example("records", "/grades")))["updated"] == 1
+    assert reader.server.api(f"batches/{stored['id']}")["grade"] == "mixed"
+
+
+def quoted(page, words):
+    """Return the page's one quotation that has these words in it, as one line."""
+    quotations = re.findall(r"(?:^> .*\n)+", text_of(page), re.MULTILINE)
+    (found,) = [each for each in quotations if words in each]
+    return " ".join(line[2:] for line in found.splitlines())
+
+
+def test_the_tutorial_leads_to_the_decisions_that_it_shows(reader):
+    reader.python(example("tutorial", "csv.writer"))
+    summary = reader.shell(example("tutorial", "import results.csv").rstrip() + " 2>&1")
+    assert summary.startswith(example("tutorial", "400 created"))
+    students = re.search(r"/p/default/students/\S+", summary)[0]
+    page = signed_in(reader.server, reader.server.password).get(students).data.decode()
+    assert quoted("tutorial", "Ask") in " ".join(unescape(strip_tags(page)).split())
+    verdict = reader.shell(example("tutorial", "--baseline").rstrip() + " || test $? = 1")
+    assert verdict.startswith(quoted("tutorial", "Worse"))
+
+
+def test_the_commands_on_files_and_analyses_run(reader):
+    reader.python(example("tutorial", "csv.writer"))
+    reader.shell(example("import-export", "--set domain").replace("import ", "import --project b "))
+    reader.server.api("batches", [diverse(tags={"release": name}) for name in ("v1", "v2")])
+    reader.shell(example("import-export", "--per response"))
+    reader.shell(example("reference", "export").replace("training", "copy"))
+    assert (reader.folder / "responses.csv").read_text().count("\n") > 6
+    assert json.loads(reader.shell(example("students", "curl")))["plans"] == []
+    assert len(json.loads(reader.shell(example("compare", "curl")))["groups"]) == 2
 
 
 def test_a_completion_is_reported_as_it_is(reader):
     reader.python(example("records", "OpenAI()"))
     (batch,) = reader.server.api("batches?q=colour")["results"]
     assert (len(batch["students"]), batch["ideas"]) == (4, 3)
-
-
-def test_a_batch_is_graded_by_its_expected_answer_and_again_later(reader):
-    (result,) = json.loads(reader.shell(example("scores", '"expected"')))["results"]
-    assert reader.server.api(f"batches/{result['id']}")["grade"] == "mixed"
-    assert json.loads(reader.shell(example("scores", "/grades")))["updated"] == 1
 
 
 def test_the_two_decisions_are_one_idea(reader):
@@ -101,19 +129,13 @@ def test_the_two_decisions_are_one_idea(reader):
 
 
 def test_the_commands_of_comparing_run(reader):
-    reader.shell(example("comparing", "rescore"))
     report = reader.shell(example("comparing", "calibrate"))
     assert re.search(r"labelled.jsonl +2 +0.0% of 1 +100.0% of 1", report)
 
 
-def test_the_answer_about_repeats_has_the_fields_listed(reader):
-    answer = json.loads(reader.shell(example("repeats", "curl")))
-    assert set(answer) == named_in_tables("repeats", "From a program")
-
-
 def test_the_sample_span_becomes_a_batch(reader):
     reader.shell(example("opentelemetry", "resourceSpans"))
-    (batch,) = eventually(lambda: reader.server.api("batches?student=small")["results"])
+    (batch,) = eventually(lambda: reader.server.api("batches?q=scan")["results"])
     assert batch["verdict"] == "diverse"
 
 

@@ -17,6 +17,6 @@ def example(page, words):
 
 
 def named_in_tables(page, heading, column=0):
-    section = text_of(page).partition(f"\n## {heading}\n")[2].partition("\n#")[0]
+    section = text_of(page).partition(f"## {heading}\n")[2].partition("\n#")[0]
     cells = [row.split("|")[column + 1] for row in section.splitlines() if row.startswith("|")]
     return set(re.findall(r"`(\w+)`", " ".join(cells)))

@@ -1,4 +1,4 @@
-"""Accuracy on small model-written cases, and on the sets of docs/meaning.md where at hand."""
+"""Accuracy on small model-written cases, and on the sets of docs/accuracy.md where at hand."""
 
 import json
 from collections import Counter

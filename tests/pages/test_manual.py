@@ -12,6 +12,7 @@ from dashboard.alerts import engine
 from dashboard.pages.manual import chapters, topics
 from tests.support.records import collapsed
 from tests.support.routes import all_routes, filled
+from tests.support.server import ROOT
 
 NAMES = ["", "start", *(file.stem for file in (settings.MANUAL_ROOT / "docs").glob("[a-z]*.md"))]
 
@@ -56,7 +57,10 @@ def test_the_menu_lists_every_page_once():
 
 @pytest.mark.django_db
 def test_every_topic_is_a_real_page_and_heading():
-    every = [topics.OVERVIEW, *topics.TOPICS.values()]
+    pages = "".join(file.read_text() for file in (ROOT / "templates").rglob("*.html"))
+    in_pages = re.findall(r"{% url 'manual' %}([\w#-]+)", pages)
+    assert in_pages
+    every = [topics.OVERVIEW, *topics.TOPICS.values(), *in_pages]
     assert [topic for topic in every if not lands(f"/manual/{topic}")] == []
 
 

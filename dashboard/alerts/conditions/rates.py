@@ -1,7 +1,7 @@
 """Tells whether a rate has changed, and where, in a series of counts. Pure arithmetic.
 
 A series is split wherever it could have changed, and the two sides are set against each other by
-the logarithm of their likelihood ratio (half the G statistic). docs/alerts.md has what it achieves.
+the logarithm of their likelihood ratio (half the G statistic). docs/accuracy.md has its errors.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -6,29 +6,28 @@ from django.urls import reverse
 TOPICS = {
     "batches/": "browsing",
     "batches/<slug:uid>/": "browsing#reading-a-batch",
-    "tasks/": "runs#tasks",
+    "tasks/": "browsing#tasks",
     "alerts/": "alerts",
     "alerts/<int:pk>/": "alerts#from-a-message-to-a-proven-fix",
-    "runs/": "runs",
-    "repeats/": "repeats",
-    "students/": "students-and-comparisons",
-    "compare/": "students-and-comparisons#compare",
+    "runs/": "training#a-runs-page",
+    "repeats/": "browsing#repeats",
+    "students/": "students",
+    "compare/": "compare",
     "import/": "import-export",
     "settings/": "team",
     "settings/connect/": "records",
     "settings/rules/": "alerts#rules",
     "settings/channels/": "alerts#channels",
-    "settings/comparing/": "comparing",
+    "settings/comparing/": "comparing#overruling-the-choice",
     "settings/meaning/": "meaning",
     "settings/data/": "running#retention-and-deletion",
-    "settings/log/": "team#the-log",
     "settings/status/": "running",
     "projects/": "team",
     "accounts/": "team#passwords",
-    "accounts/invitation/": "team#invitations",
-    "admin/": "browsing#the-admin",
+    "accounts/invitation/": "team",
+    "admin/": "browsing#reading-a-batch",
 }
-OVERVIEW = "scores#the-overview"
+OVERVIEW = "browsing#the-overview"
 _PROJECT = "p/<slug:slug>/"
 
 
