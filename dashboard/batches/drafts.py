@@ -140,7 +140,7 @@ def _labelled(arrival: Arrival, domain: Domain) -> Batch:
         drop_rate=record.drop_rate,
         size=None if record.students is None else len(record.students),
         has_responses=record.phases is not None,
-        prompt_hash=identity.hash64(record.prompt.strip()) if record.prompt else None,
+        prompt_hash=identity.hash_of_prompt(record.prompt),
         rerun_of=record.rerun_of,
         trace_id=record.trace_id,
         import_id=record.origin.import_id,

@@ -7,6 +7,7 @@ import hashlib
 import json
 import re
 import secrets
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -107,6 +108,11 @@ def digest_of(record: RunRecord) -> int:
 def hash64(*parts: object) -> int:
     text = "\0".join(map(str, parts))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def hash_of_prompt(prompt: str) -> int | None:
+    """Names a task, and no batch. Some systems write é as an e and its accent."""
+    return hash64(unicodedata.normalize("NFC", prompt.strip())) if prompt else None
 
 
 def _uid(kind: str, name: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from dashboard.batches import canonical, facts, queueing, responses, store, verdicts
+from dashboard.batches import canonical, facts, identity, queueing, responses, store, verdicts
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.responses import Responses
 from dashboard.comparers import scoring
@@ -46,6 +46,7 @@ class Rework:
         batch, answers = self.batch, list(self.responses.answers.values())
         if self.content is None:
             return
+        batch.prompt_hash = identity.hash_of_prompt(self.content.prompt)
         if batch.is_score_ours is None:
             _infer_what_was_sent(batch)
         failed, pairs = batch.failed, scoring.from_stored(batch.wording_pairs)

@@ -30,7 +30,7 @@ REVISABLE = (
     *("compared_by", "ideas", "idea_of", "agreement", "agreement_needed", "verdict"),
     *("sure", "unread", "items", "items_by_givers"),
     *("facts", "late_grades", "grade", "idea_grade", *CALL_FIELDS),
-    *("sent_task_id", "run", "step", "setup"),
+    *("sent_task_id", "prompt_hash", "run", "step", "setup"),
 )
 
 

@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from dashboard.batches import canonical
 from dashboard.batches.drafts import draft, excerpt_of
-from dashboard.batches.identity import hash64
+from dashboard.batches.identity import hash64, hash_of_prompt
 from dashboard.batches.models import Batch
 from dashboard.batches.outcomes import Status
 from dashboard.batches.records import RunRecord
@@ -154,7 +154,9 @@ class _EarlierBatches:
         return None
 
     def _of_prompts(self, prompts: set[str]) -> QuerySet[Batch]:
-        return self._batches.filter(prompt_hash__in=map(hash64, prompts))
+        # A batch keeps the hash of its prompt as it was sent, until it is compared again.
+        hashes = {*map(hash64, prompts), *map(hash_of_prompt, prompts)}
+        return self._batches.filter(prompt_hash__in=hashes)
 
     def _load(self, sought: list[tuple[Entry, RunRecord]]) -> None:
         """Fetch the batches that start with one of their texts, or have only one of the scores."""

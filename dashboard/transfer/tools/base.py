@@ -1,6 +1,7 @@
 """What the reader of a tool's files is given, and what it must have."""
 
 import hashlib
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -94,4 +95,5 @@ class Tool(Protocol):
 
 def digest(*values: object) -> str:
     """Return a short name for some values, to tell apart tasks that share an id."""
-    return hashlib.blake2b(ascii(as_json(list(values))).encode(), digest_size=6).hexdigest()
+    text = unicodedata.normalize("NFC", as_json(list(values)))
+    return hashlib.blake2b(ascii(text).encode(), digest_size=6).hexdigest()

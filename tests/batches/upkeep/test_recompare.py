@@ -2,6 +2,7 @@ import pytest
 
 from dashboard.alerts import engine
 from dashboard.batches import queueing, rework, store
+from dashboard.batches.identity import hash64
 from dashboard.batches.models import Batch
 from dashboard.batches.upkeep import recompare, recount
 from dashboard.comparers import version
@@ -96,3 +97,14 @@ def test_fingerprints_of_old_batches_are_no_news_to_the_rules(api, project):
     walk()
     indexing.catch_up(project)
     assert (api.get("repeats")["batches"], Due.objects.count()) == (1, 0)
+
+
+def test_a_prompt_is_one_task_however_its_accents_are_encoded(api, project, raise_version):
+    composed, decomposed = "Un caf\u00e9 ?", "Un cafe\u0301 ?"
+    api.send(*({"prompt": each, "phase_responses": ["a", "b"]} for each in (composed, decomposed)))
+    (task_id,) = {batch["task_id"] for batch in api.get("batches")["results"]}
+    # Earlier releases hashed the prompt as it was sent.
+    project.batches.filter(content__prompt=decomposed).update(prompt_hash=hash64(decomposed))
+    raise_version()
+    walk()
+    assert len(api.get("batches", task_id=task_id)["results"]) == 2

@@ -231,3 +231,9 @@ def test_rows_that_disagree_on_the_right_answer_are_pointed_out(project):
     notes = load(project, text).notes
     assert "disagree on the right answer is not graded by it. The first is at line 4." in notes
     assert set(project.batches.values_list("grade", flat=True)) == {"all_right", None}
+
+
+@pytest.mark.parametrize("as_prompt", [str, lambda text: [{"role": "user", "content": text}]])
+def test_files_are_joined_however_their_accents_are_encoded(project, as_prompt):
+    rows = ({"prompt": as_prompt(text), "output": "x"} for text in ("caf\u00e9", "cafe\u0301"))
+    assert load(project, *zip("ab", map(json_lines, rows), strict=True)).counts == {"created": 1}
