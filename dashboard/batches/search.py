@@ -63,7 +63,7 @@ def catch_up(project: Project) -> None:
 def keep_up(project: Project, added: int) -> None:
     """Where the worker lags, index as many batches as were added, so that it lags no further."""
     with suppress(*UNAVAILABLE):  # The batches are stored, and their sender must be told so.
-        while added > 0 and _is_far_behind(project):
+        while added > 0 and is_far_behind(project):
             added -= _index_some(project) or added
 
 
@@ -139,7 +139,7 @@ def _is_marked(pk: int, mark: str) -> bool:
     return bool(query(f"{marked.sql} AND rowid = %s", [*marked.params, pk]))
 
 
-def _is_far_behind(project: Project) -> bool:
+def is_far_behind(project: Project) -> bool:
     return queueing.count(Job.SEARCH, project, MOST_WAITING + 1) > MOST_WAITING
 
 

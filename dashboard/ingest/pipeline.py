@@ -33,7 +33,8 @@ def ingest(project: Project, items: Sequence[Item], origin: Origin = LIVE) -> li
         ]
         stored = iter(group_commit.save(project, arrivals))
         outcomes += [entry if isinstance(entry, Outcome) else next(stored) for entry in entries]
-    if len(items) > group_commit.SMALL_RECORDS:
+    # An import keeps the index up by itself, on another core.
+    if len(items) > group_commit.SMALL_RECORDS and not origin.import_id:
         search.keep_up(project, len(items))
     return outcomes
 

@@ -1,18 +1,22 @@
 """Carries out an import, or undoes one, and keeps its row up to date for the Import page."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from dashboard.batches import labels, store
+from dashboard.batches import labels, search, store
 from dashboard.batches.field_values import UNNAMED_RUN
 from dashboard.batches.models import Batch, BatchLabel
 from dashboard.batches.records import Origin
 from dashboard.batches.upkeep.empty_domains import forget_unused
+from dashboard.common import processes
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
@@ -60,7 +64,7 @@ class Runner:
         self.save(notes=reading.notes)
         # After a restart, what was counted is read again only for its place in the file.
         counted = self.tally.counts.total()
-        with Entries(job.project, reading) as entries:
+        with Entries(job.project, reading) as entries, _Indexer(1) as indexer:
             for step in steps(entries):
                 fresh, counted = step[counted:], max(counted - len(step), 0)
                 if fresh:
@@ -68,6 +72,7 @@ class Runner:
                     rejections = storing.store(job.project, fresh, self.tally, origin, entries)
                     yield from rejections
                     self.save(*rejections[:room])
+                    indexer.keep_up(job.project, len(fresh))
         if self.tally.counts["created"]:
             _warn_if_imported_before(job, reading)
         self.save(notes=reading.notes)
@@ -106,6 +111,25 @@ class Runner:
                 )
         if is_stopped:
             raise Interrupted
+
+
+class _Indexer(ThreadPoolExecutor):
+    """Where no worker keeps the search index near, indexes while the next step is stored."""
+
+    _last: Future[None] | None = None
+
+    def keep_up(self, project: Project, added: int) -> None:
+        if self._last:
+            self._last.result()
+        if search.is_far_behind(project):
+            self._last = self.submit(processes.apart, partial(_index, project), added)
+
+
+def _index(project: Project, added: int) -> None:
+    try:
+        search.keep_up(project, added)
+    finally:
+        connection.close()
 
 
 def _warn_if_imported_before(job: Import, reading: Reading) -> None:

@@ -8,11 +8,12 @@ import time
 import pytest
 from django.core.management import CommandError, call_command
 
-from dashboard.batches import queueing, store
+from dashboard.batches import queueing, search, store
 from dashboard.batches.models import Domain
 from dashboard.projects.models import Project
 from dashboard.runtime.management.commands.export import FILTERS
 from dashboard.stats.filters import Filters
+from dashboard.transfer.duplicates import positions
 from dashboard.work.models import Due, Job
 from tests.support.packed_files import workbook
 from tests.support.records import collapsed, diverse
@@ -180,3 +181,14 @@ def test_a_folder_stands_for_its_files_of_data(project, tmp_path):
         (tmp_path / name).write_text(f"prompt,response\nAdd,{name}\n")
     call_command("import", tmp_path)
     assert project.batches.get().students == ["ada/out", "bob/out"]
+
+
+def test_a_long_import_keeps_the_search_index_near(transactional_db, tmp_path, monkeypatch):
+    monkeypatch.setattr(positions, "RECORDS_A_STEP", 25)
+    monkeypatch.setattr(search, "MOST_WAITING", 30)
+    monkeypatch.setattr(search, "BATCHES_A_STEP", 5)
+    (path := tmp_path / "a.jsonl").write_text(json_lines(*[diverse()] * 125))
+    call_command("import", path)
+    project = Project.objects.get()
+    assert project.batches.count() == 125
+    assert 0 < queueing.count(Job.SEARCH, project) <= 30

@@ -18,10 +18,12 @@ from dashboard.transfer.tables import cells, checks, records
 from dashboard.transfer.tables.batch_keys import BatchKeys
 from dashboard.transfer.tables.cells import as_key
 from dashboard.transfer.tables.layout_detection import FAN_OUT
-from dashboard.transfer.tables.row_store import Part, RowStore
+from dashboard.transfer.tables.row_store import KEYS, Part, RowStore
 
 _TASK = (*ID_FIELDS, "task_id", "prompt")
 _PLACING = (*_TASK, "timestamp")
+# Keys that are the value of one field.
+_OWN_KEYS = (*ID_FIELDS, "task_id", "run", "timestamp", "response", "expected")
 # The share of batches in which a column must vary to be each response's own answer, and the
 # share of responses that must lack its text for it to be the right answer.
 _VARYING, _LACKING = 0.05, 0.1
@@ -97,46 +99,44 @@ class RowGrouper:
             if file.dialect.is_text:
                 merged.fill(parts)
             for part in parts:
-                if not part.error and all(is_absent(part.cells.get(name)) for name in placing):
+                if not part.error and all(map(is_absent, map(part.cells.get, placing))):
                     part.error = "the row has no prompt or id, so its batch is not known"
                 yield part
 
     def _keys(self, part: Part, file: File) -> dict[str, int]:
+        """A key that is left out counts as 0, as that of empty cells does."""
         row, layout = part.cells, file.layout
+        keys = {name: _hash(row[name]) for name in _OWN_KEYS if name in row}
         sides = sorted(name for name in row if name.startswith("tag:") or name == "mode")
         self._sides.update(sides)
         # A tag that the user has chosen always parts batches.
         tags = [name for name in sides if name in file.choices.columns]
-        prompt = _hash(*(row.get(name) for name in ("prompt", *layout.also_asked)))
-        domain = _hash(row.get("domain"), *(row.get(tag) for tag in tags))
-        time = _hash(row.get("timestamp"))
-        given_id = next((row[n] for n in ID_FIELDS if not is_absent(row.get(n))), None)
-        keys = {
-            "id": hash((prompt, domain, time)) if given_id is None else _hash(given_id),
-            "task_id": prompt if is_absent(row.get("task_id")) else _hash(row["task_id"]),
+        prompt = _hash(row.get("prompt"), *map(row.get, layout.also_asked))
+        domain = _hash(row.get("domain"), *map(row.get, tags))
+        given_id = keys.pop("dashboard_id", 0) or keys.get("id")
+        keys |= {
+            "id": given_id or hash((prompt, domain, keys.get("timestamp", 0))),
+            "task_id": keys.get("task_id") or prompt,
             "prompt": prompt,
             "domain": domain,
-            "timestamp": time,
-            "run": _hash(row.get("run")),
-            "step": _hash(cells.typed({"step": row["step"]})[0]["step"] if "step" in row else None),
             "student": _hash(row.get("student") or row.get("model")),
-            "name": _hash(file.run_name),
-            "answer": _hash(row.get(layout.doubtful)),
+            "name": hash(file.run_name),
             "chosen": _hash(*row.pop(GROUP_BY, ())),
             "side": _hash(*map(row.get, sides)),
-            "response": 0 if is_absent(row.get("response")) else _hash(row["response"]),
-            "expected": _hash(row.get("expected")),
         }
-        for name in ("rivals", "unexplained", "other_texts"):
-            keys[name] = _hash(*(layout.cell(row, column) for column in getattr(layout, name)))
-        # Merged cells leave these empty in all of a task's rows but the first.
-        given = [layout.cell(row, column) for column in layout.of_the_task]
-        keys["of_the_task"] = 0 if any(map(is_absent, given)) else _hash(*given)
+        if "step" in row:
+            keys["step"] = _hash(cells.typed({"step": row["step"]})[0]["step"])
+        for name in ("rivals", "unexplained", "other_texts", "of_the_task"):
+            if given := [layout.cell(row, column) for column in getattr(layout, name)]:
+                # Merged cells leave a task's own empty in all of its rows but the first.
+                is_merged = name == "of_the_task" and any(map(is_absent, given))
+                keys[name] = 0 if is_merged else _hash(*given)
         if layout.doubtful:
+            keys["answer"] = _hash(row.get(layout.doubtful))
             self._lacking += _lacks(row.get("response"), row.get(layout.doubtful))
         if part.error and all(is_absent(row.get(name)) for name in _PLACING):
             # A row that cannot be placed must not be taken for a part of another such row.
-            return dict.fromkeys(keys, hash((part.file, part.line))) | {"name": keys["name"]}
+            return dict.fromkeys(KEYS, hash((part.file, part.line))) | {"name": keys["name"]}
         return keys
 
     def _check_copies(self) -> None:
@@ -227,7 +227,8 @@ class RowGrouper:
 
 
 def _hash(*values: object) -> int:
-    return hash(tuple(map(as_key, values)))
+    keys = tuple(map(as_key, values))
+    return hash(keys) if any(keys) else 0
 
 
 def _lacks(response: object, answer: object) -> bool:

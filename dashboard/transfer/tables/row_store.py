@@ -57,7 +57,7 @@ class RowStore:
 
     def add(self, part: Part, keys: Mapping[str, int]) -> None:
         self.length += 1
-        self._file.execute(_INSERT, [self.length, part.file, *map(keys.get, KEYS)])
+        self._file.execute(_INSERT, [self.length, part.file, *(keys.get(k, 0) for k in KEYS)])
         packed = marshal.dumps((part.file, part.line, part.cells, part.error))
         self._file.execute("INSERT INTO parts VALUES (?, ?)", (self.length, packed))
 

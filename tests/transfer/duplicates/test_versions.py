@@ -2,6 +2,7 @@ import pytest
 
 from dashboard.batches import store
 from dashboard.transfer import runner
+from dashboard.transfer.files import File
 from dashboard.transfer.models import ReplacedBatch
 from tests.support.records import collapsed, diverse
 from tests.transfer.conftest import batches, json_lines, load, stored, written
@@ -146,3 +147,14 @@ def test_replaced_versions_go_with_the_batchs_texts(project, remove):
     assert ReplacedBatch.objects.count() == 2
     remove(project, list(project.batches.values_list("pk", flat=True)))
     assert not ReplacedBatch.objects.exists()
+
+
+def test_a_file_is_read_once_and_its_faults_come_through(project, monkeypatch):
+    load(project, json_lines(diverse()))
+    read, rows = [], File.rows
+    monkeypatch.setattr(File, "rows", lambda *given: read.append(1) or rows(*given))
+    deep = '{"vendi_score": 2, "x": ' + "[" * 700 + "]" * 700 + "}\n"
+    loaded = load(project, json_lines(collapsed()) + "{broken\n" + deep)
+    assert (loaded.counts, len(read)) == ({"created": 1, "rejected": 2}, 1)
+    assert loaded.rejections[0].startswith("2: not valid JSON")
+    assert loaded.rejections[1] == "3: nesting is past the limit of 64 levels"
