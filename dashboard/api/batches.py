@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from django.http import Http404, HttpRequest
 
@@ -12,6 +12,7 @@ from dashboard.api.openapi import filter_parameters
 from dashboard.api.schema import Answer, VerdictName, about, among, object_of
 from dashboard.batches import canonical, lookup, models
 from dashboard.batches.records import PHASE_FIELDS, Phase
+from dashboard.common.db import select_by_id
 from dashboard.common.links import absolute_url
 from dashboard.common.parameters import one
 from dashboard.projects.models import Project
@@ -22,7 +23,7 @@ from dashboard.stats.filters import Filters
 class Batch(Answer):
     """A batch without its texts."""
 
-    # A field that `_described` does not give is the model's attribute of the same name.
+    # A field that `_described` does not give is the column of the same name.
     id: str
     source_id: str | None
     url: str
@@ -80,7 +81,10 @@ class WholeBatch(Batch):
     idea_of: list[int | None] | None
 
 
-AnyBatch = TypeVar("AnyBatch", bound=Batch)
+_SAME_NAME = {field.attname for field in models.Batch._meta.concrete_fields} - {"id"}
+_SHOWN = [name for name in Batch.__struct_fields__ if name in _SAME_NAME]
+_ALSO_READ = ("uid", "domain_id", "sent_task_id", "prompt_hash", "items_by_givers")
+_UNREAD = tuple(_SAME_NAME.difference(_SHOWN, _ALSO_READ))
 
 
 def search(request: HttpRequest, project: Project) -> BatchPage:
@@ -89,7 +93,13 @@ def search(request: HttpRequest, project: Project) -> BatchPage:
     after = one(request.GET, "cursor", partial(sorting.read_place, filters))
     page = listing.page(project, filters, limit, after)
     pages = absolute_url("activity", project.slug, request=request)
-    results = [_described(Batch, batch, pages) for batch in page.batches]
+    # Model instances would take half of the request's time.
+    rows = select_by_id(models.Batch, page.ids, _UNREAD)
+    domains = select_by_id(models.Domain, {row["domain_id"] for row in rows.values()})
+    results = [
+        Batch(**_described(row, domains[row["domain_id"]]["name"], pages))
+        for row in filter(None, map(rows.get, page.ids))
+    ]
     return BatchPage(results=results, next=paging.next_url(request, page.next))
 
 
@@ -99,10 +109,10 @@ def show(request: HttpRequest, project: Project, id: str) -> WholeBatch:
     if batch is None:
         raise Http404("the project has no batch with this id")
     content, record = canonical.content_of(batch), canonical.record_of(batch)
-    return _described(
-        WholeBatch,
-        batch,
-        absolute_url("activity", project.slug, request=request),
+    pages = absolute_url("activity", project.slug, request=request)
+    return WholeBatch(
+        **_described(vars(batch), batch.domain.name, pages),
+        idea_of=batch.idea_of,
         prompt=record.prompt or None,
         response=record.response,
         phase_responses=_phases(batch, record.phases or [], content),
@@ -131,13 +141,16 @@ def _phases(
     ]
 
 
-def _described(kind: type[AnyBatch], batch: models.Batch, pages: str, **given: Any) -> AnyBatch:
-    given |= {"id": batch.uid, "url": f"{pages}{batch.uid}/", "domain": batch.domain.name}
-    for name in kind.__struct_fields__:
-        if name not in given:
-            value = getattr(batch, name)
-            given[name] = None if value == "" else value  # An absent label is stored as blank.
-    return kind(**given)
+def _described(row: dict[str, Any], domain: str, pages: str) -> dict[str, Any]:
+    # An absent label is stored as blank.
+    fields = {name: None if (value := row[name]) == "" else value for name in _SHOWN}
+    return fields | {
+        "id": row["uid"],
+        "url": f"{pages}{row['uid']}/",
+        "domain": domain,
+        "task_id": models.task_id_of(row["sent_task_id"], row["prompt_hash"]),
+        "distinct_items": models.distinct_items_of(row["items_by_givers"]),
+    }
 
 
 ROUTES = [

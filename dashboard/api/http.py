@@ -81,7 +81,7 @@ def read_body(request: HttpRequest, limit: int = REQUEST_BYTES) -> bytes:
 
     A large one waits for room first, and holds it until the request has its answer.
     """
-    encoding = request.headers.get("Content-Encoding", "").strip().lower()
+    encoding = request.META.get("HTTP_CONTENT_ENCODING", "").strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise Unreadable(f"the Content-Encoding {shown(encoding)} is not supported; use gzip")
     sent = request.META.get("CONTENT_LENGTH") or ""
@@ -121,7 +121,7 @@ def _view(methods: dict[str, Route]) -> Callable[..., Any]:
 
 def _answer(request: HttpRequest, route: Route, arguments: dict[str, str]) -> HttpResponseBase:
     fail = route.fail
-    kind, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
+    kind, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
     token = tokens.authenticate(secret.strip()) if kind.lower() == "bearer" else None
     if token is None:
         cause = "the token is unknown or revoked" if secret else "no token was sent"

@@ -19,7 +19,7 @@ def note(batch: Batch, content: Content, read: Responses) -> None:
     task, phases = content.task, content.phases
     batch.sent_task_id, batch.run, batch.step = task.task_id, task.run, task.step
     expected = grading.Expected(batch, content)
-    has_details = any(len(phase.fields) > 2 for phase in phases)
+    has_details = any(phase.has_details for phase in phases)
     if not (expected.is_given or has_details or batch.late_grades or read.cut_off):
         batch.facts = None
         _sum_up(batch)

@@ -268,7 +268,7 @@ class Batch(models.Model):
 
     @property
     def distinct_items(self) -> int | None:
-        return None if self.items_by_givers is None else sum(self.items_by_givers)
+        return distinct_items_of(self.items_by_givers)
 
     @property
     def ceiling(self) -> int | None:
@@ -307,6 +307,10 @@ def task_id_of(sent_id: str | None, prompt_hash: int | None) -> str | None:
     if sent_id is None and prompt_hash is not None:
         return PROMPT_TASK + prompt_hash.to_bytes(8, signed=True).hex()
     return sent_id
+
+
+def distinct_items_of(items_by_givers: list[int] | None) -> int | None:
+    return None if items_by_givers is None else sum(items_by_givers)
 
 
 def ceiling_of(score: float, size: int | None, failed: int) -> int | None:

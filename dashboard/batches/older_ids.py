@@ -52,7 +52,7 @@ def _readings(record: RunRecord) -> Iterator[RunRecord]:
     yield record
     if record.volatile or any(phase.volatile for phase in record.phases or ()):
         # An export does not say which fields we read of the calls, so they count in its identity.
-        exported = record.phases and [replace(phase, volatile=()) for phase in record.phases]
+        exported = record.phases and [Phase.of(phase.fields) for phase in record.phases]
         yield replace(record, phases=exported, volatile=())
     phases = [_student_lifted(phase) for phase in record.phases or []]
     if phases and phases != record.phases:

@@ -6,10 +6,13 @@ the export all follow these declarations.
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum, auto
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from inspect import get_annotations
+from typing import Annotated, Any, Literal, Self, get_args
+
+from msgspec import Struct
 
 from dashboard.batches import field_values as values
 from dashboard.common.parameters import one_of
@@ -43,8 +46,8 @@ def lenient(read: Callable[[Any], Any], schema: Any = Any, key: str = "", about:
     return Json(read, schema, key, about, is_lenient=True)
 
 
-@dataclass(slots=True)
-class Phase:
+# There may be 256 in a record, and a Struct is built and pickled several times as fast.
+class Phase(Struct):
     """One student's response, with what is known of the call."""
 
     # The object that is stored, shown and exported. Lenient and unknown fields are in it as sent.
@@ -78,7 +81,7 @@ class Phase:
     response_id: Annotated[str | None, lenient(read_label, about="The provider's id.")] = None
     is_cached: Annotated[bool, lenient(read_boolean, key="cached")] = False
     # Fields that are no part of the record's identity.
-    volatile: tuple[str, ...] = field(default=(), compare=False)
+    volatile: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, fields: Fields) -> Self:
@@ -95,6 +98,11 @@ class Phase:
             else:
                 others.append((key, value))
         return cls(fields, **strict, **_those_that_fit(others, PHASE_FIELDS))
+
+    @property
+    def has_details(self) -> bool:
+        """Whether it says more than its student and its response."""
+        return len(self.fields) > 2
 
     @property
     def is_usable(self) -> bool:
@@ -219,11 +227,10 @@ def is_usable_text(response: str | None) -> bool:
 def _declared(kind: type) -> dict[str, Json]:
     """Return those of a class's fields that travel in JSON, by their keys."""
     found = {}
-    for each in fields(kind):
-        if get_origin(each.type) is Annotated:
-            own_type, json = get_args(each.type)
-            key = json.key or each.name
-            found[key] = replace(json, schema=json.schema or own_type, attribute=each.name)
+    for name, hint in get_annotations(kind).items():
+        if hasattr(hint, "__metadata__"):  # It is `Annotated`.
+            own_type, json = get_args(hint)
+            found[json.key or name] = replace(json, schema=json.schema or own_type, attribute=name)
     return found
 
 

@@ -146,7 +146,7 @@ def is_far_behind(project: Project) -> bool:
 def _index_some(project: Project) -> int:
     """Index the oldest waiting batches, and return how many."""
     with queueing.claim(Job.SEARCH, project, BATCHES_A_STEP) as claim:
-        found = texts.SharedReader().first(claim.ids)
+        found = texts.first(claim.ids)
         index(claim, found)
     return len(found)
 

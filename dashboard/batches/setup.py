@@ -13,7 +13,7 @@ from hashlib import blake2b
 from typing import Any
 
 from dashboard.batches.models import Content
-from dashboard.batches.records import Phase
+from dashboard.batches.records import Phase, Task
 from dashboard.common.limits import BLOCKS_A_BATCH, LABEL_CHARACTERS
 
 Setup = dict[str, Any]
@@ -28,6 +28,8 @@ _OF_BLOCKS = ("blocks", "no_context")
 
 def of(content: Content) -> Setup | None:
     phases, found = content.phases, {}
+    if content.task == Task() and not any(phase.has_details for phase in phases):
+        return None
     for name in (*SETTINGS, "seed"):
         for_all = getattr(content.task, name, None)
         own = [getattr(phase, name) for phase in phases] or [None]

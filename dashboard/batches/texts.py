@@ -28,21 +28,12 @@ def read(batch_ids: Iterable[int]) -> Iterator[Texts]:
     return map(Texts._make, steps.read(rows, batch_ids))
 
 
-class SharedReader:
-    """Keeps what it has read, for the next job that asks. Claim the batches before making one."""
-
-    def __init__(self) -> None:
-        self._known: dict[int, Texts | None] = {}
-
-    def first(self, batch_ids: Sequence[int]) -> dict[int, Texts | None]:
-        """Return as many of these ascending ids as fit in a step. None means it has no texts."""
-        unread = read(pk for pk in batch_ids if pk not in self._known)
-        found, characters, reached = {}, 0, 0
-        for pk in batch_ids:
-            while pk not in self._known and reached < pk and (texts := next(unread, None)):
-                self._known[texts.pk], reached = texts, texts.pk
-            found[pk] = texts = self._known.setdefault(pk, None)
-            characters += texts.characters if texts else 0
-            if characters >= CHARACTERS_A_STEP:
-                break
-        return found
+def first(batch_ids: Sequence[int]) -> dict[int, Texts | None]:
+    """Return as many of these ascending ids as fit in a step. None means it has no texts."""
+    found, characters = {}, 0
+    for texts in read(batch_ids):
+        found[texts.pk] = texts
+        characters += texts.characters
+        if characters >= CHARACTERS_A_STEP:
+            return {pk: found.get(pk) for pk in batch_ids if pk <= texts.pk}
+    return {pk: found.get(pk) for pk in batch_ids}

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -17,6 +17,7 @@ from django.db import (
     InterfaceError,
     OperationalError,
     connection,
+    connections,
     models,
     transaction,
 )
@@ -115,19 +116,14 @@ def insert_rows(
     table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]], suffix: str = ""
 ) -> list[tuple[Any, ...]]:
     """Insert many rows a statement; `suffix` may hold ON CONFLICT and RETURNING clauses."""
-    names = ",".join(f'"{column}"' for column in columns)
     returned = []
     for chunk in chunked(rows, ROWS_A_STATEMENT):
+        sql = _insert_sql(table, tuple(columns), len(chunk), suffix)
         if is_sqlite():
-            values = ",".join([f"({','.join('?' * len(columns))})"] * len(chunk))
-            sql = f"INSERT INTO {table} ({names}) VALUES {values} {suffix}"
             returned += _query_sqlite(sql, list(chain.from_iterable(chunk)))
         else:
-            # One parameter, because psycopg takes longer over each than PostgreSQL does.
-            source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
             objects = [dict(zip(columns, row, strict=True)) for row in chunk]
-            parameters = [orjson.dumps(objects, default=_as_bytea).decode()]
-            returned += query(f"INSERT INTO {table} ({names}) {source} {suffix}", parameters)
+            returned += query(sql, [orjson.dumps(objects, default=_as_bytea).decode()])
     return returned
 
 
@@ -139,34 +135,52 @@ def new_model(model: type[M], **columns: Any) -> M:
 
 
 def insert_models(instances: Sequence[models.Model], suffix: str = "") -> list[tuple[Any, ...]]:
-    """Insert instances of one model as plain rows, without an automatic id.
+    """Insert instances of one model as plain rows, leaving any `id` to the database.
 
     `bulk_create` prepares each value by itself, which costs bulk ingest a fifth of its speed.
     """
     if not instances:
         return []
     model = type(instances[0])
-    columns = _columns(model, with_automatic_id=False)
+    columns = _columns(model, without=("id",))
     rows = list(map(list, map(attrgetter(*columns.names), instances)))
     _convert(rows, columns.json, to_json)
-    _convert(rows, columns.sqlite_times, sqlite_time)
+    _convert(rows, columns.sqlite_times, sql_time)
     return insert_rows(model._meta.db_table, columns.names, rows, suffix)
 
 
-def select_models(
-    model: type[M], where: str, parameters: Sequence[Any], deferred: tuple[str, ...] = ()
-) -> list[M]:
-    """Return the instances that meet an SQL condition, for the queries that every request makes.
+def select_values(
+    model: type[models.Model], where: str, parameters: Sequence[Any], without: tuple[str, ...] = ()
+) -> list[dict[str, Any]]:
+    """Like `values()` under an SQL condition, for the queries that every request makes.
 
     The ORM takes several times as long to compile such a query as the database does to answer it.
     """
-    columns = _columns(model, without=deferred)
+    columns = _columns(model, without)
     found = query(f"SELECT {columns.sql} FROM {model._meta.db_table} WHERE {where}", parameters)
     rows = list(map(list, found))
     _convert(rows, columns.json, msgspec.json.decode)
     _convert(rows, columns.sqlite_times, lambda moment: moment.replace(tzinfo=UTC))
-    names = set(columns.names)  # Django looks each field up in it, for each row.
-    return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+    return [dict(zip(columns.names, row, strict=True)) for row in rows]
+
+
+def select_by_id(
+    model: type[models.Model], ids: Iterable[int], without: tuple[str, ...] = ()
+) -> dict[int, dict[str, Any]]:
+    return {
+        row["id"]: row
+        for part in chunked(ids, 500)
+        for row in select_values(model, f"id IN {placeholders(len(part))}", part, without)
+    }
+
+
+def select_models(model: type[M], where: str, parameters: Sequence[Any]) -> list[M]:
+    return [as_model(model, row) for row in select_values(model, where, parameters)]
+
+
+def as_model(model: type[M], row: dict[str, Any]) -> M:
+    """Return the instance of a row that was selected. Columns that it lacks are deferred."""
+    return model.from_db(DEFAULT_DB_ALIAS, row.keys(), list(row.values()))
 
 
 class _Columns(NamedTuple):
@@ -178,27 +192,34 @@ class _Columns(NamedTuple):
 
 
 @cache
-def _columns(
-    model: type[models.Model], *, with_automatic_id: bool = True, without: tuple[str, ...] = ()
-) -> _Columns:
-    fields: list[Any] = [field for field in model._meta.get_fields() if field.concrete]
-    fields = [f for f in fields if with_automatic_id or not isinstance(f, models.AutoField)]
-    fields = [field for field in fields if field.name not in without]
+def _columns(model: type[models.Model], without: tuple[str, ...]) -> _Columns:
+    fields = [field for field in model._meta.concrete_fields if field.attname not in without]
+    names = [field.attname for field in fields]
+    json = [at for at, field in enumerate(fields) if isinstance(field, ExactJSONField)]
     times = [at for at, field in enumerate(fields) if isinstance(field, models.DateTimeField)]
-    return _Columns(
-        [field.attname for field in fields],
-        ",".join(f'"{field.attname}"' for field in fields),
-        [at for at, field in enumerate(fields) if isinstance(field, ExactJSONField)],
-        times if is_sqlite() else [],
-    )
+    return _Columns(names, _quoted(names), json, times if is_sqlite() else [])
 
 
 @cache
 def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[Any]]:
     """Return each column's default, and the fields that make a new one for each row."""
-    fields: list[Any] = [field for field in model._meta.get_fields() if field.concrete]
+    fields = model._meta.concrete_fields
     fresh = [field for field in fields if field.has_default() and callable(field.default)]
     return {field.attname: field.get_default() for field in fields}, fresh
+
+
+@lru_cache
+def _insert_sql(table: str, columns: tuple[str, ...], count: int, suffix: str) -> str:
+    if is_sqlite():
+        source = "VALUES " + ",".join([f"({','.join('?' * len(columns))})"] * count)
+    else:
+        # One parameter, because psycopg takes longer over each than PostgreSQL does.
+        source = f"SELECT {_quoted(columns)} FROM json_populate_recordset(NULL::{table}, %s)"
+    return f"INSERT INTO {table} ({_quoted(columns)}) {source} {suffix}"
+
+
+def _quoted(columns: Iterable[str]) -> str:
+    return ",".join(f'"{column}"' for column in columns)
 
 
 def _convert(rows: list[list[Any]], positions: list[int], convert: Callable[[Any], Any]) -> None:
@@ -210,10 +231,11 @@ def _convert(rows: list[list[Any]], positions: list[int], convert: Callable[[Any
 
 def _query_sqlite(sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
     """Go straight to the driver. Django's rewriting of each %s costs bulk ingest a tenth."""
-    connection.ensure_connection()
-    connection.validate_no_broken_transaction()
-    with connection.wrap_database_errors:
-        return list(connection.connection.execute(sql, parameters))
+    database = connections[DEFAULT_DB_ALIAS]
+    database.ensure_connection()
+    database.validate_no_broken_transaction()
+    with database.wrap_database_errors:
+        return list(database.connection.execute(sql, parameters))
 
 
 def _as_bytea(value: bytes | memoryview) -> str:
@@ -222,7 +244,7 @@ def _as_bytea(value: bytes | memoryview) -> str:
 
 def sql_time(moment: datetime) -> str | datetime:
     """Return a time as Django stores it, for use as a parameter of plain SQL."""
-    return sqlite_time(moment) if is_sqlite() else moment
+    return moment.astimezone(UTC).isoformat(" ").removesuffix("+00:00") if is_sqlite() else moment
 
 
 def to_json(value: object) -> str:
@@ -246,7 +268,3 @@ class ExactJSONField(models.Field):
 
     def value_to_string(self, obj: models.Model) -> Any:
         return self.value_from_object(obj)
-
-
-def sqlite_time(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(" ").removesuffix("+00:00")

@@ -1,6 +1,7 @@
 """Whole addresses, for messages and API answers."""
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -29,6 +30,10 @@ def base_url(request: HttpRequest | None = None) -> str:
 
 
 def absolute_url(route: str, *args: Any, request: HttpRequest | None = None) -> str:
+    return f"{base_url(request)}/{_path(route, *args)}"
+
+
+@lru_cache
+def _path(route: str, *args: Any) -> str:
     # Only a thread that is answering a request knows the sub-path, so it is taken off again.
-    path = reverse(route, args=args).removeprefix(get_script_prefix())
-    return f"{base_url(request)}/{path}"
+    return reverse(route, args=args).removeprefix(get_script_prefix())

@@ -21,7 +21,7 @@ def every(parameters: QueryDict, name: str, read: Callable[[str], T]) -> tuple[T
 
 
 def one(parameters: QueryDict, name: str, read: Callable[[str], T]) -> T | None:
-    values = every(parameters, name, read)
+    values = every(parameters, name, read) if name in parameters else ()
     return values[-1] if values else None
 
 

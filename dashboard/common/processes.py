@@ -13,7 +13,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
@@ -34,15 +34,19 @@ IDLE_SECONDS, LEAST_BUSY = 15, 0.05
 # Long enough for a helper to finish a usual part of a request.
 PATIENCE_SECONDS = 0.2
 # With more, the one writer could not keep up.
-MOST_HELPERS = 3
+MOST_SHARING = 3
 
 _helpers: list["_Helper"] = []
 
 
 def allow() -> None:
-    """Let this process have a helper for each further core. A helper has none of its own."""
+    """Let this process have helpers. A helper has none of its own.
+
+    One for each further core shares a request. One more is for the worker, whose steps are long.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    _helpers[:] = [_Helper() for _ in range(min((cores or 1) - 1, MOST_HELPERS))]
+    sharing = min((cores or 1) - 1, MOST_SHARING)
+    _helpers[:] = [_Helper() for _ in range(sharing and sharing + 1)]
 
 
 def apart(function: Callable[[T], R], argument: T) -> R:
@@ -52,7 +56,7 @@ def apart(function: Callable[[T], R], argument: T) -> R:
             return helper.ask(function, argument, PATIENCE_SECONDS)
     began = time.thread_time()
     result = function(argument)
-    _start_under_load(began)
+    _start_under_load(began, 1)
     return result
 
 
@@ -68,22 +72,24 @@ def spread(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
             for index in waiting:
                 results[index] = helper.ask(function, parts[index])
 
-    with ThreadPoolExecutor(len(_helpers)) as threads:
+    sharing = len(_helpers) - 1
+    with ThreadPoolExecutor(sharing) as threads:
         feeders: dict[_Helper, Future[None]] = {}
         for index in waiting:
-            _start_under_load(began)
             for helper in _helpers:
-                if helper not in feeders and helper.is_free():
+                if len(feeders) < sharing and helper not in feeders and helper.is_free():
                     feeders[helper] = threads.submit(feed, helper)
+            _start_under_load(began, sharing - len(feeders), but=feeders)
             results[index] = function(parts[index])
     for feeder in feeders.values():
         feeder.result()
     return [results[at] if at in results else function(part) for at, part in enumerate(parts)]
 
 
-def _start_under_load(began: float) -> None:
+def _start_under_load(began: float, count: int, but: Container["_Helper"] = ()) -> None:
+    """Have so many helpers that are not at work running."""
     if time.thread_time() - began >= LOAD_SECONDS:
-        for helper in _helpers:
+        for helper in [each for each in _helpers if not (each in but or each.is_busy())][:count]:
             helper.start()
 
 
@@ -107,6 +113,9 @@ class _Helper:
                 with theirs:
                     arguments = [theirs, gc.get_threshold()]
                     context.Process(target=_serve, args=arguments, daemon=True).start()
+
+    def is_busy(self) -> bool:
+        return self._turn.locked()
 
     def is_free(self) -> bool:
         with suppress(_NoHelp), self._alone():

@@ -36,11 +36,12 @@ def step(project: Project) -> bool:
         queueing.claim(Job.SEARCH, project, BATCHES_A_STEP) as for_search,
         queueing.claim(Job.REPEATS, project, BATCHES_A_STEP) as for_repeats,
     ):
-        reader = texts.SharedReader()
+        found = texts.first(for_search.ids)
         try:
-            search.index(for_search, reader.first(for_search.ids))
+            search.index(for_search, found)
         finally:  # A fault in one job must not stop the other.
-            found = reader.first(for_repeats.ids)
+            if for_repeats.ids != for_search.ids:
+                found = texts.first(for_repeats.ids)
             fingerprints.take(project, for_repeats, found, partial(engine.note_repeats, project))
     return bool(for_search.ids or for_repeats.ids)
 

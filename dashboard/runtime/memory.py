@@ -1,9 +1,10 @@
-"""Tunes the process's memory for a server that handles large requests on several threads."""
+"""Tunes the process for handling large requests on several threads."""
 
 import ctypes
 import gc
 import os
 import platform
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -14,6 +15,8 @@ def tune() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports, migrations and bulk ingest make many objects and few cycles, so collect seldom.
     gc.set_threshold(20_000)
+    # A thread that returns from the database or a helper otherwise waits 5 ms behind another.
+    sys.setswitchinterval(0.0005)
     if platform.libc_ver()[0] == "glibc":
         # By default, each thread keeps the memory of the largest request that it ever handled.
         libc = ctypes.CDLL(None)

@@ -6,7 +6,6 @@ import math
 import select
 import signal
 import socket
-import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -82,8 +81,6 @@ def load_application() -> WSGIHandler:
 
 def serve(application: WSGIHandler, listener: socket.socket, stopping: threading.Event) -> None:
     """Answer requests until `stopping` is set, then finish those that have arrived."""
-    # A thread that returns from the database otherwise waits 5 ms behind one that computes.
-    sys.setswitchinterval(0.0005)
     requests = _Requests(application)
     connections: dict[int, Any] = {}
     server: Any = create_server(requests, connections, sockets=[listener], **_options())

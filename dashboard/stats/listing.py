@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from dashboard.batches import canonical, identity, labels, lookup
 from dashboard.batches.models import Batch, BatchLabel, Content, Domain, Label
 from dashboard.batches.upkeep import steps
-from dashboard.common.db import M, chunked, placeholders, select_models
+from dashboard.common.db import M, as_model, select_by_id
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import COUNTED_BATCHES
 from dashboard.projects.models import Project
@@ -18,17 +19,22 @@ from dashboard.stats.sorting import Place
 _MATRICES = ("wording_pairs", "meaning_pairs", "judged_pairs")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Page:
-    batches: list[Batch]
+    project: Project
+    ids: list[int]
     next: Place | None
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        return load(self.project, self.ids)
 
 
 def page(project: Project, filters: Filters, limit: int, after: Place | None = None) -> Page:
     """Return up to `limit` batches in the order of `filters.sort`, without their texts."""
     found = sorting.in_order(project, filters, limit + 1, after)
     ids = [place.pk for place in found[:limit]]
-    return Page(load(project, ids), found[limit - 1] if len(found) > limit else None)
+    return Page(project, ids, found[limit - 1] if len(found) > limit else None)
 
 
 def all_ids(project: Project, filters: Filters) -> list[int]:
@@ -93,11 +99,7 @@ def load(project: Project, ids: list[int]) -> list[Batch]:
 
 
 def _by_id(model: type[M], ids: Iterable[int], deferred: tuple[str, ...] = ()) -> dict[int, M]:
-    return {
-        each.pk: each
-        for part in chunked(ids, steps.BATCHES)
-        for each in select_models(model, f"id IN {placeholders(len(part))}", part, deferred)
-    }
+    return {pk: as_model(model, row) for pk, row in select_by_id(model, ids, deferred).items()}
 
 
 def _in_order(project: Project, ids: list[int], batches: dict[int, Batch]) -> list[Batch]:

@@ -39,7 +39,7 @@ def test_two_workers_cut_different_shares_off_one_cursor(api, project):
     ):
         api.send(diverse())
         assert (one.ids, other.ids) == (ids(project)[:2], ids(project)[2:4])
-        search.index(other, texts.SharedReader().first(other.ids[:1]))
+        search.index(other, texts.first(other.ids[:1]))
     assert queueing.waiting_ids(Job.SEARCH, project, 100) == ids(project)[:2] + ids(project)[3:]
 
 
@@ -99,7 +99,7 @@ def test_whatever_changes_during_a_claim_each_text_is_indexed_once(
     for n in range(0, 36, 3):
         change(n)
         with queueing.claim(Job.SEARCH, project, chance.randint(1, 5)) as claim:
-            found = texts.SharedReader().first(claim.ids[: chance.randint(0, 5)])
+            found = texts.first(claim.ids[: chance.randint(0, 5)])
             change(n + 1)
             search.index(claim, found)
         change(n + 2)

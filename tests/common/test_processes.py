@@ -31,7 +31,7 @@ def wait_for(path):
 @pytest.fixture
 def helper(monkeypatch):
     monkeypatch.setenv(PARENT, str(os.getpid()))
-    monkeypatch.setattr(processes, "_helpers", [helper := processes._Helper()])
+    monkeypatch.setattr(processes, "_helpers", [helper := processes._Helper(), processes._Helper()])
     yield helper
     for child in multiprocessing.active_children():
         child.kill()
@@ -60,10 +60,14 @@ def test_a_helper_shares_the_load_holds_up_nobody_and_is_replaced(helper, monkey
     slow.start()
     eventually((tmp_path / "go.begun").exists)
     assert spread_squares() == {os.getpid()}
+    # While the first is taken, a second joins in.
+    (second,) = eventually(lambda: spread_squares() - {os.getpid()})
+    assert second != first
+    os.kill(second, signal.SIGKILL)
     (tmp_path / "go").touch()
     slow.join()
 
     assert spread_squares(square_or_die) == {os.getpid()}
     spread_squares()
     eventually(helper.is_free)
-    assert processes.apart(square, 3)[1] not in (first, os.getpid())
+    assert processes.apart(square, 3)[1] not in (first, second, os.getpid())
