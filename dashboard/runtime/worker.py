@@ -213,7 +213,7 @@ def _take_step(path: str) -> bool:
 
 def _with_work(tasks: Sequence[Task]) -> set[str]:
     """Name those that have work now. It is one query, and plain SQL as the ORM takes far longer."""
-    conditions = {task.name: _condition(task) for task in tasks if task.jobs}
+    conditions = {task.name: _condition(task) for task in tasks if task.jobs or task.timers}
     if not conditions:
         return set()
     (answers,) = query(

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from django.utils import timezone
 
 from dashboard.projects import heartbeats
+from dashboard.projects.models import ResetMail
 from dashboard.runtime.worker import Task, Worker
 from dashboard.work import queue
 from dashboard.work.models import Due, Job
@@ -16,7 +18,7 @@ from tests.support.records import collapsed
 from tests.support.server import Server, eventually
 
 WATCHED_SECONDS = 10
-unstuck, mended = threading.Event(), threading.Event()
+unstuck, mended, has_run = threading.Event(), threading.Event(), threading.Event()
 
 
 def hang():
@@ -56,6 +58,21 @@ def test_a_task_that_hangs_or_fails_holds_up_no_other(project):
             eventually(lambda: not Due.objects.exists())
         mended.set()
         eventually(lambda: heartbeats.failing_count() == 0)
+
+
+def send_mail():
+    ResetMail.objects.filter(due_at__lte=timezone.now()).delete()
+    has_run.set()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_task_without_jobs_runs_again_when_its_timer_runs_out(admin_user):
+    with running(
+        Task("mail", f"{__name__}.send_mail", timers=["projects_resetmail.due_at"], rest=0)
+    ):
+        assert has_run.wait(20)
+        ResetMail.objects.create(user=admin_user, asked_at=timezone.now(), due_at=timezone.now())
+        eventually(lambda: not ResetMail.objects.exists(), 10)
 
 
 def test_soon_after_a_burst_an_idle_server_has_few_connections_and_queries(cluster, tmp_path):
