@@ -65,13 +65,15 @@ class Sizing(Basis):
 
 def sizing(request: HttpRequest, project: Project) -> Sizing:
     """Ideas, right answers and cost for each number of answers, and each student's right rate."""
-    sample = sampling.read(project, Filters.read(request.GET), advice.COLUMNS, curves.COST)
-    asked = answers.read(sample)
+    sample = sampling.read(project, Filters.read(request.GET), answers.COLUMNS, curves.COST)
+    asked = answers.Answers(sample)
     found = curves.work_out(asked)
     passes = found.row(1).pass_rate if found.largest else None
     sets = fanouts.find(asked, advice.MOST_FANOUTS)
     said = votes.majority_is_better(asked, votes.count(asked))
-    by_student = zip(asked.names, asked.calls_by_student(), strict=True)
+    by_student = {
+        name: asked.outcomes.where(asked.student == at).calls for at, name in enumerate(asked.names)
+    }
     return Sizing(
         **basis(sample),
         by_size=_by_size(found),
@@ -79,7 +81,7 @@ def sizing(request: HttpRequest, project: Project) -> Sizing:
             OfFanOut(each.calls, len(each.batches), _by_size(curves.work_out(each.alone)))
             for each in (sets if len(sets) > 1 else [])
         ],
-        students=[StudentRate.of(calls, student=name) for name, calls in by_student],
+        students=[StudentRate.of(calls, student=name) for name, calls in by_student.items()],
         findings=[linked(request, project, finding, "ideas") for finding in said],
         graded=passes.batches if passes else 0,
         partly_graded=found.partly_graded,

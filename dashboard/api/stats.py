@@ -43,6 +43,7 @@ class Basis(Answer):
     pending: Annotated[int, about("Of those read, the ones whose result may yet change.")]
     read: Annotated[int, about("How many of them all other figures come from.")]
     sampled: bool
+    retries: Annotated[int, about("Batches of retries, left out unless a tag of theirs is named.")]
     estimated: Annotated[int, about("Of those read, the ones whose ideas are an estimate.")]
     may_stop_early: Annotated[
         int, about("Of those read, those that only right rates count, for a `stopped_early` tag.")
@@ -204,7 +205,7 @@ def compare(request: HttpRequest, project: Project) -> Comparison:
             )
         )
     return Comparison(
-        **basis(found.sample),
+        **basis(comparison.scores.sample),
         by=found.by,
         dimension=comparison.dimension.name,
         measure=comparison.measure,
@@ -233,7 +234,8 @@ def basis(sample: Sample) -> dict[str, Any]:
         "batches": sample.total,
         "pending": sample.pending,
         "read": sample.size,
-        "sampled": sample.is_partial,
+        "sampled": sample.is_sampled,
+        "retries": sample.retries,
         "estimated": sample.estimated,
         "may_stop_early": int(sample.may_stop_early.sum()),
     }

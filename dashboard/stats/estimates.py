@@ -7,6 +7,7 @@ one task at a time, and degrees of freedom from the number of tasks.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
@@ -36,7 +37,7 @@ class Estimate:
     # The values that are possible at all, beyond which `interval` does not reach.
     possible: Bounds = ANY
 
-    @property
+    @cached_property
     def interval(self) -> Bounds | None:
         """The 95% interval."""
         if self.bounds is None:
@@ -65,17 +66,17 @@ class _ByTask:
     squares: Floats
     counts: Floats
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return float(self.sums.sum() / self.counts.sum())
 
-    @property
+    @cached_property
     def variance(self) -> float:
         """Of the mean, by the jackknife."""
         without = (self.sums.sum() - self.sums) / (self.counts.sum() - self.counts)
         return float(without.var() * (len(without) - 1))
 
-    @property
+    @cached_property
     def effective_tasks(self) -> float:
         """Fewer than the tasks, when some of them make up most of the batches."""
         return max(float(self.counts.sum() ** 2 / (self.counts**2).sum()), 2.0)
@@ -171,6 +172,15 @@ def ratio(part: NDArray[Any], whole: NDArray[Any]) -> Floats:
     return shares
 
 
+def distinct(numbers: Integers) -> int:
+    """Count the different tasks or batches among these."""
+    return int(np.count_nonzero(np.bincount(numbers)))
+
+
+def known(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
 def _surprise(seen: float, expected: float) -> float:
     """The Kullback-Leibler divergence of one share from another."""
     sides = ((seen, expected), (1 - seen, 1 - expected))
@@ -183,10 +193,10 @@ def _around(value: float, variance: float, freedom: float, risk: float) -> Bound
 
 
 def _by_task(values: Floats, tasks: Integers) -> _ByTask | None:
-    known = ~np.isnan(values)
-    if not known.any():
+    if not len(given := np.flatnonzero(~np.isnan(values))):
         return None
-    counts = np.bincount(tasks[known])
-    present = np.flatnonzero(counts)
-    sums, squares = (np.bincount(tasks[known], values[known] ** n)[present] for n in (1, 2))
+    values, tasks = values[given], tasks[given]
+    counts = np.bincount(tasks)
+    present = np.flatnonzero(counts > 0)
+    sums, squares = (np.bincount(tasks, each)[present] for each in (values, values * values))
     return _ByTask(present, *(each.astype(np.float64) for each in (sums, squares, counts[present])))

@@ -1,24 +1,26 @@
 """Reads a range's batches for analysis: all of them, or an even sample at a bounded cost."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache, cached_property
+from itertools import compress
 from random import Random
 from typing import Any
 
+import msgspec
 import numpy as np
 from django.conf import settings
-from numpy.typing import NDArray
 
-from dashboard.batches.labels import tag_text
+from dashboard.batches import labels, setup
 from dashboard.batches.models import Batch, Verdict, comparers_version
 from dashboard.batches.rollups import SPANS, WHOLE_PROJECT
 from dashboard.common.db import query, sql_time
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
+from dashboard.stats.columns import Categorical, categorical
+from dashboard.stats.estimates import Floats, Integers, Mask
 from dashboard.stats.filters import Filters
 from diversity.records import STOPPED_EARLY
 
@@ -27,9 +29,12 @@ MOST_BATCHES = 10_000
 BUDGET = 450_000
 # Every sample has these.
 COLUMNS = (
-    *("id", "prompt_hash", "sent_task_id", "meaning_state"),
-    *("verdict", "has_responses", "ideas", "sure", "tags", "comparers_version"),
+    *("id", "prompt_hash", "sent_task_id", "domain_id", "mode", "tags", "setup", "size", "failed"),
+    *("verdict", "has_responses", "ideas", "idea_of", "sure", "facts"),
+    *("meaning_state", "comparers_version"),
 )
+# To filter or compare by one of these tags is to ask about a retry.
+RETRY_TAGS = (labels.RETRY, labels.RETRY_OF, "side")
 _STRETCHES = 200
 _MOST_SLOTS = 10_000
 # Batches stored one after another are often one task run two ways, so they stay together.
@@ -42,19 +47,34 @@ _GOLDEN, _WHOLE = 40_503, 65_536
 class Sample:
     """Columns of raw values, oldest batch first."""
 
-    columns: dict[str, Sequence[Any]]
+    columns: Mapping[str, Sequence[Any]]
     # How many batches the range holds.
     total: int
     # Whether batches were left out for the work that they cause. A cheaper analysis may read more.
     is_thinned: bool = False
-    _parsed: dict[str, list[Any]] = field(default_factory=dict, init=False, compare=False)
+    # The sample that this one was before the batches of retries were left out, if any were.
+    whole: "Sample | None" = None
+    _parsed: dict[tuple[str, ...], Categorical[Any]] = field(default_factory=dict, compare=False)
 
     @property
     def size(self) -> int:
         return len(self.columns["id"])
 
     @property
+    def with_retries(self) -> "Sample":
+        return self.whole or self
+
+    @property
+    def retries(self) -> int:
+        return self.with_retries.size - self.size
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.with_retries.size < self.total
+
+    @property
     def is_partial(self) -> bool:
+        """Whether a list of the batches that match would hold more than these."""
         return self.size < self.total
 
     @property
@@ -69,31 +89,54 @@ class Sample:
         is_outdated = self.floats("comparers_version") < comparers_version()
         return int((waits & settings.MEANING_ENABLED | is_outdated).sum())
 
-    def floats(self, column: str) -> NDArray[np.float64]:
+    def floats(self, column: str) -> Floats:
         """Return a column with NaN for null."""
         return np.array(self.columns[column], dtype=np.float64)
 
-    def parsed(self, column: str) -> list[Any]:
-        """Return a column of JSON as values. Equal texts share one, so none may be changed."""
-        if column not in self._parsed:
-            texts = self.columns[column]
-            distinct = [text for text in set(texts) if text]
-            values = dict(zip(distinct, json.loads(f"[{','.join(distinct)}]"), strict=True))
-            self._parsed[column] = list(map(values.get, texts))
-        return self._parsed[column]
-
-    def flags(self, column: str) -> NDArray[np.bool_]:
+    def flags(self, column: str) -> Mask:
         return np.array(self.columns[column], dtype=np.bool_)
 
+    def categorical(self, column: str) -> Categorical[Any]:
+        return categorical(self.columns[column])
+
+    def parsed(self, column: str, keys: tuple[str, ...] = ()) -> Categorical[Any]:
+        """Return a column of JSON as values; with `keys`, as objects that have only those.
+
+        Costs and seeds differ in every batch, while grades and models repeat.
+        """
+        if (column, *keys) not in self._parsed:
+            texts = self.categorical(column)
+            if keys:
+                objects = msgspec.json.decode(_array(texts, "{}"), type=_list_of_objects(keys))
+                lines = msgspec.json.Encoder().encode_lines(objects).decode().split("\n")[:-1]
+                texts = Categorical(lines, texts.codes).merged()
+            values = msgspec.json.decode(_array(texts, "null"))
+            self._parsed[column, *keys] = Categorical(values, texts.codes)
+        return self._parsed[column, *keys]
+
+    def part(self, rows: Integers) -> "Sample":
+        kept = rows.tolist()
+        columns = {name: [*map(each.__getitem__, kept)] for name, each in self.columns.items()}
+        parsed = {key: each.take(rows) for key, each in self._parsed.items()}
+        return Sample(columns, len(kept), _parsed=parsed)
+
+    @property
+    def settings(self) -> Categorical[setup.Setup]:
+        return self.parsed("setup", setup.SETTINGS)
+
+    def has_verdict(self, *verdicts: str) -> Mask:
+        return self.categorical("verdict").map(verdicts.__contains__).array(np.bool_)
+
     @cached_property
-    def is_measured(self) -> NDArray[np.bool_]:
-        return ~np.isin(np.array(self.columns["verdict"], str), Verdict.UNMEASURED.value)
+    def is_measured(self) -> Mask:
+        return ~self.has_verdict(Verdict.UNMEASURED)
 
     @property
     def default_view(self) -> str:
         """Ideas where most measured batches have them, as on the overview."""
-        with_ideas = self.size - self.columns["ideas"].count(None)
-        return "ideas" if 2 * with_ideas > self.is_measured.sum() else "wording"
+        sample = self.with_retries
+        with_ideas = sample.size - sample.columns["ideas"].count(None)
+        return "ideas" if 2 * with_ideas > sample.is_measured.sum() else "wording"
 
     @property
     def without_ideas(self) -> int:
@@ -105,76 +148,94 @@ class Sample:
         return self.columns["sure"].count(False)
 
     @cached_property
-    def may_stop_early(self) -> NDArray[np.bool_]:
+    def may_stop_early(self) -> Mask:
         """Which batches were free to stop once their answers agreed, whether or not they did.
 
         Those that stopped are the easy tasks and the others the hard ones, so neither is fair.
         """
 
-        @cache
-        def is_tagged(tags: str) -> bool:
-            value = json.loads(tags).get(STOPPED_EARLY, "") if STOPPED_EARLY in tags else ""
-            return tag_text(value).lower() in ("true", "false")
+        def is_tagged(tags: Mapping[str, Any]) -> bool:
+            return labels.tag_text(tags.get(STOPPED_EARLY, "")).lower() in ("true", "false")
 
-        return np.array([is_tagged(tags) for tags in self.columns["tags"]], np.bool_)
+        return self.parsed("tags").map(is_tagged).array(np.bool_)
 
     @cached_property
-    def tasks(self) -> NDArray[np.intp]:
-        """Number the batches' tasks from 0. A batch with no prompt or task id is one of its own."""
-        numbers: dict[object, int] = {}
-        keys = zip(
-            *(self.columns[name] for name in ("sent_task_id", "prompt_hash", "id")), strict=True
-        )
-        found = [
-            numbers.setdefault(sent or prompt or (pk,), len(numbers)) for sent, prompt, pk in keys
-        ]
-        return np.array(found, dtype=np.intp)
+    def task_keys(self) -> list[Any]:
+        """A batch with no prompt or task id is a task of its own."""
+        keys = (self.columns[name] for name in ("sent_task_id", "prompt_hash", "id"))
+        return [sent or prompt or pk for sent, prompt, pk in zip(*keys, strict=True)]
+
+    @cached_property
+    def tasks(self) -> Integers:
+        """Number the batches' tasks from 0."""
+        return categorical(self.task_keys).codes
 
 
 def read(project: Project, filters: Filters, columns: Sequence[str], cost: str) -> Sample:
-    """Read the batches that match. `cost` is SQL for the work that one batch causes."""
-    total, candidates = _candidates(project, filters, cost)
+    """Read the batches that match. `cost` is SQL for the work that one batch causes.
+
+    A retry runs tasks that were picked for collapsing, half of them with a change that nobody has
+    adopted. So its batches say nothing of the traffic, and are left out unless a filter names them.
+    """
+    total, picked, parameters = _pick(project, filters)
+    candidates = query(
+        f"SELECT id, {cost} FROM batches_batch WHERE id IN ({picked}) ORDER BY timestamp, id",
+        parameters,
+    )
     ids = _affordable(candidates)
-    return replace(of_batches(ids, columns, total), is_thinned=len(ids) < len(candidates))
+    total = len(candidates) if total <= MOST_BATCHES else total
+    whole = replace(of_batches(ids, columns, total), is_thinned=len(ids) < len(candidates))
+    is_retry = whole.parsed("tags").map(labels.is_retry).array(np.bool_)
+    if not is_retry.any() or any(
+        tag.partition(":")[0].lower() in RETRY_TAGS for tag in filters.tag
+    ):
+        return whole
+    ordinary = whole.part(np.flatnonzero(~is_retry))
+    return replace(ordinary, total=total, is_thinned=whole.is_thinned, whole=whole)
 
 
 def of_batches(ids: Sequence[int], columns: Sequence[str], total: int) -> Sample:
-    """Read all of these batches, which stand for `total`."""
+    """Read these batches in this order, leaving out any deleted meanwhile."""
     names = (*COLUMNS, *columns)
-    rows = query(
-        f"SELECT {','.join(names)} FROM batches_batch WHERE {_among(ids)} ORDER BY timestamp, id"
-    )
+    # To sort such wide rows would take the database half as long again.
+    found = query(f"SELECT {','.join(names)} FROM batches_batch WHERE id IN ({_listed(ids)})")
+    rows = list(filter(None, map({row[0]: row for row in found}.get, ids)))
     values = zip(*rows, strict=True) if rows else [()] * len(names)
     return Sample(dict(zip(names, values, strict=True)), total)
 
 
-def _candidates(project: Project, filters: Filters, cost: str) -> tuple[int, list[tuple[Any, ...]]]:
-    """Return the number of batches that match, and the id and cost of those picked."""
+def count_before(sample: Sample, moment: datetime) -> int:
+    """Samples hold no times, which are slow to read and seldom needed."""
+    rows = f"batches_batch WHERE id IN ({_listed(sample.columns['id'])})"
+    at = sql_time(moment.astimezone(UTC))
+    return int(query(f"SELECT COUNT(*) FROM {rows} AND timestamp < %s", [at])[0][0])
+
+
+def _pick(project: Project, filters: Filters) -> tuple[int, str, list[Any]]:
+    """Return the number of batches that match, and SQL with parameters for the ids of a sample."""
     if filters.narrowing:
         every = listing.all_ids(project, filters)
         share = MOST_BATCHES / max(len(every), 1)
         ids = [pk for pk in every if pk // _NEIGHBOURS * _GOLDEN % _WHOLE < share * _WHOLE]
-        return len(every), query(f"SELECT id, {cost} FROM batches_batch WHERE {_among(ids)}")
+        return len(every), _listed(ids), []
     scope = totals.scope_of(project, filters.domain)
     if (extent := totals.extent(project, scope)) is None:
-        return 0, []
+        return 0, _listed([]), []
     since = max(filter(None, [extent[0], filters.since, project.pruned_before]))
     until = min(filter(None, [extent[1], filters.until]))
     if since >= until:
-        return 0, []
+        return 0, _listed([]), []
     owner = f"project_id = {project.pk:d}" if scope == WHOLE_PROJECT else f"domain_id = {scope:d}"
-    within = f"FROM batches_batch WHERE {owner} AND timestamp >= %s AND timestamp < %s"
+    within = f"SELECT id FROM batches_batch WHERE {owner} AND timestamp >= %s AND timestamp < %s"
     total = totals.total(project, since, until, scope).batches
     if total <= MOST_BATCHES:
-        rows = query(f"SELECT id, {cost} {within}", [sql_time(since), sql_time(until)])
-        return len(rows), rows
+        return total, within, [sql_time(since), sql_time(until)]
     selects, bounds = [], []
     for start, end, share in _stretches(project, scope, since, until, MOST_BATCHES / total):
         is_picked = f"id / {_NEIGHBOURS} * {_GOLDEN} %% {_WHOLE} < {share * _WHOLE:.0f}"
-        selects.append(f"SELECT id {within} AND {is_picked}")
+        selects.append(f"{within} AND {is_picked}")
         bounds += [sql_time(max(start, since)), sql_time(min(end, until))]
-    ids = [pk for (pk,) in query(" UNION ALL ".join(selects), bounds)]
-    return total, query(f"SELECT id, {cost} FROM batches_batch WHERE {_among(ids)}")
+    return total, " UNION ALL ".join(selects), bounds
 
 
 def _stretches(
@@ -216,13 +277,21 @@ def _slots(project: Project, scope: int, start: int, end: int) -> tuple[int, lis
 
 def _affordable(candidates: list[tuple[Any, ...]]) -> list[int]:
     """Thin the batches evenly until their cost fits the budget."""
-    ids = sorted(pk for pk, _ in candidates)
-    cost = sum(float(cost) for _, cost in candidates)
-    if cost <= BUDGET:
-        return ids
-    kept = np.arange(len(ids)) * _GOLDEN % _WHOLE < _WHOLE * BUDGET / cost
-    return [ids[position] for position in np.flatnonzero(kept)]
+    cost = float(sum(cost for _, cost in candidates))
+    kept = np.arange(len(candidates)) * _GOLDEN % _WHOLE * cost <= _WHOLE * BUDGET
+    return [pk for pk, _ in compress(candidates, kept.tolist())]
 
 
-def _among(ids: Sequence[int]) -> str:
-    return f"id IN ({','.join(f'{pk:d}' for pk in ids or [0])})"
+def _listed(ids: Sequence[int]) -> str:
+    return ",".join(map(str, ids or [0]))
+
+
+def _array(texts: Categorical[Any], absent: str) -> str:
+    return f"[{','.join([text or absent for text in texts.values])}]"
+
+
+@cache
+def _list_of_objects(keys: tuple[str, ...]) -> Any:
+    """Return a type that keeps these keys of each object as they are, and skips the rest."""
+    some = msgspec.defstruct("Some", [(key, msgspec.Raw, msgspec.UNSET) for key in keys])
+    return list[some]  # type: ignore[valid-type]

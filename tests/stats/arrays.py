@@ -13,7 +13,7 @@ from dashboard.stats.students import findings, layout, report
 def sample_of(batches):
     """Each batch has `students` and `idea_of`, and may have `facts`, `task` and `selected`."""
     rows = [_row(number, **batch) for number, batch in enumerate(batches)]
-    names = (*sampling.COLUMNS, *advice.COLUMNS, "wording_pairs")
+    names = (*sampling.COLUMNS, *answers.COLUMNS, "wording_pairs")
     return sampling.Sample({name: [row[name] for row in rows] for name in names}, len(rows))
 
 
@@ -39,6 +39,7 @@ def _row(number, students, idea_of, facts=None, task=None, selected=0, alike=Non
         "setup": None,
         "mode": None,
         "domain_id": 1,
+        "size": len(students),
         "students": json.dumps(students),
         "failed": json.dumps([at for at, idea in enumerate(idea_of) if idea is None]),
         "selected_index": selected,
@@ -103,5 +104,5 @@ def models(seed, tasks, skill, samples=3, spread=1.5):
 
 
 def advise(batches):
-    (found,) = advice.for_each_fanout(answers.read(sample_of(batches)))
+    (found,) = advice.for_each_fanout(answers.Answers(sample_of(batches)))
     return found

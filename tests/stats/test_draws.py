@@ -30,7 +30,7 @@ def laid_out(responses, students=None):
     ideas, correct = map(list, zip(*responses, strict=True))
     students = students or ["s"] * len(ideas)
     batch = {"students": students, "idea_of": ideas, "facts": {"correct": correct}}
-    return answers.read(sample_of([batch]))
+    return answers.Answers(sample_of([batch]))
 
 
 @given(RESPONSES)

@@ -58,7 +58,7 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
     context = {
         "range": period,
         "by": scores.by,
-        "sample": scores.sample,
+        "sample": comparison.scores.sample,
         "question": findings.question(comparison.dimension),
         "fewest_tasks": FEWEST_TASKS,
         **_answer(request, comparison, found, links),
@@ -71,7 +71,7 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
     context |= {
         "domain_names": project.domains.order_by("name").values_list("name", flat=True),
         "views": VIEWS,
-        "is_scored": scores.is_counted.any(),
+        "is_scored": comparison.scores.is_counted.any(),
         "is_one_group": not (asked or offered or comparison.differences),
         "dimensions": offered,
         "tags": tags,

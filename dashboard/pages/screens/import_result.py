@@ -33,11 +33,11 @@ def of_students(project: Project, filters: Filters) -> dict[str, Any]:
     rates = {
         name: rate
         for number, name in enumerate(asked.names)
-        if (rate := asked.outcomes.where(asked.student == number).right_rate)
+        if (rate := asked.outcomes.right_rate(asked.student == number))
     }
     best = sorted(rates.items(), key=lambda pair: -pair[1].estimate.value)[:STUDENTS_SHOWN]
     return {
         "summary": "".join(map(wording.sentence, advice.for_each_fanout(asked, most=1))),
         "rights": [(name, cell(rate.estimate, as_percent), rate.calls) for name, rate in best],
-        "is_partial": asked.sample.is_partial,
+        "is_partial": asked.sample.is_sampled,
     }

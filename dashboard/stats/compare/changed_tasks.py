@@ -7,7 +7,7 @@ import numpy as np
 from dashboard.batches.models import Batch
 from dashboard.stats import listing
 from dashboard.stats.compare.comparisons import Comparison, Difference
-from dashboard.stats.estimates import Floats, Mask
+from dashboard.stats.estimates import Mask, known
 
 MOST_TASKS = 5
 
@@ -64,9 +64,9 @@ def find(comparison: Comparison, difference: Difference, *, gains: bool) -> list
             *(
                 Side(
                     batches[pk],
-                    _known(right[side], task),
-                    _known(reward[side], task) if difference.reward else None,
-                    _known(plain[side], task),
+                    known(right[side][task]),
+                    known(reward[side][task]) if difference.reward else None,
+                    known(plain[side][task]),
                 )
                 for side, pk in enumerate(two)
             )
@@ -74,7 +74,3 @@ def find(comparison: Comparison, difference: Difference, *, gains: bool) -> list
         for task, two in zip(tasks, ids, strict=True)
         if set(two) <= batches.keys()
     ]
-
-
-def _known(values: Floats, task: int) -> float | None:
-    return None if np.isnan(values[task]) else float(values[task])

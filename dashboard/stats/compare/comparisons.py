@@ -11,8 +11,8 @@ import numpy as np
 from dashboard.batches.calls import Calls
 from dashboard.stats import estimates, falls
 from dashboard.stats.compare import system_prompts
-from dashboard.stats.compare.dimensions import SIDE, Dimension
-from dashboard.stats.compare.scores import SHARES, Scores, Values
+from dashboard.stats.compare.dimensions import SIDE, Dimension, Values
+from dashboard.stats.compare.scores import SHARES, Scores
 from dashboard.stats.estimates import Estimate, Mask
 from dashboard.stats.filters import Filters
 
@@ -142,7 +142,7 @@ def of_groups(
         contrasts = list(pairwise(members))
     else:
         contrasts = [(None, value) for value in members]
-    labelled = np.array([value is not None for value in values], np.bool_)
+    labelled = values.map(lambda value: value is not None).array(np.bool_)
     groups = [_group(scores, value, among) for value, among in members.items()]
     measure = _measure(scores, dimension, groups)
     claims = (2 + any(group.right_rate or group.reward for group in groups)) * len(contrasts)
@@ -163,18 +163,14 @@ def _members(scores: Scores, values: Values, dimension: Dimension) -> tuple[dict
     """Return the rows of each group that is shown, in order, and whether they are a series."""
     # A group whose calls all failed has no diversity, and is news all the same.
     is_shown = scores.is_counted | (scores.measures["failure_rate"] > 0)
-    counts = Counter(
-        v for v, shown in zip(values, is_shown, strict=True) if shown and v is not None
-    )
+    counts = Counter(value for value in values.take(is_shown) if value is not None)
     versions = dimension.as_versions(counts)
     kept = (
         versions[-MOST_GROUPS:]
         if versions
         else sorted(_kept(counts, dimension), key=dimension.order)
     )
-    numbers = {value: number for number, value in enumerate(kept)}
-    group = np.array([-1 if value is None else numbers.get(value, -1) for value in values])
-    members = {value: group == number for value, number in numbers.items()}
+    members = {value: values.codes == values.values.index(value) for value in kept}
     if versions or dimension.is_a_scale:
         return members, True
     may_follow = dimension.tag is not None or dimension.name in ("run", "system_prompt")
@@ -229,7 +225,7 @@ def _group(scores: Scores, value: str, among: Mask) -> Group:
     found = {measure: scores.estimate(measure, among) for measure in MARGINS}
     counted = scores.tasks[among & scores.is_counted]
     calls = scores.calls_of(among)
-    return Group(value, among, len(counted), len(np.unique(counted)), calls, **found)
+    return Group(value, among, len(counted), estimates.distinct(counted), calls, **found)
 
 
 def _difference(

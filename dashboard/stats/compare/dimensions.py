@@ -1,24 +1,25 @@
 """The ways to split batches into groups, their order and names, and the filter that lists each."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
+import numpy as np
 from django.http import QueryDict
 
 from dashboard.batches import labels, setup
-from dashboard.common.db import sql_time
 from dashboard.common.errors import BadValue
 from dashboard.common.names import named
 from dashboard.common.parameters import one
 from dashboard.common.times import iso, read_time
 from dashboard.common.values import read_label, shown
 from dashboard.projects.models import Project
+from dashboard.stats import sampling
+from dashboard.stats.columns import Categorical, categorical
 from dashboard.stats.filters import Filters
 from dashboard.stats.sampling import Sample
 
@@ -36,10 +37,7 @@ TITLES = {
     "system_prompt": "System prompt",
     "time": "Time",
 }
-COLUMNS = (
-    *("mode", "drop_rate", "size", "difficulty", "domain_id", "run", "step"),
-    *("setup", "timestamp"),
-)
+COLUMNS = ("drop_rate", "difficulty", "run", "step")
 TAG = "tag:"
 MOST_TAG_KEYS = 100
 _NUMBERS = ("drop_rate", "temperature", "top_p")
@@ -55,6 +53,9 @@ _SIDES = {
     "candidate": "the candidate",
 }
 _VERSION = re.compile(r"(\D*)(\d+(?:\.\d+)*)(?:[-_.]?(dev|a|alpha|b|beta|rc)[-_.]?(\d*))?", re.I)
+
+# Each row's group, or None where it has none.
+Values = Categorical[str | None]
 
 
 @dataclass(frozen=True)
@@ -96,31 +97,27 @@ class Dimension:
     def names_a_release(self) -> bool:
         return bool(re.search("release|version|build|commit|deploy", self.tag or "", re.I))
 
-    def values(self, project: Project, sample: Sample) -> Sequence[str | None]:
-        """Return each batch's group, or None where it has none."""
+    def values(self, project: Project, sample: Sample) -> Values:
+        values: Values
         if (key := self.tag) is not None:
-
-            @cache
-            def value_in(text: str) -> str | None:
-                tags = json.loads(text)
-                return labels.tag_text(tags[key]) if key in tags else None
-
-            return [value_in(text) for text in sample.columns["tags"]]
-        if self.name in setup.SETTINGS:
-            value_of = cache(lambda text: setup.value_of(json.loads(text or "null"), self.name))
-            return list(map(value_of, sample.columns["setup"]))
-        if self.at:
-            # The drivers differ in the type of a time, but spell it alike.
-            at, times = str(sql_time(self.at.astimezone(UTC))), sample.columns["timestamp"]
-            return ["before" if str(moment) < at else "after" for moment in times]
-        if self.name == "size":
+            tags = sample.parsed("tags")
+            values = tags.map(lambda each: labels.tag_text(each[key]) if key in each else None)
+        elif self.name in setup.SETTINGS:
+            values = sample.settings.map(partial(setup.value_of, name=self.name))
+        elif self.at:
+            is_after = np.arange(sample.size) >= sampling.count_before(sample, self.at)
+            values = Categorical(["before", "after"], is_after.astype(np.intp))
+        elif self.name == "size":
             # A batch that could stop early is small because its task was easy.
-            sizes = zip(sample.columns["size"], sample.may_stop_early.tolist(), strict=True)
-            return [None if size is None or may_stop else str(size) for size, may_stop in sizes]
-        if self.name == "domain":
+            sizes = np.where(sample.may_stop_early, 0, np.nan_to_num(sample.floats("size")))
+            values = categorical(sizes.tolist()).map(lambda size: f"{size:.0f}" if size else None)
+        elif self.name == "domain":
             names = dict(project.domains.values_list("pk", "name"))
-            return [names.get(pk) for pk in sample.columns["domain_id"]]
-        return [None if value in (None, "") else str(value) for value in sample.columns[self.name]]
+            values = sample.categorical("domain_id").map(names.get)
+        else:
+            given = sample.categorical(self.name)
+            values = given.map(lambda value: None if value in (None, "") else str(value))
+        return values.merged()
 
     def order(self, value: str) -> tuple[Any, ...]:
         """A sort key that puts easy before hard, and run 9 before run 10."""
@@ -214,9 +211,9 @@ def asked_of(project: Project, parameters: QueryDict) -> Dimension | None:
 def tag_dimensions(sample: Sample) -> list[Dimension]:
     """Return a dimension for each of the commonest tag keys, those that name a release first."""
     keys: Counter[str] = Counter()
-    for text, count in Counter(sample.columns["tags"]).items():
-        for key in json.loads(text):
-            keys[key] += count
+    tags = sample.with_retries.parsed("tags")
+    for each, count in zip(tags.values, np.bincount(tags.codes).tolist(), strict=True):
+        keys.update(dict.fromkeys(each, count))
     found = [Dimension(TAG + key) for key, _ in keys.most_common(MOST_TAG_KEYS)]
     return sorted(
         found, key=lambda each: (each.tag != "release", not each.names_a_release, each.name)

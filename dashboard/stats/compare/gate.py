@@ -11,11 +11,12 @@ from enum import StrEnum
 import numpy as np
 from django.utils.text import get_text_list
 
+from dashboard.stats.columns import Categorical
 from dashboard.stats.compare import comparisons, findings
 from dashboard.stats.compare.comparisons import Change, Comparison, Difference
 from dashboard.stats.compare.dimensions import SIDE
 from dashboard.stats.compare.scores import SHARES, Scores
-from dashboard.stats.estimates import FEWEST_TASKS, Estimate, Mask
+from dashboard.stats.estimates import FEWEST_TASKS, Estimate, Mask, distinct
 
 # A pass rules out a loss of this much, and of `BEYOND_ALLOWED` more than is allowed.
 LARGE_LOSS, BEYOND_ALLOWED = 0.10, 0.05
@@ -92,8 +93,7 @@ def decide(scores: Scores, is_candidate: Mask, allowed: Allowed, *, is_same: boo
     before, after = (set(scores.tasks[side].tolist()) for side in (~is_candidate, is_candidate))
     shared = before & after
     is_shared = np.isin(scores.tasks, list(shared))
-    values = np.where(is_candidate, "candidate", "baseline").tolist()
-    sides = [side if has_both else None for side, has_both in zip(values, is_shared, strict=True)]
+    sides = Categorical([None, "baseline", "candidate"], is_shared * (1 + is_candidate))
     comparison = comparisons.of_groups(scores, sides, SIDE, "baseline")
     difference = next(iter(comparison.differences), None)
     trials = _trials(comparison, difference, allowed) if difference else []
@@ -186,10 +186,10 @@ def _what_is_missing(
     ]
     for measure, limit, need in needs:
         before, after = (
-            len(np.unique(scores.tasks[side & is_shared & scores.has(measure)]))
+            distinct(scores.tasks[side & is_shared & scores.has(measure)])
             for side in (~is_candidate, is_candidate)
         )
-        if before - after > MOST_LACKING * len(np.unique(scores.tasks[is_shared])):
+        if before - after > MOST_LACKING * distinct(scores.tasks[is_shared]):
             return f"{before:,} tasks have {need} in the baseline, and {after:,} in the candidate"
         if measure not in tried and (limit is not None or before >= FEWEST_TASKS):
             return f"too few tasks have {need} on both sides"

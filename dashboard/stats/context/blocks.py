@@ -1,25 +1,27 @@
 """What is known of each context block: its figures, and the effects that they show."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
 
 from dashboard.batches import labels, setup
 from dashboard.batches.calls import Outcome
 from dashboard.projects.models import Project
-from dashboard.stats import answers, estimates, sampling
+from dashboard.stats import estimates, sampling
+from dashboard.stats.answers import Answers, RightRate
 from dashboard.stats.context import effects, slices
 from dashboard.stats.context.effects import Obstacle, Result
 from dashboard.stats.context.slices import Entries, Slices
 from dashboard.stats.estimates import Estimate
 from dashboard.stats.filters import Filters
-from dashboard.stats.right_rate import RightRate
 from dashboard.stats.sampling import Sample
 
 COST = "10 + 8 * COALESCE(size, 0)"
 MOST_DOMAINS = 6
+_COLUMNS = ["students"]
 
 
 class Effect(StrEnum):
@@ -73,35 +75,28 @@ class Context:
 
 
 def read(project: Project, filters: Filters) -> Context:
-    return analyse(sampling.read(project, filters, slices.COLUMNS, COST))
+    return analyse(sampling.read(project, filters, _COLUMNS, COST))
 
 
 def by_domain(project: Project, filters: Filters, at_hand: Sample) -> dict[str, Context]:
     """Analyse apart each of the domains that have the most batches with blocks.
 
-    A sample that is `at_hand`, with `slices.COLUMNS`, will do unless it was thinned.
+    A sample that is `at_hand`, with the students, will do unless it was thinned.
     """
     if not project.labels.filter(kind=labels.BLOCK).exists():
         return {}
-    sample, rows = at_hand, defaultdict(list)
-    if sample.is_thinned:
-        sample = sampling.read(project, filters, slices.COLUMNS, COST)
-    for row, given in enumerate(sample.parsed("setup")):
-        if setup.blocks_of(given):
-            rows[sample.columns["domain_id"][row]].append(row)
-    largest = sorted(rows, key=lambda pk: -len(rows[pk]))[:MOST_DOMAINS]
+    sample = sampling.read(project, filters, _COLUMNS, COST) if at_hand.is_thinned else at_hand
+    has_blocks = sample.parsed("setup").map(setup.blocks_of).map(bool).array(np.bool_)
+    counts = Counter(compress(sample.columns["domain_id"], has_blocks))
+    largest, domain = [pk for pk, _ in counts.most_common(MOST_DOMAINS)], sample.floats("domain_id")
     names = dict(project.domains.filter(pk__in=largest).values_list("pk", "name"))
-
-    def part(pk: int) -> Sample:
-        columns, kept = sample.columns.items(), rows[pk]
-        return Sample({name: [each[row] for row in kept] for name, each in columns}, len(kept))
-
-    return {names[pk]: analyse(part(pk), among=len(largest)) for pk in largest}
+    parts = {names[pk]: sample.part(np.flatnonzero(has_blocks & (domain == pk))) for pk in largest}
+    return {name: analyse(part, among=len(parts)) for name, part in parts.items()}
 
 
 def analyse(sample: Sample, among: int = 1) -> Context:
     """`among` is how many such analyses the reader sees at once. They share the risk."""
-    seen = slices.read(asked := answers.read(sample))
+    seen = slices.read(asked := Answers(sample))
     if not seen.names:
         return Context(sample, [], 0)
     up, down, anchors = (RISKS[effect] / among for effect in Effect)
@@ -143,8 +138,8 @@ def _block(
     *,
     may_be_the_truth: bool,
 ) -> Block:
-    asked, split = seen.answers, seen.split_by(at)
-    in_batch = split if split.any() else seen.seen_in(at)
+    asked, split = seen.answers, seen.split_by[at]
+    in_batch = split if split.any() else seen.seen_in[at]
     shown = (right.side > 0, right.side < 0, agreeing.side > 0)
     found = [effect for effect, is_shown in zip(Effect, shown, strict=True) if is_shown]
     obstacles = {right.obstacle, agreeing.obstacle}
@@ -154,11 +149,11 @@ def _block(
         calls = in_batch[asked.batch] & seen.is_known & (seen.saw[at] == saw)
         both = in_batch[pairs.batch] & (pairs.saw[at] == 2 * saw)
         agreement = estimates.share(pairs.outcome[both], asked.sample.tasks[pairs.batch[both]])
-        return Side(asked.outcomes.where(calls).right_rate, agreement)
+        return Side(asked.outcomes.right_rate(calls), agreement)
 
     return Block(
         name=seen.names[at],
-        batches=int(seen.seen_in(at).sum()),
+        batches=int(seen.seen_in[at].sum()),
         effects=found,
         with_it=side(saw=True),
         without_it=side(saw=False),

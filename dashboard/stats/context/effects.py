@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import product
 from statistics import NormalDist
 
 import numpy as np
 
 from dashboard.stats.context.experiment import Experiment, Gap
 from dashboard.stats.context.slices import Entries, Slices
-from dashboard.stats.estimates import FEWEST_TASKS, Estimate, Floats, Integers, Mask
+from dashboard.stats.estimates import FEWEST_TASKS, Estimate, Floats, Integers, Mask, distinct
 
 # A smaller effect may be real, but is not worth a change to the harness.
 SMALLEST_GAP = 0.03
@@ -39,31 +40,38 @@ class Trial:
 
     def __init__(self, slices: Slices, entries: Entries, block: int) -> None:
         tasks = slices.answers.sample.tasks
-        at = np.flatnonzero(slices.split_by(block)[entries.batch])
+        at = np.flatnonzero(slices.split_by[block][entries.batch])
         group, saw = entries.group[at], entries.saw[block, at]
         # How many tasks compare an entry whose answers all saw the block with another.
-        self.tasks = len(np.unique(tasks[entries.batch[at]][_varies(saw == entries.width, group)]))
-        at = at[_varies(saw == entries.width, group) | _varies(saw == 0, group)]
+        is_compared = _varies(saw == entries.width, group)
+        self.tasks = distinct(tasks[entries.batch[at]][is_compared])
+        at = at[is_compared | _varies(saw == 0, group)]
         task = tasks[entries.batch[at]]
         self.experiment = Experiment(entries.outcome[at], entries.group[at], entries.who[at], task)
         self._block, self._saw, self._width = block, entries.saw[:, at], entries.width
-        self._adjusted: dict[tuple[int, int], Floats] = {}
+        self._columns: dict[tuple[int, int], Floats] = {}
+        self._gaps: dict[tuple[tuple[int, int], ...], Gap | None] = {}
 
     def gap(self, beside: Collection[int]) -> Gap | None:
         """Compare the entries whose answers all saw the block with the others.
 
         Beside the block itself, pairs in which one answer saw it are left out of those others.
         """
-        others = [(block, count) for block in beside for count in range(1, self._width + 1)]
-        others = [key for key in others if key != (self._block, self._width)]
-        for key in others:
-            if key not in self._adjusted:
-                self._adjusted[key] = self.experiment.adjusted(self._column(*key))
-        has = self._column(self._block, self._width)
-        return self.experiment.gap(has, [self._adjusted[key] for key in others])
+        own = self._block, self._width
+        keys = product(sorted(beside), range(1, self._width + 1))
+        others = tuple(key for key in keys if key != own)
+        if others not in self._gaps:
+            has = self._saw[self._block] == self._width
+            columns = map(self._adjusted, (own, *others))
+            self._gaps[others] = self.experiment.gap(has, *columns)
+        return self._gaps[others]
 
-    def _column(self, block: int, count: int) -> Floats:
-        return np.array(self._saw[block] == count, np.float64)
+    def _adjusted(self, key: tuple[int, int]) -> Floats:
+        """The column that says whether so many of an entry's answers saw a block."""
+        if key not in self._columns:
+            block, count = key
+            self._columns[key] = self.experiment.adjusted(self._saw[block] == count)
+        return self._columns[key]
 
 
 def judge(slices: Slices, entries: Entries, up: float, down: float) -> list[Result]:
@@ -71,7 +79,7 @@ def judge(slices: Slices, entries: Entries, up: float, down: float) -> list[Resu
     results, trials = [Result() for _ in slices.names], {}
     for block, result in enumerate(results):
         trial = Trial(slices, entries, block)
-        if not slices.split_by(block).any():
+        if not slices.split_by[block].any():
             result.obstacle = Obstacle.SEEN_BY_ALL
         elif trial.tasks < FEWEST_TASKS:
             result.obstacle = Obstacle.FEW_TASKS

@@ -5,13 +5,12 @@ pass for a bad block, and neither does a weak student who often has it.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from dashboard.stats.estimates import Estimate, Floats, Integers, t_quantile
+from dashboard.stats.estimates import Estimate, Floats, Integers, Mask, distinct, t_quantile
 
 # With less of its variation left than this, a block cannot be told from what was allowed for.
 LEAST_VARIATION = 0.05
@@ -27,40 +26,48 @@ class Gap:
     strength: float
 
 
-@dataclass(frozen=True)
+class _Levels:
+    """The groups, or the students, that entries belong to."""
+
+    def __init__(self, keys: Integers) -> None:
+        _, self.level, self.sizes = np.unique(keys, return_inverse=True, return_counts=True)
+
+    def sums(self, values: Floats | Mask) -> Floats:
+        return np.bincount(self.level, values).astype(np.float64, copy=False)
+
+    def less_mean(self, values: Floats | Mask) -> Floats:
+        return values - (self.sums(values) / self.sizes)[self.level]
+
+
 class Experiment:
-    """Each array has one entry for each answer, or for each pair of answers."""
+    def __init__(self, outcome: Floats, group: Integers, who: Integers, task: Integers) -> None:
+        """Each array has one entry for each answer, or for each pair of answers.
 
-    outcome: Floats
-    # Only entries of one group are compared. A group lies within one batch.
-    group: Integers
-    # Who answered: a student with its model, or two of them.
-    who: Integers
-    task: Integers
+        Only entries of one `group` are compared, and a group lies within one batch. `who` answered
+        is a student with its model, or two of them.
+        """
+        self._outcome, self._task = outcome, task
+        self._groups, self._whos = _Levels(group), _Levels(who)
 
-    @cached_property
-    def tasks(self) -> int:
-        return len(np.unique(self.task))
-
-    def adjusted(self, values: Floats) -> Floats:
+    def adjusted(self, column: Floats | Mask) -> Floats:
         """Take out what the group and the student explain, by turns until nothing is left."""
-        values = _less_mean(values, self._groups)
+        values = self._groups.less_mean(column)
         for _ in range(_MOST_ROUNDS):
-            before, values = values, _less_mean(_less_mean(values, self._whos), self._groups)
+            before, values = values, self._groups.less_mean(self._whos.less_mean(values))
             if np.abs(values - before).max() < _CLOSE_ENOUGH:
                 break
         return values
 
-    def gap(self, has: Floats, others: Sequence[Floats] = ()) -> Gap | None:
-        """Allow for the `adjusted` columns `others` too. None if nothing is then left of `has`."""
-        x, y = self.adjusted(has), self._adjusted_outcome
+    def gap(self, has: Mask, x: Floats, *others: Floats) -> Gap | None:
+        """`x` is `has`, adjusted like the `others`. None if nothing is left of it beside them."""
+        y, groups, tasks = self._adjusted_outcome, len(self._groups.sizes), distinct(self._task)
         if others:
             both, known = np.column_stack([x, y]), np.column_stack(others)
             x, y = (both - known @ np.linalg.lstsq(known, both, rcond=1e-4)[0]).T
         variation = float(x @ x)
-        within_groups = len(x) - len(np.unique(self._groups))
-        freedom = within_groups - int(self._whos.max()) - len(others)
-        if variation <= LEAST_VARIATION * (_less_mean(has, self._groups) ** 2).sum() or freedom < 2:
+        within_groups = len(x) - groups
+        freedom = within_groups - (len(self._whos.sizes) - 1) - len(others)
+        if variation <= LEAST_VARIATION * (self._groups.less_mean(has) ** 2).sum() or freedom < 2:
             return None
         value, loss = float(x @ y) / variation, within_groups / freedom
         noise, error = (
@@ -68,10 +75,10 @@ class Experiment:
         )
 
         def bounds(risk: float) -> tuple[float, float]:
-            reach = t_quantile(risk, self.tasks - 1) * error
+            reach = t_quantile(risk, tasks - 1) * error
             return value - reach, value + reach
 
-        estimate = Estimate(value, len(np.unique(self.group)), self.tasks, bounds, possible=(-1, 1))
+        estimate = Estimate(value, groups, tasks, bounds, possible=(-1, 1))
         return Gap(estimate, value / noise if noise > _CLOSE_ENOUGH else 0.0)
 
     def _variance(self, x: Floats, y: Floats) -> float:
@@ -79,24 +86,10 @@ class Experiment:
 
         The first holds when tasks repeat, and the second when the outcome is rare.
         """
-        by_task = (np.bincount(self.task, x * y) ** 2).sum()
-        sizes = np.maximum(np.bincount(self._groups) - 1, 1)
-        shuffled = np.bincount(self._groups, x * x) * np.bincount(self._groups, y * y) / sizes
+        by_task, groups = (np.bincount(self._task, x * y) ** 2).sum(), self._groups
+        shuffled = groups.sums(x * x) * groups.sums(y * y) / np.maximum(groups.sizes - 1, 1)
         return float(max(by_task, shuffled.sum()))
 
     @cached_property
     def _adjusted_outcome(self) -> Floats:
-        return self.adjusted(self.outcome)
-
-    @cached_property
-    def _groups(self) -> Integers:
-        return np.unique(self.group, return_inverse=True)[1]
-
-    @cached_property
-    def _whos(self) -> Integers:
-        return np.unique(self.who, return_inverse=True)[1]
-
-
-def _less_mean(values: Floats, level: Integers) -> Floats:
-    means: Floats = np.bincount(level, values) / np.bincount(level)
-    return values - means[level]
+        return self.adjusted(self._outcome)

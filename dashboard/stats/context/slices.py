@@ -2,16 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from operator import methodcaller
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dashboard.batches import setup
-from dashboard.stats import answers
 from dashboard.stats.answers import Answers
 from dashboard.stats.estimates import Floats, Integers, Mask
 
-COLUMNS = (*answers.COLUMNS, "setup", "domain_id")
 # Only the blocks of the most batches are analysed.
 MOST_BLOCKS = 50
 # A large batch is paired in parts of this many answers, so that the work grows as the batch does.
@@ -44,13 +45,16 @@ class Slices:
     # Numbers each answer's student, as it was set up in that domain.
     who: Integers
 
-    def seen_in(self, block: int) -> Mask:
-        """Which batches had a student that saw the block."""
-        return self.answers.total(self.saw[block]) > 0
+    @cached_property
+    def seen_in(self) -> list[Mask]:
+        """For each block, which batches had a student that saw it."""
+        return [self.answers.total(saw) > 0 for saw in self.saw]
 
-    def split_by(self, block: int) -> Mask:
-        """Which batches had students with the block and without it."""
-        return self.seen_in(block) & (self.answers.total(self.is_known & ~self.saw[block]) > 0)
+    @cached_property
+    def split_by(self) -> list[Mask]:
+        """For each block, which batches had students with it and without it."""
+        lacking = (self.answers.total(self.is_known & ~saw) > 0 for saw in self.saw)
+        return list(map(np.logical_and, self.seen_in, lacking))
 
     def calls(self, right: Floats) -> Entries:
         at = np.flatnonzero(self.is_known & ~np.isnan(right))
@@ -60,8 +64,8 @@ class Slices:
     def pairs(self, among: Mask, *, by_grade: bool = False) -> Entries:
         """Whether two answers are one idea. `by_grade` pairs right answers only with right ones."""
         asked = self.answers
-        at = np.flatnonzero(among & self.is_known & (asked.ideas.of_answer >= 0))
-        part = (np.arange(len(asked.batch)) - asked.batch.searchsorted(asked.batch)) // _PART
+        at = np.flatnonzero(among & self.is_known & asked.has_an_idea)
+        part = (np.arange(len(asked.batch)) - asked.starts[asked.batch]) // _PART
         group = (asked.batch * (part.max() + 1) + part) * 2 + (by_grade & (asked.right == 1))
         at = at[np.argsort(group[at], kind="stable")]
         steps = [(at[:-step], at[step:]) for step in range(1, _PART)]
@@ -78,26 +82,19 @@ class Slices:
 
 
 def read(asked: Answers) -> Slices:
-    """The answers' sample must hold `COLUMNS`."""
-    setups, columns = asked.sample.parsed("setup"), asked.sample.columns
-    counts = Counter(name for each in setups for name in setup.blocks_of(each))
+    setups = asked.sample.parsed("setup")
+    blocks = setups.map(setup.blocks_of)
+    counts = Counter(chain.from_iterable(blocks))
     names = sorted(name for name, _ in counts.most_common(MOST_BLOCKS))
-    rows = {name: row for row, name in enumerate(names)}
     saw = np.zeros((len(names), len(asked.batch)), np.bool_)
-    is_known = np.zeros(len(asked.batch), np.bool_)
+    for row, name in enumerate(names):
+        saw[row] = asked.listed(blocks.map(methodcaller("get", name, ())))
+    is_silent = asked.listed(setups.map(lambda each: (each or {}).get("no_context", ())))
+    is_known = blocks.map(bool).array(np.bool_)[asked.batch] & ~is_silent
     # A name that is new in each batch says nothing about who answered.
-    students = np.where(np.bincount(asked.student)[asked.student] > 1, asked.student, -1).tolist()
-    whos: dict[object, int] = {}
-    who, start, seen = np.zeros(len(students), np.intp), 0, []
-    for each, size, domain in zip(setups, asked.size.tolist(), columns["domain_id"], strict=True):
-        if blocks := setup.blocks_of(each):
-            seen += [(rows[n], start + at) for n in blocks if n in rows for at in blocks[n]]
-            is_known[start : start + size] = True
-            for position in each.get("no_context", ()):
-                is_known[start + position] = False
-            settings = (setup.by_position(each, name, size) for name in ("model", "temperature"))
-            keys = zip([domain] * size, students[start : start + size], *settings, strict=True)
-            who[start : start + size] = [whos.setdefault(key, len(whos)) for key in keys]
-        start += size
-    saw[tuple(np.array(seen, np.intp).reshape(-1, 2).T)] = True
+    student = np.where(np.bincount(asked.student)[asked.student] > 1, asked.student + 1, 0)
+    domain = asked.sample.categorical("domain_id").codes[asked.batch]
+    settings = asked.setting("model").beside(asked.setting("temperature"))
+    key = (domain * (len(asked.names) + 1) + student) * len(settings.values) + settings.codes
+    who = np.unique(key, return_inverse=True)[1]
     return Slices(asked, names, len(counts) - len(names), saw, is_known, who)

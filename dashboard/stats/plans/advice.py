@@ -6,9 +6,8 @@ from typing import Literal
 import numpy as np
 
 from dashboard.projects.models import Project
-from dashboard.stats import answers as answer_columns
 from dashboard.stats import estimates, sampling
-from dashboard.stats.answers import Answers
+from dashboard.stats.answers import COLUMNS, Answers
 from dashboard.stats.estimates import Mask
 from dashboard.stats.filters import Filters
 from dashboard.stats.plans import fanouts, search
@@ -17,7 +16,6 @@ from dashboard.stats.plans.pricing import Plan, Priced, Pricer
 
 Outcome = Literal["better", "as_good", "unclear", "keep", "too_few", "lists", "none_works"]
 
-COLUMNS = (*answer_columns.COLUMNS, "setup", "mode", "domain_id")
 MOST_FANOUTS = 20
 # A plan is as good as today's if it loses no more than the first, and surely no more than the
 # second: in points of the right rate, and in shares of today's ideas.
@@ -69,10 +67,10 @@ class Advice:
 
 
 def read(project: Project, filters: Filters, at_hand: Answers | None = None) -> Answers:
-    """Answers that are `at_hand`, with `COLUMNS`, will do unless more can be afforded."""
+    """Answers that are `at_hand` will do unless more can be afforded."""
     if at_hand and not at_hand.sample.is_thinned:
         return at_hand
-    return answer_columns.read(sampling.read(project, filters, COLUMNS, _COST))
+    return Answers(sampling.read(project, filters, COLUMNS, _COST))
 
 
 def for_each_fanout(answers: Answers, most: int = MOST_FANOUTS) -> list[Advice]:

@@ -1,33 +1,25 @@
 """Sorts batches into fan-outs: the sets of students that answer together."""
 
-import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from dashboard.batches.setup import SETTINGS, by_position
+from dashboard.batches.setup import SETTINGS, Setup, by_position
 from dashboard.stats.answers import Answers
-from dashboard.stats.estimates import Floats, Integers, Mask, ratio
+from dashboard.stats.estimates import Floats, Integers, Mask, distinct, ratio
 
 # Half of them choose a plan and half check it, and each half needs enough for an interval.
 FEWEST_TASKS = 16
 _CLOSING_NUMBER = re.compile(r"[\W_]*\d+\W*$")
 
-
-class _Call(NamedTuple):
-    student: str
-    model: str | None
-    settings: tuple[Any, ...]
-
-
-# For each way in which students were asked, the batches that asked them so.
-_Variants = dict[tuple[_Call, ...], list[int]]
+# A student, its model, and its other settings.
+_Call = tuple[str, str | None, tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
@@ -42,21 +34,21 @@ class FanOut:
     places: Integers
     is_graded: bool
 
-    @property
+    @cached_property
     def tasks(self) -> Integers:
         return self.answers.sample.tasks[self.batches]
 
     @property
     def alone(self) -> Answers:
-        return self.answers.only(self.batches)
+        return Answers(self.answers.sample.part(self.batches))
 
     @property
     def task_count(self) -> int:
-        return len(np.unique(self.tasks))
+        return distinct(self.tasks)
 
     @property
     def undecided_rate(self) -> float | None:
-        calls = self.answers.outcomes.where(self.places.ravel()).calls
+        calls = self.answers.outcomes.where(np.isin(self.answers.batch, self.batches)).calls
         return calls.undecided_rate if self.is_graded else None
 
     def domains(self, names: dict[int, str]) -> list[str]:
@@ -69,9 +61,8 @@ class FanOut:
     def choosing_half(self) -> Mask:
         """Pick the batches of half the tasks, by a hash, so that new batches move few of them."""
         _, first, task = np.unique(self.tasks, return_index=True, return_inverse=True)
-        sent, prompts, ids = map(self.column, ("sent_task_id", "prompt_hash", "id"))
-        keys = (str(sent[at] or prompts[at] or ids[at]) for at in first.tolist())
-        hashes = [blake2b(key.encode(), digest_size=8).hexdigest() for key in keys]
+        keys = map(self.answers.sample.task_keys.__getitem__, self.batches[first].tolist())
+        hashes = [blake2b(str(key).encode(), digest_size=8).hexdigest() for key in keys]
         return (np.argsort(np.argsort(hashes)) < len(first) // 2)[task]
 
     def prices(self) -> Floats:
@@ -95,63 +86,60 @@ def stem(student: str) -> str:
 
 def find(answers: Answers, most: int) -> list[FanOut]:
     """Return those with enough tasks first; among them the graded, and then the largest."""
-    tasks, starts = answers.sample.tasks, np.cumsum(answers.size) - answers.size
-    ranked = []
-    for variants in _same_students_and_models(answers):
-        batches = np.array([batch for some in variants.values() for batch in some])
-        # Grades decide. Until there are enough of them, the ungraded batches tell of ideas.
-        for is_graded in (True, False):
-            among = answers.is_graded[batches] == is_graded
-            is_enough = len(np.unique(tasks[batches[among]])) >= FEWEST_TASKS
-            if among.any():
-                ranked.append(((is_enough, is_graded, among.sum()), variants, batches, among))
-            if is_enough:
-                break
-    ranked.sort(key=lambda entry: entry[0], reverse=True)
-    found = []
-    for (_, is_graded, _), variants, batches, among in ranked[:most]:
-        unit = _units(call for calls in variants for call in calls)
-        names = [[unit[call.student] for call in calls] for calls in variants]
-        counts = [len(some) for some in variants.values()]
-        # Python and NumPy may order names differently, so Python orders both.
-        orders = [sorted(range(len(each)), key=each.__getitem__) for each in names]
-        places = starts[batches, None] + np.repeat(orders, counts, axis=0)
-        calls = dict(Counter(sorted(names[0])))
-        models = {unit[c.student]: c.model for each in variants for c in each if c.model}
-        found.append(FanOut(answers, calls, models, batches[among], places[among], is_graded))
-    return found
+    batches = np.flatnonzero(answers.has_ideas)
+    _, first, own = np.unique(_sets(answers)[batches], return_index=True, return_inverse=True)
+    # Each set has two cells: one for its batches without grades, and one for those with them.
+    cell, cells = 2 * own + answers.is_graded[batches], 2 * len(first)
+    tasks = np.unique(answers.sample.tasks[batches] * cells + cell, return_counts=True)[0]
+    is_enough = np.bincount(tasks % max(cells, 1), minlength=cells) >= FEWEST_TASKS
+    counts, is_graded = np.bincount(cell, minlength=cells), np.arange(cells) % 2
+    # Grades decide. Until there are enough of them, the ungraded batches tell of ideas.
+    counts[::2][is_enough[1::2]] = 0
+    ranked = np.lexsort((-first.repeat(2), counts, is_graded, is_enough))[::-1]
+    return [
+        _fan_out(answers, batches[own == at // 2], is_graded=bool(at % 2))
+        for at in ranked[counts[ranked] > 0][:most]
+    ]
 
 
-def _same_students_and_models(answers: Answers) -> Iterator[_Variants]:
-    parse, columns = cache(json.loads), answers.sample.columns
+def _sets(answers: Answers) -> Integers:
+    """Return a number for each batch, equal for those with the same students and models."""
+    roster = np.unique(_mark(answers, answers.student), return_inverse=True)[1]
+    model, counted = answers.setting("model"), answers.has_ideas[answers.batch]
+    seat = roster[answers.batch] * len(answers.names) + answers.student
+    # A failed call may not name its model, so only a student with two models parts batches.
+    is_named, models = counted & model.map(bool).array(np.bool_), len(model.values)
+    named = np.unique((seat * models + model.codes)[is_named], return_counts=True)[0] // models
+    has_two = np.isin(seat, named[1:][named[1:] == named[:-1]])
+    return _mark(answers, answers.student * (models + 1) + has_two * (model.codes + 1))
 
-    @cache
-    def calls_of(students: str, settings: str) -> tuple[_Call, ...]:
-        names = parse(students)
-        model, *others = (by_position(parse(settings), name, len(names)) for name in SETTINGS)
-        return tuple(map(_Call, names, model, zip(*others, strict=True)))
 
-    @cache
-    def settings_of(setup: str | None) -> str:
-        """Seeds and context may differ in every batch, and make no other student."""
-        return json.dumps({k: v for k, v in json.loads(setup or "{}").items() if k in SETTINGS})
+def _mark(answers: Answers, numbers: Integers) -> Integers:
+    """Hash each batch's numbers, in whatever order they come, by adding up 64 random bits each."""
+    kinds, kind = np.unique(numbers, return_inverse=True)
+    bits = np.random.default_rng(0).integers(-(2**63), 2**63, len(kinds))
+    marks = np.zeros(answers.sample.size, np.intp)
+    np.add.at(marks, answers.batch, bits[kind])
+    return marks
 
-    alike = defaultdict(list)
-    for batch in np.flatnonzero(answers.has_ideas).tolist():
-        alike[columns["students"][batch], settings_of(columns["setup"][batch])].append(batch)
-    rosters: dict[tuple[str, ...], _Variants] = defaultdict(lambda: defaultdict(list))
-    for key, batches in alike.items():
-        calls = calls_of(*key)
-        rosters[tuple(sorted(call.student for call in calls))][calls] += batches
-    for variants in rosters.values():
-        # A failed call may not name its model, so only a student with two models parts batches.
-        known = {call[:2] for calls in variants for call in calls if call.model}
-        models = Counter(student for student, _ in known)
-        parted: dict[frozenset[Any], _Variants] = defaultdict(dict)
-        for calls, batches in variants.items():
-            changing = frozenset(call[:2] for call in calls if models[call.student] > 1)
-            parted[changing][calls] = batches
-        yield from parted.values()
+
+def _fan_out(answers: Answers, batches: Integers, *, is_graded: bool) -> FanOut:
+    sample = answers.sample
+    ways = sample.parsed("students").take(batches).beside(sample.settings.take(batches))
+    calls = {call for way in ways.values for call in _calls(*way)}
+    unit = _units(calls)
+    names = ways.map(lambda way: [unit[student] for student in way[0]])
+    # Python and NumPy may order names differently, so Python orders both.
+    orders = names.map(lambda each: sorted(range(len(each)), key=each.__getitem__))
+    places = answers.starts[batches, None] + orders.array(np.intp)
+    models = {unit[student]: model for student, model, _ in sorted(calls, key=str) if model}
+    samples, among = dict(Counter(sorted(names.values[0]))), answers.is_graded[batches] == is_graded
+    return FanOut(answers, samples, models, batches[among], places[among], is_graded)
+
+
+def _calls(students: list[str], given: Setup) -> Iterable[_Call]:
+    model, *others = (by_position(given, name, len(students)) for name in SETTINGS)
+    return zip(students, model, zip(*others, strict=True), strict=True)
 
 
 def _units(calls: Iterable[_Call]) -> dict[str, str]:

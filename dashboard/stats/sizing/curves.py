@@ -96,7 +96,7 @@ class Curves:
 
 def work_out(answers: Answers) -> Curves:
     is_known = answers.has_ideas | answers.is_graded
-    graded_tasks = len(np.unique(answers.sample.tasks[answers.is_graded]))
+    graded_tasks = estimates.distinct(answers.sample.tasks[answers.is_graded])
     deciding = answers.is_graded if graded_tasks >= FEWEST_TASKS else is_known
     # The largest size that half of the batches reach.
     sizes = np.sort(answers.size[deciding])
@@ -124,8 +124,8 @@ def _ideas_and_passes(answers: Answers, among: Mask, largest: int) -> tuple[Floa
         passes[of_size] = chance[right[of_size]]
         # How many ideas of each size each of these batches has.
         theirs, row = of_size[found.batch], np.cumsum(of_size) - 1
-        counts = np.zeros((of_size.sum(), size + 1))
-        np.add.at(counts, (row[found.batch[theirs]], found.size[theirs]), 1)
+        cells = row[found.batch[theirs]] * (size + 1) + found.size[theirs]
+        counts = np.bincount(cells, minlength=of_size.sum() * (size + 1)).reshape(-1, size + 1)
         ideas[of_size] = counts @ chance
     return ideas, passes
 
@@ -133,11 +133,13 @@ def _ideas_and_passes(answers: Answers, among: Mask, largest: int) -> tuple[Floa
 def _distinct_items(answers: Answers, among: Mask, largest: int) -> Floats:
     """Like an idea, an item turns up if any of the answers that give it is drawn."""
     table = np.full((answers.sample.size, largest), np.nan)
-    stored, chance_of_any = answers.sample.parsed("items_by_givers"), cache(draws.chance_of_any)
-    for batch in np.flatnonzero(among).tolist():
-        if by_givers := stored[batch]:
-            chance = chance_of_any(int(answers.size[batch]))
-            table[batch] = by_givers @ chance[1 : len(by_givers) + 1, :largest]
+    stored = answers.sample.parsed("items_by_givers")
+    for batch in np.flatnonzero(among & stored.map(bool).array(np.bool_)).tolist():
+        by_givers, chance = (
+            stored.values[stored.codes[batch]],
+            draws.chance_of_any(answers.size[batch]),
+        )
+        table[batch] = by_givers @ chance[1 : len(by_givers) + 1, :largest]
     return table
 
 

@@ -43,10 +43,10 @@ def right_share(votes: NDArray[Any], right: NDArray[Any]) -> Floats:
 
 def count(answers: Answers) -> Votes:
     majority, without = np.full(answers.sample.size, np.nan), np.full(len(answers.batch), np.nan)
-    is_known, starts = answers.is_graded & answers.has_ideas, np.cumsum(answers.size) - answers.size
+    is_known = answers.is_graded & answers.has_ideas
     for size in np.unique(answers.size[is_known]).tolist():
         batches = np.flatnonzero(is_known & (answers.size == size))
-        places = starts[batches, None] + np.arange(size)
+        places = answers.starts[batches, None] + np.arange(size)
         choice, student = answers.choice[places], answers.student[places]
         gave = (choice[:, None] == np.arange(max(choice.max(), 0) + 1)[:, None]).astype(np.float32)
         right = gave * (answers.right[places] == 1)[:, None]

@@ -3,7 +3,6 @@
 A name that repeats in a batch still gets one row, which holds the mean over its answers.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,12 +11,10 @@ import numpy as np
 from dashboard.batches.verdicts import meaning_threshold
 from dashboard.comparers.scoring import from_stored
 from dashboard.projects.models import Project
-from dashboard.stats import answers as answer_columns
 from dashboard.stats import sampling
-from dashboard.stats.answers import Answers
+from dashboard.stats.answers import COLUMNS, Answers
 from dashboard.stats.estimates import Floats, Integers, Mask, ratio
 from dashboard.stats.filters import Filters
-from dashboard.stats.plans import advice
 from dashboard.stats.sizing import votes
 from dashboard.stats.students.contributions import leave_one_out
 from diversity.comparers import wording
@@ -95,7 +92,7 @@ class Layout:
 
 def read(project: Project, filters: Filters, by: str | None) -> Layout:
     """Without `by`, answers are compared by ideas where most batches have them."""
-    columns = (*advice.COLUMNS, _packed(by))
+    columns = (*COLUMNS, _packed(by))
     sample = sampling.read(project, filters, columns, _COST)
     by = by or sample.default_view
     thresholds = _meaning_thresholds(project, sample) if by == "meaning" else None
@@ -104,7 +101,7 @@ def read(project: Project, filters: Filters, by: str | None) -> Layout:
 
 def lay_out(sample: sampling.Sample, by: str, thresholds: Floats | None = None) -> Layout:
     """`thresholds` has the similarity at which two answers agree in each batch."""
-    answers = answer_columns.read(sample)
+    answers = Answers(sample)
     score, is_tied = np.full(sample.size, np.nan), np.zeros(sample.size, np.bool_)
     contribution = np.full(len(answers.batch), np.nan)
     pairs = [(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
@@ -152,16 +149,15 @@ def _stacks(answers: Answers, by: str) -> Iterator[tuple[Integers, Integers, Flo
     """Yield scored batches of one size, the places of their usable answers, and their matrices."""
     usable, packed = np.flatnonzero(answers.is_usable), answers.sample.columns[_packed(by)]
     sizes = np.bincount(answers.batch[usable], minlength=answers.sample.size)
-    starts, by_size = np.cumsum(sizes) - sizes, defaultdict(list)
     counted = answers.has_ideas if by == "ideas" else ~answers.sample.may_stop_early
-    for batch, size in enumerate(np.where(counted, sizes, 0).tolist()):
-        if size and packed[batch]:
-            by_size[size].append(batch)
-    for size, batches in by_size.items():
-        flat = np.frombuffer(b"".join(from_stored(packed[batch]) for batch in batches), "<f4")
+    counted = counted & np.fromiter(map(bool, packed), np.bool_) & (sizes > 0)
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes[counted]).tolist():
+        batches = np.flatnonzero(counted & (sizes == size))
+        flat = np.frombuffer(b"".join([from_stored(packed[at]) for at in batches.tolist()]), "<f4")
         matrices, (rows, columns) = np.ones((len(batches), size, size)), np.triu_indices(size, 1)
         matrices[:, rows, columns] = matrices[:, columns, rows] = flat.reshape(len(batches), -1)
-        yield np.array(batches), usable[starts[batches, None] + np.arange(size)], matrices
+        yield batches, usable[starts[batches, None] + np.arange(size)], matrices
 
 
 def _appearances(answers: Answers, contribution: Floats, voted: votes.Votes) -> Appearances:

@@ -1,13 +1,14 @@
 """What each student brings to its batches, and which students echo each other."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats import estimates
-from dashboard.stats.answers import Answers
-from dashboard.stats.estimates import Estimate, Floats, Integers, ratio
+from dashboard.stats.answers import Answers, RightRate
+from dashboard.stats.estimates import Estimate, Floats, Integers, known, ratio
 from dashboard.stats.findings import Evidence
 from dashboard.stats.students.layout import Layout
 
@@ -15,40 +16,76 @@ MOST_STUDENTS = STUDENTS_A_BATCH
 MOST_PAIRS = 200
 
 
-@dataclass(frozen=True)
 class Student:
-    number: int
-    name: str
-    # Its rows of the layout's `appearances`, and the task of each.
-    rows: slice
-    tasks: Integers
-    failure_rate: Estimate | None
-    selection_rate: Estimate | None
-    chance: float | None
-    contribution: Estimate | None
-    right_rate: Estimate | None
-    undecided_rate: float | None
-    alone_right_rate: Estimate | None
-    majority_change: Estimate | None
-    # The mean for one answer, for each of `answers.SPENDING`.
-    spent: dict[str, float | None]
+    """A page shows only some figures of some students, so each is worked out when it is read."""
+
+    def __init__(self, layout: Layout, number: int, spent: dict[str, Floats]) -> None:
+        self._layout, self._table = layout, layout.appearances
+        self.number, self.name = number, layout.answers.names[number]
+        # Its rows of the layout's `appearances`, and the task of each.
+        self.rows = self._table.rows_of(number)
+        self.tasks = layout.sample.tasks[self._table.batch[self.rows]]
+        self.batches = len(self.tasks)
+        # The mean for one answer, for each of `answers.SPENDING`.
+        self.spent = {name: known(means[number]) for name, means in spent.items()}
+
+    @cached_property
+    def failure_rate(self) -> Estimate | None:
+        return estimates.share(self._table.failed.own[self.rows], self.tasks)
+
+    @cached_property
+    def selection_rate(self) -> Estimate | None:
+        return estimates.share(self._table.selected[self.rows], self.tasks)
 
     @property
-    def batches(self) -> int:
-        return len(self.tasks)
+    def chance(self) -> float | None:
+        return float(np.nanmean(self._table.chance[self.rows])) if self.selection_rate else None
+
+    @cached_property
+    def contribution(self) -> Estimate | None:
+        summarise = estimates.share if self._layout.by == "ideas" else estimates.mean
+        return summarise(self._table.contribution.own[self.rows], self.tasks)
+
+    @property
+    def right_rate(self) -> Estimate | None:
+        return self._rate.estimate if self._rate else None
+
+    @property
+    def undecided_rate(self) -> float | None:
+        return self._rate.calls.undecided_rate if self._rate else None
+
+    @cached_property
+    def alone_right_rate(self) -> Estimate | None:
+        return estimates.share(self._table.alone_right[self.rows], self.tasks)
+
+    @cached_property
+    def majority_change(self) -> Estimate | None:
+        return estimates.mean(self._table.majority_change[self.rows], self.tasks)
+
+    @cached_property
+    def _rate(self) -> RightRate | None:
+        answers = self._layout.answers
+        return answers.outcomes.right_rate(answers.student == self.number)
 
 
-@dataclass(frozen=True)
 class Pair:
     """Both are the same student where its name repeats within batches."""
 
-    first: Student
-    second: Student
-    # Its rows of the layout's `meetings`, and the task of each.
-    rows: slice
-    tasks: Integers
-    similarity: float
-    agreement: Estimate
+    def __init__(self, layout: Layout, first: Student, second: Student) -> None:
+        self._table, self.first, self.second = layout.meetings, first, second
+        # Its rows of the layout's `meetings`, and the task of each.
+        self.rows = self._table.rows_of(layout.pair_of(first.number, second.number))
+        self.tasks = layout.sample.tasks[self._table.batch[self.rows]]
+
+    @property
+    def similarity(self) -> float:
+        return float(self._table.similarity[self.rows].mean())
+
+    @cached_property
+    def agreement(self) -> Estimate:
+        agreement = estimates.share(self._table.agreed.own[self.rows], self.tasks)
+        assert agreement is not None
+        return agreement
 
     @property
     def names(self) -> tuple[str, str]:
@@ -84,7 +121,7 @@ def report(layout: Layout) -> Report:
     batches = np.bincount(layout.appearances.student)
     busiest = np.sort(np.argsort(-batches, kind="stable")[:MOST_STUDENTS])
     spent = {name: _mean_by_student(layout.answers, name) for name in layout.answers.spent}
-    students = [_student(layout, number, spent) for number in busiest.tolist()]
+    students = [Student(layout, number, spent) for number in busiest.tolist()]
     together, similarity, wrong = _matrices(layout, students)
     # A pair that met only a few times may look alike by luck, so those come last.
     rank = np.where(together >= estimates.FEWEST_TASKS, similarity + 2, similarity)
@@ -96,7 +133,7 @@ def best_pairs(layout: Layout, students: list[Student], rank: Floats, most: int)
     """Return the pairs that rank highest, of those whose rank is not NaN."""
     rows, columns = np.nonzero(np.triu(~np.isnan(rank)))
     best = np.argsort(-rank[rows, columns], kind="stable")[:most]
-    return [_pair(layout, students[rows[at]], students[columns[at]]) for at in best]
+    return [Pair(layout, students[rows[at]], students[columns[at]]) for at in best]
 
 
 def batch_ids(layout: Layout, evidence: Evidence) -> list[int]:
@@ -135,48 +172,11 @@ def _shown(layout: Layout, evidence: Evidence) -> tuple[Integers, Floats]:
     return table.batch[rows], columns[evidence.show][rows]
 
 
-def _student(layout: Layout, number: int, spent: dict[str, Floats]) -> Student:
-    table = layout.appearances
-    rows = table.rows_of(number)
-    tasks = layout.sample.tasks[table.batch[rows]]
-    selection_rate = estimates.share(table.selected[rows], tasks)
-    summarise = estimates.share if layout.by == "ideas" else estimates.mean
-    rate = layout.answers.outcomes.where(layout.answers.student == number).right_rate
-    return Student(
-        number=number,
-        name=layout.answers.names[number],
-        rows=rows,
-        tasks=tasks,
-        failure_rate=estimates.share(table.failed.own[rows], tasks),
-        selection_rate=selection_rate,
-        chance=float(np.nanmean(table.chance[rows])) if selection_rate else None,
-        contribution=summarise(table.contribution.own[rows], tasks),
-        right_rate=rate.estimate if rate else None,
-        undecided_rate=rate.calls.undecided_rate if rate else None,
-        alone_right_rate=estimates.share(table.alone_right[rows], tasks),
-        majority_change=estimates.mean(table.majority_change[rows], tasks),
-        spent={name: _known(means[number]) for name, means in spent.items()},
-    )
-
-
 def _mean_by_student(answers: Answers, name: str) -> Floats:
-    known = ~np.isnan(answers.spent[name]) & ~answers.sample.may_stop_early[answers.batch]
-    student, count = answers.student[known], len(answers.names)
-    sums = np.bincount(student, answers.spent[name][known], count)
+    is_known = ~np.isnan(answers.spent[name]) & ~answers.sample.may_stop_early[answers.batch]
+    student, count = answers.student[is_known], len(answers.names)
+    sums = np.bincount(student, answers.spent[name][is_known], count)
     return ratio(sums, np.bincount(student, minlength=count))
-
-
-def _known(value: float) -> float | None:
-    return None if np.isnan(value) else float(value)
-
-
-def _pair(layout: Layout, first: Student, second: Student) -> Pair:
-    table = layout.meetings
-    rows = table.rows_of(layout.pair_of(first.number, second.number))
-    tasks = layout.sample.tasks[table.batch[rows]]
-    agreement = estimates.share(table.agreed.own[rows], tasks)
-    assert agreement is not None
-    return Pair(first, second, rows, tasks, float(table.similarity[rows].mean()), agreement)
 
 
 def _matrices(layout: Layout, students: list[Student]) -> tuple[Floats, Floats, Floats]:

@@ -60,7 +60,7 @@ class Command(BaseCommand):
             queue.remove(Job.MEANING, project, copies.values_list("pk", flat=True))
         if settings.MEANING_ENABLED and waiting.exists():
             self._score_meaning(baseline, candidate)
-        ids = list(batches.values_list("pk", flat=True))
+        ids = list(batches.order_by("timestamp", "pk").values_list("pk", flat=True))
         sample = sampling.of_batches(ids, (*scores.COLUMNS, "project_id"), len(ids))
         decision = gate.decide(
             scores.of_sample(candidate, sample),
