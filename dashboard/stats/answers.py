@@ -120,7 +120,8 @@ class Answers:
     @cached_property
     def is_selected(self) -> Mask:
         selected = self.starts + self.sample.floats("selected_index")
-        return np.logical_and(self.is_usable, np.arange(len(self.batch)) == selected[self.batch])
+        is_at: Mask = np.arange(len(self.batch)) == selected[self.batch]
+        return self.is_usable & is_at
 
     @cached_property
     def outcomes(self) -> Outcomes:

@@ -36,6 +36,30 @@ def test_an_allowance_passes_a_smaller_loss_and_fails_a_larger_one():
     assert found == ["worse", "not_worse"]
 
 
+def spoilt(tasks, lost, gained):
+    """One answer a task: so many turn wrong, and so many right."""
+    before = np.arange(tasks)[:, None] % 2
+    after = before.copy()
+    after[0 : 2 * lost : 2], after[1 : 2 * gained : 2] = 1, 0
+    return before, after
+
+
+def test_a_pass_says_how_large_a_loss_is_still_possible():
+    # 14 and 8 of 200: a change of -3 points, with a standard error of 2.34 and t = 1.972.
+    assert decide(*spoilt(200, 14, 8)).sentence == (
+        "Not worse, within a margin: on 200 tasks (−3.0 points in right answers), "
+        "the candidate loses at most 7.7 points in right answers."
+    )
+    assert decide(*spoilt(200, 2, 30)).sentence.startswith("Not worse: on 200 tasks")
+
+
+def test_a_sure_loss_that_measures_more_than_is_allowed_does_not_pass():
+    # -5 points, from -8.4 to -1.6.
+    sides = spoilt(200, 11, 1)
+    found = [decide(*sides, Allowed(right=each)).verdict for each in (0.01, 0.03, 0.06)]
+    assert found == ["worse", "cannot_tell", "not_worse"]
+
+
 @pytest.mark.parametrize("tasks", [1, 5, 12])
 def test_a_few_tasks_cannot_tell_and_about_as_many_more_as_it_asks_for_can(tasks):
     decision = decide(*runs(tasks, 0.5, 0.5))
@@ -54,6 +78,6 @@ def test_a_candidate_that_lacks_tasks_cannot_pass():
 def test_one_answer_a_task_passes_on_right_answers_alone_and_only_if_that_is_all_there_was():
     baseline, _ = runs(200, 0.5, 0.5)
     single = baseline[:, :1]
-    assert "shows no loss of right answers on 200" in decide(single, single).sentence
+    assert decide(single, single).sentence.endswith("at most 1.0 points in right answers.")
     assert decide(single, single, Allowed(diversity=0.05)).verdict == "cannot_tell"
     assert "two usable answers in the baseline" in decide(baseline, single).sentence

@@ -1,7 +1,8 @@
 """Decides whether a candidate is worse than a baseline, from Compare's paired changes.
 
-It is worse if a whole 95% interval lies beyond the loss that is allowed. It is not worse if every
-interval rules out a large loss. Otherwise, or if much of the baseline has no match, it cannot tell.
+It is worse if a whole 95% interval lies beyond the loss that is allowed. It passes if every
+interval rules out a large loss, and then says how large a loss is still possible. Otherwise, or if
+much of the baseline has no match, it cannot tell.
 """
 
 import math
@@ -62,15 +63,25 @@ class Trial:
         return max(LARGE_LOSS, self.allowed + BEYOND_ALLOWED) + self.excused
 
     @property
+    def excess(self) -> float:
+        return self.loss - self.allowed - self.excused
+
+    @property
+    def is_likely_too_large(self) -> bool:
+        """Whether there surely is a loss, and it measures more than is allowed."""
+        return self.least > self.excused and self.excess > 0
+
+    @property
     def verdict(self) -> Verdict:
         if self.least > self.allowed + self.excused:
             return Verdict.WORSE
-        return Verdict.NOT_WORSE if self.most < self.ruled_out else Verdict.CANNOT_TELL
+        passes = self.most < self.ruled_out and not self.is_likely_too_large
+        return Verdict.NOT_WORSE if passes else Verdict.CANNOT_TELL
 
     @property
     def more_tasks(self) -> float:
         """How many would narrow the interval enough for either verdict, if the loss stayed."""
-        gap = max(self.ruled_out - self.loss, self.loss - self.allowed - self.excused)
+        gap = max(self.excess, 0 if self.is_likely_too_large else self.ruled_out - self.loss)
         return self.change.tasks * ((_FOR_POWER * (self.most - self.least) / 2 / gap) ** 2 - 1)
 
 
@@ -101,12 +112,9 @@ def decide(scores: Scores, is_candidate: Mask, allowed: Allowed, *, is_same: boo
     on_tasks = f"on {len(shared):,} tasks ({changes})"
     failed = [trial.harm for trial in trials if trial.verdict is Verdict.WORSE]
     unclear = [trial for trial in trials if trial.verdict is Verdict.CANNOT_TELL]
-    verdict, more = Verdict.CANNOT_TELL, None
+    verdict, margin, more = Verdict.CANNOT_TELL, "", None
     if is_same and len(before) >= FEWEST_TASKS:
-        verdict, reason = (
-            Verdict.NOT_WORSE,
-            "the candidate's results are the same as the baseline's",
-        )
+        verdict, reason = Verdict.NOT_WORSE, "the results are the same as the baseline's"
     elif failed:
         harms = get_text_list(list(failed), "and")
         verdict, reason = Verdict.WORSE, f"the candidate has {harms} {on_tasks}"
@@ -124,9 +132,10 @@ def decide(scores: Scores, is_candidate: Mask, allowed: Allowed, *, is_same: boo
         harms = get_text_list([trial.harm for trial in unclear], "or")
         reason = f"the candidate may have {harms} {on_tasks}"
     else:
-        verdict, reason = Verdict.NOT_WORSE, f"{_no_loss(trials)} {on_tasks}"
+        verdict, reason = Verdict.NOT_WORSE, f"{on_tasks}, {_largest_losses(trials)}"
+        margin = ", within a margin" if any(trial.most > 0 for trial in trials) else ""
     ending = f", and it would take about {more:,} more tasks to tell." if more else "."
-    sentence = f"{verdict.replace('_', ' ').capitalize()}: {reason}{ending}"
+    sentence = f"{verdict.replace('_', ' ').capitalize()}{margin}: {reason}{ending}"
     counts = len(shared), len(before - after), len(after - before)
     return Decision(verdict, sentence, comparison, difference, trials, *counts, more)
 
@@ -200,15 +209,16 @@ def _what_is_missing(
     return ""
 
 
-def _no_loss(trials: list[Trial]) -> str:
-    names = {"right_rate": "right answers", "reward": "rewards"}
-    judged = [names.get(t.measure, "diversity") for t in trials if t.measure != "failure_rate"]
-    beyond = ""
-    if any(trial.allowed for trial in trials):
-        beyond = " beyond what is allowed"
-    elif any(trial.least > 0 for trial in trials):
-        beyond = f" beyond what its gain in {judged[0]} explains"
-    return f"the candidate shows no loss of {get_text_list(list(judged), 'or')}{beyond}"
+def _largest_losses(trials: list[Trial]) -> str:
+    """Give the far end of each interval, rounded up."""
+    names = {"right_rate": "right answers", "reward": "rewards", "failure_rate": "usable answers"}
+    losses = [
+        (f"at most {math.ceil(each.most * 1000) / 10} points" if each.most > 0 else "nothing")
+        + f" in {names.get(each.measure, 'diversity')}"
+        + (" (where better answers agree more)" if each.excused and each.least > 0 else "")
+        for each in trials
+    ]
+    return f"the candidate loses {get_text_list(list(losses), 'and')}"
 
 
 def _typical_need(scores: Scores) -> float:
