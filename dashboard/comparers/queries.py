@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 _OTHER_DIALECTS = ("mysql", "tsql", "postgres")
-_NAMING = (exp.Column, exp.Table, exp.Subquery, exp.CTE, exp.Anonymous, exp.Var)
+_NAMING = {exp.Column, exp.Table, exp.Subquery, exp.CTE, exp.Anonymous, exp.Var, exp.Join}
 
 # sqlglot logs each statement that it does not know, which would put users' text in our log.
 logging.getLogger("sqlglot").addFilter(lambda record: False)
@@ -21,7 +21,7 @@ def query_key(text: str, dialect: str) -> Hashable | None:
             # The parser backtracks, so a cap on the nodes that it builds also caps its time.
             parsed = sqlglot.parse(text, read=attempt, max_nodes=100 + 4 * len(text))
             statements = [s for s in parsed if s and not isinstance(s, exp.Semicolon)]
-            return tuple(_Statement(statement).key for statement in statements) or None
+            return tuple(map(_statement_key, statements)) or None
         except RecursionError:
             break
         except Exception:  # On broken SQL the parser raises more than its own errors.
@@ -29,49 +29,78 @@ def query_key(text: str, dialect: str) -> Hashable | None:
     return None
 
 
-class _Statement:
-    def __init__(self, tree: Any) -> None:
-        nodes = list(tree.find_all(exp.Table, exp.Subquery, exp.Column))
-        sources = {n.alias_or_name.lower() for n in nodes if not isinstance(n, exp.Column)}
-        # In `SELECT u FROM users u` the alias is also read as a value, so its spelling counts.
-        bare = {n.name.lower() for n in nodes if isinstance(n, exp.Column) and not n.table}
-        self.aliases = sources - bare - {""}
-        self.common_tables = _local_tables(tree) - bare
-        self.numbers: dict[tuple[str, str], int] = {}
-        self.key = self.freeze(tree)
+def _statement_key(tree: Any) -> Hashable:
+    walk = _Walk()
+    walk.visit(tree)
+    # In `SELECT u FROM users u` the alias is also read as a value, so its spelling counts.
+    local = {"alias": walk.sources - walk.bare - {""}, "table": _local_tables(tree) - walk.bare}
+    numbers: dict[tuple[str, str], int] = {}
+    for position, kind, name in walk.names:
+        if name in local[kind]:
+            walk.tokens[position] = numbers.setdefault((kind, name), len(numbers))
+    return tuple(walk.tokens)
 
-    def local(self, kind: str, name: str) -> Hashable:
-        names = self.aliases if kind == "alias" else self.common_tables
-        if name.lower() not in names:
-            return name.lower()
-        return self.numbers.setdefault((kind, name.lower()), len(self.numbers))
 
-    def freeze(self, node: Any) -> Hashable:
-        if not isinstance(node, exp.Expression):
-            return tuple(map(self.freeze, node)) if isinstance(node, list) else str(node)
-        if isinstance(node, exp.Identifier):
-            return node.name if node.quoted else node.name.lower()
-        parts = self.names_in(node) if isinstance(node, _NAMING) else {}
-        for name, part in sorted(node.args.items()):
-            if (part or part == "") and name not in parts:
-                parts[name] = self.freeze(part)
-        if isinstance(node, exp.Join) and node.kind in ("INNER", "OUTER"):
-            del parts["kind"]
-        return node.key, frozenset(parts.items())
+class _Walk:
+    """Writes a tree as a flat list, and notes where the names are that may be local."""
 
-    def names_in(self, node: Any) -> dict[str, Hashable]:
-        """Return the parts whose spelling does not count, as they are compared."""
+    def __init__(self) -> None:
+        self.tokens: list[object] = []
+        self.names: list[tuple[int, str, str]] = []
+        self.sources: set[str] = set()
+        # The columns that no table qualifies.
+        self.bare: set[str] = set()
+
+    def visit(self, node: Any) -> None:
+        tokens, kind = self.tokens, type(node)
+        if kind is exp.Identifier:
+            tokens.append(node.name if node.quoted else node.name.lower())
+        elif kind is list:
+            tokens.append(list)
+            for item in node:
+                self.visit(item)
+            tokens.append(...)
+        elif not isinstance(node, exp.Expression):
+            tokens.append(str(node))
+        else:
+            tokens.append(kind)
+            parts = node.args
+            written = self.write_names(node) if kind in _NAMING else ()
+            for name in sorted(parts):
+                if ((part := parts[name]) or part == "") and name not in written:
+                    tokens.append(name)
+                    self.visit(part)
+            tokens.append(...)
+
+    def write_names(self, node: Any) -> tuple[str, ...]:
+        """Write the parts whose spelling does not count, and say which they are."""
         if isinstance(node, exp.Column):
-            table = node.table
-            return {"table": self.local("alias", table)} if table and not node.db else {}
+            if not (table := node.table):
+                self.bare.add(node.name.lower())
+            elif not node.args.get("db"):
+                self.name("alias", table)
+                return ("table",)
+            return ()
+        if isinstance(node, exp.Join):
+            return ("kind",) if node.kind in ("INNER", "OUTER") else ()
         if isinstance(node, (exp.Anonymous, exp.Var)):
-            return {"this": node.this.lower()} if isinstance(node.this, str) else {}
-        kind = "table" if isinstance(node, exp.CTE) else "alias"
-        alias = self.local(kind, node.alias_or_name), *node.alias_column_names
-        is_common = not node.text("db") and node.name.lower() in self.common_tables
-        if isinstance(node, exp.Table) and is_common:
-            return {"alias": alias, "this": self.local("table", node.name)}
-        return {"alias": alias}
+            self.tokens.append(node.name.lower())
+            return ("this",) if isinstance(node.this, str) else ()
+        if isinstance(node, exp.CTE):
+            self.name("table", node.alias)
+        else:
+            self.sources.add(node.alias_or_name.lower())
+            self.name("alias", node.alias_or_name)
+        self.tokens.append(tuple(node.alias_column_names))
+        if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) and not node.db:
+            self.names.append((len(self.tokens), "table", node.name.lower()))
+            self.visit(node.this)
+            return "alias", "this"
+        return ("alias",)
+
+    def name(self, kind: str, name: str) -> None:
+        self.names.append((len(self.tokens), kind, name.lower()))
+        self.tokens.append(name.lower())
 
 
 def _local_tables(tree: Any) -> set[str]:

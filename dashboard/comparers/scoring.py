@@ -39,10 +39,14 @@ class Scores(NamedTuple):
 
 def wording_matrix(texts: Sequence[str]) -> Matrix:
     """Return the Jaccard similarity of each pair's sets of character trigrams."""
-    shared = shared_counts(texts)
+    row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    shared = shared_counts(row_of)
     sizes = shared.diagonal()
     matrix: Matrix = shared / (sizes[:, None] + sizes - shared)
-    return matrix
+    if len(row_of) == len(texts):
+        return matrix
+    rows = np.array([row_of[text] for text in texts])
+    return matrix.take(rows, axis=1).take(rows, axis=0)
 
 
 def score_all(matrices: Sequence[Matrix]) -> list[Scores]:
@@ -55,14 +59,6 @@ def score_all(matrices: Sequence[Matrix]) -> list[Scores]:
         for size, alike in by_size.items()
     }
     return [next(scored[len(matrix)]) for matrix in matrices]
-
-
-def _copies(matrix: Matrix) -> list[list[int]]:
-    """Return the rows in groups of equal ones, which is what copies of one answer have."""
-    groups = defaultdict(list)
-    for position, row in enumerate(matrix):
-        groups[row.tobytes()].append(position)
-    return list(groups.values())
 
 
 def vendi_scores(eigenvalues: NDArray[np.floating]) -> Matrix:
@@ -105,8 +101,10 @@ def _score_small(matrices: list[Matrix]) -> Iterator[Scores]:
 
 def _score_large(matrix: Matrix) -> Scores:
     # Copies add only zeros to the eigenvalues, so one weighted row can stand for them all.
-    groups = _copies(matrix)
-    rows, weights = [group[0] for group in groups], np.sqrt([len(group) for group in groups])
+    closest = matrix.argmax(axis=1)
+    is_copy = (matrix[closest] == matrix).all(axis=1)
+    rows, copies = np.unique(np.where(is_copy, closest, range(len(matrix))), return_counts=True)
+    weights = np.sqrt(copies)
     distinct = matrix[rows][:, rows] * np.outer(weights, weights)
     score = float(vendi_scores(np.linalg.eigvalsh(distinct)))
     return _scores(score, matrix.sum(axis=1).tolist(), matrix[_above_diagonal(len(matrix))])

@@ -3,7 +3,7 @@
 Each gram becomes an integer that also names its text, so one sort brings equal grams together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 Keys = NDArray[np.signedinteger]
 
-_CODE_BITS = 21
 _MARK_BITS = _FEW = 8
 _MARK = (1 << _MARK_BITS) - 1
+_ONE_BIT_EACH = [1 << row for row in range(_FEW)]
 # Texts times characters, up to which a batch is sorted as a whole.
 _MOST_CELLS = 1 << 21
 # Long texts are read, and grams counted, this many at a time, which bounds memory.
@@ -21,37 +21,29 @@ _SLICE = 1 << 18
 _BLOCK = 1 << 15
 
 
-def shared_counts(texts: Sequence[str]) -> NDArray[np.float64]:
+def shared_counts(distinct: Iterable[str]) -> NDArray[np.float64]:
     """Return the count for each pair; the diagonal has each text's own."""
-    row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
     # Stored text has no NUL, so padding with it makes a short text one gram of its own.
-    shared = _among_distinct([text.ljust(3, "\0") for text in row_of])
-    if len(row_of) == len(texts):
-        return shared
-    rows = [row_of[text] for text in texts]
-    return shared.take(rows, axis=0).take(rows, axis=1)
+    texts = [text.ljust(3, "\0") for text in distinct]
+    size, bits = len(texts), max(map(_bits_a_character, texts))
+    is_small = max(size, _FEW) * sum(map(len, texts)) <= _MOST_CELLS and size <= _MARK
+    if not is_small or 3 * bits + _MARK_BITS >= 64:
+        return _among_long(texts, bits)
+    if size <= _FEW:
+        return _among_few(_sorted_keys(texts, bits, _ONE_BIT_EACH), size)
+    return _among_many(_sorted_keys(texts, bits, range(1, size + 1)), size)
 
 
-def _among_distinct(texts: list[str]) -> NDArray[np.float64]:
-    size = len(texts)
-    if max(size, _FEW) * sum(map(len, texts)) <= _MOST_CELLS and size <= _MARK:
-        marks = [1 << row for row in range(size)] if size <= _FEW else range(1, size + 1)
-        keys = _sorted_keys(texts, marks)
-        if keys is not None:
-            return _among_few(keys, size) if size <= _FEW else _among_many(keys, size)
-    return _among_long(texts)
+def _bits_a_character(text: str) -> int:
+    return 7 if text.isascii() else int(_codes(text).max()).bit_length()
 
 
-def _sorted_keys(texts: list[str], marks: Sequence[int]) -> Keys | None:
-    """Return every gram with its text's mark in the low byte, or None if 64 bits are too few."""
-    codes = _codes(joined := "".join(texts))
-    bits = 7 if joined.isascii() else int(codes.max()).bit_length()
-    if 3 * bits + _MARK_BITS >= 64:
-        return None
-    keys = _grams(codes.astype(np.int32 if 3 * bits + _MARK_BITS < 32 else np.int64), bits)
+def _sorted_keys(texts: list[str], bits: int, marks: Iterable[int]) -> Keys:
+    """Return every gram with its text's mark in the low byte."""
+    keys = _grams("".join(texts), bits)
     keys <<= _MARK_BITS
     start = 0
-    for text, mark in zip(texts, marks, strict=True):
+    for text, mark in zip(texts, marks, strict=False):
         own = keys[start : start + len(text) - 2]  # Grams that span two texts get no mark.
         own |= mark
         start += len(text)
@@ -82,8 +74,8 @@ def _among_many(keys: Keys, size: int) -> NDArray[np.float64]:
     return (holds[1:] @ holds[1:].T).astype(np.float64)
 
 
-def _among_long(texts: Sequence[str]) -> NDArray[np.float64]:
-    grams = [_distinct_grams(text) for text in texts]
+def _among_long(texts: Sequence[str], bits: int) -> NDArray[np.float64]:
+    grams = [_distinct_grams(text, bits) for text in texts]
     every = _distinct(np.concatenate(grams))
     shared = np.zeros((len(texts), len(texts)))
     for first in range(0, len(every), _BLOCK):
@@ -96,17 +88,19 @@ def _among_long(texts: Sequence[str]) -> NDArray[np.float64]:
     return shared
 
 
-def _distinct_grams(text: str) -> Keys:
+def _distinct_grams(text: str, bits: int) -> Keys:
     slices = (text[start : start + _SLICE + 2] for start in range(0, len(text) - 2, _SLICE))
-    parts = [_distinct(_grams(_codes(part).astype(np.int64), _CODE_BITS)) for part in slices]
+    parts = [_distinct(_grams(part, bits)) for part in slices]
     return parts[0] if len(parts) == 1 else _distinct(np.concatenate(parts))
 
 
-def _codes(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le"), "<u4")
+def _codes(text: str) -> NDArray[np.int32]:
+    return np.frombuffer(text.encode("utf-32-le"), "<i4")
 
 
-def _grams(codes: Keys, bits: int) -> Keys:
+def _grams(text: str, bits: int) -> Keys:
+    """Narrow integers sort twice as fast, so they are used where they leave room for a mark."""
+    codes: Keys = _codes(text) if 3 * bits + _MARK_BITS < 32 else _codes(text).astype(np.int64)
     grams = codes[:-2] << bits
     grams |= codes[1:-1]
     grams <<= bits

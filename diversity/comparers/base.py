@@ -5,8 +5,8 @@ import struct
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations, compress
-from typing import NamedTuple, Self
+from itertools import combinations
+from typing import Any, NamedTuple, Self
 
 from diversity.comparers import linkage
 from diversity.differences.near_copies import Pair, tell_apart
@@ -99,13 +99,15 @@ class Answers:
     @cached_property
     def told_apart(self) -> set[Pair]:
         """The pairs that differ however alike they look: by a negation, an image, a grade."""
-        positions, reached = range(len(self.texts)), NEAR_COPY - STORED_ERROR
-        are_near = [value >= reached for value in self.wording.values()]
-        apart = tell_apart(self.texts, compress(combinations(positions, 2), are_near))
-        media = [PLACEHOLDER.findall(text) if "[" in text else [] for text in self.texts]
+        reached = NEAR_COPY - STORED_ERROR
+        texts, positions = self.texts, range(len(self.texts))
+        pairs = zip(combinations(positions, 2), self.wording.values(), strict=False)
+        near = [(a, b) for (a, b), value in pairs if value >= reached and texts[a] != texts[b]]
+        apart = tell_apart(texts, near) if near else set()
+        media = [PLACEHOLDER.findall(text) if "[" in text else [] for text in texts]
         if any(media):
             apart |= {(a, b) for a, b in combinations(positions, 2) if media[a] != media[b]}
-        return apart | short_texts_apart(self.texts) | self._graded_apart()
+        return apart | short_texts_apart(texts) | self._graded_apart()
 
     @property
     def are_copies(self) -> bool:
@@ -113,10 +115,10 @@ class Answers:
         return len(set(map(str.strip, self.texts))) == 1
 
     def _graded_apart(self) -> set[Pair]:
+        if not (True in self.grades and False in self.grades):
+            return set()
         right = [at for at, grade in enumerate(self.grades) if grade]
         wrong = [at for at, grade in enumerate(self.grades) if grade is False]
-        if not (right and wrong):
-            return set()
         said = list(map(verbatim, self.texts)) or range(len(self.grades))
         return {(min(a, b), max(a, b)) for a in right for b in wrong if said[a] != said[b]}
 
@@ -148,6 +150,7 @@ class Ideas:
         compared_by: str,
         keys: Iterable[Hashable | None],
         finals: Iterable[str | None] | None = None,
+        **other_fields: Any,
     ) -> Self:
         """Make one idea of the responses with equal keys. A key of None is not usable."""
         keys = list(keys)
@@ -163,7 +166,7 @@ class Ideas:
         shown = (None,) * len(keys) if finals is None else tuple(finals)
         if len(shown) != len(keys):
             raise ValueError(f"there are {len(keys)} keys but {len(shown)} finals")
-        return cls(compared_by, tuple(idea_of), shown)
+        return cls(compared_by, tuple(idea_of), shown, **other_fields)
 
     @property
     def count(self) -> int:

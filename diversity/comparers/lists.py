@@ -39,12 +39,11 @@ _ASKS_FOR_LIST = re.compile(
     r"|\b(?:ideas|suggestions|uses|ways|names|tips|examples|reasons|options|titles|things)\b"
     r"|\b(?:name|suggest|recommend|give|give me|top) (?:some|several|a few|[2-9]|\d\d"
     r"|three|four|five|six|seven|eight|nine|ten|twelve|twenty)\b",
-    re.IGNORECASE | re.MULTILINE,
+    re.MULTILINE,
 )
 _ASKS_FOR_WORKING = re.compile(
     r"\b(?:steps?|how (?:many|much|do i|to)|solve|calculate|compute|prove|explain|recipe"
-    r"|instructions)\b",
-    re.IGNORECASE,
+    r"|instructions)\b"
 )
 _STEP = re.compile(
     r"\W*+(?:step \d|first|then|next|finally|now|so|therefore|thus)\b|.*?[=\\]", re.IGNORECASE
@@ -65,20 +64,20 @@ class Item(NamedTuple):
 
 def distinct_items(prompt: str, texts: Sequence[str]) -> list[Item] | None:
     """Return the different items, most often given first, or None unless most texts are lists."""
-    request = prompt[-_PROMPT_END:]
-    if not prompt or _ASKS_FOR_LIST.search(request):
-        texts = [_as_lines(text, is_asked=bool(prompt)) for text in texts]
-    if 2 * sum(text.count("\n") >= FEWEST_ITEMS - 1 for text in texts) <= len(texts):
+    # Three items take several lines, or commas.
+    if 2 * sum("\n" in text or "," in text for text in texts) <= len(texts):
         return None
-    lists = [_items_in(text) for text in texts]
-    if 2 * sum(map(bool, lists)) <= len(texts) or sum(map(len, lists)) > MOST_ITEMS:
+    request = prompt[-_PROMPT_END:].lower()
+    is_asked = bool(_ASKS_FOR_LIST.search(request))
+    if is_asked or not prompt:
+        texts = [_as_lines(text, is_asked) for text in texts]
+    elif len(prompt) > _LONGEST_OPEN_QUESTION or _ASKS_FOR_WORKING.search(request):
         return None
-    if not _ASKS_FOR_LIST.search(request):
-        if len(prompt) > _LONGEST_OPEN_QUESTION or _ASKS_FOR_WORKING.search(request):
-            return None
+    lists = [_items_in(text) if "\n" in text else [] for text in texts]
+    if sum(map(len, lists)) > MOST_ITEMS or (is_asked and re.search(r"\bsteps\b", request)):
+        return None
+    if not is_asked:
         lists = [each if each and _stands_alone(each) else [] for each in lists]
-    elif re.search(r"\bsteps\b", request, re.IGNORECASE):
-        return None
     if 2 * sum(map(bool, lists)) <= len(texts):
         return None
     return _grouped(lists, _stems(request))

@@ -140,6 +140,8 @@ def _choose_differently(a: Choices, b: Choices, prompt_words: frozenset[str]) ->
     if a.options and b.options:
         return a.options.isdisjoint(b.options)
     only_a, only_b = a.labels - b.labels, b.labels - a.labels
+    if not (only_a and only_b):
+        return False
     if any(g & only_a and g & only_b and not g & a.labels & b.labels for g in _ALTERNATIVES):
         return True
     if len(only_a) != 1 or len(only_b) != 1:

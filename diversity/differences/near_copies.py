@@ -4,11 +4,13 @@ Trigram similarity cannot see one changed word, and long texts over a small alph
 all their trigrams. So each text is read once, and then a pair costs a few set operations.
 """
 
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 
 from diversity.differences.sentences import (
     Sentence,
@@ -24,17 +26,12 @@ Pair = tuple[int, int]
 _COPIED_SHARE = 0.4
 _PROBES = 32
 _SHORT_PROBE, _PROBE, _LONG_PROBE = 6, 24, 96
-# With more probes than this, or longer texts, one pass over a text beats a search for each.
-_SEARCHES, _SEARCHED_CHARACTERS = 200, 100_000
+# With more pairs than this, or longer texts, one pass over a text beats a search for each.
+_SEARCHED_PAIRS, _SEARCHED_CHARACTERS = 50, 100_000
 # How many sentences a batch may look at over all its pairs, and how many a text always gets.
 _SENTENCE_BUDGET = 200_000
 _FEWEST_SENTENCES = 6
 _ACCENT = re.compile("[\u0300-\u036f]")
-
-
-def differ(first: str, second: str) -> bool:
-    """Whether two texts with nearly the same trigrams are demonstrably different answers."""
-    return bool(tell_apart([first, second], [(0, 1)]))
 
 
 def tell_apart(texts: Sequence[str], pairs: Iterable[Pair]) -> set[Pair]:
@@ -46,8 +43,6 @@ def tell_apart(texts: Sequence[str], pairs: Iterable[Pair]) -> set[Pair]:
     a synonym is no difference.
     """
     unequal = [(i, j) for i, j in pairs if texts[i] != texts[j]]
-    if not unequal:
-        return set()
     read = {text: _Text(text) for text in {texts[at] for pair in unequal for at in pair}}
     batch = _Batch(list(read.values()), len(unequal))
     return {(i, j) for i, j in unequal if batch.differ(read[texts[i]], read[texts[j]])}
@@ -70,7 +65,9 @@ class _Text:
 
 class _Batch:
     def __init__(self, texts: list[_Text], pairs: int) -> None:
-        self._held = _probes_held(texts)
+        self._held: dict[_Text, Container[str]] = {text: text.unspaced for text in texts}
+        if pairs > _SEARCHED_PAIRS or any(len(t.unspaced) > _SEARCHED_CHARACTERS for t in texts):
+            self._held.update(_probes_held(texts))
         self._most_sentences = max(_FEWEST_SENTENCES, _SENTENCE_BUDGET // max(pairs, 1))
         self._contested: dict[_Text, list[Sentence]] = {}
 
@@ -96,7 +93,9 @@ class _Batch:
         return [own for own in self._contested[text] if own.text not in other.sentences]
 
     def _copies(self, source: _Text, copy: _Text) -> bool:
-        return len(source.probes & self._held[copy]) >= _COPIED_SHARE * len(source.probes)
+        needed = math.ceil(_COPIED_SHARE * len(source.probes))
+        found = filter(self._held[copy].__contains__, source.probes)
+        return len(list(islice(found, needed))) == needed
 
 
 def _probes(text: str) -> set[str]:
@@ -105,7 +104,7 @@ def _probes(text: str) -> set[str]:
         return _pieces(text, _SHORT_PROBE)
     probes = _pieces(text, _PROBE)
     # A text of few words, such as "heads" and "tails", repeats even its own pieces.
-    repeated = sum(text.count(probe) > 1 for probe in probes)
+    repeated = sum(text.find(probe, text.find(probe) + _PROBE) >= 0 for probe in probes)
     if repeated > len(probes) / 2 and len(text) >= 4 * _LONG_PROBE:
         return _pieces(text, _LONG_PROBE)
     return probes
@@ -119,8 +118,6 @@ def _pieces(text: str, size: int) -> set[str]:
 def _probes_held(texts: list[_Text]) -> dict[_Text, set[str]]:
     """Return, for each text, those of all the texts' probes that it has."""
     probes = {probe for text in texts for probe in text.probes}
-    if len(probes) <= _SEARCHES and all(len(t.unspaced) <= _SEARCHED_CHARACTERS for t in texts):
-        return {text: {probe for probe in probes if probe in text.unspaced} for text in texts}
     held: dict[_Text, set[str]] = {text: set() for text in texts}
     for size in set(map(len, probes)):
         # Wherever a probe stands, it covers one of the pieces that start at every `step`.

@@ -10,11 +10,11 @@ from diversity.common.negation import NEGATION, PREFIXES
 from diversity.differences.numbers import NUMBER, plain
 from diversity.differences.swaps import is_swapped, words_of
 
-# Thai and Lao end a clause with a space. A pattern that opens with a set skips ahead to it.
-_END = re.compile(
-    r"[.!?;\n。！？；।؟ ](?:(?<=[.!?;])\s|(?<![.!?; ])|(?<=[\u0e00-\u0eff] )(?=[\u0e00-\u0eff]))"
-)
-_LIST_MARKER = re.compile(r"^[ \t#*]{0,8}(?:\d{1,2}[.)]|[-+*•])[ \t]+(?=\D)", re.MULTILINE)
+# A pattern that opens with a set skips ahead to it.
+_END = re.compile(r"[.!?;\n。！？；।؟](?:(?<=[.!?;])\s|(?<![.!?;]))")
+# Thai and Lao end a clause with a space.
+_CLAUSE_END = re.compile("(?<=[\u0e00-\u0eff]) (?=[\u0e00-\u0eff])")
+_LIST_MARKER = re.compile(r"\n[ \t#*]{0,8}(?:\d{1,2}[.)]|[-+*•])[ \t]+(?=\D)")
 _OPERATOR = r"(?<=[\w)])(?P<space> ?)(?:[<>!=]=|[-−+*/^<>=×÷≤≥≠])(?P=space)(?=[\w(-])"
 _FIGURE = re.compile(f"{NUMBER}|{_OPERATOR}")
 _FIGURE_PLACE = "0"
@@ -34,11 +34,12 @@ _LONGEST_SENTENCE = 500_000
 
 
 def without_list_markers(text: str) -> str:
-    return _LIST_MARKER.sub("", text)
+    return _LIST_MARKER.sub("\n", "\n" + text)[1:]
 
 
 def sentences(text: str) -> Iterator[str]:
-    found = map(str.strip, _END.split(without_list_markers(text)))
+    text = without_list_markers(text)
+    found = map(str.strip, _END.split(text if text.isascii() else _CLAUSE_END.sub("\n", text)))
     return (sentence for sentence in found if 0 < len(sentence) <= _LONGEST_SENTENCE)
 
 

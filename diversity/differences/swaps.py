@@ -30,7 +30,9 @@ Words = Sequence[str]
 
 
 def words_of(text: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFD", text.lower()))))
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFD", text.lower()))
+    return tuple(_WORD.findall(text.lower()))
 
 
 def short_texts_apart(texts: Sequence[str]) -> set[tuple[int, int]]:
@@ -38,14 +40,20 @@ def short_texts_apart(texts: Sequence[str]) -> set[tuple[int, int]]:
     by_length = defaultdict(list)
     for at, text in enumerate(texts):
         if len(text) <= SHORT_CHARACTERS and len(words := words_of(text)) >= _FEWEST_WORDS:
-            lead = len(words_of(_SENTENCE_END.split(text.strip())[0]))
-            by_length[len(words)].append((at, words, lead if lead in _BRIEF_SENTENCE else 0))
-    return {
-        (first, second)
-        for alike in by_length.values()
-        for (first, a, lead), (second, b, other_lead) in combinations(alike, 2)
-        if is_swapped(a, b, min(lead, other_lead))
-    }
+            by_length[len(words)].append((at, words))
+    apart = set()
+    for alike in by_length.values():
+        leads = {at: _lead(texts[at]) for at, _ in alike} if len(alike) > 1 else {}
+        for (first, a), (second, b) in combinations(alike, 2):
+            if a != b and is_swapped(a, b, min(leads[first], leads[second])):
+                apart.add((first, second))
+    return apart
+
+
+def _lead(text: str) -> int:
+    """Count the words of the first sentence, if it is brief."""
+    count = len(words_of(_SENTENCE_END.split(text.strip(), maxsplit=1)[0]))
+    return count if count in _BRIEF_SENTENCE else 0
 
 
 def is_swapped(a: Words, b: Words, lead: int = 0) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 from diversity.comparers.base import Ideas
 from diversity.finals.equality import are_equal
@@ -15,6 +14,9 @@ from diversity.finals.value import Kind, Value
 
 # A value is held against only this many of the largest groups, so that work grows as a batch does.
 MOST_COMPARED = 32
+
+# A response's text, and the final answer that its sender gave.
+_Said = tuple[str, str | None]
 
 
 def group_by_final_answer(
@@ -35,67 +37,69 @@ def group_by_final_answer(
     if given is not None and len(given) != len(texts):
         raise ValueError(f"there are {len(texts)} texts but {len(given)} given answers")
     question = question_of(prompt)
-    finals = _finals(texts, question, marker, given, force)
-    stated = [final for final in finals if final]
-    if not stated:
+    responses = list(zip(texts, given or [None] * len(texts), strict=True))
+    copies = Counter(responses)
+    finals = _finals(copies, question, marker, force)
+    stated = {said: final for said, final in finals.items() if final}
+    if not stated or not (force or _are_enough(stated, copies)):
         return None
-    is_marked = any(final.is_marked for final in stated)
-    groups = _Groups([final.value for final in stated], question)
+    votes: Counter[Value] = Counter()
+    for said, final in stated.items():
+        votes[final.value] += copies[said]
+    groups = _Groups(votes, question)
+    is_marked = force or any(final.is_marked for final in stated.values())
+    if not is_marked and any(_may_be_reworded(*pair) for pair in groups.doubts):
+        return None
     # Where a person has said what the answers are, they are terms, and have no synonyms.
-    is_named = force or any(final.is_given for final in stated)
-    if not force and not _are_enough(stated, len(texts)):
-        return None
-    may_be_reworded = any(_may_be_reworded(*pair) for pair in groups.doubts)
-    if not (force or is_marked) and may_be_reworded:
-        return None
-    keys: list[Hashable] = [
-        groups.number_of[final.value] if final else text.strip()
-        for text, final in zip(texts, finals, strict=True)
-    ]
-    return replace(
-        Ideas.from_keys("answer", keys, [final and final.value.shown for final in finals]),
-        read_by=tuple(final and final.rule.value for final in finals),
-        spans=tuple(
-            final and final.span_in(text) for text, final in zip(texts, finals, strict=True)
-        ),
-        is_in_doubt=not groups.are_all_compared
-        or any(not (is_named and _are_other_words(*pair)) for pair in groups.doubts),
+    is_named = force or any(final.is_given for final in stated.values())
+    are_apart = all(is_named and _are_other_words(*pair) for pair in groups.doubts)
+    rows = {
+        (text, own): (
+            (
+                groups.number_of[final.value],
+                final.value.shown,
+                final.rule.value,
+                final.span_in(text),
+            )
+            if final
+            else (text.strip(), None, None, None)
+        )
+        for (text, own), final in finals.items()
+    }
+    keys, shown, rules, spans = zip(*map(rows.__getitem__, responses), strict=True)
+    is_in_doubt = not (are_apart and groups.are_all_compared)
+    return Ideas.from_keys(
+        "answer", keys, shown, read_by=rules, spans=spans, is_in_doubt=is_in_doubt
     )
 
 
 def _finals(
-    texts: Sequence[str],
-    question: Question,
-    marker: str,
-    given: Sequence[str | None] | None,
-    force: bool,
-) -> list[Final | None]:
+    copies: Counter[_Said], question: Question, marker: str, force: bool
+) -> dict[_Said, Final | None]:
     """Read each final. Return none at all as soon as it is clear that too few have one."""
-    finals: list[Final | None] = []
-    read: dict[str, Final | None] = {}
-    missing = 0
-    for at, text in enumerate(texts):
-        own = read_given(given[at], question) if given else None
-        if not own and text not in read:
-            read[text] = read_final(text, question, marker, expects_value=force)
-        finals.append(own or read[text])
-        missing += finals[-1] is None
-        if 2 * missing > len(texts) and not force:
-            return []
+    finals: dict[_Said, Final | None] = dict.fromkeys(copies)
+    missing, half = 0, copies.total() / 2
+    for (text, given), count in copies.most_common():
+        final = read_given(given, question) or read_final(
+            text, question, marker, expects_value=force
+        )
+        finals[text, given] = final
+        missing += 0 if final else count
+        if missing > half and not force:
+            return {}
     if not missing or question.options or question.asks_for_quantity:
         return finals
-    if any(final and final.value.kind is not Kind.LABEL for final in finals):
-        # The others show that the task has a final answer, so a plainer statement will do.
-        return [
-            final or read_final(text, question, expects_value=True)
-            for text, final in zip(texts, finals, strict=True)
-        ]
-    # A response that is only a line like those that the others mark has left out the marker.
-    marked = {len(final.written.split()) for final in finals if final and final.is_marked}
-    return [
-        final or (_bare_line(text, question) if len(text.split()) in marked else None)
-        for text, final in zip(texts, finals, strict=True)
-    ]
+    stated = list(filter(None, finals.values()))
+    shows_value = any(final.value.kind is not Kind.LABEL for final in stated)
+    marked_lengths = {len(final.written.split()) for final in stated if final.is_marked}
+    for text, given in [said for said, final in finals.items() if not final]:
+        if shows_value:
+            # The others show that the task has a final answer, so a plainer statement will do.
+            finals[text, given] = read_final(text, question, expects_value=True)
+        elif len(text.split()) in marked_lengths:
+            # A lone line like those that the others mark has only left out the marker.
+            finals[text, given] = _bare_line(text, question)
+    return finals
 
 
 def _bare_line(text: str, question: Question) -> Final | None:
@@ -106,14 +110,14 @@ def _bare_line(text: str, question: Question) -> Final | None:
 class _Groups:
     """Values in groups whose members all equal each other: `5` joins `5 km` or `5 m`, not both."""
 
-    def __init__(self, values: list[Value], question: Question) -> None:
+    def __init__(self, votes: Counter[Value], question: Question) -> None:
         self.number_of: dict[Value, int] = {}
         # The pairs from two groups that are not shown to differ.
         self.doubts: list[tuple[Value, Value]] = []
         members: list[list[Value]] = []
         first_with_key: dict[Hashable, int] = {}
         # The most frequent go first, so that the order of the responses matters little.
-        for value, _ in Counter(values).most_common():
+        for value, _ in votes.most_common():
             number, doubted = len(members), []
             candidates = [*range(min(number, MOST_COMPARED))]
             if first_with_key.get(value.key, 0) >= MOST_COMPARED:
@@ -145,7 +149,9 @@ def _may_be_reworded(a: Value, b: Value) -> bool:
     return Kind.LABEL in (a.kind, b.kind) and not _are_other_words(a, b)
 
 
-def _are_enough(stated: list[Final], responses: int) -> bool:
+def _are_enough(stated: dict[_Said, Final], copies: Counter[_Said]) -> bool:
     # A label is easily said in a way that we do not read, so its absence shows nothing.
-    firm = [one for one in stated if one.value.kind is not Kind.LABEL or one.is_given]
-    return len(stated) == responses or 2 * len(firm) > responses
+    firm = [
+        said for said, one in stated.items() if one.value.kind is not Kind.LABEL or one.is_given
+    ]
+    return len(stated) == len(copies) or 2 * sum(copies[said] for said in firm) > copies.total()

@@ -89,15 +89,15 @@ def markers_in(text: str) -> list[Marker]:
     for word in _RESULT if is_ascii else _RESULT + _RESULT_ABROAD:
         if word in tail:
             found += _after_word(lower, word.removesuffix(" is"), is_answer=False)
-    for line in _LINE.finditer(tail):
+    for line in _LINE.finditer(tail) if "\n" in tail else ():
         start = len(text) - len(tail) + line.end()
         found.append(Marker(start, None, Sign.VALUE if line["value"] else Sign.HEADED))
     if "{" in text or "\\" in text:
         found += _boxes(text)
     if "<" in text:
         found += _tags(lower)
-    for hint, pattern in (("]]", _DOUBLE_BRACKETS), (" is ", _IS_CORRECT)):
-        pick = hint in tail and pattern.search(lower, max(0, len(text) - 60))
+    for hint, pattern in (("]", _DOUBLE_BRACKETS), (" is ", _IS_CORRECT)):
+        pick = hint in tail[-60:] and pattern.search(lower, max(0, len(text) - 60))
         if pick:
             found.append(Marker(*pick.span(1), Sign.HEADED))
     return sorted(found, key=lambda marker: -marker.start) if found else found

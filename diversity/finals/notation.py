@@ -47,6 +47,7 @@ _SYMBOLS = dict(
     for name in names.split()
 }
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)", re.DOTALL)
+_DOUBLED = re.compile(r"\\\\[a-z]{2}")
 _MATRIX = re.compile(
     r"(?:\\left[(\[]\s*+\\begin\{(?:array\}\{[lcr]++|matrix)|\\begin\{[pb]?matrix)\}(.*?)"
     r"\\end\{(?:(?:array|matrix)\}\s*+\\right[)\]]|[pb]?matrix\})",
@@ -77,7 +78,7 @@ def plain(text: str) -> str:
     """Return a short text in the plain notation, on one line."""
     if not text.isascii():
         text = _from_unicode(text)
-    if re.search(r"\\\\[a-z]{2}", text) and "\\" not in text.replace("\\\\", ""):
+    if "\\" in text and _DOUBLED.search(text) and "\\" not in text.replace("\\\\", ""):
         text = text.replace("\\\\", "\\")  # It was escaped once too often.
     if "$" in text:
         text = MATHS.sub(lambda maths: maths[maths.lastindex or 0], text)

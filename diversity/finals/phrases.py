@@ -1,6 +1,7 @@
 """Reads the few words that are given as an answer."""
 
 import re
+from functools import lru_cache
 
 from diversity.finals.equality import are_equal
 from diversity.finals.labels import read_label, read_reply
@@ -52,13 +53,17 @@ def tidied(written: str) -> str:
     text = text.lstrip(_WRAPPING).rstrip(_WRAPPING + _STOPS)
     for _ in range(3):
         hedge = _HEDGE.match(text)
-        text = text[hedge.end() :].lstrip(_WRAPPING) if hedge else text
+        if not hedge:
+            break
+        text = text[hedge.end() :].lstrip(_WRAPPING)
     if not text.isascii():
         text = _CLOSING_WORD.sub("", text).rstrip(_WRAPPING) or text
     # 5! is a number, and "Yes!" is yes.
     return text.rstrip("!") if len(text) > 2 and text[-2].isalpha() else text
 
 
+# Students often give the same answer.
+@lru_cache(maxsize=128)
 def read_phrase(text: str, question: Question, *, allow_nouns: bool = True) -> Value | None:
     """Return the option, the reply or the mathematics that the whole of a tidied text is."""
     if text.isdecimal() and not question.options:

@@ -30,6 +30,7 @@ _RUN = re.compile(
     rf"{_OPEN}([^{_CLOSE}]*+){_CLOSE}|(?<![A-Za-z\d_.^])(?<![A-Za-z]-)"
     rf"({_OPERAND}(?:(?: ?[-+*/^=≈<>≤≥±] ?| x |,(?=[^()]*+\)|\d\d?\b) ?| (?=\d+/\d)){_OPERAND})*+)"
 )
+_HOLDS_VALUE = re.compile(r"[\dπ∞∅=+^/]")
 _SPELLED = re.compile(rf"\b(?:(?!one\b)|(?<=is )|(?<=only )){IN_WORDS}(?:[ -]{IN_WORDS})?", re.I)
 _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
 _UNIT = re.compile(
@@ -125,8 +126,8 @@ def _stretch(maths: re.Match[str]) -> str:
 
 
 def _mentions(clause: str, question: Question) -> Iterator[Mention]:
-    runs = [run for run in _RUN.finditer(clause) if _holds_value(run)]
-    spelled = list(_SPELLED.finditer(clause))
+    runs = [run for run in _RUN.finditer(clause) if _HOLDS_VALUE.search(run[0])]
+    spelled = list(_SPELLED.finditer(clause)) if question.counted or not runs else []
     counted = [run for run in spelled if _is_counted(clause, run.end(), question)]
     runs = sorted([*runs, *counted], key=re.Match.start) if runs else spelled
     listed: list[str] = []
@@ -168,10 +169,6 @@ def _mentions(clause: str, question: Question) -> Iterator[Mention]:
 def _is_counted(clause: str, end: int, question: Question) -> bool:
     following = clause[end : end + 40].replace(_BOLD, "").lower().replace(".", " . ").split()[:2]
     return any(word[:4] in question.counted for word in takewhile(str.isalpha, following))
-
-
-def _holds_value(run: re.Match[str]) -> bool:
-    return bool(re.search(r"[\dπ∞∅=+^/]", run[0]))
 
 
 def _balanced(run: str) -> str:

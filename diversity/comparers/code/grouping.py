@@ -4,7 +4,6 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 from diversity.comparers.base import Ideas, Span, fewest_to_read, verbatim
 from diversity.comparers.code.languages import Parser, program_keys
@@ -51,9 +50,10 @@ def group_by_code(
     `force` one; each of the others is one idea with its exact copies.
     """
     needed = fewest_to_read(len(texts), force)
-    if not force and sum(map(may_hold_code, texts)) < needed:
+    likely = {text for text in set(texts) if force or may_hold_code(text)}
+    if sum(map(likely.__contains__, texts)) < needed:
         return None
-    found = {text: find_snippet(text, prompt, force) for text in texts}
+    found = {text: find_snippet(text, prompt, force) for text in dict.fromkeys(texts)}
     if sum(found[text] is not None for text in texts) < needed:
         return None
     snippets = list(dict.fromkeys(filter(None, found.values())))
@@ -65,8 +65,9 @@ def group_by_code(
     if len(read) - read.count(None) < needed:
         return None
     pairs = list(zip(read, texts, strict=True))
-    return replace(
-        Ideas.from_keys("code", [key or verbatim(text) for key, text in pairs]),
+    return Ideas.from_keys(
+        "code",
+        [key or verbatim(text) for key, text in pairs],
         read_by=tuple("code" if key else None for key in read),
         spans=tuple(_span(found[text], text) if key else None for key, text in pairs),
     )
@@ -95,7 +96,7 @@ def _python_keys(
             return snippet.language == "python"
         code = snippet.code
         opens_like_python = code.startswith(("def ", "import ", "from "))
-        if not opens_like_python and _BRACED_BLOCK.search(code):
+        if code.startswith("SELECT") or (not opens_like_python and _BRACED_BLOCK.search(code)):
             return False
         completes_prompt = signature is not None and code.lstrip().startswith(("return ", "pass"))
         if not (force or completes_prompt or _PYTHON_SIGNS.search(code)):

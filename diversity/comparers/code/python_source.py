@@ -67,7 +67,3 @@ def _readings(code: str, signature: str) -> Iterator[str]:
     indent = "" if is_indented else min(_INDENT.findall(code), key=len, default="    ")
     yield f"{signature}\n{indent}{code}"
     yield f"{signature}\n{textwrap.indent(flush, '    ')}"
-    if not is_indented and len(indent) > 4:
-        yield f"{signature}\n    {code}"
-    if is_body:
-        yield flush

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from functools import lru_cache
 from typing import NamedTuple
 
 from diversity.comparers.fences import Fence, find_fences
@@ -42,12 +43,12 @@ _ENDS_IN_A_VALUE = re.compile(
 )
 # The verb matters: a maths problem may speak of a function, a class or a method.
 _ASKS_FOR_CODE = re.compile(
-    r"(?i)\b(?:implement|refactor|debug|sql\b|def \w++\("
+    r"\b(?:implement|refactor|debug|sql\b|def \w++\("
     r"|(?:write|create|complete|fix|generate|give me|build|develop|convert)\b[^.\n]{0,80}?"
     r"\b(?:function|method|class|program|script|code|query|regex|algorithm)\b)"
 )
 _ASKS_FOR_WORDS = re.compile(
-    r"(?i)\b(?:choose|pick|recommend|suggest|which|why|explain|compare|difference)\b"
+    r"\b(?:choose|pick|recommend|suggest|which|why|explain|compare|difference)\b"
 )
 
 
@@ -149,10 +150,17 @@ def _is_beside_the_point(code: str, prose_length: int, ending: str, prompt: str)
     ending = ending[-300:]
     if _BOXES_AN_ANSWER.search(ending) or code in prompt:
         return True
-    prose_may_answer = (
+    asks_for_code, asks_for_words = _what_is_asked(prompt)
+    return not asks_for_code and bool(
         prose_length > 600 + 4 * len(code)
-        or (prose_length > 200 and _ASKS_FOR_WORDS.search(prompt))
+        or (prose_length > 200 and asks_for_words)
         or _STATES_AN_ANSWER.search(ending)
         or _ENDS_IN_A_VALUE.search(ending.rpartition("\n")[2])
     )
-    return bool(prose_may_answer) and not _ASKS_FOR_CODE.search(prompt)
+
+
+# The responses of a batch are read one by one, with the same prompt.
+@lru_cache(maxsize=1)
+def _what_is_asked(prompt: str) -> tuple[bool, bool]:
+    lower = prompt.lower()
+    return bool(_ASKS_FOR_CODE.search(lower)), bool(_ASKS_FOR_WORDS.search(lower))

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from diversity.comparers.base import Ideas, fewest_to_read, verbatim
@@ -33,11 +32,11 @@ def group_by_structure(
     or with `force` one; each of the others is one idea with its exact copies.
     """
     needed = fewest_to_read(len(texts), force)
-    marked = [
-        at for at, text in enumerate(texts) if may_hold_json(text) or may_be_python_calls(text)
-    ]
-    most_values = sum(texts[position].count(mark) for position in marked for mark in ",:[{")
-    if len(marked) < needed or most_values > _MOST_VALUES:
+    likely = {text for text in set(texts) if may_hold_json(text) or may_be_python_calls(text)}
+    marked = [at for at, text in enumerate(texts) if text in likely]
+    if len(marked) < needed:
+        return None
+    if sum(texts[at].count(mark) for at in marked for mark in ",:[{") > _MOST_VALUES:
         return None
     try:
         found = {position: read_structure(texts[position], fields, force) for position in marked}
@@ -71,8 +70,10 @@ def group_by_structure(
     shown = {p: _show(value[field] if field else value) for p, value in values.items()}
     rules = {p: "tool call" if isinstance(v, Calls) else "JSON" for p, v in values.items()}
     positions = range(len(texts))
-    return replace(
-        Ideas.from_keys("structure", keys, map(shown.get, positions)),
+    return Ideas.from_keys(
+        "structure",
+        keys,
+        map(shown.get, positions),
         read_by=tuple(None if p in emptied else rules.get(p) for p in positions),
         spans=(None,) * len(texts),
         is_in_doubt=is_in_doubt,

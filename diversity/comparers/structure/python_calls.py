@@ -21,7 +21,7 @@ _MOST_OPERATORS = 300
 
 
 def may_be_python_calls(text: str) -> bool:
-    return _opening(text) is not None
+    return "(" in text and _opening(text) is not None
 
 
 def _opening(text: str) -> re.Match[str] | None:

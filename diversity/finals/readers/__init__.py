@@ -14,8 +14,9 @@ READERS: list[Reader] = [
 
 def read_given(answer: str | None, question: Question) -> Final | None:
     """Read the final answer that a sender extracted."""
-    value = read_whole(answer or "", question)
-    return Final(value, Rule.SENDER, answer or "") if value else None
+    if answer and (value := read_whole(answer, question)):
+        return Final(value, Rule.SENDER, answer)
+    return None
 
 
 def read_final(

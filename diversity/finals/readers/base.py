@@ -3,14 +3,17 @@
 import re
 from collections.abc import Callable
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
-from diversity.finals.markers import Sign, markers_in
+from diversity.finals.markers import Marker, Sign, markers_in
 from diversity.finals.question import Question
 from diversity.finals.value import Value
 
 HEAD, _TAIL = 2000, 10_000
 MOST_BARE_WORDS = 3
+# A batch is compared and then graded, so what was read of this many responses is kept.
+REMEMBERED = 256
 _ENDING = 160
 _FENCE = re.compile(r"```[^\n`]*+\n(.*?)(?:```|\Z)", re.DOTALL)
 _DRAWING = re.compile(r"\[asy\](?:(?!\[/?asy\]).)*+\[/asy\]", re.DOTALL)
@@ -80,8 +83,8 @@ class Response:
         self.question = question
         self.owners_marker = owners_marker
         self.expects_value = expects_value
-        self.prose = _prose(text)
-        self.markers = markers_in(self.prose) if self.prose else []
+        ends = text if len(text) <= HEAD + _TAIL else f"{text[:HEAD]}\n\n{text[-_TAIL:]}"
+        self.prose, self.markers, self.working_ends_at = _surveyed(ends)
         # Beside a program, only a marked answer counts.
         self.may_state_answer = bool(self.prose) and not ("\0" in self.prose and "```" in text)
 
@@ -92,25 +95,21 @@ class Response:
         is_sentence = ending.endswith((".", "!", "。", "*")) or "\\" in ending or "$" in ending
         return not is_sentence and bool(_LIKE_CODE.search(ending))
 
-    @property
-    def working_ends_at(self) -> int:
-        """What stands before a heading such as "Answer:" is working, whatever follows it."""
-        return next((one.start for one in self.markers if one.sign is Sign.HEADED), 0)
-
 
 Reader = Callable[[Response], Final | None]
 
 
-def _prose(text: str) -> str:
-    """Return both ends of a text without its fenced programs, or nothing for JSON or bare code."""
-    if len(text) > HEAD + _TAIL:
-        text = f"{text[:HEAD]}\n\n{text[-_TAIL:]}"
-    if _JSON.match(text):
-        return ""
-    text = _DRAWING.sub("", text)
-    has_code = "`" in text and "```" in text
-    text = (_FENCE.sub(_unfenced, text) if has_code else text).strip()
-    return "" if is_bare_code(text) else text
+@lru_cache(REMEMBERED)
+def _surveyed(text: str) -> tuple[str, tuple[Marker, ...], int]:
+    """Return a text without its programs, its markers, and where its working ends."""
+    prose = _DRAWING.sub("", text) if "[" in text else text
+    prose = (_FENCE.sub(_unfenced, prose) if "`" in prose else prose).strip()
+    if _JSON.match(text) or is_bare_code(prose):
+        return "", (), 0
+    markers = tuple(markers_in(prose))
+    # What stands before a heading such as "Answer:" is working, whatever follows it.
+    headings = [one.start for one in markers if one.sign is Sign.HEADED]
+    return prose, markers, headings[0] if headings else 0
 
 
 def is_bare_code(text: str) -> bool:

@@ -1,6 +1,7 @@
 """Finds the answer of a response that marks none, and only says it: "So she makes $18 a day"."""
 
 import re
+from functools import lru_cache
 
 from diversity.common.negation import NEGATION
 from diversity.finals.labels import read_label, read_reply, word_count
@@ -8,13 +9,12 @@ from diversity.finals.notation import MATHS
 from diversity.finals.numbers import IN_WORDS, with_decimal_points
 from diversity.finals.phrases import read_letter, read_phrase, tidied
 from diversity.finals.question import Question, stems
-from diversity.finals.readers.base import Final, Response, Rule
+from diversity.finals.readers.base import REMEMBERED, Final, Response, Rule
 from diversity.finals.sentences import chosen_in, stated_in
 from diversity.finals.value import Kind, Value
 
 _HEAD, _TAIL = 400, 1500
 _BRIEF = 120
-_LONGEST_STEPS = 300
 _MOST_SENTENCES = 12
 # Each pattern begins with the characters that it needs, which lets the engine skip ahead.
 _FULL_STOP = re.compile(
@@ -113,25 +113,22 @@ def sentences_of(text: str) -> list[str]:
     if "\n2. " in text or "\n2) " in text:
         text = _ITEM_NUMBER.sub("", text)
     text = _RUNS_ON.sub(" ", text.replace("\r", "").replace("  \n", "\n").replace(" \n", "\n"))
-    for stop in _FULL_STOP, _OTHER_STOP:
-        text = stop.sub(lambda end: end[0] + "\n", text)
+    text = _FULL_STOP.sub(_end_line, text)
+    if "$" in text or "\\" in text or not text.isascii():
+        text = _OTHER_STOP.sub(_end_line, text)
     return [one for one in map(str.strip, text.split("\n")) if one]
+
+
+def _end_line(stop: re.Match[str]) -> str:
+    return stop[0] + "\n"
 
 
 def _opening(text: str) -> str:
     return "".join(sentences_of(text[:_HEAD])[:1])
 
 
-def _last_step(maths: re.Match[str]) -> str:
-    steps = maths[maths.lastindex or 0]
-    is_long = len(steps) > _LONGEST_STEPS and "=" in steps
-    return f"\\[{steps[steps.rindex('=') :]}\\]" if is_long else maths[0]
-
-
 def _closing(text: str) -> list[str]:
     """Return the last sentences, the very last first, without checks and notes."""
-    if len(text) > _LONGEST_STEPS and "\\begin" in text:
-        text = MATHS.sub(_last_step, text[-4 * _TAIL :])
     tail = text[-_TAIL:]
     if len(text) > _TAIL:
         # The cut may have fallen inside a formula.
@@ -148,6 +145,7 @@ def _closing(text: str) -> list[str]:
     return kept[::-1]
 
 
+@lru_cache(REMEMBERED)
 def _quantity(text: str, question: Question, *, is_called_for: bool) -> Final | None:
     """Read the sentence that concludes; else the first, if it answers; else the last."""
     closing, opening = _closing(text), _opening(text)
@@ -201,9 +199,9 @@ def _answer_first(sentence: str, text: str, question: Question) -> Final | None:
     return _final(found[0], sentence) if found and is_answer else None
 
 
+@lru_cache(REMEMBERED)
 def _option(text: str, question: Question) -> Final | None:
-    closing = _closing(text)
-    opening = _opening(text)
+    closing, opening = _closing(text), _opening(text)
     # A response that goes through the options one by one also begins and ends with a letter.
     is_survey = len(re.findall(r"^\W*[A-J][.):]", text[-_TAIL:], re.MULTILINE)) > 1
     for at, sentence in enumerate(closing[:3]):

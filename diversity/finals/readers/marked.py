@@ -1,6 +1,7 @@
 """Reads the last answer that is marked: by a box, a tag or words such as "the answer is"."""
 
 import re
+from functools import lru_cache
 
 from diversity.finals.equality import are_equal
 from diversity.finals.labels import word_count
@@ -16,7 +17,7 @@ from diversity.finals.phrases import (
     unread,
 )
 from diversity.finals.question import Question
-from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Rule
+from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, REMEMBERED, Final, Response, Rule
 from diversity.finals.readers.conclusion import concluded, sentences_of
 from diversity.finals.sentences import chosen_in, stated_in
 from diversity.finals.value import Kind, Value
@@ -56,11 +57,17 @@ _LEAD = 20
 
 
 def read(response: Response) -> Final | None:
-    text, markers, question = response.prose, response.markers, response.question
+    if not response.markers:
+        return None
+    return _last_marked(response.prose, response.markers, response.question)
+
+
+@lru_cache(REMEMBERED)
+def _last_marked(text: str, markers: tuple[Marker, ...], question: Question) -> Final | None:
     if len(markers) > 1:
         # A base model that has answered goes on to make up the next question.
         runs_on = _NEXT_QUESTION.search(text, markers[-1].start)
-        markers = [one for one in markers if not runs_on or one.start < runs_on.start()]
+        markers = tuple(one for one in markers if not runs_on or one.start < runs_on.start())
         if _is_quiz(text, markers):
             return None
     line = fallback = None
@@ -94,7 +101,7 @@ def final_at(value: Value, rule: Rule, text: str, marker: Marker) -> Final:
     return Final(value, rule, written, text[max(0, start - _LEAD) : start])
 
 
-def _is_quiz(text: str, markers: list[Marker]) -> bool:
+def _is_quiz(text: str, markers: tuple[Marker, ...]) -> bool:
     """Whether the last two answers belong to different questions."""
     headed = [marker.start for marker in markers if marker.sign is Sign.HEADED]
     return len(headed) > 1 and bool(_NEXT_ITEM.search(text, headed[1], headed[0]))
@@ -105,7 +112,7 @@ def _revised(text: str, marker: Marker, question: Question) -> Final | None:
     return concluded(text[doubt.start() :], question, expects_value=True) if doubt else None
 
 
-def _at_marker(text: str, markers: list[Marker], question: Question) -> Value | None:
+def _at_marker(text: str, markers: tuple[Marker, ...], question: Question) -> Value | None:
     """Read the answer at the first of these markers. The others stand before it in the text."""
     start, end, sign = markers[0]
     if end is None:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from diversity.differences.near_copies import differ, tell_apart
+from diversity.differences.near_copies import tell_apart
 from diversity.vendi import pairwise_similarity
 
 AROUND = (
@@ -17,6 +17,10 @@ AROUND = (
     "Most requests finish quickly, although the nightly jobs slow everything down for a while.\n"
     "{}\nThe team will review this again after the next release, and update the handbook."
 )
+
+
+def differ(first, second):
+    return bool(tell_apart([first, second], [(0, 1)]))
 
 
 def near_copies(first, second):
