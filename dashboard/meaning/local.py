@@ -1,28 +1,72 @@
 """The local model, run by ONNX Runtime. Its packages are the `semantic` extra."""
 
 import hashlib
+import json
 import os
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from django.conf import settings
 
 from dashboard.common.db import chunked
-from dashboard.meaning.download import fetch
 from dashboard.meaning.embedder import EmbedderUnavailable, Embedding, Floats, unit
+from dashboard.meaning.passages import words
 from dashboard.meaning.source import MODEL_FILE, REPOSITORY, TOKENIZER_FILE, find_in
-from dashboard.meaning.vocabulary import Vocabulary, Word
 from diversity.differences.words import is_latin
 
+# English models have 30,000 to 50,000 tokens, and multilingual ones 105,000 or more.
+MULTILINGUAL_TOKENS = 100_000
+REMEMBERED_WORDS = 20_000
 THREADS = 2
 NICENESS = 5
 # The process cannot exit before the passages that its threads have been handed are done.
 PASSAGES_AT_ONCE = 32
 WINDOW_TOKENS = 254
 TYPICAL_WORD_NORM = 6.0
+
+
+class Word(NamedTuple):
+    text: str
+    tokens: list[int]
+
+
+class Vocabulary:
+    def __init__(self, file: Path) -> None:
+        from tokenizers import Tokenizer
+
+        definition = json.loads(file.read_bytes()) | {"truncation": None, "padding": None}
+        loaded: Any = Tokenizer.from_str(json.dumps(definition))
+        # Version 1 compiles a tokenizer before use. LiteLLM holds installs back at version 0.
+        self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
+        tokens: dict[str, int] = self._tokenizer.get_vocab()
+        self.english_words = frozenset(tokens) if len(tokens) < MULTILINGUAL_TOKENS else None
+        self._spelling = {} if self.english_words else {at: text for text, at in tokens.items()}
+        self.start, self.end = self._tokenizer.encode("").ids
+        self._word = lru_cache(REMEMBERED_WORDS)(lambda text: Word(text, self._tokens(text)))
+
+    def read(self, passage: str) -> list[Word]:
+        """The words that the model is given; at least one."""
+        found = self._english(passage) if self.english_words else self._pieces(passage)
+        return found or [self._word(".")]
+
+    def _english(self, passage: str) -> list[Word]:
+        # Leaving out punctuation saves a sixth of the time and costs no accuracy.
+        return [self._word(text) for text in words(passage)]
+
+    def _pieces(self, passage: str) -> list[Word]:
+        """Not every language has spaces, so each token stands as a word."""
+        spelt = [(self._spelling[token].strip("▁#"), token) for token in self._tokens(passage)]
+        return [Word(text.lower(), [token]) for text, token in spelt if any(map(str.isalnum, text))]
+
+    def _tokens(self, text: str) -> list[int]:
+        tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return tokens
 
 
 class LocalEmbedder:
@@ -112,3 +156,27 @@ def _give_way_to_ingest() -> None:
     # Only Linux gives each thread a priority of its own.
     if sys.platform == "linux":
         os.nice(NICENESS)
+
+
+def fetch(name: str) -> Path:
+    """Download a file once: to Hugging Face's cache, or if that is read-only, the data folder."""
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+
+    own = settings.DATA_DIR / "models"
+    for cache in (constants.HF_HUB_CACHE, own):
+        found = try_to_load_from_cache(REPOSITORY, name, cache)
+        if isinstance(found, str):
+            return Path(found)
+    if _is_writable(Path(constants.HF_HUB_CACHE)):
+        return Path(hf_hub_download(REPOSITORY, name))
+    # The downloader would keep its scratch files, and look for a token, in the home folder.
+    os.environ.setdefault("HF_XET_CACHE", str(own / "xet"))
+    return Path(hf_hub_download(REPOSITORY, name, cache_dir=own, token=False))
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)

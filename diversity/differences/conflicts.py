@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from diversity.differences.numbers import numbers_in
 from diversity.differences.sentences import Sentence, reverses, sentences
-from diversity.differences.words import FUNCTION_WORDS, MARKS, ONLY_ENGLISH
+from diversity.differences.words import FUNCTION_WORDS, MARKS, ONLY_ENGLISH, numbers_in
+from diversity.finals.numbers import ENGLISH
 
 # What is left of a pair's similarity after an outright conflict.
 OUTRIGHT = 0.4
@@ -20,13 +20,8 @@ OTHER_NAME = 0.65
 # In other languages, this many sentences at each end of an answer are checked for a reversal.
 END_SENTENCES = 3
 
-_SMALL_NUMBERS = re.findall(
-    r"\w+",
-    """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen twenty""",
-)
 # "One" is too often a pronoun.
-_SPELT = {word: str(value) for value, word in enumerate(_SMALL_NUMBERS) if value != 1}
+_SPELT = {word: str(value) for word, value in ENGLISH.items() if value != 1 and value <= 20}
 _LIST_MARKER = re.compile(r"^(?:[#* ]*(?:step )?\d{1,2}[.):])(?= \S)", re.MULTILINE)
 _COMPARISON = re.compile(r"(?<=[\w)\] ])(?:[<>]=?|[!=]==?)(?=[\w( -])")
 _WORD_OR_STOP = re.compile(rf"\w[\w{MARKS}]*(?:'t\b)?|[.,;:!?\n]")
@@ -66,14 +61,6 @@ _UNSPACED_PHRASE = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u
 
 
 @dataclass(frozen=True)
-class Choices:
-    options: frozenset[str]
-    # The words of a short answer that carry meaning.
-    labels: frozenset[str]
-    is_one_word: bool
-
-
-@dataclass(frozen=True)
 class Claims:
     numbers: frozenset[str]
     comparisons: frozenset[str]
@@ -84,7 +71,10 @@ class Claims:
     affirmed: frozenset[str]
     denied: frozenset[str]
     says_yes: bool | None
-    choices: Choices
+    options: frozenset[str]
+    # The words of a short answer that carry meaning.
+    labels: frozenset[str]
+    is_one_word: bool
     # Empty for English, whose negations `denied` has.
     sentences: list[Sentence]
 
@@ -93,7 +83,8 @@ def read_claims(text: str) -> Claims:
     lower = text.lower().replace("’", "'")
     affirmed, denied = _polarity(lower)
     opening = _YES_OR_NO.match(lower)
-    short = text.replace("*", "") if len(text) <= SHORT_ANSWER_CHARS else ""
+    plain = text.replace("*", "")
+    short = plain if len(text) <= SHORT_ANSWER_CHARS else ""
     words = frozenset(affirmed | denied)
     return Claims(
         numbers=frozenset(
@@ -107,7 +98,9 @@ def read_claims(text: str) -> Claims:
         affirmed=frozenset(affirmed - denied),
         denied=frozenset(denied - affirmed),
         says_yes=bool(opening[1]) if opening else None,
-        choices=_read_choices(text, words, is_short=bool(short)),
+        options=frozenset(_STATED_OPTION.findall(plain)[-1:] or _OPTION.findall(short)),
+        labels=words if short else frozenset(),
+        is_one_word=len(text.split(None, 1)) == 1 and not _UNSPACED_PHRASE.search(text),
         sentences=_foreign_sentences(lower),
     )
 
@@ -116,7 +109,7 @@ def agreement(a: Claims, b: Claims, prompt: Claims) -> float:
     """1 when nothing conflicts, down to OUTRIGHT."""
     if {a.says_yes, b.says_yes} == {True, False}:
         return OUTRIGHT
-    if _choose_differently(a.choices, b.choices, prompt.words):
+    if _choose_differently(a, b, prompt.words):
         return OUTRIGHT
     if a.sentences and b.sentences and _reverses(a.sentences, b.sentences):
         return OUTRIGHT
@@ -129,14 +122,7 @@ def agreement(a: Claims, b: Claims, prompt: Claims) -> float:
     )
 
 
-def _read_choices(text: str, words: frozenset[str], *, is_short: bool) -> Choices:
-    plain = text.replace("*", "")
-    options = _STATED_OPTION.findall(plain)[-1:] or (_OPTION.findall(plain) if is_short else [])
-    is_one_word = len(text.split(None, 1)) == 1 and not _UNSPACED_PHRASE.search(text)
-    return Choices(frozenset(options), words if is_short else frozenset(), is_one_word)
-
-
-def _choose_differently(a: Choices, b: Choices, prompt_words: frozenset[str]) -> bool:
+def _choose_differently(a: Claims, b: Claims, prompt_words: frozenset[str]) -> bool:
     if a.options and b.options:
         return a.options.isdisjoint(b.options)
     only_a, only_b = a.labels - b.labels, b.labels - a.labels

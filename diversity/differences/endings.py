@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from diversity.differences.near_copies import Pair
-from diversity.differences.numbers import NUMBER, plain
+from diversity.differences.words import NUMBER, plain
 from diversity.finals.readers.conclusion import sentences_of
 
 # As a result, a fraction is one figure: 3/7 is not 7/3.

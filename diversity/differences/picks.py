@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from diversity.differences.numbers import numbers_in
-from diversity.differences.words import FUNCTION_WORDS, MARKS, ONLY_ENGLISH, is_latin
+from diversity.differences.words import FUNCTION_WORDS, MARKS, ONLY_ENGLISH, is_latin, numbers_in
 
 # Further on, a name is an example or a detail.
 LEAD_CHARS = 400

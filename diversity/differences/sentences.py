@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from diversity.common.negation import NEGATION, PREFIXES
-from diversity.differences.numbers import NUMBER, plain
 from diversity.differences.swaps import is_swapped, words_of
+from diversity.differences.words import NUMBER, plain
 
 # A pattern that opens with a set skips ahead to it.
 _END = re.compile(r"[.!?;\n。！？；।؟](?:(?<=[.!?;])\s|(?<![.!?;]))")

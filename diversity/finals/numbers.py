@@ -22,7 +22,7 @@ _MOST_DIGITS = 120
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ENGLISH = {word: n for n, word in enumerate(_SMALL.split())} | {
+ENGLISH = {word: n for n, word in enumerate(_SMALL.split())} | {
     word: 10 * n for n, word in enumerate(_TENS.split(), 2)
 }
 _PARTS = "half third quarter fifth sixth seventh eighth ninth tenth"
@@ -45,7 +45,7 @@ SCALES = {
 }
 """The words that multiply the number before them."""
 
-IN_WORDS = rf"(?:{'|'.join(sorted(_ENGLISH, key=len, reverse=True))})\b"
+IN_WORDS = rf"(?:{'|'.join(sorted(ENGLISH, key=len, reverse=True))})\b"
 """A pattern for one English number word."""
 
 _HAN_DIGITS = {sign: n for n, sign in enumerate("零一二三四五六七八九")} | {"两": 2, "〇": 0}
@@ -103,9 +103,9 @@ def _whole_number(words: list[str]) -> int | None:
         words = ["one", *words[1:]]
     total, group, room = 0, 0, 100
     for word in words:
-        if word in _ENGLISH and _ENGLISH[word] < room:
-            group += _ENGLISH[word]
-            room = 10 if _ENGLISH[word] >= 20 else 0
+        if word in ENGLISH and ENGLISH[word] < room:
+            group += ENGLISH[word]
+            room = 10 if ENGLISH[word] >= 20 else 0
         elif word in SCALES and group:
             group, room = group * SCALES[word], 100
             if SCALES[word] >= 1000:

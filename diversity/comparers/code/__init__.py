@@ -1,8 +1,7 @@
 """Programs that differ only in layout, comments and local names are one idea."""
 
 from diversity.comparers.base import Answers, Comparer, Comparison
-from diversity.comparers.code.grouping import group_by_code
-from diversity.comparers.code.languages import Parser
+from diversity.comparers.code.grouping import Parser, group_by_code
 
 
 def compare(answers: Answers, parser: Parser | None = None) -> Comparison | None:

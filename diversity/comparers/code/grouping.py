@@ -3,19 +3,24 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from diversity.comparers.base import Ideas, Span, fewest_to_read, verbatim
-from diversity.comparers.code.languages import Parser, program_keys
-from diversity.comparers.code.python_source import (
+from diversity.comparers.code.python import (
     SIGNATURE,
-    UNKNOWN_FUNCTION,
     is_too_deep,
     parse_program,
     signature_in,
+    tree_key,
 )
-from diversity.comparers.code.python_tree import tree_key
 from diversity.comparers.code.snippets import Snippet, find_snippet, may_hold_code
+from diversity.comparers.code.syntaxes import (
+    ALIASES,
+    LEXED,
+    SQL_DIALECTS,
+    WITH_BRACES,
+    guess_language,
+)
 
 # `Paris`, `x+3`, `y = sqrt(2)` and `return home` all parse, so code must show more than that.
 _PYTHON_SIGNS = re.compile(
@@ -35,6 +40,18 @@ _NOT_IN_OUTLINE = re.compile(
 )
 _ATTRIBUTE = re.compile(r"\.\s*+([a-z_]\w\w++)\s*+\(")
 _NOT_OPERATORS = bytes(set(range(256)) - set(b"-+*/%<>=[{&|^~"))
+
+Parser = Callable[[str, str], Hashable | None]
+"""From a text and its language to a key that equal programs share, or None for no program."""
+
+_LONGEST_LEXED = 20_000
+_STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
+_BLOCK_COMMENT = r"/\*(?s:.*?)(?:\*/|\Z)"
+_C_TALK = re.compile(rf"//[^\n]*+|{_BLOCK_COMMENT}|{_STRING}")
+_SQL_TALK = re.compile(rf"--[^\n]*+|{_BLOCK_COMMENT}|{_STRING}")
+_NOT_MARKS = bytes(set(range(256)) - set(b"-+*/%<>=!&|^?:,.()[]{}"))
+_SQL_LANDMARKS = {"select", "where", "group", "order", "having", "limit", "distinct", "desc", "or"}
+_PLAINLY_A_QUERY = re.compile(r"SELECT\s.{0,2000}?\sFROM\s", re.DOTALL)
 
 
 def group_by_code(
@@ -60,7 +77,7 @@ def group_by_code(
     keys = _python_keys(snippets, prompt, force)
     others = [snippet for snippet in snippets if snippet not in keys]
     if others:
-        keys.update(zip(others, program_keys(others, prompt, force, parser), strict=True))
+        keys.update(zip(others, _other_keys(others, prompt, force, parser), strict=True))
     read = [keys.get(found[text]) for text in texts]
     if len(read) - read.count(None) < needed:
         return None
@@ -96,7 +113,7 @@ def _python_keys(
             return snippet.language == "python"
         code = snippet.code
         opens_like_python = code.startswith(("def ", "import ", "from "))
-        if code.startswith("SELECT") or (not opens_like_python and _BRACED_BLOCK.search(code)):
+        if not opens_like_python and (code.startswith("SELECT") or _BRACED_BLOCK.search(code)):
             return False
         completes_prompt = signature is not None and code.lstrip().startswith(("return ", "pass"))
         if not (force or completes_prompt or _PYTHON_SIGNS.search(code)):
@@ -111,7 +128,7 @@ def _python_keys(
     if not is_beyond_doubt and not any(map(tree_of, programs)):
         return {}
     # Parsing is slow, and is needed only for programs whose outlines are the same.
-    outlines = {code: _outline(code) for code in programs}
+    outlines = {code: _python_outline(code) for code in programs}
     sharing = Counter(outlines.values())
     keys = {
         code: _key(tree_of(code), code, prompt) if sharing[outline] > 1 else verbatim(code)
@@ -129,7 +146,7 @@ def _is_a_short_function(code: str, signature: str | None) -> bool:
     )
 
 
-def _outline(code: str) -> Hashable:
+def _python_outline(code: str) -> Hashable:
     """Return something quick to find that equal programs share."""
     code = _NOT_IN_OUTLINE.sub("", code)
     return code.encode(errors="replace").translate(None, _NOT_OPERATORS), *_ATTRIBUTE.findall(code)
@@ -147,6 +164,64 @@ def _key(tree: ast.Module | None, code: str, prompt: str) -> Hashable:
         or ast.unparse(statement) not in given
     ]
     try:
-        return tree_key(tree, UNKNOWN_FUNCTION)
+        return tree_key(tree)
     except RecursionError:
         return verbatim(code)
+
+
+def _other_keys(
+    snippets: Sequence[Snippet], prompt: str, force: bool, parser: Parser | None
+) -> list[Hashable | None]:
+    """Return a key for each snippet, equal for equal programs, or None if it is not read."""
+    languages = _languages(snippets, prompt, force)
+    # Parsers and lexers are slow, and programs whose outlines differ cannot be equal.
+    outlines = [_outline(s.code, name) for s, name in zip(snippets, languages, strict=True)]
+    sharing = Counter(outlines)
+    if parser is None and len(sharing) < len(snippets):
+        return [None] * len(snippets)  # Some may be equal, and only a parser could tell.
+    keys: list[Hashable | None] = []
+    for snippet, language, outline in zip(snippets, languages, outlines, strict=True):
+        text = snippet.code
+        is_known = language in LEXED or language in SQL_DIALECTS
+        if not is_known or len(text) > _LONGEST_LEXED or is_too_deep(text):
+            keys.append(None)
+        elif outline and sharing[outline] == 1 and _is_plainly_code(snippet, language):
+            keys.append(text)
+        else:
+            keys.append(parser(text, language) if parser else None)
+    return keys
+
+
+def _languages(snippets: Sequence[Snippet], prompt: str, force: bool) -> list[str]:
+    """Name each snippet's language. The nameless are read alike, since lexers split differently."""
+    named = [ALIASES.get(snippet.language, snippet.language) for snippet in snippets]
+    guesses = [
+        name or guess_language(snippet.code, prompt, snippet.is_fenced or force)
+        for snippet, name in zip(snippets, named, strict=True)
+    ]
+    votes = Counter(filter(None, named if any(named) else guesses))
+    usual = max(sorted(votes), key=votes.__getitem__, default="")
+    return [
+        name or (usual if guess or snippet.is_fenced or force else "")
+        for snippet, name, guess in zip(snippets, named, guesses, strict=True)
+    ]
+
+
+def _outline(text: str, language: str) -> Hashable:
+    """Return something quick to find that equal programs share, or None."""
+    if language in SQL_DIALECTS:
+        text = _SQL_TALK.sub(" ", text).lower()
+        words = text.replace("(", " ").replace(")", " ").replace(";", " ").split()
+        landmarks = [word for word in words if word in _SQL_LANDMARKS]
+        return (*landmarks, words.count("and"), text.count(",")) if landmarks else None
+    if language in WITH_BRACES:
+        marks = _C_TALK.sub("", text).encode(errors="replace").translate(None, _NOT_MARKS)
+        is_whole = marks.count(b"{") == marks.count(b"}") and marks.count(b"(") == marks.count(b")")
+        return marks if is_whole else None
+    return None
+
+
+def _is_plainly_code(snippet: Snippet, language: str) -> bool:
+    if snippet.language or language in WITH_BRACES:
+        return bool(snippet.language) or ";" in snippet.code or "{" in snippet.code
+    return "\n\n" not in snippet.code and _PLAINLY_A_QUERY.match(snippet.code) is not None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from diversity.comparers.structure.field_names import Role, role_of
+from diversity.comparers.structure.fields import Role, role_of
 from diversity.comparers.structure.grouping import Calls, group_by_structure, read_structure
 from diversity.comparers.structure.json_text import may_hold_json
 from diversity.finals import is_correct

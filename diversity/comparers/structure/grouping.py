@@ -6,11 +6,13 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from diversity.comparers.base import Ideas, fewest_to_read, verbatim
-from diversity.comparers.structure.field_names import Role, role_of
-from diversity.comparers.structure.fields import Reading, set_working_aside
+from diversity.comparers.structure.calls import (
+    may_be_python_calls,
+    read_python_calls,
+    read_tool_calls,
+)
+from diversity.comparers.structure.fields import Reading, Role, role_of, set_working_aside
 from diversity.comparers.structure.json_text import find_json, may_hold_json
-from diversity.comparers.structure.python_calls import may_be_python_calls, read_python_calls
-from diversity.comparers.structure.tool_calls import read_tool_calls
 
 _LONGEST_SHOWN = 80
 _NEARLY_ALL = 0.9

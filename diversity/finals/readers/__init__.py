@@ -7,8 +7,7 @@ from diversity.finals.question import Question
 from diversity.finals.readers.base import Final, Reader, Response, Rule
 
 READERS: list[Reader] = [
-    import_module(f"{__name__}.{name}").read
-    for name in ("owners_marker", "marked", "bare", "conclusion")
+    import_module(f"{__name__}.{name}").read for name in ("marked", "bare", "conclusion")
 ]
 
 

@@ -6,7 +6,7 @@ from diversity.finals.labels import read_label, read_reply, word_count
 from diversity.finals.literals import literal_of
 from diversity.finals.moments import read_moment
 from diversity.finals.numbers import IN_WORDS, with_decimal_points
-from diversity.finals.phrases import is_formula, read_phrase, read_whole, tidied, unread
+from diversity.finals.phrases import read_phrase, read_whole, tidied
 from diversity.finals.question import Question
 from diversity.finals.readers.base import HEAD, MOST_BARE_WORDS, Final, Response, Rule
 from diversity.finals.value import Value
@@ -39,13 +39,11 @@ def _bare(text: str, question: Question, expects_value: bool) -> Value | None:
         value = read_phrase(line, question) if ends_working else read_reply(line)
         return value if value and not question.is_open else None
     if question.options and "，" in text and not text.replace("，", "").isascii():
-        return None
+        return None  # A Chinese sentence may open with an option that it goes on to reject.
     if text.count(" ") >= MOST_BARE_WORDS and _SENTENCE.match(text):
         return read_moment(text.removesuffix("."))
     bare = tidied(with_decimal_points(text, question.text[-200:]))
     value = read_phrase(bare, question, allow_nouns=question.asks_for_quantity) if bare else None
-    if not value and bare and expects_value and is_formula(bare):
-        return unread(bare)
     if value or not bare or word_count(bare) > MOST_BARE_WORDS:
         return value
     is_term = not re.search(r"[!?<>=^{}()\[\];\\_]|\d [a-z]+ ", text) and any(

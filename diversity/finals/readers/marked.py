@@ -1,4 +1,4 @@
-"""Reads the last answer that is marked: by a box, a tag or words such as "the answer is"."""
+"""Reads the last answer that is marked: by an owner's marker, a box, a tag or words."""
 
 import re
 from functools import lru_cache
@@ -57,9 +57,16 @@ _LEAD = 20
 
 
 def read(response: Response) -> Final | None:
-    if not response.markers:
-        return None
-    return _last_marked(response.prose, response.markers, response.question)
+    text, own, question = response.text, response.owners_marker, response.question
+    if own and own in text:
+        start = text.rindex(own) + len(own)
+        rest = text[start : start + HEAD]
+        value = _after_marker(rest, Sign.HEADED, question) or read_whole(
+            _first_line(rest), question
+        )
+        if value:
+            return _final_at(value, Rule.OWNERS_MARKER, text, Marker(start, None, Sign.HEADED))
+    return _last_marked(response.prose, response.markers, question) if response.markers else None
 
 
 @lru_cache(REMEMBERED)
@@ -78,7 +85,7 @@ def _last_marked(text: str, markers: tuple[Marker, ...], question: Question) -> 
         value = _at_marker(text, markers[at:], question)
         if not value:
             continue
-        final = final_at(value, rule, text, marker)
+        final = _final_at(value, rule, text, marker)
         if value.kind is Kind.LABEL and marker.sign is Sign.SAID:
             is_at_an_end = marker.start < 60 or len(text) - marker.start < 160
             fallback = fallback or (final if is_at_an_end else None)
@@ -92,9 +99,9 @@ def _last_marked(text: str, markers: tuple[Marker, ...], question: Question) -> 
     return line or fallback
 
 
-def final_at(value: Value, rule: Rule, text: str, marker: Marker) -> Final:
+def _final_at(value: Value, rule: Rule, text: str, marker: Marker) -> Final:
     rest = text[marker.start : marker.end or marker.start + HEAD]
-    written = (rest if marker.end else first_line(rest)).strip()
+    written = (rest if marker.end else _first_line(rest)).strip()
     if not marker.end and value.shown in written and not value.literal:
         written = value.shown
     start = marker.start + rest.find(written)
@@ -120,7 +127,7 @@ def _at_marker(text: str, markers: tuple[Marker, ...], question: Question) -> Va
             return None
         rest = text[start : start + HEAD]
         rest = with_decimal_points(rest, text[max(0, start - 200) : start + 200])
-        value = after_marker(rest, sign, question)
+        value = _after_marker(rest, sign, question)
         # "The result is 12" may be a step on the way, and "Answer:" may head the working.
         first, _, later = rest.strip().replace(". ", "\n").partition("\n")
         may_be_step = sign is Sign.VALUE or (sign is Sign.HEADED and _SUM.search(first))
@@ -135,18 +142,18 @@ def _at_marker(text: str, markers: tuple[Marker, ...], question: Question) -> Va
     written = with_decimal_points(written.replace("{,}", ","), text[max(0, start - 200) : start])
     value = read_whole(written, question)
     if value and (word_count(value.shown) > MOST_BARE_WORDS and value.kind is Kind.LABEL):
-        return after_marker(written, Sign.HEADED, question) or value
+        return _after_marker(written, Sign.HEADED, question) or value
     return value
 
 
-def first_line(rest: str) -> str:
+def _first_line(rest: str) -> str:
     return _LEADING_MARKS.sub("", rest, count=1).partition("\n")[0]
 
 
-def after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
+def _after_marker(rest: str, sign: Sign, question: Question) -> Value | None:
     if sign is Sign.HEADED and (whole := _in_several_parts(rest)):
         return read_whole(whole.replace("\n", ", ") if question.options else whole, question)
-    line = first_line(rest).strip().removesuffix(".")
+    line = _first_line(rest).strip().removesuffix(".")
     if not line.startswith('"') and literal_of(line):
         return read_whole(line, question)
     items = _LIST.match(rest)

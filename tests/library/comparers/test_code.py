@@ -36,6 +36,7 @@ def test_one_operator_makes_another_idea():
         INDENTED.strip(),
         INDENTED.replace("    ", "\t").strip(),
         f"# It's a count: n <- n + 1\n{INDENTED}",
+        f"# We return the count.\n{WHOLE}",
         f"{INDENTED}\n```",
         WHOLE.replace("\n", "\r\n"),
         f"from typing import List\n\n{WHOLE}",

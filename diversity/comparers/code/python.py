@@ -1,9 +1,27 @@
-"""A Python syntax tree without its docstrings and local names."""
+"""Parses a model's Python in bounded time, and drops its docstrings and local names."""
 
 import ast
-from collections.abc import Hashable
+import re
+import textwrap
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
+
+from diversity.common.python_parser import parse
+
+# The name given to a body whose parameters we were not told.
+_UNKNOWN_FUNCTION = "_unknown_function"
+_DEEPEST = 30
+_BRACKET_STEPS = bytes.maketrans(b"([{)]}", b"\x01\x01\x01\xff\xff\xff")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"([{)]}"))
+
+SIGNATURE = r"def[ \t]++\w++[ \t]*+\((?:[^()]{1,500}+|\([^()]{0,200}+\)){0,40}+\)[^:\n]{0,200}+:"
+_SIGNATURE = re.compile(SIGNATURE)
+_DEFINES_OR_RETURNS = re.compile(
+    r"(?m)^[ \t]*+(?:(def|async def|class)|[^#\n]*?\b(?:return|yield))\b"
+)
+_INDENT = re.compile(r"\n([ \t]++)[^\s#]")
 
 _READ_LOCALS_BY_NAME = {"eval", "exec", "locals", "vars"}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
@@ -20,6 +38,55 @@ _BINDING_FIELDS: dict[type, str] = {
     ast.MatchStar: "name",
     ast.MatchMapping: "rest",
 }
+
+
+def signature_in(prompt: str) -> str | None:
+    """Return the `def` line of the last function in a prompt, which a body would complete."""
+    found = _SIGNATURE.match(prompt, max(0, prompt.rfind("def ")))
+    return found[0] if found else None
+
+
+def is_too_deep(code: str) -> bool:
+    """Whether brackets nest further than in a real program. Parsers are slow on those."""
+    steps = code.encode(errors="replace").translate(_BRACKET_STEPS, _NOT_BRACKETS)
+    return len(steps) > _DEEPEST and max(accumulate(memoryview(steps).cast("b"))) > _DEEPEST
+
+
+def parse_program(code: str, signature: str | None) -> ast.Module | None:
+    """Return the tree of a program, or of a body under its signature, or None."""
+    if is_too_deep(code):
+        return None
+    for source in _readings(code, signature or f"def {_UNKNOWN_FUNCTION}():"):
+        try:
+            tree = parse(source)
+            if not any(map(_returns_outside_a_function, tree.body)):
+                return tree
+        except SyntaxError:
+            continue
+        except (ValueError, RecursionError, MemoryError):  # How the parser says "too complex".
+            break
+    return None
+
+
+def _returns_outside_a_function(statement: ast.stmt) -> bool:
+    """The parser allows this, but it shows that a body was given the wrong indent."""
+    if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+        return False
+    inner = (*getattr(statement, "body", ()), *getattr(statement, "orelse", ()))
+    return isinstance(statement, ast.Return) or any(map(_returns_outside_a_function, inner))
+
+
+def _readings(code: str, signature: str) -> Iterator[str]:
+    """Yield the ways in which this code may be meant, the likeliest first."""
+    is_indented = code.startswith((" ", "\t"))
+    flush = textwrap.dedent(code) if is_indented else code
+    first = _DEFINES_OR_RETURNS.search(code)
+    if first is None or first[1]:  # It does not start as a function's body.
+        yield flush
+    # A completion often comes stripped, which takes the indent from its first line alone.
+    indent = "" if is_indented else min(_INDENT.findall(code), key=len, default="    ")
+    yield f"{signature}\n{indent}{code}"
+    yield f"{signature}\n{textwrap.indent(flush, '    ')}"
 
 
 @dataclass(eq=False)
@@ -46,12 +113,9 @@ class _Scope:
         return None
 
 
-def tree_key(tree: ast.Module, unknown_function: str) -> Hashable:
-    """Return a key that programs share if they differ only in docstrings and local names.
-
-    The function named `unknown_function` is a body whose parameters we were not told.
-    """
-    walk = _Walk(unknown_function)
+def tree_key(tree: ast.Module) -> Hashable:
+    """Return a key that programs share if they differ only in docstrings and local names."""
+    walk = _Walk()
     walk.visit(tree.body, _Scope(ast.Module))
     if not any(name in _READ_LOCALS_BY_NAME for _, _, name in walk.names):
         numbers: dict[tuple[_Scope, str], int] = {}
@@ -65,8 +129,7 @@ def tree_key(tree: ast.Module, unknown_function: str) -> Hashable:
 class _Walk:
     """Writes a tree as a flat list, and notes where the names are and what binds them."""
 
-    def __init__(self, unknown_function: str) -> None:
-        self.unknown_function = unknown_function
+    def __init__(self) -> None:
         self.tokens: list[object] = []
         self.names: list[tuple[int, _Scope, str]] = []
         self.keywords: set[str | None] = set()
@@ -140,7 +203,7 @@ class _Walk:
     def function(self, node: Any, scope: _Scope) -> None:
         inner = _Scope(ast.FunctionDef, scope)
         if not isinstance(node, ast.Lambda):
-            inner.has_unknown_parameters = node.name == self.unknown_function
+            inner.has_unknown_parameters = node.name == _UNKNOWN_FUNCTION
             self.name(node.name, scope, binds=True)
             self.visit([node.decorator_list, node.returns, getattr(node, "type_params", [])], scope)
         given = node.args
