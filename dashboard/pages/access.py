@@ -1,4 +1,4 @@
-"""Who may open a project's pages. Every view under /p/ has one of these two decorators."""
+"""Who may open a project's pages. Every view under /p/ has one of these decorators."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import get_script_prefix, is_valid_path
 from django.utils.cache import add_never_cache_headers
+from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.batches import lookup
@@ -52,6 +53,11 @@ def owner_page(view: View) -> View:
         return view(request, project, **arguments)
 
     return member_page(guarded)
+
+
+def owner_action(view: View) -> View:
+    """Like `owner_page`, for the address that a form is posted to."""
+    return owner_page(require_POST(view))
 
 
 def require_owner(request: HttpRequest, project: Project) -> None:

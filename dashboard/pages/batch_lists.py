@@ -20,7 +20,7 @@ from dashboard.batches import lookup
 from dashboard.batches.models import Batch
 from dashboard.common.parameters import one
 from dashboard.common.values import read_integer
-from dashboard.pages.rendering import render_page
+from dashboard.pages.rendering import render_page, zone_query
 from dashboard.projects.models import Project
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
@@ -30,7 +30,7 @@ BATCHES_A_PAGE = 50
 # How a batch is being read, which goes along to the next batch but not back to the list.
 _READERS_OWN = ("view", "by")
 _STEPS = {"row_before": -1, "row_after": 1}
-_read_number = partial(read_integer, low=1, high=2**62)
+read_id = partial(read_integer, low=1, high=2**62)
 
 
 class Way(NamedTuple):
@@ -45,7 +45,7 @@ class Way(NamedTuple):
 def way_from(request: HttpRequest, project: Project, batch: Batch) -> Way:
     if request.GET.get("list", "").startswith(project.get_absolute_url()):
         return _through_evidence(request, batch)
-    alert_id = one(request.GET, "alert", _read_number)
+    alert_id = one(request.GET, "alert", read_id)
     alert = project.alerts.filter(pk=alert_id).first() if alert_id else None
     if alert:
         return _through_alert(request, project, alert, batch)
@@ -56,26 +56,26 @@ def way_from(request: HttpRequest, project: Project, batch: Batch) -> Way:
     return Way(address, _link(request, above), _link(request, below))
 
 
-def evidence_query(request: HttpRequest, count: int) -> str:
+def _evidence_query(request: HttpRequest, count: int) -> str:
     """Return the query that an evidence list adds to its links. Each adds `at`, its place."""
     query = _without(request.GET, *_STEPS, "view").urlencode()
     kept = {name: request.GET[name] for name in ("tz", "view") if request.GET.get(name)}
     return "?" + urlencode({"list": f"{request.path}?{query}", "of": count, **kept})
 
 
-def evidence_step(request: HttpRequest, project: Project, ids: Sequence[int]) -> str | None:
+def _evidence_step(request: HttpRequest, project: Project, ids: Sequence[int]) -> str | None:
     """Return where Previous or Next leads. Only the list's own view can work the list out."""
     for name, step in _STEPS.items():
         batch = lookup.by_uid(project, request.GET[name]) if name in request.GET else None
         index = ids.index(batch.pk) + step if batch and batch.pk in ids else -1
         for found in listing.load(project, list(ids[index : index + 1]) if index >= 0 else []):
-            return f"{found.get_absolute_url()}{evidence_query(request, len(ids))}&at={index + 1}"
+            return f"{found.get_absolute_url()}{_evidence_query(request, len(ids))}&at={index + 1}"
     return None
 
 
 def _through_evidence(request: HttpRequest, batch: Batch) -> Way:
     address = request.GET["list"]
-    place, count = (one(request.GET, name, _read_number) or 1 for name in ("at", "of"))
+    place, count = (one(request.GET, name, read_id) or 1 for name in ("at", "of"))
     view = {"view": request.GET["view"]} if "view" in request.GET else {}
     before, after = (f"{address}&{urlencode({name: batch.uid, **view})}" for name in _STEPS)
     return Way(
@@ -109,9 +109,7 @@ def _without(parameters: QueryDict, *names: str) -> QueryDict:
 
 
 def evidence_url(request: HttpRequest, project: Project, route: str, query: str) -> str:
-    """Keeps a zone that was chosen in the address."""
-    url, zone = f"{reverse(route, args=[project.slug])}?{query}", request.GET.get("tz")
-    return f"{url}&{urlencode({'tz': zone})}" if zone else url
+    return f"{reverse(route, args=[project.slug])}?{query}{zone_query(request, '&')}"
 
 
 def render_evidence(
@@ -119,11 +117,14 @@ def render_evidence(
 ) -> HttpResponseBase:
     if "format" in request.GET:
         return exporting.download(request, project, listing.with_texts(project, batch_ids))
-    neighbour = evidence_step(request, project, batch_ids)
+    neighbour = _evidence_step(request, project, batch_ids)
     if neighbour:
         return redirect(neighbour)
     page = Paginator(batch_ids, BATCHES_A_PAGE).get_page(request.GET.get("page"))
-    context |= {"page": page, "batches": listing.load(project, list(page))}
-    context["batch_query"] = evidence_query(request, len(batch_ids))
-    context["rows_above"] = page.start_index() - 1
+    context |= {
+        "page": page,
+        "batches": listing.load(project, list(page)),
+        "batch_query": _evidence_query(request, len(batch_ids)),
+        "rows_above": page.start_index() - 1,
+    }
     return render_page(request, project, "stats/evidence.html", context)

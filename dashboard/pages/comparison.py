@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from dashboard.batches import canonical
 from dashboard.batches.models import Batch
@@ -27,14 +27,9 @@ class Column:
     count: str = "scored"
 
 
-@dataclass(frozen=True)
-class Dot:
-    """An estimate, with its place and those of its interval's ends as shares of the axis."""
-
-    title: str
+class Dot(NamedTuple):
+    column: Column
     cell: Cell
-    colour: str
-    places: list[float]
     note: str
 
 
@@ -122,10 +117,8 @@ def change(found: Change | None, measure: str) -> Cell:
 def _dot(group: Group, column: Column, most: float, links: Links) -> Dot:
     estimate: Estimate | None = getattr(group, column.measure)
     url = links(group, column.count) if column.count else ""
-    ends = [estimate.value, *(estimate.interval or ())] if estimate else []
     note = group.calls.undecided_text if column.measure == "right_rate" else ""
-    places = [end / most for end in ends]
-    return Dot(column.title, cell(estimate, column.spell, url), column.colour, places, note)
+    return Dot(column, cell(estimate, column.spell, url, most), note)
 
 
 def _answers(batch: Batch) -> list[tuple[str, bool | None, str]]:

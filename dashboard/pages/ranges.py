@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from django.http import HttpRequest
 from django.utils import timezone
@@ -28,6 +29,7 @@ LONGEST_DEFAULT = "30d"
 class Range:
     """`parts/range.html` shows this, and lets the viewer change it and the domain."""
 
+    project: Project
     window: Window
     # A key of PRESETS, or "" for a custom range.
     preset: str
@@ -40,6 +42,11 @@ class Range:
     @property
     def domain(self) -> str | None:
         return self.filters.domain
+
+    @cached_property
+    def domains(self) -> dict[int, str]:
+        """The project's domains in order, by id."""
+        return dict(self.project.domains.order_by("name").values_list("pk", "name"))
 
 
 def read_range(request: HttpRequest, project: Project) -> Range:
@@ -65,7 +72,7 @@ def read_range(request: HttpRequest, project: Project) -> Range:
     is_empty = extent is None and (asked.domain is None or totals.extent(project) is None)
     window = Window.covering(since, until, zone)
     filters = replace(asked, since=window.since, until=window.until)
-    return Range(window, preset, filters, scope, is_empty)
+    return Range(project, window, preset, filters, scope, is_empty)
 
 
 def _default_preset(first: datetime, last: datetime, now: datetime) -> str:

@@ -51,7 +51,6 @@ def render_page(
 ) -> HttpResponse:
     """Render a template that extends project.html."""
     polling = is_poll(request)
-    query = urlencode(_chosen_zone(request))
     frame = {
         "project": project,
         "layout": "poll.html" if polling else "base.html",
@@ -62,7 +61,7 @@ def render_page(
         "alert_status": queries.status(project),
         "warnings": heartbeats.problems(),
         "zone": timezone.get_current_timezone_name(),
-        "zone_query": f"?{query}" if query else "",
+        "zone_query": zone_query(request, "?"),
         "settings_tabs": SETTINGS_TABS,
     }
     if not polling:
@@ -88,16 +87,18 @@ class ActivityLinks:
 
     def __init__(self, request: HttpRequest, project: Project) -> None:
         self._path = reverse("activity", args=[project.slug])
-        self._zone = _chosen_zone(request)
+        self._zone = zone_query(request, "&")
 
     def __call__(self, filters: Filters) -> str:
-        return f"{self._path}?{urlencode(filters.pairs() + self._zone, safe=':')}"
+        return f"{self._path}?{filters.query_string()}{self._zone}"
 
     def between(self, start: int, end: int) -> str:
         """The same for a range of epoch seconds, fast enough for every point of a chart."""
-        zone = f"&{urlencode(self._zone)}" if self._zone else ""
-        return f"{self._path}?since={iso(from_seconds(start))}&until={iso(from_seconds(end))}{zone}"
+        since, until = iso(from_seconds(start)), iso(from_seconds(end))
+        return f"{self._path}?since={since}&until={until}{self._zone}"
 
 
-def _chosen_zone(request: HttpRequest) -> list[tuple[str, str]]:
-    return [("tz", timezone.get_current_timezone_name())] if request.GET.get("tz") else []
+def zone_query(request: HttpRequest, sign: str) -> str:
+    """What a link ends in, after `sign`, to keep a zone that was chosen in the address."""
+    chosen = {"tz": timezone.get_current_timezone_name()}
+    return sign + urlencode(chosen) if request.GET.get("tz") else ""

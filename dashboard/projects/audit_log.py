@@ -8,6 +8,7 @@ from django.forms import BaseForm
 from django.http import HttpRequest
 
 from dashboard.common.db import write_transaction
+from dashboard.common.names import named
 from dashboard.common.values import storable
 from dashboard.projects.models import Change, Project
 
@@ -50,7 +51,7 @@ def _shown(value: object) -> str:
         return "yes" if value else "no"
     if value is None or value == "":
         return "none"
-    return f"“{value}”" if isinstance(value, str) else str(value)
+    return f"“{named(value)}”" if isinstance(value, str) else str(value)
 
 
 def _name_and_way(by: Author) -> tuple[str, Change.Via]:

@@ -48,17 +48,11 @@ def authenticate(secret: str) -> Token | None:
     return None
 
 
-def revoke(token: Token) -> bool:
-    """Return False if it was revoked already."""
+def revoke(token: Token, by: audit_log.Author = None) -> None:
     with write_transaction():
-        live = Token.objects.filter(pk=token.pk, revoked_at=None)
-        return bool(live.update(revoked_at=timezone.now()))
-
-
-def log_revoked(by: audit_log.Author, token: Token) -> None:
-    audit_log.record(
-        by, token.project, "tokens", f"Revoked the token “{token.name}” ({token.hint}…)."
-    )
+        if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+            text = f"Revoked the token “{token.name}” ({token.hint}…)."
+            audit_log.record(by, token.project, "tokens", text)
 
 
 def _note_use(token: Token) -> None:

@@ -135,7 +135,7 @@ def test_markup_in_any_field_is_shown_as_typed_and_requests_nothing(page, server
         page.goto(address)
         expect(page.get_by_text(HOSTILE).first).to_be_attached()
         expect(page.locator("think, b[hx-get]")).to_have_count(0)
-    page.get_by_role("link", name="Chart every pair").click()
+    page.get_by_role("link", name="Chart how alike each pair").click()
     expect(page.locator("#heatmap .ytick text").first).to_have_text("<b>a</b>")
     cells = page.locator("#heatmap .nsewdrag")
     cells.hover(position={"x": 20, "y": cells.bounding_box()["height"] - 20}, force=True)

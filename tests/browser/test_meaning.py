@@ -18,7 +18,7 @@ def test_a_mark_leads_to_a_threshold_that_changes_the_verdict(server, page):
     eventually(lambda: server.api("summary")["meaning_pending"] == 0)
     page.goto(url)
     expect(page.get_by_text("2 answers, ≈ 2 ideas")).to_be_visible()
-    assert page.locator(".finding").text_content().count("% alike") == 1
+    assert page.locator("main").text_content().count("% alike") == 1
     page.get_by_role("button", name="Same").click()
     expect(page.get_by_role("button", name="Same", pressed=True)).to_be_focused()
 
@@ -39,7 +39,7 @@ def test_an_open_batch_follows_its_meaning_score(server, page):
     try:
         expect(page.locator(".finding.converged")).to_contain_text("by meaning", timeout=60_000)
         expect(page.locator(".idea")).to_have_count(1)
-        expect(page.get_by_role("heading", name="Similarity in meaning")).to_be_visible()
+        expect(page.locator("#details")).to_contain_text("By meaning")
     finally:
         worker.terminate()
         worker.wait(60)

@@ -124,6 +124,7 @@ def test_a_score_is_filtered_and_binned_past_its_rounding(page, server):
         page.goto(f"{in_year(2014, 'batches/')}&{query}")
         expect(page.locator(".excerpt")).to_have_text([str(score) for score in found])
     page.goto(in_year(2014))
+    page.get_by_text("Distribution of Vendi scores").click()
     expect(page.locator("#distribution .bartext")).to_have_text(["2", "1"])
     assert page.evaluate("document.getElementById('distribution').data[0].x") == [2, 0, 1, 0]
 

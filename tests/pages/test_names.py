@@ -27,3 +27,17 @@ def test_no_page_shows_the_name_that_stands_for_no_domain_or_no_run(api, project
         if found := re.findall(r".{0,40}(?<!=)_default", f"{words(answer)} {drawn}"):
             raw[page] = found
     assert raw == {}
+
+
+def test_a_rule_for_batches_without_a_domain_is_set_up_by_the_name_that_is_shown(
+    api, project, owner
+):
+    api.send(diverse())
+    page = owner.get("/p/default/settings/rules/new/count/")
+    assert '<option value="(no domain)">' in page.text
+    fields = [*page.context["form"], *page.context["condition_form"]]
+    typed = {each.name: each.value() or "" for each in fields} | {"domain": "(no domain)"}
+    owner.post("/p/default/settings/rules/new/count/", typed)
+    rule = project.rules.get(domain="_default")
+    for address in (f"rules/{rule.pk}/", "rules/"):
+        assert "_default" not in owner.get(f"/p/default/settings/{address}").text

@@ -252,15 +252,16 @@ def dollars(cost: float | None) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${Decimal(f'{cost:.1e}'):f}"
 
 
-def context_table(answers: list[Answer]) -> list[dict[str, Any]]:
-    """Return a row for each version of each context block, with who saw it."""
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
+def context_table(answers: list[Answer]) -> list[tuple[str, Any, list[Answer]]]:
+    """Return the name and the value of each version of each context block, and who saw it."""
+    rows: dict[tuple[str, str], tuple[str, Any, list[Answer]]] = {}
     for answer in answers:
         for key, value in answer.blocks:
             if (key, str(value)) in rows or len(rows) < MOST_BLOCKS:
-                new = {"key": key, "value": value, "seen": [False] * len(answers)}
-                rows.setdefault((key, str(value)), new)["seen"][answer.position] = True
-    return [rows[name] | {"count": sum(rows[name]["seen"])} for name in sorted(rows)]
+                *_, seen_by = rows.setdefault((key, str(value)), (key, value, []))
+                if answer not in seen_by[-1:]:
+                    seen_by.append(answer)
+    return [rows[name] for name in sorted(rows)]
 
 
 @dataclass

@@ -62,6 +62,10 @@ def literal(text: str) -> str:
     return "<br>".join(html.escape(line, quote=False).replace("%{", "&#37;{") for line in lines)
 
 
+def count_of_batches(count: int) -> str:
+    return f"{count:,} batch{'' if count == 1 else 'es'}"
+
+
 def tick_texts(names: Sequence[str], length: int = 20) -> list[str]:
     """Make names short enough for an axis, and still distinct."""
     short = shortened(names, length)

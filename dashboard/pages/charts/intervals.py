@@ -10,11 +10,13 @@ Spelling = Callable[[float], str]
 
 @dataclass(frozen=True)
 class Cell:
-    """`parts/estimate.html` shows this."""
+    """`parts/estimate.html` writes this out, and `parts/interval.html` draws it."""
 
     value: str
     interval: str = ""
     url: str = ""
+    # The value and then the ends of its interval, as shares of the axis.
+    places: tuple[float, ...] = ()
 
 
 def as_number(value: float) -> str:
@@ -30,8 +32,12 @@ def as_points(value: float) -> str:
     return f"{value * 100:+z.1f}".replace("-", "−")
 
 
-def cell(estimate: Estimate | None, spell: Spelling, url: str = "") -> Cell:
+def cell(estimate: Estimate | None, spell: Spelling, url: str = "", axis: float = 1) -> Cell:
     if estimate is None:
         return Cell("–")
-    ends = [spell(end) for end in estimate.interval or ()]
-    return Cell(spell(estimate.value), " to ".join(ends) if len(set(ends)) > 1 else "", url)
+    interval = estimate.interval or ()
+    ends, places = (
+        list(map(spell, interval)),
+        tuple(at / axis for at in (estimate.value, *interval)),
+    )
+    return Cell(spell(estimate.value), " to ".join(ends) if len(set(ends)) > 1 else "", url, places)

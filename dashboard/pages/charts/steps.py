@@ -4,7 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from dashboard.common.names import named
-from dashboard.pages.charts.figures import AXIS, Figure, Trace, figure, literal, tick_texts
+from dashboard.pages.charts.figures import (
+    AXIS,
+    Figure,
+    Trace,
+    count_of_batches,
+    figure,
+    literal,
+    tick_texts,
+)
 from dashboard.stats.runs.shifts import Shift
 from dashboard.stats.runs.steps import Metric, Stretch
 
@@ -63,8 +71,7 @@ def _style(name: str, colour: str, dash: str) -> Trace:
 
 def _described(metric: Metric, each: Stretch) -> str:
     steps = f"Step {each.first}" if each.first == each.last else f"Steps {each.first}–{each.last}"
-    batches = f"{each.batches:,} batch{'' if each.batches == 1 else 'es'}"
-    return f"{steps}: {metric.describe(each)}, {batches}"
+    return f"{steps}: {metric.describe(each)}, {count_of_batches(each.batches)}"
 
 
 def _band(shift: Shift) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """The charts of diversity over time, and the score distribution."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +13,7 @@ from dashboard.pages.charts.figures import (
     Figure,
     Trace,
     bucket_name,
+    count_of_batches,
     figure,
     position,
     time_axis,
@@ -21,97 +23,81 @@ from dashboard.stats.filters import Filters
 from dashboard.stats.totals import Totals
 from dashboard.stats.windows import Window
 
-METRICS = {
-    "ideas": "Ideas",
-    "vendi": "Vendi score",
-    "normalised": "Normalised",
-    "rate": "Collapse rate",
-}
 MEASURED = (Verdict.DIVERSE.value, Verdict.CONVERGED.value, Verdict.COLLAPSED.value)
 
 
 @dataclass(frozen=True)
 class Measure:
-    """Which number a chart draws."""
+    """A number that a chart can draw."""
 
-    metric: str = "vendi"
-    by: str = "wording"
-
-    def of(self, totals: Totals) -> float | None:
-        meaning = self.by == "meaning"
-        if self.metric == "ideas":
-            return totals.mean_ideas
-        if self.metric == "vendi":
-            return totals.mean_meaning_vendi if meaning else totals.mean_vendi
-        if self.metric == "normalised":
-            return totals.mean_meaning_normalised if meaning else totals.mean_normalised
-        if self.metric == "wrong":
-            return totals.agreed_wrong / graded if (graded := totals.count("graded")) else None
-        if self.metric == "converged":
-            return totals.converged_share
-        if totals.collapsed_share is None:
-            return None
-        return totals.collapsed_share + ((totals.converged_share or 0) if meaning else 0)
-
-    @property
-    def needs(self) -> str | None:
-        """What a measured batch must have to count, as the filter `has` names it."""
-        if self.metric == "ideas":
-            return "ideas"
-        return "meaning" if self.by == "meaning" and self.metric != "rate" else None
+    title: str
+    of: Callable[[Totals], float | None]
+    # Of one that runs from 1 to the number of answers. Any other runs from 0 to 1.
+    ceiling: Callable[[Totals], float | None] | None = None
+    is_a_rate: bool = False
+    # If not every measured batch counts: the total of those that do, and the filter `has` for them.
+    column: str | None = None
+    needs: str | None = None
 
     def counted(self, totals: Totals) -> int:
-        """How many batches the number is made of."""
-        if self.metric == "wrong":
-            return totals.count("graded")
-        column = {"ideas": "grouped", "meaning": "meaning_scored"}.get(self.needs or "")
-        return totals.count(column) if column else totals.measured
-
-    def ceiling(self, totals: Totals) -> float | None:
-        return {"ideas": totals.mean_answers, "vendi": totals.mean_ceiling}.get(self.metric)
-
-    @property
-    def counts_answers(self) -> bool:
-        """Whether it runs from 1 to the number of answers, rather than from 0 to 1."""
-        return self.metric in ("ideas", "vendi")
-
-    @property
-    def is_a_rate(self) -> bool:
-        return self.metric in ("rate", "wrong", "converged")
+        return totals.count(self.column) if self.column else totals.measured
 
     def spell(self, totals: Totals) -> str:
         if (value := self.of(totals)) is None:
             return "–"
         if self.is_a_rate:
             return f"{value:.1%}"
-        ceiling = self.ceiling(totals)
+        ceiling = self.ceiling and self.ceiling(totals)
         return f"{value:.2f} of {round(ceiling, 1):g}" if ceiling else f"{value:.2f}"
-
-    @property
-    def title(self) -> str:
-        if self.metric == "rate":
-            return "Collapsed or converged" if self.by == "meaning" else "Collapse rate"
-        if self.metric == "ideas":
-            return "Mean number of ideas (distinct answers)"
-        if self.metric == "wrong":
-            return "Rate of wrong agreement"
-        if self.metric == "converged":
-            return "Rate of convergence"
-        name = "Vendi score" if self.metric == "vendi" else "normalised diversity"
-        return f"Mean {name}{' by meaning' if self.by == 'meaning' else ''}"
 
     def axis(self, series: Sequence[Totals]) -> dict[str, Any]:
         """Return one scale for all of these points: from no diversity up to the ceiling.
 
         A ceiling far above every point would flatten the line, so it is then left out.
         """
-        if not self.counts_answers:
+        if self.ceiling is None:
             spelling = ".0%" if self.is_a_rate else ".1f"
             return AXIS | {"range": [-0.06, 1.06], "tickformat": spelling}
         highest = max((self.of(each) or 0 for each in series), default=0)
         ceiling = max((self.ceiling(each) or 0 for each in series), default=0)
         top = max(2.0, highest, min(ceiling, 2 * highest))
         return AXIS | {"range": [1 - 0.07 * (top - 1), top + 0.06 * (top - 1)]}
+
+
+def _wrong_share(totals: Totals) -> float | None:
+    return totals.agreed_wrong / graded if (graded := totals.count("graded")) else None
+
+
+def _agreed_share(totals: Totals) -> float | None:
+    return totals.agreed / totals.measured if totals.measured else None
+
+
+IDEAS = Measure(
+    "Mean number of ideas",
+    lambda t: t.mean_ideas,
+    lambda t: t.mean_answers,
+    column="grouped",
+    needs="ideas",
+)
+VENDI = Measure("Mean Vendi score", lambda t: t.mean_vendi, lambda t: t.mean_ceiling)
+MEASURES = {
+    "ideas": IDEAS,
+    "vendi": VENDI,
+    "normalised": Measure("Mean normalised diversity", lambda t: t.mean_normalised),
+    "rate": Measure("Collapse rate", lambda t: t.collapsed_share, is_a_rate=True),
+    "wrong": Measure("Rate of wrong agreement", _wrong_share, is_a_rate=True, column="graded"),
+    "converged": Measure("Rate of convergence", lambda t: t.converged_share, is_a_rate=True),
+}
+_by_meaning = partial(Measure, column="meaning_scored", needs="meaning")
+BY_MEANING = {
+    "vendi": _by_meaning(
+        "Mean Vendi score by meaning", lambda t: t.mean_meaning_vendi, VENDI.ceiling
+    ),
+    "normalised": _by_meaning(
+        "Mean normalised diversity by meaning", lambda t: t.mean_meaning_normalised
+    ),
+    "rate": Measure("Collapsed or converged", _agreed_share, is_a_rate=True),
+}
 
 
 class Timeline:
@@ -131,13 +117,12 @@ class Timeline:
         traces = [self._line(series, only), self._collapses(series, only, threshold), *bars]
         # Left to itself, Plotly would count half batches.
         ticks = {"dtick": 1} if max(each.batches for each in series) < 3 else {"nticks": 3}
-        shows_threshold = self.measure == Measure()
         return figure(
             traces,
             xaxis=time_axis(self.window, fixedrange=False, anchor="y2"),
             yaxis=self.measure.axis(series) | {"domain": [0.3, 1]},
             yaxis2=AXIS | {"domain": [0, 0.22], "tickformat": "~s", "minallowed": 0} | ticks,
-            shapes=[_threshold_line(threshold)] if shows_threshold else [],
+            shapes=[_threshold_line(threshold)] if self.measure is VENDI else [],
             barmode="stack",
             dragmode="zoom",
             # With this, static/charts.js puts a zoom in the address as `since`, `until` and `tz`.
@@ -162,13 +147,9 @@ class Timeline:
     def _line(self, series: Sequence[Totals], only: Filters) -> Trace:
         measure = self.measure
         points = [
-            (
-                bucket,
-                round(value, 4),
-                f"{measure.spell(totals)}, {_batches(measure.counted(totals))}",
-            )
-            for bucket, totals in enumerate(series)
-            if (value := measure.of(totals)) is not None
+            (bucket, round(value, 4), f"{measure.spell(t)}, {count_of_batches(measure.counted(t))}")
+            for bucket, t in enumerate(series)
+            if (value := measure.of(t)) is not None
         ]
         return self._trace(points, replace(only, verdict=MEASURED, has=measure.needs)) | {
             "type": "scatter",
@@ -180,7 +161,7 @@ class Timeline:
         }
 
     def _collapses(self, series: Sequence[Totals], only: Filters, threshold: float) -> Trace:
-        floor = {"vendi": threshold, "ideas": 1}.get(self.measure.metric, 0)
+        floor = 1 if self.measure is IDEAS else threshold if self.measure.ceiling else 0
         points = [(b, floor, text) for b, _, text in _counted(series, Verdict.COLLAPSED)]
         shares = [series[bucket].collapsed_share or 0 for bucket, *_ in points]
         return self._trace(points, replace(only, verdict=(Verdict.COLLAPSED,))) | {
@@ -256,7 +237,7 @@ def _bin_name(low: float | None, high: float | None) -> str:
 def _counted(series: Sequence[Totals], verdict: str) -> Iterator[tuple[int, float, str]]:
     for bucket, totals in enumerate(series):
         if count := totals.count(verdict):
-            yield bucket, count, f"{count:,} {verdict} of {_batches(totals.batches)}"
+            yield bucket, count, f"{count:,} {verdict} of {count_of_batches(totals.batches)}"
 
 
 def _threshold_line(threshold: float) -> dict[str, Any]:
@@ -277,7 +258,3 @@ def _threshold_line(threshold: float) -> dict[str, Any]:
         },
         "line": {"color": "var(--collapsed)", "width": 1, "dash": "dot"},
     }
-
-
-def _batches(count: int) -> str:
-    return f"{count:,} batch{'' if count == 1 else 'es'}"

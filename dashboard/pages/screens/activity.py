@@ -6,10 +6,11 @@ from functools import partial
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from dashboard.batches import labels, search_query
+from dashboard.batches import labels, search_query, words
 from dashboard.batches.models import Verdict
 from dashboard.batches.records import MODES
 from dashboard.batches.rollups import WHOLE_PROJECT
+from dashboard.common.names import named
 from dashboard.common.parameters import one
 from dashboard.pages.access import member_page
 from dashboard.pages.batch_lists import BATCHES_A_PAGE
@@ -51,6 +52,7 @@ def activity(request: HttpRequest, project: Project) -> HttpResponse:
         "has_more": has_more,
         "order": ORDERS[filters.sort or "newest"],
         "may_miss_words": filters.q and search_query.is_reindexing(project),
+        "has_only_signs": filters.q and not words.wanted(filters.q),
     }
     if not is_poll(request):
         context |= _form(project, filters)
@@ -86,6 +88,9 @@ def _form(project: Project, filters: Filters) -> dict[str, object]:
         fields["verdict"] = ",".join(filters.verdict)
         title = "any measured" if filters.verdict == MEASURED else " or ".join(filters.verdict)
         verdicts[fields["verdict"]] = title.capitalize()
+    domains = list(project.domains.order_by("name").values_list("name", flat=True))
+    # A link may spell its domain in another case, or name one that has no batch yet.
+    domains += [filters.domain] if filters.domain else []
     has_grades = filters.grade or project.batches.filter(grade__isnull=False).exists()
     return {
         "fields": fields,
@@ -96,7 +101,7 @@ def _form(project: Project, filters: Filters) -> dict[str, object]:
         "modes": _titled(MODES),
         "certainties": {"true": "Sure", "false": "An estimate"},
         "grades": _titled(GRADES) if has_grades else {},
-        "domain_names": list(project.domains.order_by("name").values_list("name", flat=True)),
+        "domains": {name: named(name) for name in domains},
         "students": listing.choices(project, labels.STUDENT),
         "difficulties": listing.choices(project, labels.DIFFICULTY),
         "tags": listing.choices(project, labels.TAG),

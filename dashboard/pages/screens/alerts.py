@@ -1,7 +1,6 @@
 """The list of alerts, and one alert with its chart, batches and timeline."""
 
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -19,11 +18,11 @@ from dashboard.batches.page_cursor import Cursor
 from dashboard.common.links import base_url
 from dashboard.common.parameters import one, one_of
 from dashboard.common.times import to_seconds
-from dashboard.common.values import read_integer, read_label
+from dashboard.common.values import read_label
 from dashboard.pages.access import member_page
-from dashboard.pages.batch_lists import render_evidence
+from dashboard.pages.batch_lists import read_id, render_evidence
 from dashboard.pages.charts import figures
-from dashboard.pages.charts.trends import Measure, Timeline
+from dashboard.pages.charts.trends import MEASURES, Timeline
 from dashboard.pages.live import live, shared
 from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.projects.models import Project
@@ -83,7 +82,7 @@ def alert_list(request: HttpRequest, project: Project) -> HttpResponse:
 @live
 def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     alert = get_object_or_404(project.alerts.with_mutes(), pk=pk)
-    before = one(request.GET, "before", partial(read_integer, low=1, high=2**62))
+    before = one(request.GET, "before", read_id)
     batches = queries.batches_of(alert, BATCHES_A_PAGE + 1, before)
     found = batch_summary.of([alert], alert.batch_count)
     results = retries.results_of(alert)
@@ -97,7 +96,6 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         "batches": batches[:BATCHES_A_PAGE],
         "next": batches[BATCHES_A_PAGE - 1].pk if len(batches) > BATCHES_A_PAGE else None,
         "is_first_page": before is None,
-        "domain_query": Filters(domain=alert.domain).query_string(),
         "mutes": MUTES,
         "note_characters": actions.NOTE_CHARACTERS,
         "results": results,
@@ -155,7 +153,7 @@ def evidence(request: HttpRequest, project: Project, pk: int) -> HttpResponseBas
     title = EVIDENCE[show].format(name_of(cause.trait) if cause and cause.trait else "a cause")
     back = "the alert", reverse("alert", args=[project.slug, pk])
     ids = cause.batches.get(show, []) if cause else []
-    return render_evidence(request, project, ids, title=title, order="newest first", back=back)
+    return render_evidence(request, project, ids, title=title, back=back)
 
 
 def _batches_meanwhile(project: Project, alert: Alert, first_at: datetime | None) -> int:
@@ -215,16 +213,12 @@ def _chart(
         since, until = zoom.since, zoom.until
     window = Window.covering(since, until, zone)
     scope = totals.scope_of(project, alert.domain)
-    links, measure = ActivityLinks(request, project), Measure(alert.metric)
+    links, measure = ActivityLinks(request, project), MEASURES[alert.metric]
     series = totals.series(project, window, [scope])[scope]
     figure = Timeline(window, links, measure).trend(series, alert.domain, DEFAULT_THRESHOLD)
     if alert.opened_at < window.until and end >= window.since:
         figure["layout"]["shapes"].append(_shading(window, alert.opened_at, end))
-    return {
-        "figure": figure,
-        "measure": measure,
-        "domain_url": links(Filters(since=window.since, domain=alert.domain)),
-    }
+    return {"figure": figure, "measure": measure, "since": window.since}
 
 
 def _shading(window: Window, start: datetime, end: datetime) -> dict[str, Any]:

@@ -32,15 +32,13 @@ from dashboard.pages.answer_display.answers import (
 )
 from dashboard.pages.answer_display.passages import final_answer
 from dashboard.pages.charts import figures
-from dashboard.pages.rendering import REVISION_HEADER, ActivityLinks, render_page, revision
+from dashboard.pages.rendering import REVISION_HEADER, render_page, revision
 from dashboard.projects.models import Project
 from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 from dashboard.stats.kernels import KERNELS, read_kernel
 
 SCORE_TOLERANCE = 0.01
-# A larger batch's pairs would be most of its page, so they are drawn on request.
-CHARTED_ANSWERS = 32
 LISTED_ITEMS = 300
 MARKS = {"same": True, "different": False}
 GRADES = {"right": True, "wrong": False, "back": None}
@@ -59,10 +57,10 @@ def batch_page(request: HttpRequest, project: Project, uid: str) -> HttpResponse
     if seen[1:] == now[1:]:
         response = render_page(request, project, "project.html", context)
     else:
-        reading = reading_of(request, batch)
-        context |= _finding(request, project, reading)
+        reading = _reading_of(request, batch)
+        context |= _finding(project, reading)
         if seen[2:] != now[2:]:
-            context |= _answers(reading) | _similarity(request, reading)
+            context |= _answers(reading) | _similarity(request, batch)
         if seen == [""]:
             context |= _surroundings(request, project, reading)
         response = render_page(request, project, "batch/page.html", context)
@@ -89,10 +87,9 @@ def _stamps(batch: Batch) -> list[str]:
     return [str(hash64(repr(each))) for each in (finding, layout)]
 
 
-def _finding(request: HttpRequest, project: Project, reading: Reading) -> dict[str, Any]:
-    batch, content, links = reading.batch, reading.content, ActivityLinks(request, project)
+def _finding(project: Project, reading: Reading) -> dict[str, Any]:
+    batch, content = reading.batch, reading.content
     original, rerun = listing.rerun_links(project, batch)
-    tags = [f"{key}:{labels.tag_text(value)}" for key, value in batch.tags.items()]
     grades = batch.fact("correct")
     return {
         "batch": batch,
@@ -103,16 +100,14 @@ def _finding(request: HttpRequest, project: Project, reading: Reading) -> dict[s
         "remark": explanations.remark(batch),
         "scores_disagree": _scores_disagree(batch),
         "meaning_is_on": settings.MEANING_ENABLED,
-        "is_owner": project.is_managed_by(request.user),
         "expected": _expected(reading),
-        "grades": grades_json(batch),
+        "grades": _grades_json(batch),
         "right": grades.count(True),
         "graded": len(grades) - grades.count(None),
         "tokens": tokens(_total(batch, "input_tokens"), _total(batch, "output_tokens")),
         "cost": dollars(_total(batch, "cost")),
-        "run_url": links(Filters(run=batch.run)),
-        "step_url": links(Filters(run=batch.run, step=batch.step)),
-        "tags": [(tag, links(Filters(tag=(tag,)))) for tag in tags],
+        "tags": [f"{key}:{labels.tag_text(value)}" for key, value in batch.tags.items()],
+        "other_fields": list(content.extra.items())[:50] if content else [],
         "alerts": alerts_of(batch),
         "original": original,
         "rerun": rerun,
@@ -155,46 +150,36 @@ def _answers(reading: Reading) -> dict[str, Any]:
     }
 
 
-def _similarity(request: HttpRequest, reading: Reading) -> dict[str, Any]:
-    batch, is_asked = reading.batch, "by" in request.GET
-    wants_meaning = not is_asked or read_kernel(request.GET) == "meaning"
-    by = "meaning" if wants_meaning and batch.meaning_pairs else "wording"
+def _similarity(request: HttpRequest, batch: Batch) -> dict[str, Any]:
+    """The pairs are method and not story, so they are charted only when `by` asks for them."""
+    by = read_kernel(request.GET) if batch.meaning_pairs else "wording"
     pairs = batch.meaning_pairs if by == "meaning" else batch.wording_pairs
-    if not pairs:
+    if not pairs or "by" not in request.GET:
         return {}
     names = [batch.students[position] for position in batch.usable_positions]
-    # The pairs explain nothing where the ideas do not come from them, or all texts are copies.
-    explains = not reading.is_exact and batch.wording_similarity != 1
-    if not is_asked and (len(names) > CHARTED_ANSWERS or not explains):
-        return {"by": by}
-    return {
-        "by": by,
-        "kernels": KERNELS if batch.meaning_pairs else {},
-        "heatmap": figures.heatmap(names, scoring.unpack(pairs).tolist()),
-    }
+    heatmap = figures.heatmap(names, scoring.unpack(pairs).tolist())
+    return {"by": by, "kernels": KERNELS if batch.meaning_pairs else {}, "heatmap": heatmap}
 
 
 def _surroundings(request: HttpRequest, project: Project, reading: Reading) -> dict[str, Any]:
     """Return what no poll changes."""
-    batch, content, links = reading.batch, reading.content, ActivityLinks(request, project)
+    batch = reading.batch
     of_task = Filters(task_id=batch.task_id)
     has_others = batch.task_id is not None and listing.page(project, of_task, 1).next is not None
     return {
         "way": batch_lists.way_from(request, project, batch),
-        "domain_url": links(Filters(domain=batch.domain.name)),
-        "task_url": links(of_task) if has_others else "",
+        "has_others": has_others,
         "context_blocks": context_table(reading.answers),
-        "other_fields": list(content.extra.items())[:50] if content else [],
     }
 
 
-def reading_of(request: HttpRequest, batch: Batch, is_whole: bool = False) -> Reading:
+def _reading_of(request: HttpRequest, batch: Batch, is_whole: bool = False) -> Reading:
     return Reading(batch, one(request.GET, "view", one_of(list(VIEWS))) or "answers", is_whole)
 
 
 @member_page
 def one_answer(request: HttpRequest, project: Project, uid: str, position: int) -> HttpResponse:
-    reading = reading_of(request, batch_or_404(project, uid), "whole" in request.GET)
+    reading = _reading_of(request, batch_or_404(project, uid), "whole" in request.GET)
     context = {"reading": reading, "answer": _answer_or_404(reading, position)}
     return render(request, "batch/answer.html", context)
 
@@ -202,7 +187,7 @@ def one_answer(request: HttpRequest, project: Project, uid: str, position: int) 
 @member_page
 def more_answers(request: HttpRequest, project: Project, uid: str) -> HttpResponse:
     """The ideas that the page had no room for, or the rest of the idea of the answer `beside`."""
-    reading = reading_of(request, batch_or_404(project, uid))
+    reading = _reading_of(request, batch_or_404(project, uid))
     groups, beside = groups_of(reading), one(request.GET, "beside", _read_position)
     if beside is None:
         closed = [group for group in groups if not group.is_open]
@@ -216,7 +201,7 @@ def more_answers(request: HttpRequest, project: Project, uid: str) -> HttpRespon
 @member_page
 def whole_text(request: HttpRequest, project: Project, uid: str) -> HttpResponse:
     """One text in full: the record's prompt or response, or with `phase` a student's text."""
-    reading = reading_of(request, batch_or_404(project, uid), is_whole=True)
+    reading = _reading_of(request, batch_or_404(project, uid), is_whole=True)
     position = one(request.GET, "phase", _read_position)
     if position is None:
         passages = {"prompt": reading.prompt, "response": reading.other_response}
@@ -254,14 +239,14 @@ def grade(request: HttpRequest, project: Project, uid: str, position: int) -> Ht
     graded = batch_or_404(project, uid)
     now = _late_grades(graded) if word == "back" else graded.fact("correct")
     context = {
-        "grades": grades_json(graded),
+        "grades": _grades_json(graded),
         "offer": word if any(now[each.position] != GRADES[word] for each in alike) else "",
         "alike": len(alike),
     }
     return render(request, "batch/graded.html", context)
 
 
-def grades_json(batch: Batch) -> str:
+def _grades_json(batch: Batch) -> str:
     """For static/reading.js: each answer's grade, and the late one that can be taken back."""
     return json.dumps({"correct": batch.fact("correct"), "late": _late_grades(batch)})
 

@@ -1,5 +1,6 @@
 """Compare: did isolation help, did the release hurt, is one more student worth it?"""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -14,7 +15,7 @@ from dashboard.pages import comparison as layout
 from dashboard.pages import reports
 from dashboard.pages.access import member_page
 from dashboard.pages.batch_lists import evidence_url, render_evidence
-from dashboard.pages.ranges import read_range
+from dashboard.pages.ranges import Range, read_range
 from dashboard.pages.rendering import render_page
 from dashboard.projects.models import Project
 from dashboard.stats import falls
@@ -51,10 +52,8 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
         splitting = (each for each in offered + tags if scores.is_split_by(each))
         dimension = asked or (main[0].dimension if main else next(splitting, Dimension("mode")))
         comparison = comparisons.compare(scores, dimension, baseline)
-    links, found = (
-        partial(_link, request, period.filters, comparison),
-        findings.findings(comparison),
-    )
+    links = partial(_link, request, period.filters, comparison)
+    found = findings.findings(comparison)
     context = {
         "range": period,
         "by": scores.by,
@@ -69,12 +68,10 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
         about = {"project": project, "zone": period.window.zone}
         return reports.download(f"{project.slug}-compare", "compare/report.html", context | about)
     context |= {
-        "domain_names": project.domains.order_by("name").values_list("name", flat=True),
         "views": VIEWS,
         "is_scored": comparison.scores.is_counted.any(),
         "is_one_group": not (asked or offered or comparison.differences),
-        "dimensions": offered,
-        "tags": tags,
+        "dimensions": offered + tags,
         "other_questions": [(each.dimension, findings.findings(each)[0]) for each in main[1:]],
         "runs": _latest_runs(scores) if comparison.dimension.name == "step" else [],
         "baseline": baseline if baseline in [g.value for g in comparison.groups] else None,
@@ -88,17 +85,8 @@ def compare_page(request: HttpRequest, project: Project) -> HttpResponse:
 def reruns(request: HttpRequest, project: Project) -> HttpResponseBase:
     period = read_range(request, project)
     scores = batch_scores.read(project, period.filters, read_view(request.GET))
-    return render_evidence(
-        request,
-        project,
-        scores.ids(scores.is_rerun & scores.has("collapse_rate")),
-        title="Re-runs of earlier batches",
-        order="newest first",
-        by=scores.by,
-        range=period,
-        sample=scores.sample,
-        back=("Compare", reverse("compare", args=[project.slug])),
-    )
+    ids = scores.ids(scores.is_rerun & scores.has("collapse_rate"))
+    return _evidence(request, period, scores, ids, "Re-runs of earlier batches")
 
 
 @member_page
@@ -117,17 +105,16 @@ def group_batches(request: HttpRequest, project: Project) -> HttpResponseBase:
     elif count == "collapsed":
         which = "Collapsed batches" if scores.by == "wording" else "Collapsed or converged batches"
     name = dimension.name_of(group) if group else "not set"
-    return render_evidence(
-        request,
-        project,
-        scores.ids(scores.narrowed(among, count)),
-        title=f"{which} whose {dimension.tag or dimension.title.lower()} is {name}",
-        order="newest first",
-        by=scores.by,
-        range=period,
-        sample=scores.sample,
-        back=("Compare", reverse("compare", args=[project.slug])),
-    )
+    title = f"{which} whose {dimension.tag or dimension.title.lower()} is {name}"
+    return _evidence(request, period, scores, scores.ids(scores.narrowed(among, count)), title)
+
+
+def _evidence(
+    request: HttpRequest, period: Range, scores: Scores, ids: Sequence[int], title: str
+) -> HttpResponseBase:
+    about = {"title": title, "by": scores.by, "range": period, "sample": scores.sample}
+    back = "Compare", reverse("compare", args=[period.project.slug])
+    return render_evidence(request, period.project, ids, back=back, **about)
 
 
 def _link(

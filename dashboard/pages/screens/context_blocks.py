@@ -2,39 +2,34 @@
 
 import json
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any
 
 from dashboard.pages.charts.intervals import Cell, cell
-from dashboard.pages.rendering import ActivityLinks
 from dashboard.projects.models import Project
 from dashboard.stats.context import blocks
 from dashboard.stats.context.blocks import Block, Context, Effect
 from dashboard.stats.filters import Filters
 from dashboard.stats.sampling import Sample
+from diversity.records import DEFAULT_DOMAIN
 
 # A block that may add more than this to the right rate is not said to add nothing.
 NEGLIGIBLE_GAIN = 0.05
 
 
-def section(
-    project: Project, filters: Filters, at_hand: Sample, link: ActivityLinks
-) -> list[dict[str, Any]]:
+def section(project: Project, filters: Filters, at_hand: Sample) -> list[dict[str, Any]]:
     """Return what `stats/context.html` shows of each domain, those with findings first."""
-    domains = [
-        _domain(name, found, replace(filters, domain=name), link)
-        for name, found in blocks.by_domain(project, filters, at_hand).items()
-    ]
+    domains = [_domain(*each) for each in blocks.by_domain(project, filters, at_hand).items()]
     return sorted(domains, key=lambda domain: not domain["claims"])
 
 
-def _domain(name: str, found: Context, filters: Filters, link: ActivityLinks) -> dict[str, Any]:
-    rows = [_row(block, link(replace(filters, block=block.name))) for block in found.blocks]
+def _domain(name: str, found: Context) -> dict[str, Any]:
+    rows = [_row(block) for block in found.blocks]
     hindered = defaultdict(list)
     for block in found.blocks:
         hindered[str(block.obstacle or "judged")].append(block.name)
     return {
         "name": name,
+        "is_named": name != DEFAULT_DOMAIN,
         "rows": rows,
         "claims": sorted((row for row in rows if row["effect"]), key=lambda row: row["rank"]),
         "hindered": dict(hindered),
@@ -44,13 +39,12 @@ def _domain(name: str, found: Context, filters: Filters, link: ActivityLinks) ->
     }
 
 
-def _row(block: Block, url: str) -> dict[str, Any]:
+def _row(block: Block) -> dict[str, Any]:
     effect = block.effects[0] if block.effects else None
     gain = block.right_gap and block.right_gap.interval
     argument = "pinned" if effect == Effect.NEEDED else "dropped"
     return {
         "block": block,
-        "url": url,
         "effect": effect,
         "rank": effect and list(Effect).index(effect),
         "adds_nothing": gain and gain[1] < NEGLIGIBLE_GAIN,

@@ -1,7 +1,7 @@
 """The overview: whether anything is collapsing, where, and since when."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.cache import cache
@@ -10,15 +10,18 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from dashboard.batches.identity import hash64
-from dashboard.batches.models import AGREED, UNGRADED, Grade, Verdict
+from dashboard.batches.models import UNGRADED, Grade, Verdict
 from dashboard.common.links import base_url
 from dashboard.common.parameters import one, one_of
 from dashboard.common.times import to_seconds
 from dashboard.pages.access import member_page
 from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.trends import (
+    BY_MEANING,
+    IDEAS,
     MEASURED,
-    METRICS,
+    MEASURES,
+    VENDI,
     Measure,
     Timeline,
     distribution,
@@ -35,23 +38,18 @@ from dashboard.stats.kernels import KERNELS, read_kernel
 from dashboard.stats.totals import Totals
 from diversity.vendi import DEFAULT_THRESHOLD
 
-LATEST_BATCHES = 8
+METRICS = {
+    "ideas": "Ideas",
+    "vendi": "Vendi score",
+    "normalised": "Normalised",
+    "rate": "Collapse rate",
+}
+LATEST_BATCHES = 5
 DOMAINS_A_PAGE = 24
-GAPS_SHOWN = 2
 POINTS_A_SMALL_CHART = 32
-TITLES = {
-    "wrong": "agreed and wrong",
-    "right": "agreed and right",
-    "mixed": "agreed, some right and some wrong",
-    UNGRADED: "agreed and ungraded",
-}
+GAPS_SHOWN = 2
 # From this share of a domain's batches on, a gap is worth the owner's while.
-MUCH = 0.2
-FEWEST_BATCHES = 3
-_GAPS = {
-    "unread": ("a response that no rule could read", "answer"),
-    "undecided": ("an answer that could not be shown right or wrong", "correct"),
-}
+MUCH, FEWEST_BATCHES = 0.2, 3
 
 
 @dataclass(frozen=True)
@@ -66,22 +64,21 @@ class Tile:
     is_of_ideas: bool = False
 
 
-@dataclass(frozen=True)
-class DomainChart:
+class DomainCard(NamedTuple):
     chart_id: str
     name: str
     totals: Totals
     value: str
-    url: str
-    collapsed_url: str
-    converged_url: str
-    wrong_url: str
-    sure_url: str
     figure: Figure
 
-    @property
-    def has_points(self) -> bool:
-        return any(trace["x"] for trace in self.figure["data"])
+
+class Gap(NamedTuple):
+    """So many of a domain's batches have a response that is "unread", or "undecided"."""
+
+    batches: int
+    kind: str
+    domain: str
+    measured: int
 
 
 @member_page
@@ -89,52 +86,69 @@ class DomainChart:
 @shared
 def overview(request: HttpRequest, project: Project) -> HttpResponse:
     period, links = read_range(request, project), ActivityLinks(request, project)
-    ignored = list(dict(period.filters.narrowing))
-    whole = Filters(period.filters.since, period.filters.until, period.domain)
-    period, in_activity = replace(period, filters=whole), links(period.filters)
-    window, scope = period.window, period.scope
+    asked, window, scope = period.filters, period.window, period.scope
+    period = replace(period, filters=Filters(asked.since, asked.until, asked.domain))
     current = totals.total(project, window.since, window.until, scope)
-    metric = one(request.GET, "metric", one_of(list(METRICS)))
     prefers_ideas = "by" not in request.GET and (current.has_ideas or not current.measured)
-    measure = Measure(metric or ("ideas" if prefers_ideas else "vendi"), read_kernel(request.GET))
+    usual = "ideas" if prefers_ideas else "vendi"
+    metric, by = (
+        one(request.GET, "metric", one_of(list(METRICS))) or usual,
+        read_kernel(request.GET),
+    )
+    measure = (MEASURES | BY_MEANING if by == "meaning" else MEASURES)[metric]
     latest = listing.page(project, period.filters, LATEST_BATCHES).batches
     threshold = latest[0].diversity_threshold if latest else DEFAULT_THRESHOLD
-    series = totals.series(project, window, [scope])[scope]
-    names = dict(project.domains.order_by("name").values_list("pk", "name"))
+    series, names = totals.series(project, window, [scope])[scope], period.domains
     only_domain = names.get(scope) or (next(iter(names.values())) if len(names) == 1 else None)
     is_one_moment = sum(bool(point.batches) for point in series) == 1
     is_evaluation = is_one_moment and latest and all(batch.import_id for batch in latest)
     context = {
         "evaluation": _evaluation(project, period.filters) if is_evaluation else None,
         "range": period,
-        "ignored": ignored,
-        "in_activity": in_activity,
-        "domain_names": names.values(),
+        "asked": asked,
+        "ignored": list(dict(asked.narrowing)),
         "measure": measure,
+        "metric": metric,
         "metrics": METRICS,
+        "by": by,
         "kernels": KERNELS,
         "totals": current,
-        "offers_meaning": measure.metric != "ideas"
-        and (measure.by == "meaning" or current.count("meaning_scored")),
-        "lacks_meaning": measure.by == "meaning"
-        and measure.metric != "ideas"
-        and not current.count("meaning_scored"),
+        "has_meaning": current.count("meaning_scored"),
         "pending": current.count("meaning_pending") if settings.MEANING_ENABLED else 0,
         "without_ideas": current.measured - current.count("grouped"),
-        "agreement": agreement(current, period.filters, links),
-        "sure_url": links(replace(period.filters, sure=True)),
-        "estimated_url": links(replace(period.filters, sure=False)),
+        "repeated": _repeated(current),
+        "agreements": _agreements(current),
         "only_domain": only_domain,
-        "gaps": gaps(current, only_domain, period.filters, links) if only_domain else [],
+        "gaps": _gaps(current, only_domain) if only_domain else [],
         "tiles": _tiles(current, _period_before(project, period), period, links),
         "trend": Timeline(window, links, measure).trend(series, period.domain, threshold),
         "distribution": distribution(current, period.filters, links),
         "batches": latest,
-        "all_batches_url": links(period.filters),
-        **_domains(request, project, period, measure, names),
         "curl_line": curl_line(base_url(request), ASK_FOR_TOKEN),
     }
+    if not only_domain:
+        context |= _domains(request, period, measure)
     return render_page(request, project, "overview.html", context)
+
+
+def _repeated(found: Totals) -> float:
+    """Return the share of the answers that repeated another in their batch."""
+    return 1 - found.count("ideas_sum") / found.count("grouped_answers") if found.has_ideas else 0
+
+
+def _agreements(found: Totals) -> dict[str, int]:
+    """Count the batches that agreed, by the values of the filter `agreed`. Empty without grades."""
+    counts = {grade: found.count(f"agreed_{grade}") for grade in Grade.values}
+    counts[UNGRADED] = found.agreed - sum(counts.values())
+    return {kind: counts[grade] for kind, grade in AGREEMENTS.items() if found.count("graded")}
+
+
+def _gaps(found: Totals, domain: str) -> list[Gap]:
+    return [
+        Gap(count, kind, domain, found.measured)
+        for kind in ("unread", "undecided")
+        if (count := found.count(f"with_{kind}")) >= max(MUCH * found.measured, FEWEST_BATCHES)
+    ]
 
 
 def _evaluation(project: Project, filters: Filters) -> dict[str, Any] | None:
@@ -161,13 +175,14 @@ def _tiles(now: Totals, before: Totals, period: Range, links: ActivityLinks) -> 
     measured = links(replace(period.filters, verdict=MEASURED))
     tiles = [
         Tile("Batches", f"{now.batches:,}", links(period.filters), *_change(growth, 0, "{:+.0%}")),
-        Tile("Mean Vendi score", Measure().spell(now), measured, *vendi),
+        Tile("Mean Vendi score", VENDI.spell(now), measured, *vendi),
     ]
     if now.count("grouped"):
         ideas = _change(now.mean_ideas, before.mean_ideas, "{:+.2f}", rising=better)
         grouped = links(replace(period.filters, verdict=MEASURED, has="ideas"))
-        mean = Measure("ideas").spell(now)
-        tiles.insert(1, Tile("Ideas in a batch", mean, grouped, *ideas, is_of_ideas=True))
+        tiles.insert(
+            1, Tile("Ideas in a batch", IDEAS.spell(now), grouped, *ideas, is_of_ideas=True)
+        )
     for verdict in (Verdict.COLLAPSED, Verdict.CONVERGED):
         share, earlier = (_percent(t.count(verdict), t.measured) for t in (now, before))
         tiles.append(
@@ -195,10 +210,9 @@ def _change(now: float | None, then: float | None, form: str, rising: str = "") 
     return form.format(now - then).replace("-", "−"), rising if now > then else falling
 
 
-def _domains(
-    request: HttpRequest, project: Project, period: Range, measure: Measure, names: dict[int, str]
-) -> dict[str, Any]:
-    if period.domain is not None or len(names) < 2:
+def _domains(request: HttpRequest, period: Range, measure: Measure) -> dict[str, Any]:
+    project, names = period.project, period.domains
+    if period.domain is not None or not names:
         return {}
     window, links = period.window.coarsened(POINTS_A_SMALL_CHART), ActivityLinks(request, project)
     if fit_one_page := len(names) <= DOMAINS_A_PAGE:
@@ -213,20 +227,19 @@ def _domains(
         {pk: series[pk] for pk in page} if fit_one_page else totals.series(project, window, page)
     )
     timeline = Timeline(window, links, measure)
-    charts = []
-    for pk, points in series.items():
-        filters = replace(period.filters, domain=names[pk])
-        collapsed, converged = (replace(filters, verdict=(verdict,)) for verdict in AGREED)
-        wrong, sure = replace(filters, agreed="wrong"), replace(filters, sure=True)
-        urls = links(filters), links(collapsed), links(converged), links(wrong), links(sure)
-        chart = timeline.small(points, names[pk])
-        value = measure.spell(found[pk])
-        charts.append(DomainChart(f"domain-{pk}", names[pk], found[pk], value, *urls, chart))
+    cards = [
+        DomainCard(
+            f"domain-{pk}",
+            names[pk],
+            found[pk],
+            measure.spell(found[pk]),
+            timeline.small(points, names[pk]),
+        )
+        for pk, points in series.items()
+    ]
     # One for each domain, since a response that is unread is undecided too.
-    each = (gaps(found[pk], names[pk], period.filters, links) for pk in ranked)
-    every_gap = [own[0] for own in each if own]
-    largest = sorted(every_gap, key=lambda gap: -gap.count)[:GAPS_SHOWN]
-    return {"domains": charts, "domain_page": page, "gaps": largest}
+    gaps = [gap for pk in ranked for gap in _gaps(found[pk], names[pk])[:1]]
+    return {"domains": cards, "domain_page": page, "gaps": sorted(gaps, reverse=True)[:GAPS_SHOWN]}
 
 
 def _health(found: Totals) -> tuple[float, float]:
@@ -238,62 +251,3 @@ def _health(found: Totals) -> tuple[float, float]:
         return -faults, 1.0 if found.mean_normalised is None else found.mean_normalised
     spare = found.count("grouped_answers") - found.count("grouped")
     return -faults, (found.count("ideas_sum") - found.count("grouped")) / spare
-
-
-@dataclass(frozen=True)
-class Part:
-    kind: str
-    title: str
-    count: int
-    url: str
-
-
-@dataclass(frozen=True)
-class Agreement:
-    sentence: str
-    # Empty without grades.
-    parts: list[Part]
-
-
-def agreement(totals: Totals, filters: Filters, links: ActivityLinks) -> Agreement | None:
-    if not totals.measured:
-        return None
-    counts = {grade: totals.count(f"agreed_{grade}") for grade in Grade.values}
-    counts[UNGRADED] = totals.agreed - sum(counts.values())
-    parts = [
-        Part(kind, TITLES[kind], counts[grade], links(replace(filters, agreed=kind)))
-        for kind, grade in AGREEMENTS.items()
-        if counts[grade] or kind in ("wrong", "right")
-    ]
-    return Agreement(_sentence(totals), parts if totals.count("graded") else [])
-
-
-def _sentence(totals: Totals) -> str:
-    batches = "batch" if totals.measured == 1 else "batches"
-    told = f"The students agreed in {totals.agreed:,} of {totals.measured:,} measured {batches}"
-    answers = totals.count("grouped_answers")
-    repeated = answers - totals.count("ideas_sum")
-    if not (totals.has_ideas and repeated):
-        return f"{told}."
-    share = f"{repeated / answers:.0%}" if 100 * repeated >= answers else "under 1%"
-    return f"{told}, and {share} of their answers repeated another in the same batch."
-
-
-@dataclass(frozen=True)
-class Gap:
-    domain: str
-    what: str
-    # The field of a response by which the sender can close it.
-    remedy: str
-    count: int
-    measured: int
-    url: str
-
-
-def gaps(found: Totals, domain: str, filters: Filters, links: ActivityLinks) -> list[Gap]:
-    own = replace(filters, domain=domain, verdict=MEASURED)
-    return [
-        Gap(domain, what, remedy, count, found.measured, links(replace(own, has=kind)))
-        for kind, (what, remedy) in _GAPS.items()
-        if (count := found.count(f"with_{kind}")) >= max(MUCH * found.measured, FEWEST_BATCHES)
-    ]

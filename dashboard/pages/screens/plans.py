@@ -15,7 +15,6 @@ from dashboard.stats.sizing.curves import Curves, Row
 from diversity.records import DEFAULT_DOMAIN
 
 _MOST_NAMES = 5
-_UNFOLDED = 2
 # A table of more sizes than this shows these, and the largest.
 _EVERY_SIZE_UP_TO = 8
 _LANDMARKS = (1, 3, 5, 10, 20, 50, 100)
@@ -28,10 +27,8 @@ def section(answers: Answers, domains: dict[int, str]) -> dict[str, Any] | None:
     covered = sum(len(each.fanout.batches) for each in shown)
     # What can be saved comes first.
     shown.sort(key=lambda each: each.chosen is None)
-    fanouts = [_fanout(each, domains) for each in shown]
     return {
-        "fanouts": fanouts[:_UNFOLDED],
-        "folded": fanouts[_UNFOLDED:],
+        "fanouts": [_fanout(each, domains) for each in shown],
         "are_several": len(found) > 1,
         "sample": answers.sample,
         "left_out": int((~answers.sample.may_stop_early).sum()) - covered,

@@ -1,7 +1,6 @@
 """Runs: when agreement set in over the steps of training, or the rounds of a debate."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -44,13 +43,13 @@ def runs_page(request: HttpRequest, project: Project) -> HttpResponse:
     names = list(dict.fromkeys(every(request.GET, "run", read_label)))
     others = request.GET.copy()
     others.pop("run", None)
-    ignored = list(dict(Filters.read(others).pairs()))
+    ignored = {"ignored": list(dict(Filters.read(others).pairs()))}
     if not names:
-        return render_page(request, project, "runs/list.html", _listed(request, project, ignored))
+        return render_page(request, project, "runs/list.html", _listed(request, project) | ignored)
     if len(names) > len(LINES):
         raise BadValue("run", f"run: at most {len(LINES)} runs can be laid over each other")
     runs = [_run(project, name) for name in names]
-    context = _charted(request, project, runs) | _overlays(project, runs) | {"ignored": ignored}
+    context = _charted(request, project, runs) | _overlays(project, runs) | ignored
     return render_page(request, project, "runs/run.html", context)
 
 
@@ -61,22 +60,17 @@ def _run(project: Project, name: str) -> Run:
     return run
 
 
-def _listed(request: HttpRequest, project: Project, ignored: list[str]) -> dict[str, Any]:
+def _listed(request: HttpRequest, project: Project) -> dict[str, Any]:
     page = Paginator(steps.whole_runs(project), RUNS_A_PAGE).get_page(request.GET.get("page"))
-    runs, links = [steps.as_run(row) for row in page], ActivityLinks(request, project)
+    runs = [steps.as_run(row) for row in page]
     metrics = [m for m in TITLES if any(m.of(run.totals) is not None for run in runs)]
-    rows = [
-        (run, links(Filters(run=run.name)), [m.describe(run.totals) for m in metrics])
-        for run in runs
-    ]
     latest = runs[0] if runs and page.number == 1 else None
     stretches = steps.stretches(project, latest, POINTS_A_CHART) if latest else []
     return {
         "page": page,
-        "rows": rows,
+        "rows": [(run, {TITLES[m][0]: m.describe(run.totals) for m in metrics}) for run in runs],
         "titles": [TITLES[metric][0] for metric in metrics],
         "latest": latest and _story(project, latest, stretches),
-        "ignored": ignored,
     }
 
 
@@ -89,15 +83,6 @@ def _charted(request: HttpRequest, project: Project, runs: list[Run]) -> dict[st
         (f"run-{metric.name}", *titles, by_step(metric, stretches, partial(_link, links), marked))
         for metric, titles in TITLES.items()
     ]
-    for story in stories:
-        story["url"] = links(Filters(run=story["run"].name))
-        shift = story["finding"].shift
-        if shift:
-            moved = Filters(run=story["run"].name, step_from=shift.end, step_to=shift.until)
-            story["shift_url"] = links(replace(moved, sort="oldest"))
-        if fell := story["finding"].fell:
-            after = Filters(run=story["run"].name, step_from=fell.end, step_to=fell.until)
-            story["fall_url"] = links(after)
     return {
         "stories": stories,
         "turns": _turns(request, stories[0]["debate"]),

@@ -30,6 +30,7 @@ from dashboard.stats.students.report import Pair, Report
 LISTED_STUDENTS = 40
 CHARTED_STUDENTS = 16
 LISTED_PAIRS = 5
+SIZED_SETS = 2
 _OPTIONAL_COLUMNS = ("tokens", "cost", "fails", "undecided")
 EVIDENCE_TITLES = {
     "outvoted": "Batches in which the majority did better than the selected answer",
@@ -75,11 +76,9 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
 
     every = is_report or "every" in request.GET
     rows = _rows(report, "contribution", link, every=every)
-    domains = dict(project.domains.order_by("name").values_list("pk", "name"))
-    planned = plans.section(advice.read(project, period.filters, laid_out.answers), domains)
+    planned = plans.section(advice.read(project, period.filters, laid_out.answers), period.domains)
     context = {
         "range": period,
-        "domain_names": domains.values(),
         "by": laid_out.by,
         "views": VIEWS,
         "sample": sample,
@@ -88,7 +87,7 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
         "has_enough_data": findings.has_enough_data(report),
         "sizings": _sizings(laid_out.answers, planned),
         "every": every,
-        "context_domains": context_blocks.section(project, period.filters, sample, activity),
+        "context_domains": context_blocks.section(project, period.filters, sample),
         "stopping": plans.early_stopping(laid_out.answers),
         "graded_rows": _rows(report, "right_rate", link, every=every),
         "rows": rows,
@@ -116,7 +115,7 @@ def student_batches(request: HttpRequest, project: Project) -> HttpResponseBase:
         project,
         reports.batch_ids(laid_out, evidence),
         title=EVIDENCE_TITLES[evidence.show].format(*evidence.students),
-        order=EVIDENCE_ORDERS.get(evidence.show, "newest first"),
+        order=EVIDENCE_ORDERS.get(evidence.show),
         by=laid_out.by,
         range=period,
         sample=laid_out.sample,
@@ -129,7 +128,10 @@ def _sizings(answers: Answers, planned: dict[str, Any] | None) -> list[dict[str,
     """One table of sizes would pool sets of students that have nothing to do with each other."""
     sets = [("", answers)]
     if planned and planned["are_several"]:
-        sets = [(each["students"], each["advice"].fanout.alone) for each in planned["fanouts"]]
+        sets = [
+            (each["students"], each["advice"].fanout.alone)
+            for each in planned["fanouts"][:SIZED_SETS]
+        ]
     tables = ((students, plans.sizes(curves.work_out(own))) for students, own in sets)
     return [table | {"students": students} for students, table in tables if table]
 

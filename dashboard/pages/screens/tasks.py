@@ -1,29 +1,25 @@
 """Tasks, under Activity: which prompts to fix first."""
 
-from dataclasses import replace
-from typing import Any
-
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 
-from dashboard.batches.models import AGREED, Verdict
+from dashboard.batches.models import AGREED
 from dashboard.common.parameters import one, one_of
 from dashboard.pages.access import member_page
 from dashboard.pages.ranges import read_range
-from dashboard.pages.rendering import ActivityLinks, render_page
+from dashboard.pages.rendering import render_page
 from dashboard.pages.short_names import task_titles
 from dashboard.projects.models import Project
 from dashboard.stats import listing, tasks
-from dashboard.stats.filters import Filters
 from dashboard.stats.tasks import Task
 
-TASKS_A_PAGE = 50
+TASKS_A_PAGE = 25
 RANKINGS = {"wrong": "Agreed and wrong", "agreed": "Agreed"}
 
 
 @member_page
 def tasks_page(request: HttpRequest, project: Project) -> HttpResponse:
-    period, links = read_range(request, project), ActivityLinks(request, project)
+    period = read_range(request, project)
     found = tasks.read(project, period.filters)
     has_wrong = any(task.agreed_wrong for task in found.tasks)
     rank = one(request.GET, "rank", one_of(list(RANKINGS))) or ("wrong" if has_wrong else "agreed")
@@ -34,21 +30,13 @@ def tasks_page(request: HttpRequest, project: Project) -> HttpResponse:
     titles = task_titles(examples.values())
     context = {
         "range": period,
-        "domain_names": project.domains.order_by("name").values_list("name", flat=True),
         "found": found,
         "rank": rank,
         "rankings": RANKINGS if has_wrong or rank == "wrong" else {},
         "has_grades": any(task.agreed_wrong or task.agreed_right for task in found.tasks),
         "page": page,
-        "rows": [
-            {
-                "task": task,
-                "example": examples.get(task.latest),
-                "title": titles.get(task.latest),
-                **_urls(task, found.filters, links),
-            }
-            for task in page
-        ],
+        "rows": [(task, examples.get(task.latest), titles.get(task.latest)) for task in page],
+        "agreed": tuple(each for each in found.filters.verdict or AGREED if each in AGREED),
         "section": "activity",
     }
     return render_page(request, project, "tasks.html", context)
@@ -56,15 +44,3 @@ def tasks_page(request: HttpRequest, project: Project) -> HttpResponse:
 
 def _trouble(task: Task, rank: str) -> int:
     return task.agreed_wrong if rank == "wrong" else task.agreed - task.agreed_right
-
-
-def _urls(task: Task, filters: Filters, links: ActivityLinks) -> dict[str, Any]:
-    own = replace(filters, task_id=task.id)
-    agreed = replace(own, verdict=tuple(v for v in own.verdict or AGREED if v in AGREED))
-    return {
-        "url": links(own),
-        "agreed_url": links(agreed),
-        "collapsed_url": links(replace(own, verdict=(Verdict.COLLAPSED.value,))),
-        "wrong_url": links(replace(own, agreed="wrong")),
-        "right_url": links(replace(own, agreed="right")),
-    }

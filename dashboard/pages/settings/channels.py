@@ -9,12 +9,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_POST
 
 from dashboard.alerts import channel_changes, rules
 from dashboard.alerts.channels import TRANSPORTS
 from dashboard.alerts.models import Channel, Message
-from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.access import member_page, owner_action, owner_page
 from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
@@ -61,8 +60,7 @@ def channels_page(request: HttpRequest, project: Project) -> HttpResponse:
     return _render(request, project)
 
 
-@owner_page
-@require_POST
+@owner_action
 def add(request: HttpRequest, project: Project) -> HttpResponse:
     form = ChannelForm(request.POST)
     if not form.is_valid():
@@ -80,8 +78,7 @@ def add(request: HttpRequest, project: Project) -> HttpResponse:
     return redirect("channels", project.slug)
 
 
-@owner_page
-@require_POST
+@owner_action
 def send_test(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     channel = get_object_or_404(project.channels, pk=pk)
     outcome = channel_changes.send_test(channel)
@@ -131,8 +128,7 @@ def _log_edit(
         audit_log.record(request, channel.project, "channels", text)
 
 
-@owner_page
-@require_POST
+@owner_action
 def pause(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     channel = get_object_or_404(project.channels, pk=pk)
     if not channel.is_paused:
@@ -142,8 +138,7 @@ def pause(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     return redirect("channels", project.slug)
 
 
-@owner_page
-@require_POST
+@owner_action
 def resume(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     channel = get_object_or_404(project.channels, pk=pk)
     if channel.is_paused:
@@ -153,8 +148,7 @@ def resume(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     return redirect("channels", project.slug)
 
 
-@owner_page
-@require_POST
+@owner_action
 def remove(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     channel = get_object_or_404(project.channels, pk=pk)
     text = channel_changes.describe_removal(channel, channel_changes.remove(channel))

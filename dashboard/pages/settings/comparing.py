@@ -11,7 +11,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET
 
 from dashboard import comparers
 from dashboard.batches import explanations, rework
@@ -19,7 +19,7 @@ from dashboard.batches.models import Batch, Domain
 from dashboard.batches.upkeep import recompare
 from dashboard.common.errors import BadValue
 from dashboard.common.values import storable
-from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.access import member_page, owner_action
 from dashboard.pages.live import live
 from dashboard.pages.rendering import is_poll, render_page
 from dashboard.projects import audit_log
@@ -82,8 +82,7 @@ def preview(request: HttpRequest, project: Project) -> HttpResponse:
     return render(request, "settings/comparing_preview.html", {**_effect(rows), "form": form})
 
 
-@owner_page
-@require_POST
+@owner_action
 def overrule(request: HttpRequest, project: Project) -> HttpResponse:
     domain = chosen_domain(request, project)
     if domain is None:
@@ -103,8 +102,7 @@ def overrule(request: HttpRequest, project: Project) -> HttpResponse:
     return redirect(reverse("comparing", args=[project.slug]) + domain_query(domain))
 
 
-@owner_page
-@require_POST
+@owner_action
 def compare_again(request: HttpRequest, project: Project) -> HttpResponse:
     recompare.start(project, Job.RESCORE)
     stored = "have been" if recompare.advance(project) else "are being"

@@ -1,10 +1,9 @@
 """How to send records to a project."""
 
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.http import require_POST
 
 from dashboard.common.links import base_url
-from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.access import member_page, owner_action
 from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
@@ -20,8 +19,7 @@ def connect(request: HttpRequest, project: Project) -> HttpResponse:
     return _render(request, project)
 
 
-@owner_page
-@require_POST
+@owner_action
 def fill_in_token(request: HttpRequest, project: Project) -> HttpResponse:
     secret = tokens.issue(project, "From Connect", ["ingest"], by=request, seed=seed_of(request))
     return _render(request, project, secret)

@@ -7,11 +7,10 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
 
 from dashboard.batches import store
 from dashboard.batches.upkeep import project_deletion, retention
-from dashboard.pages.access import batch_or_404, member_page, owner_page
+from dashboard.pages.access import batch_or_404, member_page, owner_action
 from dashboard.pages.rendering import render_page
 from dashboard.projects import audit_log
 from dashboard.projects.models import Project
@@ -57,8 +56,7 @@ def data_page(request: HttpRequest, project: Project) -> HttpResponse:
     return _render(request, project)
 
 
-@owner_page
-@require_POST
+@owner_action
 def set_retention(request: HttpRequest, project: Project) -> HttpResponse:
     form = RetentionForm(request.POST, initial=_retention(project))
     if not form.is_valid():
@@ -72,8 +70,7 @@ def set_retention(request: HttpRequest, project: Project) -> HttpResponse:
     return redirect("data", project.slug)
 
 
-@owner_page
-@require_POST
+@owner_action
 def delete_project(request: HttpRequest, project: Project) -> HttpResponse:
     form = DeleteForm(project, request.POST)
     if not form.is_valid():
@@ -84,8 +81,7 @@ def delete_project(request: HttpRequest, project: Project) -> HttpResponse:
     return redirect("home")
 
 
-@owner_page
-@require_POST
+@owner_action
 def delete_batch(request: HttpRequest, project: Project, uid: str) -> HttpResponse:
     store.delete(project, [batch_or_404(project, uid).pk])
     audit_log.record(request, project, "data", f"Deleted the batch {uid}.")

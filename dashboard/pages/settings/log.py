@@ -2,8 +2,9 @@
 
 from django.http import HttpRequest, HttpResponse
 
-from dashboard.common.errors import BadValue
+from dashboard.common.parameters import one, one_of
 from dashboard.pages.access import owner_page
+from dashboard.pages.batch_lists import read_id
 from dashboard.pages.rendering import render_page
 from dashboard.projects.audit_log import TOPICS
 from dashboard.projects.models import Project
@@ -13,16 +14,11 @@ CHANGES_A_PAGE = 50
 
 @owner_page
 def log_page(request: HttpRequest, project: Project) -> HttpResponse:
-    topic, cursor = request.GET.get("topic", ""), request.GET.get("cursor", "")
+    topic = one(request.GET, "topic", one_of(TOPICS))
+    cursor = one(request.GET, "cursor", read_id)
     rows = project.changes.order_by("-pk")
-    if topic:
-        if topic not in TOPICS:
-            raise BadValue("topic", f"The topic is one of: {', '.join(TOPICS)}")
-        rows = rows.filter(topic=topic)
-    if cursor:
-        if not cursor.isdecimal() or len(cursor) > 18:
-            raise BadValue("cursor", "This is not a place in the log")
-        rows = rows.filter(pk__lt=int(cursor))
+    rows = rows.filter(topic=topic) if topic else rows
+    rows = rows.filter(pk__lt=cursor) if cursor else rows
     found = list(rows[: CHANGES_A_PAGE + 1])
     used = set(project.changes.values_list("topic", flat=True).distinct())
     context = {

@@ -8,7 +8,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from dashboard.batches.models import Domain
 from dashboard.batches.upkeep import recompare
@@ -17,7 +16,7 @@ from dashboard.judge import rulings
 from dashboard.meaning import source, thresholds
 from dashboard.meaning.calibration import LOWEST_PERCENT
 from dashboard.meaning.models import ScorerStatus
-from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.access import member_page, owner_action
 from dashboard.pages.live import live
 from dashboard.pages.rendering import render_page
 from dashboard.pages.settings.comparing import chosen_domain, domain_query
@@ -56,7 +55,6 @@ def meaning_page(request: HttpRequest, project: Project) -> HttpResponse:
         "batches": totals.batches,
         "is_queueing": bool(running - {Job.REJUDGE}),
         "is_rejudging": Job.REJUDGE in running,
-        "is_owner": project.is_managed_by(request.user),
         "domain": domain,
         "domains": domains,
         "domain_query": domain_query(domain),
@@ -66,8 +64,7 @@ def meaning_page(request: HttpRequest, project: Project) -> HttpResponse:
     return render_page(request, project, "settings/meaning.html", context)
 
 
-@owner_page
-@require_POST
+@owner_action
 def set_threshold(request: HttpRequest, project: Project) -> HttpResponse:
     domain, form = chosen_domain(request, project), ThresholdForm(request.POST)
     if not form.is_valid():

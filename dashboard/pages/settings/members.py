@@ -9,12 +9,11 @@ from django.contrib.auth.models import User
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 
 from dashboard.alerts.channels.base import Failure
 from dashboard.common.db import write_transaction
 from dashboard.common.links import absolute_url, base_url
-from dashboard.pages.access import member_page, owner_page, require_owner
+from dashboard.pages.access import member_page, owner_action, require_owner
 from dashboard.pages.accounts import mail
 from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.rendering import render_page
@@ -85,8 +84,7 @@ def _add(request: HttpRequest, project: Project) -> HttpResponse:
     return _render(request, project, new_user=user, new_password=shown)
 
 
-@owner_page
-@require_POST
+@owner_action
 def change_role(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     membership = get_object_or_404(project.memberships, pk=pk)
     form = RoleForm(request.POST)
@@ -95,8 +93,7 @@ def change_role(request: HttpRequest, project: Project, pk: int) -> HttpResponse
     return _set_role(request, project, membership.user, form.cleaned_data["role"])
 
 
-@owner_page
-@require_POST
+@owner_action
 def remove(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     user = get_object_or_404(project.memberships, pk=pk).user
     try:
@@ -108,8 +105,7 @@ def remove(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     return _back(request, project, messages.SUCCESS, f"{user} is no longer a member.")
 
 
-@owner_page
-@require_POST
+@owner_action
 def invite(request: HttpRequest, project: Project) -> HttpResponse:
     form = InvitationForm(request.POST)
     if not form.is_valid():
@@ -129,8 +125,7 @@ def invite(request: HttpRequest, project: Project) -> HttpResponse:
     return _render(request, project, invited=invitation, link=link, mail_failure=mail_failure)
 
 
-@owner_page
-@require_POST
+@owner_action
 def withdraw(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     invitation = get_object_or_404(project.invitations, pk=pk)
     if invitations.withdraw(request, project, invitation):

@@ -6,10 +6,9 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 
 from dashboard.common.links import base_url
-from dashboard.pages.access import member_page, owner_page
+from dashboard.pages.access import member_page, owner_action
 from dashboard.pages.form_secrets import seed_of
 from dashboard.pages.rendering import render_page
 from dashboard.pages.settings.examples import curl_line
@@ -40,8 +39,7 @@ def settings_page(request: HttpRequest, project: Project) -> HttpResponse:
     return _render(request, project)
 
 
-@owner_page
-@require_POST
+@owner_action
 def rename(request: HttpRequest, project: Project) -> HttpResponse:
     form = NameForm(request.POST, auto_id="project_%s")
     if not form.is_valid():
@@ -53,8 +51,7 @@ def rename(request: HttpRequest, project: Project) -> HttpResponse:
     return _done(request, project, "The project is renamed.")
 
 
-@owner_page
-@require_POST
+@owner_action
 def create_token(request: HttpRequest, project: Project) -> HttpResponse:
     form = TokenForm(request.POST, auto_id="token_%s")
     if not form.is_valid():
@@ -67,12 +64,10 @@ def create_token(request: HttpRequest, project: Project) -> HttpResponse:
     return _render(request, project, new_token=secret, curl_line=example)
 
 
-@owner_page
-@require_POST
+@owner_action
 def revoke_token(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     token = get_object_or_404(project.tokens, pk=pk)
-    if tokens.revoke(token):
-        tokens.log_revoked(request, token)
+    tokens.revoke(token, request)
     return _done(request, project, f"The token “{token.name}” no longer works.")
 
 

@@ -12,20 +12,32 @@ from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.text import get_text_list
-from django.views.decorators.http import require_POST
 
 from dashboard.alerts import preview, queries, rules
 from dashboard.alerts.conditions import CONDITIONS
 from dashboard.alerts.conditions.base import LONGEST_MINUTES, Condition, minutes_text
 from dashboard.alerts.models import Channel, Rule
-from dashboard.pages.access import member_page, owner_page
+from dashboard.common.names import named
+from dashboard.pages.access import member_page, owner_action, owner_page
 from dashboard.pages.rendering import render_page
 from dashboard.projects import audit_log
 from dashboard.projects.models import Project
+from diversity.records import DEFAULT_DOMAIN
 
 PREVIEW_EPISODES = 8
 PREVIEW_DOMAINS = 8
 _STRIP_STEPS = 200
+
+
+class DomainField(forms.CharField):
+    """Shows and takes a domain's name as people see it everywhere else."""
+
+    def prepare_value(self, value: Any) -> str:
+        return named(value or "")
+
+    def to_python(self, value: Any) -> str | None:
+        typed = super().to_python(value)
+        return DEFAULT_DOMAIN if typed == named(DEFAULT_DOMAIN) else typed
 
 
 class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -41,6 +53,7 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Rule
         fields = ["name", "domain", "remind_minutes", "is_enabled"]
+        field_classes = {"domain": DomainField}
         labels = {"is_enabled": "Switched on"}
         widgets = {"domain": forms.TextInput({"list": "domains", "placeholder": "Each separately"})}
 
@@ -113,9 +126,7 @@ def new_rule(request: HttpRequest, project: Project, kind: str) -> HttpResponse:
     if len(rules.rules_of(project)) >= rules.RULES_A_PROJECT:
         messages.error(request, f"The project has its limit of {rules.RULES_A_PROJECT} rules.")
         return redirect("alert-rules", project.slug)
-    if kind not in CONDITIONS:
-        raise Http404
-    return _edit(request, project, rules.new(project, kind))
+    return _edit(request, project, rules.new(project, _known(kind)))
 
 
 @owner_page
@@ -123,8 +134,7 @@ def edit_rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     return _edit(request, project, get_object_or_404(project.rules, pk=pk))
 
 
-@owner_page
-@require_POST
+@owner_action
 def delete_rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     rule = get_object_or_404(project.rules, pk=pk)
     rules.delete(rule, request.user.get_username())
@@ -135,7 +145,7 @@ def delete_rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse
 
 @owner_page
 def preview_rule(request: HttpRequest, project: Project, kind: str) -> HttpResponse:
-    form, scope = ConditionForm(_default(kind), request.GET), RuleForm(request.GET)
+    form, scope = ConditionForm(CONDITIONS[_known(kind)](), request.GET), RuleForm(request.GET)
     context: dict[str, Any] = {"form": form, "zone": timezone.get_current_timezone_name()}
     if form.is_valid() and "domain" not in scope.errors:
         found = preview.run(project, form.condition(), scope.cleaned_data["domain"], timezone.now())
@@ -149,10 +159,10 @@ def preview_rule(request: HttpRequest, project: Project, kind: str) -> HttpRespo
     return render(request, "alerts/preview.html", context)
 
 
-def _default(kind: str) -> Condition:
+def _known(kind: str) -> str:
     if kind not in CONDITIONS:
         raise Http404
-    return CONDITIONS[kind]()
+    return kind
 
 
 def _edit(request: HttpRequest, project: Project, rule: Rule) -> HttpResponse:
@@ -194,10 +204,10 @@ def _describe_change(rule: Rule, routing: RoutingForm, *edited: forms.BaseForm) 
 
 def _stand_ins(rule: Rule, every: list[Rule]) -> str:
     """Name the domains in which a narrower rule takes this one's place."""
-    named = sorted({each.domain for each in every if each.domain})
+    narrow = sorted({each.domain for each in every if each.domain})
     is_wide = rule.is_enabled and not rule.domain
-    taken = [name for name in named if is_wide and rule not in rules.in_force(every, name)]
-    return str(get_text_list([f"“{name}”" for name in taken], "and"))
+    taken = [name for name in narrow if is_wide and rule not in rules.in_force(every, name)]
+    return str(get_text_list([f"“{named(name)}”" for name in taken], "and"))
 
 
 def _reminder(rule: Rule) -> str:

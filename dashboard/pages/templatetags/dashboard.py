@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 from operator import attrgetter
@@ -22,7 +23,10 @@ from dashboard.common.times import iso
 from dashboard.pages.charts.figures import Figure
 from dashboard.pages.charts.plotly_js import installed_version
 from dashboard.pages.manual import topics
+from dashboard.pages.rendering import ActivityLinks
 from dashboard.pages.short_names import shortened, task_titles
+from dashboard.stats.filters import Filters
+from diversity.records import DEFAULT_DOMAIN
 
 register = template.Library()
 register.filter(named)
@@ -72,6 +76,14 @@ def with_parameter(context: template.RequestContext, name: str, value: str) -> s
     return f"?{parameters.urlencode()}"
 
 
+@register.simple_tag(takes_context=True)
+def batches_url(
+    context: template.RequestContext, filters: Filters | None = None, **more: Any
+) -> str:
+    """The address of the batches behind a number: those of `filters`, with `more` set as well."""
+    return ActivityLinks(context.request, context["project"])(replace(filters or Filters(), **more))
+
+
 @register.simple_tag
 def short_names(items: Iterable[object], attribute: str, length: int) -> dict[str, str]:
     """Shorten the name or names that each item has, keeping them apart. `among` looks one up."""
@@ -114,8 +126,9 @@ def verdict_of(batch: Batch) -> SafeString:
 
 
 @register.filter
-def verdict(name: str) -> SafeString:
-    return format_html('<span class="verdict {}">{}</span>', name, name.capitalize())
+def are_named(batches: list[Batch]) -> bool:
+    """Whether a column of domains and steps would tell the reader anything."""
+    return any(each.domain.name != DEFAULT_DOMAIN or each.step is not None for each in batches)
 
 
 @register.filter
@@ -166,11 +179,6 @@ def readable(value: Any, most: int = 2_000) -> str:
     """Any JSON value as indented lines, with text as it was typed."""
     text = _lines(value, "").strip("\n")
     return text if len(text) <= most else f"{text[:most]}…"
-
-
-@register.filter
-def start(text: str, length: int) -> str:
-    return text[:length]
 
 
 def _lines(value: Any, indent: str) -> str:

@@ -56,7 +56,7 @@ def test_many_open_alerts_take_bounded_room_and_queries(member, feed):
 
     (_, few), (response, many) = poll(4), poll(60)
     assert few == many
-    assert response.text.count("View alert") == 3
+    assert response.text.count('class="how-bad"') == 3
     assert "57 more open alerts" in words(response)
     older = member.get(f"{HOME}/alerts/", {"cursor": response.context["next"]})
     assert [alert.domain for alert in older.context["alerts"]] == [f"d{n}" for n in range(10)][::-1]

@@ -30,8 +30,9 @@ def links(response, pattern):
 def test_the_page_opens_with_its_story_and_then_shows_each_idea(api, member):
     shown = words(member.get(url_of(api, sums(18, 26, 18, 18, expected=18, run="r7", step=0))))
     parts = [
+        "Run r7 · Step 0",
         "4 answers, 2 ideas, by final answer: three say 18 and one says 26.",
-        *("Expected 18 Right 3 of 4", "Run r7 Step 0", "Idea 1 says 18 3 of 4", "✓ Right"),
+        *("Expected 18 Right 3 of 4", "Idea 1 says 18 3 of 4", "✓ Right"),
         "Idea 2 says 26 1 of 4 student-2 ✗ Wrong Way 1: add them up.",
     ]
     assert re.search(".*".join(map(re.escape, parts)), shown)
@@ -220,7 +221,8 @@ def walk(client, url, way):
         "students/batches/?show=together&of=a&of=b",
     ],
 )
-def test_previous_next_and_list_keep_to_the_list(api, project, member, address):
+def test_previous_next_and_list_keep_to_the_list(api, project, member, address, monkeypatch):
+    monkeypatch.setattr("dashboard.pages.screens.overview.LATEST_BATCHES", 8)
     for domain in ("sql", "prose", "sql"):
         api.send(collapsed(domain=domain), diverse(domain=domain, students=list("axy")))
         api.send(diverse(domain=domain), collapsed(domain=domain))

@@ -49,7 +49,7 @@ def test_failures_prompts_and_context_are_shown(api, member):
         {"error": "Timed out after 30 s"},
     ]
     response = page_of(api, member, {"phase_responses": phases})
-    for expected in ("Only for one.", "Failed Timed out after 30 s", "style terse Saw – –"):
+    for expected in ("Only for one.", "Failed Timed out after 30 s", "style terse Seen by student-1"):
         assert expected in words(response)
     assert "heatmap" not in figures(response)
     asked = member.get(response.request["PATH_INFO"], {"by": "wording"})
@@ -85,8 +85,17 @@ def test_the_full_record_can_be_downloaded(api, member):
 def test_context_blocks_without_names_are_in_the_table_too(api, member):
     phases = [{"response": "x", "context_blocks": b} for b in (["one", "two"], "two", {"k": "v"})]
     rows = member.get(api.send({"phase_responses": phases})[0]["url"]).context["context_blocks"]
-    assert [(row["key"], row["value"], row["seen"]) for row in rows] == [
-        ("", "one", [True, False, False]),
-        ("", "two", [True, True, False]),
-        ("k", "v", [False, False, True]),
+    assert [(key, value, [each.position for each in seen_by]) for key, value, seen_by in rows] == [
+        ("", "one", [0]),
+        ("", "two", [0, 1]),
+        ("k", "v", [2]),
     ]
+
+
+def test_a_search_of_signs_alone_says_why_it_finds_nothing_and_what_does(api, member):
+    api.send(diverse(prompt="Is x => y valid?"), diverse(prompt="Is x valid?"))
+    assert "Signs alone cannot be searched for" in words(
+        member.get("/p/default/batches/", {"q": "=>"})
+    )
+    (found,) = member.get("/p/default/batches/", {"q": "valid =>"}).context["batches"]
+    assert found.excerpt == "Is x => y valid?"

@@ -41,9 +41,9 @@ def test_of_many_sets_those_that_can_save_come_first_and_the_rest_are_folded(api
     for students in ("ab", "cd", "ef"):
         api.send(*(plain(n, ["1", "2"], students=list(students)) for n in range(30)))
     api.send(*(plain(n, ["1", "1"], students=list("xy")) for n in range(20)))
-    opening, folded = member.get(STUDENTS).text.split("2 more sets of students")
+    opening, folded = member.get(STUDENTS).text.split("3 more sets of students")
     assert re.findall(r"For (\w),", opening)[0] == "x"
-    assert len(re.findall(r"For (\w),", folded.split("number of answers is worth")[0])) == 2
+    assert len(re.findall(r"For (\w),", folded.split("number of answers is worth")[0])) == 3
 
 
 def test_lists_get_no_advice_by_ideas(api, member):

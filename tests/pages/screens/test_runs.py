@@ -173,8 +173,8 @@ def test_tasks_are_ranked_by_wrong_agreement_and_each_count_leads_to_its_batches
     )
     page = member.get("/p/default/tasks/")
     assert "agreed on a wrong answer in 2 of 3 tasks" in words(page)
-    assert "Often wrong? (no domain) 2 2 3 0 0 Once wrong? (no domain) 1 1 1 0 0" in words(page)
-    links = re.findall(r'"number"><a href="[^"?]+\?([^"]+)">(\d+)<', page.text)
+    assert "Often wrong? (no domain) 2 2 3 Once wrong? (no domain) 1 1 1" in words(page)
+    links = re.findall(r'"number"[^>]*><a href="[^"?]+\?([^"]+)">(\d+)<', page.text)
     counts = [api.client.get(f"/api/v1/summary?{html.unescape(query)}") for query, _ in links]
     assert [each.json()["batches"] for each in counts] == [2, 2, 3, 1, 1, 1]
 

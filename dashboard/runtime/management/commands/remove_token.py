@@ -25,6 +25,5 @@ class Command(ProjectCommand):
         if len(found) > 1:
             starts = ", ".join(each.hint for each in found)
             raise CommandError(f"{len(found)} tokens match. Name one by its start: {starts}.")
-        if tokens.revoke(found[0]):
-            tokens.log_revoked(None, found[0])
+        tokens.revoke(found[0])
         self.stdout.write(f"The token {found[0].hint} ({found[0].name}) no longer works.")
