@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from dashboard.alerts import decision, outbox, watches
+from dashboard.alerts import decision, outbox
 from dashboard.alerts.models import Action, Alert
 
 NOTE_CHARACTERS = 2_000
@@ -18,12 +18,9 @@ def add_note(alert: Alert, actor: str, note: str) -> None:
     if note:
         with _changing(alert) as now:
             latest = alert.actions.filter(at__gte=now - _DOUBLE_CLICK).order_by("-pk")
-            if latest.values_list("kind", "actor", "note").first() != (
-                Action.Kind.NOTED,
-                actor,
-                note,
-            ):
-                _record(alert, Action.Kind.NOTED, actor, note, now)
+            noted = Action.Kind.NOTED, actor, note
+            if latest.values_list("kind", "actor", "note").first() != noted:
+                _record(alert, *noted, now)
 
 
 def acknowledge(alert: Alert, actor: str, note: str = "") -> None:
@@ -53,9 +50,10 @@ def close(alert: Alert, resolution: str, now: datetime) -> None:
     alert.resolved_at, alert.review_at = max(now, alert.opened_at), now
     alert.resolution = resolution
     alert.save()
-    if alert.watch:
-        condition, state = alert.watch.rule.condition, watches.state_of(alert.watch)
-        watches.store([(alert.watch, decision.closed(condition, state, now.timestamp()))])
+    if watch := alert.watch:
+        watch.store_state(
+            decision.closed(watch.rule.condition, watch.load_state(), now.timestamp())
+        )
     outbox.reconcile(alert.project, now)
 
 

@@ -7,13 +7,13 @@ from functools import partial
 
 from django.db.models import Count
 
-from dashboard.alerts import batch_summary, decision, missed_episodes, watches
+from dashboard.alerts import batch_summary, decision, missed_episodes
 from dashboard.alerts.conditions.base import Observation
-from dashboard.alerts.decision import Change, Decision, State, replay
-from dashboard.alerts.lessons import Lessons
+from dashboard.alerts.decision import Change, Decision, Episode, State, replay
 from dashboard.alerts.models import Alert, AlertBatch, Watch
-from dashboard.alerts.new_batches import NewBatches
+from dashboard.alerts.new_batches import Lessons, NewBatches
 from dashboard.batches.models import Grade
+from dashboard.common.times import from_seconds
 from dashboard.projects.models import Project
 
 ALL_RIGHT = "Its batches all turned out right"
@@ -34,7 +34,6 @@ class AlertWriter:
     def __init__(self, project: Project, now: datetime) -> None:
         self._project, self._now = project, now
         self._entries: list[_Entry] = []
-        self._states: list[tuple[Watch, State]] = []
         # Of the watch that is being advanced.
         self._state = State()
         self._open: _Entry | None = None
@@ -66,11 +65,10 @@ class AlertWriter:
         if until:
             self._replay(watch, [(until.timestamp(), None)])
         if self._state != stored:
-            self._states.append((watch, self._state))
+            watch.store_state(self._state)
 
     def write(self) -> set[int]:
-        """Write it all, and return the ids of the alerts that are new."""
-        watches.store(self._states)
+        """Write the alerts, and return the ids of those that are new."""
         # Nobody needs to hear of trouble that had come and gone before its batches arrived.
         entries = [
             e for e in self._entries if e.alert.pk or not (e.alert.is_late and e.alert.resolved_at)
@@ -95,7 +93,7 @@ class AlertWriter:
 
     def _begin(self, watch: Watch) -> State:
         """Take up the watch's state and its open alert. Returns the state as it is stored."""
-        state = self._state = watches.state_of(watch)
+        state = self._state = watch.load_state()
         alert = watch.alerts.filter(resolved_at=None).first() if state.is_firing else None
         self._open = self._enter(alert, state) if alert else None
         if state.is_firing and alert is None:  # It has been deleted.
@@ -137,13 +135,13 @@ class AlertWriter:
             self._open.alert.is_late = max(decided.batches, default=0) in self._late_arrivals
         if self._open and decided.change is Change.RESOLVE:
             alert = self._open.alert
-            alert.resolved_at = watches.moment(state.clock)
+            alert.resolved_at = from_seconds(state.clock)
             alert.resolution, self._open = _resolution(self._open), None
         elif self._open:
             self._open.state = state
             self._open.joining.update(decided.batches)
 
-    def _add_missed(self, watch: Watch, episode: missed_episodes.Episode, now: float) -> None:
+    def _add_missed(self, watch: Watch, episode: Episode, now: float) -> None:
         entry = self._open or self._just_resolved(watch, episode, now)
         if entry:
             entry.joining.update(episode.batches)
@@ -154,9 +152,7 @@ class AlertWriter:
         self._entries[-1].was_over = episode.is_over
         self._follow(watch, decision.decide(condition, self._state, now))
 
-    def _just_resolved(
-        self, watch: Watch, episode: missed_episodes.Episode, now: float
-    ) -> _Entry | None:
+    def _just_resolved(self, watch: Watch, episode: Episode, now: float) -> _Entry | None:
         """Scores come in parts, and a part that is older than the last alert's end is no news."""
         state = self._state
         if not state.would_recur(now) or max(episode.batches) > state.spent:
@@ -194,7 +190,7 @@ class AlertWriter:
             cause=cause,
             is_recurring=state.is_recurring,
             is_rise=rule.condition.is_rise(state.evidence),
-            opened_at=watches.moment(state.clock),
+            opened_at=from_seconds(state.clock),
         )
 
 

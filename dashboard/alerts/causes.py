@@ -7,18 +7,20 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from django.core.cache import cache
+from django.db.models import Q
 from django.utils.text import capfirst, get_text_list
 
-from dashboard.alerts import surroundings
-from dashboard.alerts.models import Alert
+from dashboard.alerts.models import Alert, AlertBatch
+from dashboard.alerts.observations import observe
 from dashboard.batches import setup
-from dashboard.batches.models import Content
-from dashboard.stats.causes import chances, contrast, wording
-from dashboard.stats.causes.contrast import Contrast, How
+from dashboard.batches.models import Batch, Content
+from dashboard.stats.causes import contrast, traits, wording
+from dashboard.stats.causes.contrast import Case, Contrast, How
 from dashboard.stats.causes.traits import LABELS, Trait
 from dashboard.stats.causes.wording import Advice, name_of
 from dashboard.stats.context import blocks
@@ -40,6 +42,12 @@ _OPENINGS = {
 }
 _NOTHING = "No cause stands out."
 _NO_HEALTHY = "There are no healthy batches to compare with, so no cause can be shown."
+# So many batches around an alert's start are read, whatever its size.
+BEFORE, FROM_THE_START = 600, 400
+# So many healthy batches in a row end a trouble. An alert before them may have another cause.
+HEALTHY_RUN = 20
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ def of(alert: Alert, as_of: datetime | None = None) -> Explanation | None:
 class _Inquiry:
     def __init__(self, alert: Alert, as_of: datetime | None) -> None:
         self._alert = alert
-        self.cases, self._rows = surroundings.read(alert, as_of)
+        self.cases, self._rows = _surroundings(alert, as_of)
         self._alerted = [case for case in self.cases if case.is_alerted]
         self._healthy = [case for case in self.cases if not case.is_bad]
 
@@ -119,7 +127,7 @@ class _Inquiry:
         start = self._rows[self._alerted[0].batch]["timestamp"]
         lacking = [self._rows[case.batch] for case in self._healthy if trait not in case.traits]
         rows = [row for row in lacking if row["timestamp"] <= start] or lacking
-        rows = rows[-surroundings.HEALTHY_RUN :]
+        rows = rows[-HEALTHY_RUN:]
         values = [row.get(name, (row["setup"] or {}).get(name)) for row in rows]
         if not values:
             return None
@@ -147,7 +155,7 @@ class _Inquiry:
         """Whether all students see it more often since the alert began."""
         has = np.array([Trait("block", block) in case.traits for case in self.cases])
         is_since = np.logical_or.accumulate([case.is_alerted for case in self.cases])
-        return chances.by_luck(has, is_since) <= contrast.RISK_OF_LUCK
+        return contrast.by_luck(has, is_since) <= contrast.RISK_OF_LUCK
 
     @cached_property
     def _nearby(self) -> list[blocks.Block]:
@@ -179,8 +187,8 @@ def _headline(found: Contrast) -> str:
     return f"{opening} It came with {_names(found.rivals)}, so they cannot be told apart."
 
 
-def _names(traits: list[Trait]) -> str:
-    names, more = [name_of(each) for each in traits[:MOST_RIVALS]], len(traits) - MOST_RIVALS
+def _names(found: list[Trait]) -> str:
+    names, more = [name_of(each) for each in found[:MOST_RIVALS]], len(found) - MOST_RIVALS
     return str(get_text_list([*names, *([f"{more} more"] if more > 0 else [])], "and"))
 
 
@@ -197,3 +205,63 @@ def _unseen_block(batch: int, name: str) -> Any:
     content = Content.objects.filter(pk=batch).first()
     unseen = content.extra.get("unseen_blocks") if content else None
     return unseen.get(name) if isinstance(unseen, dict) else None
+
+
+def _surroundings(alert: Alert, as_of: datetime | None = None) -> tuple[list[Case], dict[int, Row]]:
+    """Return the batches that had arrived, in order of time, and the columns of each by its id."""
+    ids, condition = _ids_around(alert, as_of), alert.condition
+    # A re-run follows a collapse, so it would look healthier by luck alone.
+    batches = Batch.objects.filter(pk__in=ids, rerun_of="").order_by("timestamp", "pk")
+    # One that stopped early lacks the students who are asked last, which would look like a cause.
+    values = {o.batch: condition.value(o) for _, o in observe(batches) if not o.stopped_early}
+    rows = {row["pk"]: row for row in batches.values("pk", "timestamp", *traits.COLUMNS)}
+    marks = {pk: value for pk, value in values.items() if value is not None and pk in rows}
+    links = AlertBatch.objects.filter(batch__in=ids, alert__kind=alert.kind)
+    members = list(links.values_list("batch", "alert"))
+    own = {pk for pk, alert_id in members if alert_id == alert.pk}
+    bad = condition.bad_among(marks, own)
+    if not own & bad:
+        return [], {}
+    kept = _without_other_troubles(list(marks), bad, own, {pk for pk, _ in members} - own)
+    healthy = [rows[pk] for pk in kept if pk not in bad]
+    seen = Counter(name for row in healthy for name in setup.blocks_of(row["setup"]))
+    usual = {name for name, count in seen.items() if 2 * count >= len(healthy)}
+
+    def case(pk: int) -> Case:
+        having = traits.of(rows[pk], about_agreement=condition.is_about_agreement)
+        having |= traits.missing_blocks(rows[pk], usual)
+        return Case(pk, pk in bad, pk in bad and pk in own, traits.task_of(rows[pk]) or pk, having)
+
+    return [case(pk) for pk in kept], rows
+
+
+def _ids_around(alert: Alert, as_of: datetime | None) -> list[int]:
+    members = alert.members.order_by("batch_id")
+    first = members.values_list("batch", "batch__domain", "batch__timestamp").first()
+    if first is None:
+        return []
+    pk, domain, moment = first
+    arrived = Q(received_at__lte=as_of) | Q(pk=pk) if as_of else Q()
+    batches = Batch.objects.filter(domain=domain).values_list("pk", flat=True)
+    earlier = batches.filter(timestamp__lte=moment).exclude(timestamp=moment, pk__gte=pk)
+    later = batches.filter(timestamp__gte=moment).exclude(timestamp=moment, pk__lt=pk)
+    ids = [
+        *earlier.order_by("-timestamp", "-pk")[:BEFORE],
+        *later.order_by("timestamp", "pk")[:FROM_THE_START],
+    ]
+    return list(Batch.objects.filter(arrived, pk__in=ids).values_list("pk", flat=True))
+
+
+def _without_other_troubles(
+    ids: list[int], bad: set[int], own: set[int], others: set[int]
+) -> list[int]:
+    start = next(place for place, pk in enumerate(ids) if pk in own)
+    earlier, healthy = [], 0
+    for pk in reversed(ids[:start]):
+        if healthy < HEALTHY_RUN:
+            healthy = 0 if pk in bad else healthy + 1
+        elif pk in others:
+            continue
+        earlier.append(pk)
+    end = max(place for place, pk in enumerate(ids) if pk in own)
+    return [*earlier[::-1], *ids[start:end], *takewhile(lambda pk: pk not in others, ids[end:])]

@@ -3,10 +3,13 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from dashboard.alerts.conditions.base import REMEMBERED, Condition, Evidence, Mark, Observation
+from dashboard.common.times import from_seconds
 
 # A batch looks diverse until its meaning is scored, so a recovery that rests on one waits.
 MEANING_GRACE_SECONDS = 30
@@ -64,6 +67,20 @@ class Decision(NamedTuple):
     change: Change = Change.NONE
     # The batches that now belong to the alert.
     batches: tuple[int, ...] = ()
+
+
+@dataclass
+class Episode:
+    """An alert that a rule would have opened."""
+
+    cause: str
+    opened_at: datetime
+    resolved_at: datetime | None = None
+    batches: set[int] = field(default_factory=set)
+    # It has resolved, or only waits to.
+    is_over: bool = False
+    # Only where those of several domains stand together.
+    domain: str = ""
 
 
 def decide(
@@ -156,6 +173,22 @@ def replay(
             decision = decide(condition, state, now, observation)
             yield decision
             state = decision.state
+
+
+def episodes(
+    condition: Condition, state: State, events: Iterable[tuple[float, Observation | None]]
+) -> list[Episode]:
+    found: list[Episode] = []
+    for after, change, batches in replay(condition, state, events):
+        if change is Change.OPEN:
+            cause = condition.cause(after.evidence, after.clock)
+            found.append(Episode(cause, from_seconds(after.clock)))
+        elif change is Change.RESOLVE:
+            found[-1].resolved_at = from_seconds(after.clock)
+        if found:
+            found[-1].batches.update(batches)
+            found[-1].is_over = not after.is_firing or after.recovering_since is not None
+    return found
 
 
 def warmed_up(condition: Condition, observations: Iterable[Observation]) -> State:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from dashboard.alerts import actions, new_batches, outbox, rules
@@ -14,11 +14,13 @@ from dashboard.alerts.models import Alert, AlertBatch, Ledger, Rule, Watch
 from dashboard.alerts.observations import observe
 from dashboard.batches import queueing, store
 from dashboard.batches.models import Batch
+from dashboard.common.db import write_transaction
 from dashboard.projects.models import Project
 from dashboard.work import queue
 from dashboard.work.models import Job
 
 STEP = 5_000
+PRUNING_STEP = 1_000
 
 
 def evaluate_next() -> bool:
@@ -116,3 +118,13 @@ def _watches(
         for rule in rules.in_force(enabled.values(), domain):
             if (rule.pk, domain) not in known:
                 yield Watch.objects.create(rule=rule, domain=domain)
+
+
+def prune_next() -> bool:
+    """Drop alerts' links to pruned batches, but not their counts. Returns whether more may wait."""
+    old = AlertBatch.objects.filter(alert__opened_at__lt=F("alert__project__pruned_before"))
+    gone = old.exclude(Exists(Batch.objects.filter(pk=OuterRef("batch_id"))))
+    if ids := list(gone.values_list("batch_id", flat=True)[:PRUNING_STEP]):
+        with write_transaction():
+            AlertBatch.objects.filter(batch_id__in=ids).delete()
+    return bool(ids)

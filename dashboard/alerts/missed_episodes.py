@@ -1,12 +1,11 @@
 """Finds the episodes that a rule missed, because their scores or grades came after they ended."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
 
 from django.db.models import F, Q
 
 from dashboard.alerts.conditions.base import REMEMBERED, Condition, Observation
-from dashboard.alerts.decision import Change, replay, warmed_up
+from dashboard.alerts.decision import Episode, episodes, warmed_up
 from dashboard.alerts.observations import observe
 from dashboard.batches.models import LATE_AFTER, Batch
 
@@ -17,13 +16,6 @@ MOST_IN_A_WINDOW = 2_000
 
 # Given batch ids, returns those of which people have been told.
 Reported = Callable[[Collection[int]], set[int]]
-
-
-@dataclass
-class Episode:
-    cause: str
-    batches: set[int] = field(default_factory=set)
-    is_over: bool = False
 
 
 def missed(
@@ -40,7 +32,8 @@ def missed(
         before, after = _around(condition, start, newest)
         known = reported([each.batch for each in before + after if condition.value(each)])
         before, after = ([o for o in part if o.batch not in known] for part in (before, after))
-        found += [e for e in _episodes(condition, before, after) if e.batches & unexplained]
+        replayed = episodes(condition, warmed_up(condition, before), [(o.at, o) for o in after])
+        found += [each for each in replayed if each.batches & unexplained]
         unexplained -= {start, *(observation.batch for observation in after)}
     return found
 
@@ -66,17 +59,3 @@ def _around(
         for part in (earlier, later[:BATCHES_A_REPLAY])
     )
     return before, after
-
-
-def _episodes(
-    condition: Condition, before: list[Observation], after: list[Observation]
-) -> list[Episode]:
-    episodes: list[Episode] = []
-    events = [(observation.at, observation) for observation in after]
-    for state, change, batches in replay(condition, warmed_up(condition, before), events):
-        if change is Change.OPEN:
-            episodes.append(Episode(condition.cause(state.evidence, state.clock)))
-        if episodes:
-            episodes[-1].batches.update(batches)
-            episodes[-1].is_over = not state.is_firing or state.recovering_since is not None
-    return episodes

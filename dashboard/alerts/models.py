@@ -2,14 +2,17 @@
 
 from datetime import datetime, timedelta
 
+import msgspec
 from django.db import models
 from django.utils import timezone
 
 from dashboard.alerts.conditions import CONDITIONS
 from dashboard.alerts.conditions.base import Condition
+from dashboard.alerts.decision import State, wake_time
 from dashboard.batches.models import Batch
-from dashboard.common.db import ExactJSONField
+from dashboard.common.db import ExactJSONField, query, sql_time, to_json
 from dashboard.common.limits import LABEL_CHARACTERS
+from dashboard.common.times import from_seconds
 from dashboard.projects.models import Project
 from diversity.records import DEFAULT_DOMAIN
 
@@ -59,7 +62,7 @@ class Watch(models.Model):
 
     rule = models.ForeignKey(Rule, models.CASCADE, related_name="watches", db_index=False)
     domain = models.CharField(max_length=LABEL_CHARACTERS)
-    # A `decision.State`.
+    # Read by `load_state`.
     state = ExactJSONField(default=list)
     # When time alone could change the decision.
     wake_at = models.DateTimeField(null=True, db_index=True)
@@ -68,6 +71,17 @@ class Watch(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["rule", "domain"], name="one_watch")]
+
+    def load_state(self) -> State:
+        return State.from_json(self.state) if self.state else State()
+
+    def store_state(self, state: State) -> None:
+        wake = wake_time(self.rule.condition, state)
+        # Rounded up, so that the time has surely come when the worker looks.
+        wake_at = None if wake is None else sql_time(from_seconds(wake) + timedelta(microseconds=1))
+        # A step writes many watches while ingest waits, and the ORM takes ten times as long.
+        values = [to_json(msgspec.to_builtins(state)), wake_at, self.pk]
+        query("UPDATE alerts_watch SET state = %s, wake_at = %s WHERE id = %s", values)
 
 
 class AlertQuerySet(models.QuerySet["Alert"]):

@@ -1,4 +1,4 @@
-"""Sorts a step's batches into what is news to the rules, and what is only history."""
+"""Sorts a step's batches into what is news to the rules, and what they only learn from."""
 
 import math
 from collections import defaultdict
@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from dashboard.alerts.conditions.base import REMEMBERED, Observation
+from dashboard.alerts.conditions.base import REMEMBERED, Condition, Observation
 from dashboard.alerts.conditions.rising import LESSONS
+from dashboard.alerts.decision import WORTH_LEARNING, State
 from dashboard.alerts.observations import observe
 from dashboard.batches.models import HISTORY_AFTER, LATE_AFTER, Batch
 from dashboard.projects.models import Project
@@ -76,3 +77,56 @@ def _history_among(observations: list[Observation], domain_id: int) -> set[int]:
             history.remove(each.batch)
             newest = sent_at
     return history
+
+
+@dataclass
+class Lessons:
+    """When a rule is to learn what is usual from a domain's stored batches, and from which."""
+
+    condition: Condition
+    state: State
+    news: NewBatches
+    # Those of the news that the rule is about to see for itself.
+    coming: list[Observation]
+
+    @cached_property
+    def unlearnt(self) -> int:
+        """How many batches have passed the rule by, this step's among them."""
+        news = self.news
+        counted = sum(self.condition.value(each) is not None for each in news.new)
+        unseen = counted + len(news.rejudged) + len(news.history) - len(self._seen)
+        return min(self.state.unlearnt + unseen, WORTH_LEARNING)
+
+    @property
+    def are_due(self) -> bool:
+        enough = 1 if self._perhaps_first else WORTH_LEARNING
+        return bool(self.coming) and not self.state.is_firing and self.unlearnt >= enough
+
+    @property
+    def batches(self) -> list[Observation]:
+        left_out = self._seen | self._later | {mark.batch for mark in self.state.evidence.marks}
+        if self.condition.without_learning:
+            left_out |= self._perhaps_first  # They are for the search for missed episodes.
+        return [each for each in self.news.stored if each.batch not in left_out]
+
+    @property
+    def left_for_later(self) -> int:
+        return min(len(self._later), WORTH_LEARNING)
+
+    @cached_property
+    def _seen(self) -> set[int]:
+        return {each.batch for each in self.coming if each.batch > self.state.spent}
+
+    @cached_property
+    def _perhaps_first(self) -> set[int]:
+        """The bad batches that are coming, in a domain that is not known to have had any."""
+        if self.condition.is_usual(self.state.evidence):
+            return set()
+        return {each.batch for each in self.coming if self.condition.value(each)}
+
+    @cached_property
+    def _later(self) -> set[int]:
+        """History that arrived after a first bad batch must not hide it, however soon it came."""
+        bad = [each.batch for each in self.news.new if each.batch in self._perhaps_first]
+        first = min(bad, default=0)
+        return {each.batch for each in self.news.history if 0 < first < each.batch}

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from dashboard.alerts import actions, outbox, watches
+from dashboard.alerts import actions, outbox
 from dashboard.alerts.conditions import CONDITIONS
 from dashboard.alerts.conditions.base import Evidence
 from dashboard.alerts.decision import State
@@ -65,7 +65,9 @@ def save(rule: Rule, actor: str, now: datetime | None = None) -> None:
         if is_same:
             rule.project.alerts.open().filter(watch__rule=rule).update(rule_name=rule.name)
         else:
-            _restart(rule, now)
+            if rule.domain:
+                rule.watches.exclude(domain=rule.domain).delete()
+            rule.watches.update(state=[], wake_at=None)
             _share_out_domains(rule.project, rule.kind, now)
         outbox.review(rule.project)
 
@@ -87,12 +89,6 @@ def _resolve_alerts(rule: Rule, actor: str, how: str) -> None:
         actions.close(alert, f"The rule was {how} by {actor}", timezone.now())
 
 
-def _restart(rule: Rule, now: datetime) -> None:
-    if rule.domain:
-        rule.watches.exclude(domain=rule.domain).delete()
-    rule.watches.update(state=[], wake_at=None)
-
-
 def _share_out_domains(project: Project, kind: str, now: datetime) -> None:
     """Leave each domain with the rules of this kind that are in force there, and no others."""
     rules = list(project.rules.filter(kind=kind, is_enabled=True).order_by("pk"))
@@ -107,7 +103,7 @@ def _share_out_domains(project: Project, kind: str, now: datetime) -> None:
                 if rule in in_force(rules, domain):
                     watch = Watch.objects.get_or_create(rule=rule, domain=domain)[0]
                     if not watch.state:
-                        watches.store([(watch, State(evidence=Evidence((), memory)))])
+                        watch.store_state(State(evidence=Evidence((), memory)))
 
 
 def _expected_domains(rule: Rule, now: datetime) -> Iterable[str]:

@@ -16,7 +16,7 @@ from dashboard.common.db import select_by_id
 from dashboard.common.links import absolute_url
 from dashboard.common.parameters import one
 from dashboard.projects.models import Project
-from dashboard.stats import listing, sorting
+from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 
 
@@ -90,7 +90,7 @@ _UNREAD = tuple(_SAME_NAME.difference(_SHOWN, _ALSO_READ))
 def search(request: HttpRequest, project: Project) -> BatchPage:
     """List batches, by default newest first, without their texts."""
     filters, limit = Filters.read(request.GET), paging.read_limit(request)
-    after = one(request.GET, "cursor", partial(sorting.read_place, filters))
+    after = one(request.GET, "cursor", partial(listing.read_place, filters))
     page = listing.page(project, filters, limit, after)
     pages = absolute_url("activity", project.slug, request=request)
     # Model instances would take half of the request's time.

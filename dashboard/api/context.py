@@ -7,8 +7,9 @@ from django.http import HttpRequest
 
 from dashboard.api.http import Route
 from dashboard.api.openapi import filter_parameters
-from dashboard.api.schema import Answer, about, among
-from dashboard.api.stats import Basis, Estimate, basis, estimate_of
+from dashboard.api.schema import about, among
+from dashboard.api.stats import Basis, Estimate, Figures, basis
+from dashboard.batches.calls import Calls
 from dashboard.common.links import absolute_url
 from dashboard.projects.models import Project
 from dashboard.stats.context import blocks
@@ -20,7 +21,7 @@ Gap = Annotated[
 ]
 
 
-class Side(Answer):
+class Side(Figures):
     """The figures with a block or without it, in the batches that have both, if any do."""
 
     right_rate: Estimate | None
@@ -28,7 +29,7 @@ class Side(Answer):
     agreement: Annotated[Estimate | None, about("How often two such answers are one idea.")]
 
 
-class Block(Answer):
+class Block(Figures):
     name: str
     effects: list[Annotated[str, among(blocks.Effect)]]
     batches: Annotated[int, about("Those in which some student saw it.")]
@@ -61,8 +62,6 @@ def context(request: HttpRequest, project: Project) -> Context:
             block,
             with_it=_side(block.with_it),
             without_it=_side(block.without_it),
-            right_gap=estimate_of(block.right_gap),
-            agreement_gap=estimate_of(block.agreement_gap),
             url=f"{activity}?{replace(filters, block=block.name).query_string()}",
         )
         for block in found.blocks
@@ -71,12 +70,8 @@ def context(request: HttpRequest, project: Project) -> Context:
 
 
 def _side(side: blocks.Side) -> Side:
-    rate = side.right_rate
-    return Side(
-        right_rate=estimate_of(rate.estimate) if rate else None,
-        undecided_rate=rate.calls.undecided_rate if rate else None,
-        agreement=estimate_of(side.agreement),
-    )
+    estimate, calls = side.right_rate or (None, Calls())
+    return Side.of(side, right_rate=estimate, undecided_rate=calls.undecided_rate)
 
 
 ROUTES = [Route("GET", "/api/v1/context", context, query=filter_parameters())]

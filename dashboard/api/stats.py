@@ -1,6 +1,6 @@
 """The numbers and findings of the Students and Compare pages."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from django.http import HttpRequest
 from msgspec import Meta
@@ -38,7 +38,19 @@ class Estimate(Answer):
     tasks: int
 
 
-class Basis(Answer):
+class Figures(Answer):
+    @classmethod
+    def of(cls, source: object, /, **given: Any) -> Self:
+        """Also give each estimate the form above."""
+        answer = super().of(source, **given)
+        for name in cls.__struct_fields__:
+            if isinstance(value := getattr(answer, name), estimates.Estimate):
+                low, high = value.interval or (None, None)
+                setattr(answer, name, Estimate.of(value, low=low, high=high))
+        return answer
+
+
+class Basis(Figures):
     batches: Annotated[int, about("In the range.")]
     pending: Annotated[int, about("Of those read, the ones whose result may yet change.")]
     read: Annotated[int, about("How many of them all other figures come from.")]
@@ -63,7 +75,7 @@ class WrongWith(Answer):
     batches: int
 
 
-class Student(Answer):
+class Student(Figures):
     student: str
     batches: int
     failure_rate: Estimate | None
@@ -83,7 +95,7 @@ class Student(Answer):
     url: str
 
 
-class Pair(Answer):
+class Pair(Figures):
     students: list[str]
     similarity: float
     agreement: Estimate | None
@@ -98,7 +110,7 @@ class Students(Basis):
     pairs: list[Pair]
 
 
-class Change(Answer):
+class Change(Figures):
     outcome: Annotated[str, among(comparisons.OUTCOMES)]
     paired: bool
     change: Estimate | None
@@ -121,7 +133,7 @@ class Difference(Answer):
     ]
 
 
-class Group(Answer):
+class Group(Figures):
     value: str
     name: Annotated[str, about("The value as pages show it, such as a system prompt's words.")]
     batches: int
@@ -153,27 +165,17 @@ def list_students(request: HttpRequest, project: Project) -> Students:
     found = report.report(layout.read(project, filters, read_view(request.GET)))
     by, activity = found.layout.by, _page(request, project, "activity")
     rows = [
-        Student(
+        Student.of(
+            student,
             student=student.name,
-            batches=student.batches,
-            failure_rate=estimate_of(student.failure_rate),
-            selection_rate=estimate_of(student.selection_rate),
             selection_chance=student.chance,
-            contribution=estimate_of(student.contribution),
-            right_rate=estimate_of(student.right_rate),
-            undecided_rate=student.undecided_rate,
-            alone_right_rate=estimate_of(student.alone_right_rate),
-            majority_change=estimate_of(student.majority_change),
             wrong_with=[WrongWith(*each) for each in found.wrong_with(place, MOST_WRONG_WITH)],
             **student.spent,
             url=activity + filters.with_students(student.name).query_string(),
         )
         for place, student in enumerate(found.students)
     ]
-    pairs = [
-        Pair([pair.first.name, pair.second.name], pair.similarity, estimate_of(pair.agreement))
-        for pair in found.pairs
-    ]
+    pairs = [Pair.of(pair, students=pair.names) for pair in found.pairs]
     findings = [linked(request, project, each, by) for each in student_findings.findings(found)]
     return Students(
         **basis(found.layout.sample), by=by, findings=findings, students=rows, pairs=pairs
@@ -193,26 +195,18 @@ def compare(request: HttpRequest, project: Project) -> Comparison:
     groups = []
     for group in comparison.groups:
         page, query = comparison.link(filters, group)
+        name, url = comparison.dimension.name_of(group.value), _page(request, project, page) + query
         groups.append(
-            Group.of(
-                group,
-                **{
-                    measure: estimate_of(getattr(group, measure)) for measure in comparisons.MARGINS
-                },
-                name=comparison.dimension.name_of(group.value),
-                undecided_rate=group.calls.undecided_rate,
-                url=_page(request, project, page) + query,
-            )
+            Group.of(group, name=name, undecided_rate=group.calls.undecided_rate, url=url)
         )
-    return Comparison(
+    return Comparison.of(
+        comparison,
         **basis(comparison.scores.sample),
         by=found.by,
         dimension=comparison.dimension.name,
-        measure=comparison.measure,
         differences=[_difference(each) for each in comparison_findings.findings(comparison)],
         groups=groups,
-        left_out=comparison.left_out,
-        rerun_collapse_rate=estimate_of(found.reruns),
+        rerun_collapse_rate=found.reruns,
     )
 
 
@@ -241,30 +235,17 @@ def basis(sample: Sample) -> dict[str, Any]:
     }
 
 
-def estimate_of(estimate: estimates.Estimate | None) -> Estimate | None:
-    if estimate is None:
-        return None
-    low, high = estimate.interval or (None, None)
-    return Estimate.of(estimate, low=low, high=high)
-
-
 def _difference(finding: comparison_findings.Conclusion) -> Difference:
     difference, fall = finding.difference, finding.difference.fall
+    changes = {
+        name: change and Change.of(change, paired=change.is_paired, change=change.estimate)
+        for name in ("diversity", "collapse_rate", "failure_rate", "right_rate", "reward")
+        for change in [getattr(difference, name)]
+    }
+    parts = {part.outcome: part.points / 100 for part in fall.parts} if fall else None
     return Difference.of(
-        finding,
-        value=difference.value,
-        baseline=difference.baseline,
-        diversity=_change(difference.diversity),
-        collapse_rate=_change(difference.collapse_rate),
-        failure_rate=_change(difference.failure_rate),
-        right_rate=_change(difference.right_rate) if difference.right_rate else None,
-        reward=_change(difference.reward) if difference.reward else None,
-        fall={part.outcome: part.points / 100 for part in fall.parts} if fall else None,
+        finding, value=difference.value, baseline=difference.baseline, fall=parts, **changes
     )
-
-
-def _change(change: comparisons.Change) -> Change:
-    return Change(change.outcome, change.is_paired, estimate_of(change.estimate))
 
 
 _ASKED = filter_parameters() | {

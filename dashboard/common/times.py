@@ -43,7 +43,7 @@ def iso(moment: datetime) -> str:
     return moment.isoformat().replace("+00:00", "Z")
 
 
-def from_seconds(seconds: int) -> datetime:
+def from_seconds(seconds: float) -> datetime:
     return EPOCH + timedelta(seconds=seconds)
 
 

@@ -86,7 +86,7 @@ TASKS = [
         "dashboard.pages.accounts.reset_mails.send_next",
         timers=["projects_resetmail.due_at"],
     ),
-    Task("alert links", "dashboard.alerts.pruning.prune_next", every=3600),
+    Task("alert links", "dashboard.alerts.engine.prune_next", every=3600),
     Task("upgrade copies", "dashboard.runtime.backups.delete_expired", every=3600),
 ]
 

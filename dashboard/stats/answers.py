@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from dashboard.batches.models import comparers_version
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats import estimates
 from dashboard.stats.columns import Categorical
-from dashboard.stats.estimates import Estimate, Floats, Integers, Mask, distinct, ratio
+from dashboard.stats.estimates import Estimate, Floats, Integers, Mask, distinct
 from dashboard.stats.sampling import Sample
 
 # Beyond those of every sample, for whatever tells students apart.
@@ -82,9 +83,6 @@ class Answers:
         """Add up each batch's values. One NaN makes its batch's total NaN."""
         return np.bincount(self.batch, values, self.sample.size).astype(np.float64)
 
-    def mean(self, values: Floats | Mask) -> Floats:
-        return ratio(self.total(values), self.size)
-
     def listed(self, positions: Categorical[Any]) -> Mask:
         """Mark the answers whose positions their batches list."""
         found, counts = positions.flat(np.intp)
@@ -94,7 +92,7 @@ class Answers:
 
     def by_position(self, lists: Categorical[Any]) -> Floats:
         """Read a list with a number for each answer, from the batches that have one."""
-        found, counts = lists.map(lambda each: each or ()).flat(np.float64)
+        found, counts = lists.flat(np.float64)
         values = np.full(len(self.batch), np.nan)
         values[np.repeat(counts > 0, self.size)] = found
         return values
@@ -135,8 +133,7 @@ class Answers:
         return self.outcomes.right
 
     def fact(self, name: str) -> Floats:
-        facts = self.sample.parsed("facts")
-        return self.by_position(facts.map(lambda known: known and known.get(name)))
+        return self.by_position(self.sample.parsed("facts").map(methodcaller("get", name, ())))
 
     @cached_property
     def spent(self) -> dict[str, Floats]:

@@ -18,7 +18,7 @@ from dashboard.common.db import chunked
 from dashboard.projects.models import Project
 from dashboard.repeats import phrases, texts
 from dashboard.repeats.models import NOTHING
-from dashboard.stats import sorting
+from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 
 # Only this many of the latest batches are read, so that every count is exact and quick.
@@ -121,7 +121,7 @@ class Repeats:
 
 
 def read(project: Project, filters: Filters) -> Repeats:
-    places = sorting.by_time(project, filters, LATEST_BATCHES + 1)
+    places = listing.by_time(project, filters, LATEST_BATCHES + 1)
     rows, count = [], 0
     left_out = places[LATEST_BATCHES] if len(places) > LATEST_BATCHES else None
     for row in _rows(places[:LATEST_BATCHES]):

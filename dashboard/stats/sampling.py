@@ -54,6 +54,7 @@ class Sample:
     is_thinned: bool = False
     # The sample that this one was before the batches of retries were left out, if any were.
     whole: "Sample | None" = None
+    _categorical: dict[str, Categorical[Any]] = field(default_factory=dict, compare=False)
     _parsed: dict[tuple[str, ...], Categorical[Any]] = field(default_factory=dict, compare=False)
 
     @property
@@ -97,20 +98,23 @@ class Sample:
         return np.array(self.columns[column], dtype=np.bool_)
 
     def categorical(self, column: str) -> Categorical[Any]:
-        return categorical(self.columns[column])
+        if column not in self._categorical:
+            self._categorical[column] = categorical(self.columns[column])
+        return self._categorical[column]
 
     def parsed(self, column: str, keys: tuple[str, ...] = ()) -> Categorical[Any]:
-        """Return a column of JSON as values; with `keys`, as objects that have only those.
+        """Return a column of JSON as values, which are empty for null.
 
-        Costs and seeds differ in every batch, while grades and models repeat.
+        With `keys`, objects keep only those. Costs and seeds differ in every batch, while
+        grades and models repeat.
         """
         if (column, *keys) not in self._parsed:
             texts = self.categorical(column)
             if keys:
-                objects = msgspec.json.decode(_array(texts, "{}"), type=_list_of_objects(keys))
+                objects = msgspec.json.decode(_array(texts), type=_list_of_objects(keys))
                 lines = msgspec.json.Encoder().encode_lines(objects).decode().split("\n")[:-1]
                 texts = Categorical(lines, texts.codes).merged()
-            values = msgspec.json.decode(_array(texts, "null"))
+            values = msgspec.json.decode(_array(texts))
             self._parsed[column, *keys] = Categorical(values, texts.codes)
         return self._parsed[column, *keys]
 
@@ -286,8 +290,8 @@ def _listed(ids: Sequence[int]) -> str:
     return ",".join(map(str, ids or [0]))
 
 
-def _array(texts: Categorical[Any], absent: str) -> str:
-    return f"[{','.join([text or absent for text in texts.values])}]"
+def _array(texts: Categorical[Any]) -> str:
+    return "[" + ",".join([text or "{}" for text in texts.values]) + "]"
 
 
 @cache

@@ -6,7 +6,7 @@ from datetime import timedelta
 from dashboard.batches.models import AGREED, Batch, Grade, Verdict, agreed_grade_of, task_id_of
 from dashboard.common.db import chunked
 from dashboard.projects.models import Project
-from dashboard.stats import sorting
+from dashboard.stats import listing
 from dashboard.stats.filters import Filters
 
 # Only this many of the latest batches are read, so that every count is exact and quick.
@@ -36,7 +36,7 @@ class Tasks:
 
 
 def read(project: Project, filters: Filters) -> Tasks:
-    places = sorting.by_time(project, filters, LATEST_BATCHES + 1)
+    places = listing.by_time(project, filters, LATEST_BATCHES + 1)
     is_cut = len(places) > LATEST_BATCHES
     if is_cut:
         since = min(places[-1].timestamp + timedelta(microseconds=1), places[0].timestamp)

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from dashboard.alerts import engine, pruning, rules
+from dashboard.alerts import engine, rules
 from dashboard.alerts.models import Alert, AlertBatch
 from dashboard.alerts.observations import observe
 from dashboard.batches import drafts, store
@@ -290,7 +290,7 @@ def test_links_to_pruned_batches_go_and_the_alert_stays(project, feed):
         stored_at(project, later(days=-days), collapsed())
     feed()
     retention.configure(project, None, 5)
-    while retention.advance_next() or pruning.prune_next():
+    while retention.advance_next() or engine.prune_next():
         pass
     assert brief(feed()) == [("_default", "open", 2)]
     assert [member.batch for member in AlertBatch.objects.all()] == [project.batches.get()]

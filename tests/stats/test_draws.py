@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.stats import answers
-from dashboard.stats.sizing import curves, draws, votes
+from dashboard.stats.sizing import curves, votes
 from tests.stats.arrays import sample_of
 
 # Each is its idea and whether it is right, or a failed call.
@@ -59,10 +59,10 @@ def test_the_vote_without_each_student_equals_a_recount(responses):
 @pytest.mark.parametrize("size", [1, 2, 8, 128])
 def test_of_256_answers_in_equal_ideas_each_wins_equally_often(size):
     ideas = [(size, size)] + [(size, 0)] * (256 // size - 1)
-    assert draws.majority_rates(ideas, 256) == pytest.approx(np.full(256, size / 256))
+    assert curves.majority_rates(ideas, 256) == pytest.approx(np.full(256, size / 256))
 
 
 def test_two_ideas_among_256_answers_follow_the_hypergeometric_tail():
     wins = sum(comb(120, right) * comb(136, 101 - right) for right in range(51, 102))
-    rates = draws.majority_rates([(136, 0), (120, 120)], 256)
+    rates = curves.majority_rates([(136, 0), (120, 120)], 256)
     assert rates[100] == pytest.approx(wins / comb(256, 101))

@@ -19,6 +19,7 @@ class Baseline(base.Condition):
     title = "Falling diversity"
     purpose = "Diversity fell against the domain's own baseline, even with no batch collapsed."
     metric = "normalised"
+    lessons = 500
 
     percent: float = parameter(12.0, "Fall of more than (%)", high=99)
     window: int = parameter(25, "Over the last", 5, hint="Measured batches.")
@@ -45,10 +46,6 @@ class Baseline(base.Condition):
         if is_firing or old or len(marks) <= self.window or marks[-1] != new:
             return evidence.memory
         return self._with(evidence.memory, marks[-self.window - 1])
-
-    @property
-    def lessons(self) -> int:
-        return 500
 
     def learn(self, evidence: Evidence, marks: Iterable[Mark]) -> Memory:
         if evidence.memory and evidence.memory[0] >= FEWEST_IN_BASELINE:

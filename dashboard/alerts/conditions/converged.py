@@ -12,28 +12,13 @@ class Converged(OnRise):
     title = "Rising convergence"
     purpose = "Students say the same thing in other words clearly more often than they used to."
     metric = "converged"
+    word = "converged"
+    fires_when = "batches without grades converge clearly more often than is usual for the domain"
+    recovers_when = "the rate is back to what is usual"
+    depends_on_meaning = True
+    leaves_out_right = True
 
     def value(self, observation: Observation) -> float | None:
         if observation.grade or observation.stopped_early:
             return None
         return {Verdict.CONVERGED.value: 1, Verdict.DIVERSE.value: 0}.get(observation.verdict)
-
-    @property
-    def word(self) -> str:
-        return "converged"
-
-    @property
-    def fires_when(self) -> str:
-        return "batches without grades converge clearly more often than is usual for the domain"
-
-    @property
-    def recovers_when(self) -> str:
-        return "the rate is back to what is usual"
-
-    @property
-    def depends_on_meaning(self) -> bool:
-        return True
-
-    @property
-    def leaves_out_right(self) -> bool:
-        return True

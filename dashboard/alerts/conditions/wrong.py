@@ -14,6 +14,9 @@ class Wrong(AmongLatest):
     news_for = timedelta(days=1)
     needs_grades = True
     metric = "wrong"
+    word = "agreed on a wrong answer"
+    depends_on_meaning = True
+    leaves_out_right = True
 
     at_least: int = parameter(1, "Wrong agreements")
     of_last: int = parameter(1, "Among the last", hint="Graded batches.")
@@ -33,10 +36,6 @@ class Wrong(AmongLatest):
         )
 
     @property
-    def word(self) -> str:
-        return "agreed on a wrong answer"
-
-    @property
     def breach(self) -> str:
         if self.of_last == 1:
             return "students agree on a wrong answer"
@@ -47,11 +46,3 @@ class Wrong(AmongLatest):
         if self.recover_after == 1:
             return "a graded batch has no wrong agreement"
         return f"{self.recover_after} graded batches in a row have no wrong agreement"
-
-    @property
-    def depends_on_meaning(self) -> bool:
-        return True
-
-    @property
-    def leaves_out_right(self) -> bool:
-        return True

@@ -18,7 +18,7 @@ from dashboard.pages.charts.trends import MEASURED
 from dashboard.pages.live import live, shared
 from dashboard.pages.rendering import is_poll, render_page
 from dashboard.projects.models import Project
-from dashboard.stats import listing, sorting, spellings, totals
+from dashboard.stats import listing, spellings, totals
 from dashboard.stats.filters import GRADES, Filters
 
 MOST_COUNTED = 1_000
@@ -39,7 +39,7 @@ _HAS_A_FIELD = (
 @shared
 def activity(request: HttpRequest, project: Project) -> HttpResponse:
     filters = Filters.read(request.GET, timezone.get_current_timezone())
-    after = one(request.GET, "cursor", partial(sorting.read_place, filters))
+    after = one(request.GET, "cursor", partial(listing.read_place, filters))
     page = listing.page(project, filters, BATCHES_A_PAGE, after)
     is_whole = after is None and page.next is None
     count, has_more = (len(page.batches), False) if is_whole else _count(project, filters)
@@ -69,7 +69,7 @@ def _count(project: Project, filters: Filters) -> tuple[int, bool]:
         found = [totals.total(project, since, filters.until, scope) for scope in scopes]
         verdicts = filters.verdict or Verdict.values
         return sum(each.count(verdict) for each in found for verdict in verdicts), False
-    counted = len(sorting.by_time(project, filters, MOST_COUNTED + 1))
+    counted = len(listing.by_time(project, filters, MOST_COUNTED + 1))
     return min(counted, MOST_COUNTED), counted > MOST_COUNTED
 
 

@@ -7,13 +7,14 @@ if it began when the rise did, or if it tells bad batches from healthy ones of t
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from math import comb
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dashboard.stats.causes import chances
 from dashboard.stats.causes.traits import KINDS, LABELS, MECHANISMS, Trait
-from dashboard.stats.estimates import Mask
+from dashboard.stats.estimates import Floats, Integers, Mask
 
 # The chances of naming a harmless trait: for its timing, and for the batches that have it.
 RISK_OF_TIMING, RISK_OF_LUCK = 0.04, 0.01
@@ -82,27 +83,27 @@ class _Table:
         self._values = Counter(trait.key for trait in self._places)
         once = (t for t, places in self._places.items() if len(places) == self._values[t.key] == 1)
         self._names_seen_once = Counter(trait.kind for trait in once)
-        self._onsets = chances.fit_of_onsets(self._is_bad, self._end, np.ones(self._size, bool))
+        self._onsets = fit_of_onsets(self._is_bad, self._end, np.ones(self._size, bool))
         self._starts = self._find_starts()
 
         common = Counter(trait for case in cases if case.is_alerted for trait in case.traits)
         least = self._is_alerted.sum() / 2
         traits = sorted(trait for trait, count in common.items() if count >= least)
         bad = np.array([self._is_bad[self._places[trait]].sum() for trait in traits])
-        fits = chances.fit(bad, np.array([len(self._places[t]) for t in traits]), self._is_bad)
+        fits = fit(bad, np.array([len(self._places[t]) for t in traits]), self._is_bad)
         # Of each trait that at least half of the alert's batches have.
         self.fits = {trait: fit for trait, fit in zip(traits, fits, strict=True) if fit > 0}
 
     def how_shown(self, trait: Trait) -> How | None:
         has, is_timely = self._has(trait), self._is_timely(trait)
-        stands_out = is_timely and chances.by_luck(has, self._is_bad) <= RISK_OF_LUCK
+        stands_out = is_timely and by_luck(has, self._is_bad) <= RISK_OF_LUCK
         if stands_out and (trait.kind in MECHANISMS or self._is_the_only_change(trait)):
             return How.BEGAN
         if is_timely and not self._may_be_coincidence(trait):
             return How.BEGAN
         if not self._parts_neighbours(trait):
             return How.PERHAPS if stands_out else None
-        rises = (chances.fit_of_onsets(self._is_bad, self._end, side) for side in (has, ~has))
+        rises = (fit_of_onsets(self._is_bad, self._end, side) for side in (has, ~has))
         if np.add(*rises).max() < RULED_OUT + 2:  # Two rates are free here, so luck gains more.
             return How.BESIDE
         return How.WHERE if has[self._is_alerted].mean() >= 0.9 else None
@@ -127,7 +128,7 @@ class _Table:
     def _find_starts(self) -> dict[Trait, int]:
         """Return where each trait began that is a change, and not one that comes and goes."""
         traits = (trait for trait in self._places if not self._is_serial(trait))
-        stretches = {trait: chances.stretch(self._has(trait)) for trait in traits}
+        stretches = {trait: stretch(self._has(trait)) for trait in traits}
         return {t: found[0] for t, found in stretches.items() if found and 0 < found[0] < self._end}
 
     def _is_timely(self, trait: Trait) -> bool:
@@ -157,12 +158,61 @@ class _Table:
     def _parts_neighbours(self, trait: Trait) -> bool:
         has, is_bad, tasks = self._has(trait), self._is_bad, self._tasks
         risk = RISK_OF_LUCK / len(self._values) / self._values[trait.key]
-        if chances.by_luck(has, is_bad, np.arange(self._size) // NEIGHBOURS) > risk:
+        if by_luck(has, is_bad, np.arange(self._size) // NEIGHBOURS) > risk:
             return False
         if trait.kind == "task":
             return True
         # A few tasks that are always bad must not speak for whatever they share. So the trait
         # has to matter within tasks, or with each task counted once on each side.
         _, once = np.unique(2 * tasks + is_bad, return_index=True)
-        across = chances.by_luck(has[once], is_bad[once])
-        return min(across, chances.by_luck(has, is_bad, tasks)) <= risk
+        across = by_luck(has[once], is_bad[once])
+        return min(across, by_luck(has, is_bad, tasks)) <= risk
+
+
+def fit(bad_inside: NDArray[Any], inside: NDArray[Any], is_bad: Mask) -> Floats:
+    """Return the log likelihood that each group gains by a rate of its own, if that is higher."""
+    bad, size = np.array(is_bad.sum()), np.array(len(is_bad))
+    apart = _likelihood(bad_inside, inside) + _likelihood(bad - bad_inside, size - inside)
+    return np.where(bad_inside * size > bad * inside, apart - _likelihood(bad, size), 0)
+
+
+def fit_of_onsets(is_bad: Mask, end: int, among: Mask) -> Floats:
+    """Return, for each place before `end`, how well a rise from there to `end` fits these."""
+    bad, size = (np.cumsum(each[:end][::-1])[::-1] for each in (is_bad & among, among))
+    return fit(bad, size, is_bad[among])
+
+
+def stretch(has: Mask) -> tuple[int, int] | None:
+    """Return the start and end of the one stretch of time that a trait fills, if there is one.
+
+    A few batches may stray, as they do while a release rolls out.
+    """
+    balance = np.concatenate([[0], np.cumsum(np.where(has, 1, -1))])
+    gains = balance - np.minimum.accumulate(balance)
+    end = int(gains.argmax())
+    return (int(balance[:end].argmin()), end) if gains[end] >= 0.7 * has.sum() else None
+
+
+def by_luck(has: Mask, is_bad: Mask, groups: Integers | None = None) -> float:
+    """Return how often as many bad batches would have a trait, were it dealt out within groups.
+
+    Without groups this is Fisher's exact test.
+    """
+    groups = np.zeros(len(has), np.intp) if groups is None else groups
+    sizes, having, bad = (
+        np.bincount(groups, weights).astype(int).tolist() for weights in (None, has, is_bad)
+    )
+    chances = np.ones(1)
+    for size, dealt, marked in zip(sizes, having, bad, strict=True):
+        if dealt and marked:
+            hits, deals = range(min(dealt, marked) + 1), comb(size, dealt)
+            each = [comb(marked, n) * comb(size - marked, dealt - n) / deals for n in hits]
+            chances = np.convolve(chances, each)
+    return float(chances[(has & is_bad).sum() :].sum())
+
+
+def _likelihood(bad: NDArray[Any], size: NDArray[Any]) -> Floats:
+    def term(count: NDArray[Any]) -> Any:
+        return count * np.log(np.maximum(count, 1) / np.maximum(size, 1))
+
+    return np.asarray(term(bad) + term(size - bad))

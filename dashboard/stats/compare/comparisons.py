@@ -10,8 +10,7 @@ import numpy as np
 
 from dashboard.batches.calls import Calls
 from dashboard.stats import estimates, falls
-from dashboard.stats.compare import system_prompts
-from dashboard.stats.compare.dimensions import SIDE, Dimension, Values
+from dashboard.stats.compare.dimensions import SIDE, Dimension, Values, name_system_prompts
 from dashboard.stats.compare.scores import SHARES, Scores
 from dashboard.stats.estimates import Estimate, Mask
 from dashboard.stats.filters import Filters
@@ -131,7 +130,7 @@ def of_groups(
     members, is_a_series = _members(scores, values, dimension)
     if dimension.name == "system_prompt":
         latest = {value: scores.ids(among)[0] for value, among in members.items()}
-        dimension = replace(dimension, texts=system_prompts.texts(scores.project, latest))
+        dimension = replace(dimension, texts=name_system_prompts(scores.project, latest))
     if dimension.name == "step" and baseline not in members:
         # A slow drift shows against the start, and not from one step to the next.
         baseline = next(iter(members), None)

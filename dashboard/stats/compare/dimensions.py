@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 from django.http import QueryDict
+from django.utils.text import Truncator
 
-from dashboard.batches import labels, setup
+from dashboard.batches import canonical, labels, setup
 from dashboard.common.errors import BadValue
 from dashboard.common.names import named
 from dashboard.common.parameters import one
 from dashboard.common.times import iso, read_time
 from dashboard.common.values import read_label, shown
 from dashboard.projects.models import Project
-from dashboard.stats import sampling
+from dashboard.stats import listing, sampling
 from dashboard.stats.columns import Categorical, categorical
 from dashboard.stats.filters import Filters
 from dashboard.stats.sampling import Sample
@@ -56,6 +57,9 @@ _VERSION = re.compile(r"(\D*)(\d+(?:\.\d+)*)(?:[-_.]?(dev|a|alpha|b|beta|rc)[-_.
 
 # Each row's group, or None where it has none.
 Values = Categorical[str | None]
+_PROMPT_CHARACTERS = 60
+# Of what a prompt shares with another, this many words are shown before the first difference.
+_LEAD_IN = 3
 
 
 @dataclass(frozen=True)
@@ -236,3 +240,30 @@ def _version_key(match: re.Match[str]) -> tuple[list[int], int, int]:
     """A pre-release comes before its release: dev, alpha, beta, rc."""
     stage = "dabrz".index((match[3] or "z")[0].lower())
     return [int(part) for part in match[2].split(".")], stage, int(match[4] or 0)
+
+
+def name_system_prompts(project: Project, batch_of: Mapping[str, int]) -> dict[str, str]:
+    """Name each fingerprint by the words that differ, given a batch that has it and its texts."""
+    words: dict[str, list[str]] = {}
+    for batch in listing.with_texts(project, set(batch_of.values())):
+        if content := canonical.content_of(batch):
+            given = [content.task.system_prompt, *(each.system_prompt for each in content.phases)]
+            words |= {setup.fingerprint(text): text.split() for text in given if text}
+    words = {mark: own for mark, own in words.items() if mark in batch_of}
+    names = {}
+    for mark, own in words.items():
+        others = (other for its, other in words.items() if its != mark)
+        shared = max((_shared_start(own, other) for other in others), default=0)
+        start = max(shared - _LEAD_IN, 0) if len(" ".join(own)) > _PROMPT_CHARACTERS else 0
+        names[mark] = (
+            f"“{'…' * bool(start)}{Truncator(' '.join(own[start:])).chars(_PROMPT_CHARACTERS)}”"
+        )
+    every = list(names.values())
+    return {
+        mark: f"{name} ({mark})" if every.count(name) > 1 else name for mark, name in names.items()
+    }
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))

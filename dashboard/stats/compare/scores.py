@@ -207,7 +207,7 @@ def _normalised(batch: tuple[float | None, int | None, float]) -> float | None:
 
 def _rewards(answers: Answers) -> Floats:
     """Return each batch's mean reward as a share of a range that holds all rewards, 0 and 1."""
-    given = answers.sample.parsed("facts", ("reward",)).map(lambda facts: facts.get("reward"))
+    given = answers.sample.parsed("facts", ("reward",)).map(lambda facts: facts.get("reward", ()))
     # Halved, so that the range of the largest floats does not overflow.
     halves = answers.by_position(given) / 2
     low, high = np.nanmin(halves, initial=0), np.nanmax(halves, initial=0.5)

@@ -89,7 +89,7 @@ def read(asked: Answers) -> Slices:
     saw = np.zeros((len(names), len(asked.batch)), np.bool_)
     for row, name in enumerate(names):
         saw[row] = asked.listed(blocks.map(methodcaller("get", name, ())))
-    is_silent = asked.listed(setups.map(lambda each: (each or {}).get("no_context", ())))
+    is_silent = asked.listed(setups.map(methodcaller("get", "no_context", ())))
     is_known = blocks.map(bool).array(np.bool_)[asked.batch] & ~is_silent
     # A name that is new in each batch says nothing about who answered.
     student = np.where(np.bincount(asked.student)[asked.student] > 1, asked.student + 1, 0)

@@ -10,7 +10,7 @@ from dashboard.stats import estimates, sampling
 from dashboard.stats.answers import COLUMNS, Answers
 from dashboard.stats.estimates import Mask
 from dashboard.stats.filters import Filters
-from dashboard.stats.plans import fanouts, search
+from dashboard.stats.plans import fanouts, pricing
 from dashboard.stats.plans.fanouts import FEWEST_TASKS, FanOut
 from dashboard.stats.plans.pricing import Plan, Priced, Pricer
 
@@ -87,11 +87,11 @@ def _advise(fanout: FanOut, budget: float) -> Advice:
     in_dollars = has_costs and not unpriced
     prices = prices if in_dollars else np.ones(len(prices))
     pricer = Pricer(fanout, prices)
-    every = search.every_plan(pricer, budget)
+    every = pricing.every_plan(pricer, budget)
     # A search must not see the tasks that check its result.
     among = choosing if is_enough else slice(None)
     priced = pricer.price(
-        every or search.likely_plans(Pricer(fanout, prices, among), budget / 4), budget
+        every or pricing.likely_plans(Pricer(fanout, prices, among), budget / 4), budget
     )
     today = next(each for each in priced if each.plan.samples == pricer.most)
     chosen = most_right = None
@@ -102,7 +102,7 @@ def _advise(fanout: FanOut, budget: float) -> Advice:
     elif is_enough and not any(each.values.any() for each in priced):
         outcome = "none_works"
     elif is_enough:
-        fewer = pricer.price(search.at_random(pricer.most), budget / 8)
+        fewer = pricer.price(pricing.at_random(pricer.most), budget / 8)
         chooser = _Chooser(fanout, today, choosing)
         outcome, chosen = chooser.best_purchase([*priced, *fewer])
         most_right = chooser.most_right(priced, chosen.priced if chosen else today)
@@ -111,7 +111,7 @@ def _advise(fanout: FanOut, budget: float) -> Advice:
         in_dollars=in_dollars,
         unpriced=unpriced if has_costs else [],
         is_exhaustive=every is not None,
-        plans=search.frontier(priced),
+        plans=pricing.frontier(priced),
         singles=[each for each in priced if each.plan.size == 1],
         today=today,
         outcome=outcome,
@@ -137,7 +137,7 @@ class _Chooser:
         outcome, check = self._judge(choice)
         if outcome in ("keep", "unclear"):
             # A narrow miss by the cheapest must not hide a dearer plan that clearly gains.
-            best = search.frontier(plans, self.choosing)[-1]
+            best = pricing.frontier(plans, self.choosing)[-1]
             is_proven = not self._is_a_mix(best.plan) or self._beats_plain(best, plain)
             if is_proven and (second := self._judge(best))[0] == "better":
                 return second
@@ -145,7 +145,7 @@ class _Chooser:
 
     def most_right(self, plans: list[Priced], rival: Priced) -> Check | None:
         """Return a dearer plan, if the best of them is surely more often right than both."""
-        best = search.frontier(plans, self.choosing)[-1]
+        best = pricing.frontier(plans, self.choosing)[-1]
         if not self.fanout.is_graded or best.cost <= rival.cost:
             return None
         check = self._check(best, self.today, self.checking)
@@ -168,13 +168,13 @@ class _Chooser:
 
     def _beats_plain(self, mix: Priced, plain: list[Priced]) -> bool:
         """There are so many mixes that some look good by luck, which does not last."""
-        rivals = search.frontier((each for each in plain if each.cost <= mix.cost), self.choosing)
+        rivals = pricing.frontier((each for each in plain if each.cost <= mix.cost), self.choosing)
         # The cheapest of numbered students may cost less than any plain plan.
         return not rivals or self._check(mix, rivals[-1], self.checking, estimates.RISK).low > 0
 
     def _cheapest_as_good(self, plans: list[Priced]) -> Priced | None:
         """Return the cheapest that is surely as good as today's, else one that only looks so."""
-        cheaper = search.frontier((p for p in plans if p.cost < self.today.cost), self.choosing)
+        cheaper = pricing.frontier((p for p in plans if p.cost < self.today.cost), self.choosing)
         checks = [self._check(each, self.today, self.choosing) for each in cheaper]
         close = [check for check in checks if check.change >= self.bearable and check.value]
         return next((check.priced for check in [*filter(self._is_as_good, close), *close]), None)

@@ -9,7 +9,7 @@ from dashboard.batches.calls import Outcome, outcomes
 from dashboard.batches.models import AGREED, Batch, Content, Verdict
 from dashboard.common.db import chunked
 from dashboard.projects.models import Project
-from dashboard.stats import matching, sorting
+from dashboard.stats import listing, matching
 from dashboard.stats.filters import Filters
 from dashboard.stats.runs.steps import Run, Stretch
 from diversity.finals import same_answer
@@ -70,7 +70,7 @@ def read(project: Project, run: Run, steps: Sequence[Stretch]) -> Debate | None:
     rounds = []
     for earlier, later in pairwise(steps):
         asked = Filters(run=run.name, step=later.first)
-        after = _by_task([place.pk for place in sorting.by_time(project, asked, room)])
+        after = _by_task([place.pk for place in listing.by_time(project, asked, room)])
         before = _same_tasks(project, replace(asked, step=earlier.first), after)
         if 2 * len(before) <= min(later.batches, room):
             return None

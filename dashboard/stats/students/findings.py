@@ -1,16 +1,16 @@
 """Says in plain words what stands out among the students, where chance cannot explain it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
 from dashboard.stats import estimates
+from dashboard.stats.estimates import Floats, Integers
 from dashboard.stats.findings import Evidence, Finding, as_one_of, doubt
 from dashboard.stats.plans.fanouts import stem
 from dashboard.stats.sizing.votes import majority_is_better
-from dashboard.stats.students.contrasts import Contrast, contrast, side_of_chance
 from dashboard.stats.students.layout import Measure
 from dashboard.stats.students.report import Pair, Report, Student, best_pairs
 
@@ -25,6 +25,44 @@ LEAST_SELECTION_BIAS = 0.25
 LEAST_EXTRA_CONTRIBUTION = 0.1
 UNISON = 0.5
 _PAIRS_TRIED = 20
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Means over the batches that have both."""
+
+    own: float = 0
+    others: float = 0
+    batches: int = 0
+    # 1 if surely above the others, -1 if surely below, else 0.
+    side: int = 0
+
+    @property
+    def lead(self) -> float:
+        return self.own - self.others
+
+
+def contrast(
+    measure: Measure, rows: slice, tasks: Integers, least: float, candidates: int
+) -> Contrast:
+    """Take a side only if the lead is at least `least`, and too large for any of `candidates`."""
+    both = ~np.isnan(measure.own[rows] + measure.others[rows])
+    if not both.any():
+        return Contrast()
+    own, usual = measure.own[rows][both], measure.usual[rows][both]
+    mine, others = float(own.mean()), float(measure.others[rows][both].mean())
+    side = side_of_chance(own, usual, tasks[both], candidates) if abs(mine - others) >= least else 0
+    return Contrast(mine, others, len(own), side if side * (mine - others) > 0 else 0)
+
+
+def side_of_chance(own: Floats, chance: Floats, tasks: Integers, candidates: int) -> int:
+    """Test shares against what shuffling the names within each batch would give.
+
+    A batch in which all are right, or none is, cannot tell students apart and is left out.
+    """
+    telling = (chance > 0) & (chance < 1) & ~np.isnan(own)
+    rate = estimates.share(own[telling].clip(0, 1), tasks[telling])
+    return rate.side_of(float(chance[telling].mean()), as_one_of(candidates)) if rate else 0
 
 
 def findings(report: Report) -> list[Finding]:

@@ -4,7 +4,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from dashboard.stats.causes import chances
+from dashboard.stats.causes import contrast
 from dashboard.stats.causes.contrast import Case, How, find
 from dashboard.stats.causes.traits import Trait
 from tests.stats.causes.simulation import CAUSES, named
@@ -99,4 +99,4 @@ def test_the_chance_is_that_of_dealing_the_trait_out_in_every_way():
     groups = np.array([0, 0, 0, 0, 1, 1, 1, 1, 1])
     every = np.array(list(product([0, 1], repeat=9)))
     deals = every[(every[:, :4].sum(axis=1) == 2) & (every[:, 4:].sum(axis=1) == 3)]
-    assert chances.by_luck(has, is_bad, groups) == pytest.approx((deals @ is_bad >= 4).mean())
+    assert contrast.by_luck(has, is_bad, groups) == pytest.approx((deals @ is_bad >= 4).mean())
