@@ -18,7 +18,7 @@ from dashboard.common.values import storable
 from dashboard.ingest import grades, pipeline
 from dashboard.ingest.decoding import text_of
 from dashboard.ingest.items import Item, Malformed, Oversized, in_parts
-from dashboard.ingest.json_values import read_json
+from dashboard.ingest.json_text import read_json
 from dashboard.projects.models import Project
 
 STATUSES = {

@@ -40,7 +40,8 @@ def draft_all(project: Project, arrivals: Iterable[Arrival]) -> list[Draft]:
 
 
 def _weight(arrival: Arrival) -> int:
-    characters = sum(len(phase.response or "") for phase in arrival.record.phases or ())
+    """A response takes time however short it is."""
+    characters = sum(len(phase.response or "") + 50 for phase in arrival.record.phases or ())
     return max(characters, PART_CHARACTERS // SCORED_TOGETHER)
 
 

@@ -3,7 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
-from dashboard.batches import canonical, facts, identity, queueing, responses, store, verdicts
+from dashboard.batches import (
+    canonical,
+    drafts,
+    facts,
+    identity,
+    queueing,
+    responses,
+    store,
+    verdicts,
+)
 from dashboard.batches.models import Batch, Content
 from dashboard.batches.responses import Responses
 from dashboard.comparers import scoring
@@ -43,15 +52,14 @@ class Rework:
 
     def measure(self) -> None:
         """Score the wording again, as ingest would today."""
-        batch, answers = self.batch, list(self.responses.answers.values())
+        batch = self.batch
         if self.content is None:
             return
         batch.prompt_hash = identity.hash_of_prompt(self.content.prompt)
         if batch.is_score_ours is None:
             _infer_what_was_sent(batch)
         failed, pairs = batch.failed, scoring.from_stored(batch.wording_pairs)
-        matrices = [scoring.wording_matrix(answers)] if len(answers) > 1 else []
-        verdicts.note_wording(batch, self.responses, next(iter(scoring.score_all(matrices)), None))
+        verdicts.note_wording(batch, self.responses, drafts.score([self.responses.answers])[0])
         # A meaning score is of the same texts as the wording score beside it.
         is_cut_anew = (
             self.responses.is_trimmed and scoring.from_stored(batch.wording_pairs) != pairs

@@ -4,7 +4,7 @@ Terms come from words.py, not from the database, so that both find exactly the s
 The worker indexes a moment after ingest; until then search_query.py reads the texts themselves.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
 from django.db.models.expressions import RawSQL
@@ -14,6 +14,7 @@ from dashboard.batches.texts import Texts
 from dashboard.common.db import (
     UNAVAILABLE,
     chunked,
+    chunked_by_size,
     insert_rows,
     is_sqlite,
     query,
@@ -47,7 +48,8 @@ def searchable(found: Texts) -> str:
 
 def index(claim: queueing.BatchClaim, found: Mapping[int, Texts | None]) -> None:
     """Index the first batches of a claim. Their texts are split outside any lock."""
-    for documents in _documents(found):
+    split = ((pk, list(_terms(each)) if each else []) for pk, each in found.items())
+    for documents in map(dict, chunked_by_size(split, _weight, TERMS_A_STEP)):
         with write_transaction(), claim.finishing(list(documents)) as held:
             _insert({pk: terms for pk, terms in documents.items() if terms and pk in held})
         if len(held) < len(documents):
@@ -151,17 +153,8 @@ def _index_some(project: Project) -> int:
     return len(found)
 
 
-def _documents(found: Mapping[int, Texts | None]) -> Iterator[dict[int, list[str]]]:
-    """Yield each batch's terms, in parts that fit in a transaction."""
-    documents, terms = {}, 0
-    for pk, each in found.items():
-        documents[pk] = list(_terms(each)) if each else []
-        terms += len(documents[pk])
-        if terms >= TERMS_A_STEP or len(documents) == BATCHES_A_STEP:
-            yield documents
-            documents, terms = {}, 0
-    if documents:
-        yield documents
+def _weight(document: tuple[int, list[str]]) -> int:
+    return max(len(document[1]), TERMS_A_STEP // BATCHES_A_STEP)
 
 
 def _insert(documents: dict[int, list[str]]) -> None:

@@ -92,15 +92,6 @@ def chunked_by_size(
         yield chunk
 
 
-def read_in_parts(rows: models.QuerySet[Any, T], ids: Iterable[int], size: int) -> Iterator[T]:
-    """Yield the rows with these ids, in order of id, with only `size` of them in memory.
-
-    On PostgreSQL, `iterator()` fetches every row at once, since a pooler keeps no cursor open.
-    """
-    for part in chunked(sorted(set(ids)), size):
-        yield from rows.filter(pk__in=part).order_by("pk")
-
-
 def query(sql: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[tuple[Any, ...]]:
     """Run one statement and return its rows, if it has any."""
     with connection.cursor() as cursor:

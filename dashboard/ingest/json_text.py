@@ -1,4 +1,4 @@
-"""A position in JSON text of any length, from which one bounded value is parsed at a time.
+"""Reads JSON text of any length, one bounded value at a time.
 
 The standard library does the parsing. orjson, msgspec and ijson refuse or garble what harnesses
 write: NaN, half of a surrogate pair and long integers. Nor can they go on after a broken record.
@@ -19,6 +19,7 @@ from dashboard.ingest.items import CutOff, Item, Malformed, Oversized
 # Files that were joined with `cat` have byte order marks in the middle.
 GAP = re.compile(r"[\s,\ufeff\x1e\x1a]*+")
 
+_GAP_WITH_EMPTY_ARRAYS = re.compile(rf"{GAP.pattern}(?:\[{GAP.pattern}\]{GAP.pattern})*+")
 _DECODER = json.JSONDecoder()
 _FIRST_WINDOW = 1 << 14
 _LINE_END = re.compile(r"[\r\n]")
@@ -26,7 +27,35 @@ _INDENT = re.compile(r"[ \t]*")
 _WORD = re.compile(r"[^,\]\r\n]+(?=[,\]])")
 
 
+def read_json(chunks: Iterable[str], first_line: int = 1) -> Iterator[Item]:
+    """Yield the records: objects and arrays, one or several in a row, or JSON Lines.
+
+    Only one is held at a time, and a broken one costs no other.
+    """
+    text, in_array, is_broken = JsonText(chunks, first_line), False, False
+    while character := text.peek(GAP if in_array else _GAP_WITH_EMPTY_ARRAYS):
+        if character == ("]" if in_array else "["):
+            in_array = not in_array
+            text.step()
+            continue
+        try:
+            item = text.item()
+        except BadValue as error:
+            is_broken = True
+            yield Item(error=error.with_traceback(None), line=text.line)
+            text.skip_broken_value(in_array=in_array)
+        else:
+            is_broken = item.error is not None
+            yield item
+    if in_array and not is_broken:
+        yield Item(
+            error=Malformed("the array is cut off: its closing ] is missing"), line=text.line
+        )
+
+
 class JsonText:
+    """A position in the text."""
+
     def __init__(self, chunks: Iterable[str], first_line: int = 1) -> None:
         self._chunks, self._text, self._at, self._indent = iter(chunks), "", 0, 0
         self.line = first_line

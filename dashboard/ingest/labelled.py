@@ -12,7 +12,7 @@ from dashboard.common.values import read_boolean, read_label, read_text, shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import clean, field_name, names_in, split
 from dashboard.ingest.decoding import text_of
-from dashboard.ingest.json_values import read_json
+from dashboard.ingest.json_text import read_json
 
 
 class LabelledBatch(NamedTuple):

@@ -1,7 +1,7 @@
 """The path of every record: parse it, look whether it is a duplicate, score it, store it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from django.utils import timezone
@@ -10,6 +10,7 @@ from dashboard.batches import search
 from dashboard.batches.identity import identify
 from dashboard.batches.outcomes import Outcome, Status, predict
 from dashboard.batches.records import LIVE, OnConflict, Origin, RunRecord
+from dashboard.common.db import chunked_by_size
 from dashboard.common.errors import BadValue
 from dashboard.ingest import group_commit, shapes
 from dashboard.ingest.items import Item
@@ -24,7 +25,8 @@ def ingest(project: Project, items: Sequence[Item], origin: Origin = LIVE) -> li
     """Store the items' records, and return an outcome for each item."""
     now = timezone.now()
     outcomes: list[Outcome] = []
-    for entries in _transactions(_read(item, origin) for item in items):
+    read = (_read(item, origin) for item in items)
+    for entries in chunked_by_size(read, _labels, LABELS_A_TRANSACTION):
         # Records without a time are a microsecond apart, which keeps the order they were sent in.
         arrivals = [
             identify(entry, now + timedelta(microseconds=n))
@@ -58,17 +60,8 @@ def tally(outcomes: Iterable[Outcome]) -> dict[str, int]:
     }
 
 
-def _transactions(entries: Iterable[RunRecord | Outcome]) -> Iterator[list[RunRecord | Outcome]]:
-    part: list[RunRecord | Outcome] = []
-    labels = 0
-    for entry in entries:
-        if labels >= LABELS_A_TRANSACTION:
-            yield part
-            part, labels = [], 0
-        part.append(entry)
-        if isinstance(entry, RunRecord):
-            labels += len(entry.students or ()) + len(entry.tags)
-    yield part
+def _labels(entry: RunRecord | Outcome) -> int:
+    return len(entry.students or ()) + len(entry.tags) if isinstance(entry, RunRecord) else 0
 
 
 def _read(item: Item, origin: Origin) -> RunRecord | Outcome:

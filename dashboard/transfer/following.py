@@ -26,7 +26,7 @@ from dashboard.common.limits import REQUEST_BYTES
 from dashboard.common.logs import describe
 from dashboard.ingest.decoding import CHUNK_BYTES, read_chunks, text_of
 from dashboard.ingest.items import Malformed
-from dashboard.ingest.json_values import read_json
+from dashboard.ingest.json_text import read_json
 from dashboard.projects.models import Project
 from dashboard.transfer import storing
 from dashboard.transfer.choices import Choices

@@ -149,16 +149,16 @@ def test_a_search_says_so_when_too_much_is_not_indexed_yet(api, monkeypatch):
 def test_a_batch_that_is_replaced_while_it_is_split_is_indexed_as_it_ends_up(
     api, project, monkeypatch
 ):
-    documents = search._documents
+    terms = search._terms
 
-    def replace_meanwhile(ids):
+    def replace_meanwhile(texts):
         monkeypatch.undo()
-        split = documents(ids)
+        split = terms(texts)
         api.send(diverse(id="b1", prompt="zebra"))
         return split
 
     api.send({"id": "entry", "prompt": "yak", "choice": {"vendi_score": 2, "batch_id": "b1"}})
-    monkeypatch.setattr(search, "_documents", replace_meanwhile)
+    monkeypatch.setattr(search, "_terms", replace_meanwhile)
     search.catch_up(project)
     assert not queueing.count(Job.SEARCH, project)
     assert (found(api, "zebra"), found(api, "yak")) == (["b1"], [])

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from dashboard.batches import rollups, step_totals
 from dashboard.batches.models import Batch
 from dashboard.batches.total_models import Rollup, StepTotals
-from dashboard.common.db import insert_rows, read_in_parts
+from dashboard.common.db import chunked, insert_rows
 from dashboard.common.times import from_seconds, to_seconds
 from dashboard.projects.models import Project
 
@@ -62,8 +62,9 @@ def _recount_steps(project: Project) -> step_totals.Changes:
 
 
 def _each(batches: QuerySet[Batch], *fields: str) -> Iterator[Batch]:
-    ids = batches.values_list("pk", flat=True)
-    return read_in_parts(Batch.objects.only("project_id", *fields), ids, 2_000)
+    """On PostgreSQL, `iterator()` would fetch every row at once: a pooler keeps no cursor open."""
+    for part in chunked(sorted(batches.values_list("pk", flat=True)), 2_000):
+        yield from Batch.objects.only("project_id", *fields).filter(pk__in=part).order_by("pk")
 
 
 def _days(project: Project) -> list[int]:

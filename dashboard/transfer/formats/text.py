@@ -14,7 +14,7 @@ from dashboard.common.limits import NON_RECORDS_IN_A_ROW
 from dashboard.common.values import BAD_BYTE
 from dashboard.ingest.decoding import GZIP_MAGIC, Readable, read_chunks
 from dashboard.ingest.items import Malformed
-from dashboard.ingest.json_values import read_json
+from dashboard.ingest.json_text import read_json
 from dashboard.transfer import column_names
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import csv_rows, json_tables, sheets

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dashboard.ingest import decoding
 from dashboard.ingest.decoding import text_of
-from dashboard.ingest.json_values import read_json
+from dashboard.ingest.json_text import read_json
 
 A, B, C = {"n": 1, "text": 'x ] } "\\'}, {"n": 2, "list": [{"deep": "é"}]}, {"n": 3}
 json_values = st.recursive(
