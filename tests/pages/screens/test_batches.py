@@ -49,7 +49,11 @@ def test_failures_prompts_and_context_are_shown(api, member):
         {"error": "Timed out after 30 s"},
     ]
     response = page_of(api, member, {"phase_responses": phases})
-    for expected in ("Only for one.", "Failed Timed out after 30 s", "style terse Seen by student-1"):
+    for expected in (
+        "Only for one.",
+        "Failed Timed out after 30 s",
+        "style terse Seen by student-1",
+    ):
         assert expected in words(response)
     assert "heatmap" not in figures(response)
     asked = member.get(response.request["PATH_INFO"], {"by": "wording"})
