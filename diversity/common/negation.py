@@ -24,7 +24,9 @@ _LETTER = r"[\w\u0900-\u0963\u0966-\u0dff]"
 
 NEGATION = re.compile(
     rf"(?:(?<!{_LETTER})(?:{'|'.join(_WORDS.split())})(?!{_LETTER})|n['’]t\b|\bn['’](?=\w))"
-    rf"(?! (?:{_IDIOMS})\b)|{'|'.join(_UNSPACED.split())}"
+    rf"(?! (?:{_IDIOMS})\b)"
+    # Looking ahead spares ASCII text these alternatives.
+    rf"|(?=[^\0-\x7f])(?:{'|'.join(_UNSPACED.split())})"
 )
 """Finds each negation in text that is in lower case and in the composed form (NFC or NFKC)."""
 

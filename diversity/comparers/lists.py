@@ -33,12 +33,12 @@ _TITLE_KEYS = ("title", "name", "idea", "suggestion", "item", "text")
 _TITLE = re.compile(r"\*\*([^*]{2,80}+)\*\*|([^:]{2,60}?)(?:: | [-–—] )")
 _NUMBERED = re.compile(r"(?:idea|option|suggestion|tip|use|name|item) #?\d+", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*+\)")
-_WORD = re.compile(rf"[\u3040-\u9fff]|(?:(?![\u3040-\u9fff])[\w{MARKS}])++")
+_WORD = re.compile(rf"[\u3040-\u9fff]|(?:[^\W\u3040-\u9fff]++|[{MARKS}])++")
 _ASKS_FOR_LIST = re.compile(
-    r"(?:^|[.?!:,] |\b(?:please|you|a) )list\b|\bbrainstorm"
-    r"|\b(?:ideas|suggestions|uses|ways|names|tips|examples|reasons|options|titles|things)\b"
-    r"|\b(?:name|suggest|recommend|give|give me|top) (?:some|several|a few|[2-9]|\d\d"
-    r"|three|four|five|six|seven|eight|nine|ten|twelve|twenty)\b",
+    r"\b(?:(?:^|(?<=[.?!:,] )|please |you |a )list\b|brainstorm"
+    r"|(?:ideas|suggestions|uses|ways|names|tips|examples|reasons|options|titles|things)\b"
+    r"|(?:name|suggest|recommend|give|give me|top) (?:some|several|a few|[2-9]|\d\d"
+    r"|three|four|five|six|seven|eight|nine|ten|twelve|twenty)\b)",
     re.MULTILINE,
 )
 _ASKS_FOR_WORKING = re.compile(
@@ -46,7 +46,8 @@ _ASKS_FOR_WORKING = re.compile(
     r"|instructions)\b"
 )
 _STEP = re.compile(
-    r"\W*+(?:step \d|first|then|next|finally|now|so|therefore|thus)\b|.*?[=\\]", re.IGNORECASE
+    r"\W*+(?:step \d|first|then|next|finally|now|so|therefore|thus)\b|[^=\\]*+[=\\]",
+    re.IGNORECASE,
 )
 # What stands before the reasons for one pick, or the parts of one answer.
 _LEADS_TO_DETAILS = re.compile(

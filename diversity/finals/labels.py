@@ -131,12 +131,13 @@ def surely_differ(first: Value, second: Value, prompt: str, is_ordered: bool) ->
     changed = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
     if len(ours) == len(theirs) and changed:
         # The prompt sets its own terms apart, as in "Ann is a knight" and "Ann is a knave".
-        named = set(_WORD.findall(prompt.replace("?", " ")))
-        if named.issuperset(word for pair in changed for word in pair):
+        terms = {word for pair in changed for word in pair}
+        is_there = all(term in prompt for term in terms)
+        if is_there and terms <= set(_WORD.findall(prompt.replace("?", " "))):
             return True
     if len(ours) != len(theirs) or len(changed) != 1:
         return False
-    if any(set(changed[0]) <= terms for terms in _ALTERNATIVES):
+    if any(set(changed[0]) <= row for row in _ALTERNATIVES):
         return True
     if not look_unrelated(*map(read_label, changed[0])):
         return False

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 
 from diversity.common.python_parser import parse
 
@@ -15,6 +16,12 @@ def literal_of(text: str) -> str:
     text = text.strip().strip("`")
     if len(text) > _LONGEST or not _OPENS.match(text) or text[-1] not in "'\")]}":
         return ""
+    return _evaluated(text)
+
+
+# Parsing is slow, and an answer is looked at when it is compared and again when it is graded.
+@lru_cache(maxsize=128)
+def _evaluated(text: str) -> str:
     if sum(map(text.count, "[({-+")) > _MOST_BRACKETS:
         return ""
     try:

@@ -121,6 +121,8 @@ def _fenced(text: str, fences: list[Fence], prompt: str, force: bool) -> Snippet
 
 def _without_drafts_and_examples(blocks: list[str]) -> list[str]:
     """Drop a block whose definitions come again later, or that only calls earlier ones."""
+    if len(blocks) == 1:
+        return blocks
     defined = [set(_DEFINITION.findall(block)) for block in blocks]
     last_block_of = {name: at for at, names in enumerate(defined) for name in names}
     kept = []
