@@ -54,7 +54,7 @@ class Span(models.Model):
     trace_id = models.CharField(max_length=32)
     span_id = models.CharField(max_length=16)
     received_at = models.FloatField()
-    # The JSON of a `spans.Facts` and of a `spans.Texts`. The texts are dropped first.
+    # The JSON of a `span_facts.Facts` and of its `Texts`. The texts are dropped first.
     facts = models.TextField()
     texts = models.TextField(null=True)  # noqa: DJ001
 

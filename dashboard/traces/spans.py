@@ -12,6 +12,7 @@ from dashboard.common.times import to_seconds
 from dashboard.common.values import is_absent, read_boolean, read_integer, storable
 from dashboard.traces import graders_and_routers
 from dashboard.traces.conventions import details, dialects, messages
+from dashboard.traces.conventions.payloads import Payloads
 from dashboard.traces.otlp.raw import Attributes, RawSpan, label
 from dashboard.traces.span_facts import Facts, Texts
 from diversity.formats.messages import Message
@@ -76,7 +77,7 @@ def read_span(span: RawSpan) -> Reading:
     if "diversity.ignore" in span.attributes:
         with suppress(ValueError):
             facts.is_ignored = read_boolean(span.attributes["diversity.ignore"])
-    return Reading(trace_id, span_id, facts, read_call(span, facts) if facts.is_call else None)
+    return Reading(trace_id, span_id, facts, _read_call(span, facts) if facts.is_call else None)
 
 
 def _agent(attributes: Attributes, span_name: str, is_agent: bool) -> str:
@@ -103,9 +104,10 @@ def _own_or_resource(span: RawSpan, name: str) -> str:
     return label(span.attributes, name) or label(span.resource, name)
 
 
-def read_call(span: RawSpan, facts: Facts) -> Texts:
+def _read_call(span: RawSpan, facts: Facts) -> Texts:
     """Fill in the facts of a call, and return its texts."""
     attributes, request = span.attributes, details.request_of(span.attributes)
+    payloads = Payloads(span)
     _read_times(span, facts)
     facts.service = label(span.resource, "service.name")
     facts.agent = facts.agent or details.langgraph_node(attributes)
@@ -116,14 +118,14 @@ def read_call(span: RawSpan, facts: Facts) -> Texts:
     facts.seed = _integer(attributes.get("gen_ai.request.seed", request.get("seed")))
     if rollout := _ROLLOUT.search(str(attributes.get("input.value", ""))):
         facts.rollout = hash64(ascii(rollout[1]))
-    facts.usage = details.usage_of(attributes)
-    facts.settings = details.settings_of(attributes)
-    facts.response_id = details.response_id_of(attributes)
+    facts.usage = details.usage_of(attributes, payloads)
+    facts.settings = details.settings_of(attributes, request, payloads)
+    facts.response_id = details.response_id_of(attributes, payloads)
     requested = _integer(attributes.get("gen_ai.request.choice.count", request.get("n")))
-    choices = messages.choices(span, requested or 0)
+    choices = messages.choices(span, payloads, requested or 0)
     facts.finish_reasons = details.finish_reasons(attributes, choices)
     texts = Texts()
-    instructions = _read_input(messages.inputs(span), facts, texts)
+    instructions = _read_input(messages.inputs(span, payloads), facts, texts)
     facts.lost_task = span.is_cut and not facts.task
     _read_output(choices, facts, texts)
     _read_purpose(instructions, facts, texts)
@@ -165,7 +167,7 @@ def _read_input(sent: list[Message], facts: Facts, texts: Texts) -> str:
         task = task_of(texts.message)
         attached = (storable(as_text(each)) for each in (*asked.attachments, *asked.others))
         facts.task = hash64(squeezed(task), *attached)
-        facts.addressee = addressee_of(texts.message)
+        facts.addressee = _addressee_of(texts.message)
         told.append(texts.message.replace(task, "", 1))
     system = [m.shown for m in sent if m.role == "system" and m.shown.strip() not in _NO_TEXT]
     # An instrumentor may give it both by itself and among the messages.
@@ -199,9 +201,8 @@ def _read_purpose(instructions: str, facts: Facts, texts: Texts) -> None:
     answer = quotable(next(filter(None, texts.answers), ""))
     facts.answer_length = len(answer)
     facts.instructions = hash64(instructions)
-    facts.routes |= graders_and_routers.names_a_router(
-        facts.agent
-    ) or graders_and_routers.asks_to_route(instructions, answer)
+    facts.routes |= graders_and_routers.names_a_router(facts.agent)
+    facts.routes |= graders_and_routers.asks_to_route(instructions, answer)
     facts.grades = graders_and_routers.is_grading(instructions, task_of(texts.message), answer)
 
 
@@ -236,7 +237,7 @@ def task_of(message: str) -> str:
     return rest or message
 
 
-def addressee_of(message: str) -> str:
+def _addressee_of(message: str) -> str:
     """Return the student that a prompt for an isolated phase names."""
     if not _TASK_HEADING.search(message):
         return ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.common.values import read_number, storable
-from dashboard.traces.conventions import payloads
+from dashboard.traces.conventions.payloads import Payloads
 from dashboard.traces.conventions.values import parsed
 from dashboard.traces.otlp.raw import Attributes
 from diversity.formats.messages import Message
@@ -41,21 +41,26 @@ def request_of(attributes: Attributes) -> dict[str, Any]:
     return _object(attributes.get("llm.invocation_parameters"))
 
 
-def usage_of(attributes: Attributes) -> dict[str, float]:
-    return read_usage(_numbers(attributes, _USAGE, 1e15) or payloads.usage(attributes))
+def usage_of(attributes: Attributes, payloads: Payloads) -> dict[str, float]:
+    returned = first(payloads.answer, "usage", "usageMetadata", "usage_metadata")
+    return read_usage(_numbers(attributes, _USAGE, 1e15) or returned)
 
 
-def settings_of(attributes: Attributes) -> dict[str, float]:
+def settings_of(
+    attributes: Attributes, request: Attributes, payloads: Payloads
+) -> dict[str, float]:
     # `llm.invocation_parameters` may hold only a client's defaults, which the request overrides.
-    found = read_sampling(request_of(attributes)) | payloads.sampling(attributes)
+    # OpenAI's Responses API repeats the settings in its answer.
+    said = (request, payloads.is_completion and payloads.answer, payloads.request)
+    found = {name: value for each in said if each for name, value in read_sampling(each).items()}
     found |= _numbers(attributes, _SAMPLING, 100)
     settings = {name: value for name, value in found.items() if 0 <= value <= 100}
     return settings | ({"cached": True} if attributes.get("litellm.cache_hit") is True else {})
 
 
-def response_id_of(attributes: Attributes) -> str:
+def response_id_of(attributes: Attributes, payloads: Payloads) -> str:
     given = word(attributes, "gen_ai.response.id", "ai.response.id")
-    return storable((given or response_id(payloads.answer_of(attributes)))[:LABEL_CHARACTERS])
+    return storable((given or response_id(payloads.answer))[:LABEL_CHARACTERS])
 
 
 def finish_reasons(attributes: Attributes, choices: list[Message]) -> list[str]:

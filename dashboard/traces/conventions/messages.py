@@ -11,7 +11,7 @@ from typing import Any
 
 from dashboard.common.errors import TooLarge
 from dashboard.common.values import is_absent, shown
-from dashboard.traces.conventions import payloads
+from dashboard.traces.conventions.payloads import Payloads
 from dashboard.traces.conventions.values import bounded, parsed
 from dashboard.traces.otlp.raw import Attributes, RawSpan
 from diversity.formats.messages import Message, extend, read_message
@@ -22,11 +22,13 @@ _RESPONSES_API = re.compile(r'"object": ?"response"')
 _INDEXED = re.compile(r"(\d{1,9})(?:\.(.*))?", re.ASCII | re.DOTALL)
 
 
-def inputs(span: RawSpan) -> list[Message]:
+def inputs(span: RawSpan, payloads: Payloads) -> list[Message]:
     """Return the messages sent. Unreadable ones count as absent, as the answers still serve."""
     attributes = span.attributes
     try:
-        messages = _genai_messages(attributes, "gen_ai.input.messages") or _other_inputs(span)
+        messages = _genai_messages(attributes, "gen_ai.input.messages") or _other_inputs(
+            span, payloads
+        )
     except TooLarge:
         raise
     except ValueError:
@@ -36,27 +38,28 @@ def inputs(span: RawSpan) -> list[Message]:
     return [*_genai_instructions(attributes), *messages]
 
 
-def _other_inputs(span: RawSpan) -> list[Message]:
+def _other_inputs(span: RawSpan, payloads: Payloads) -> list[Message]:
     listed = _indexed_inputs(span.attributes)
     # Past the limit on attributes, the last message that is left may be any of them.
     if listed and not span.is_cut:
         return listed
-    return [] if _is_hidden(listed) else payloads.inputs(span.attributes)
+    return [] if _is_hidden(listed) else payloads.inputs()
 
 
 def _is_hidden(messages: list[Message]) -> bool:
     return any(text in REDACTION_MARKERS for message in messages for text in message.texts)
 
 
-def choices(span: RawSpan, requested: int) -> list[Message]:
+def choices(span: RawSpan, payloads: Payloads, requested: int) -> list[Message]:
     """Return one message for each choice. `requested` is the request's `n`, or 0 if unknown."""
     attributes = span.attributes
     messages = _genai_messages(attributes, "gen_ai.output.messages") or _indexed_choices(attributes)
     messages = [message for message in messages if message.role in ("", "assistant")]
     if not messages:
-        return payloads.choices(span, requested)
+        return payloads.choices(requested)
     # The API's own answer says more, but must not bring back text that the sender has hidden.
-    if not _is_hidden(messages) and (whole := payloads.completion(attributes)):
+    whole = payloads.is_completion and not _is_hidden(messages) and payloads.choices(requested)
+    if whole:
         return whole
     if len(messages) > 1 and requested < 2 and _are_one_answer(messages, span):
         for piece in messages[1:]:

@@ -10,7 +10,7 @@ from dashboard.traces.conventions.values import bounded, parsed, parsed_repr
 from dashboard.traces.otlp.raw import Attributes, RawSpan
 from diversity.formats.messages import Message, is_message, read_message, read_turns
 from diversity.formats.responses import is_completion, read_choices
-from diversity.formats.settings import instructions_of, read_sampling
+from diversity.formats.settings import instructions_of
 from diversity.formats.values import as_text, first, word
 from diversity.records import REDACTION_MARKERS
 
@@ -18,66 +18,50 @@ from diversity.records import REDACTION_MARKERS
 _ENVELOPE = frozenset({"id", "usage", "model", "created", "generations", "ResponseMetadata"})
 
 
-def inputs(attributes: Attributes) -> list[Message]:
-    sent = request = _request(attributes)
-    if isinstance(request, dict):
-        sent = first(request, "messages", "contents", "input", "prompt")
-    system = instructions_of(request)
-    before = [Message("system", [system])] if system else []
-    if isinstance(sent, str):
-        return [*before, Message("user", [sent])]
-    items = bounded(sent)
-    return [*before, *read_turns(items)] if any(map(is_message, items)) else []
+class Payloads:
+    def __init__(self, span: RawSpan) -> None:
+        self._span_name = span.name
+        self.request = _payload(span.attributes, "input")
+        if word(self.request, "prompt").startswith("Request(model="):
+            self.request = _from_dspy(self.request["prompt"])
+        self.answer = answer = _payload(span.attributes, "output")
+        if isinstance(answer, str) and answer.startswith("Response(\n"):
+            self.answer = _from_dspy(answer)
+        elif isinstance(answer, list) and len(answer) == 1 and is_completion(answer[0]):
+            self.answer = answer[0]
+        # Whether the span holds the whole of what the API returned.
+        self.is_completion = is_completion(self.answer)
+
+    def inputs(self) -> list[Message]:
+        sent = self.request
+        if isinstance(sent, dict):
+            sent = first(sent, "messages", "contents", "input", "prompt")
+        system = instructions_of(self.request)
+        before = [Message("system", [system])] if system else []
+        if isinstance(sent, str):
+            return [*before, Message("user", [sent])]
+        items = bounded(sent)
+        return [*before, *read_turns(items)] if any(map(is_message, items)) else []
+
+    def choices(self, requested: int) -> list[Message]:
+        answer = self.answer
+        # DSPy's `LM` returns a list of choices. From others, a list of strings is one answer.
+        is_listed = isinstance(answer, list) and all(map(_is_dspy_choice, answer))
+        if is_listed and (len(answer) < 2 or requested > 1 or "LM." in self._span_name):
+            return [_plain(choice) for choice in bounded(answer)]
+        if answer is None:
+            return []
+        if (messages := read_choices(answer)) is not None:
+            return messages
+        if isinstance(answer, dict) and not _ENVELOPE.isdisjoint(answer):
+            return [_plain(answer)] if word(answer, "text", "content") else []
+        return [Message(texts=[as_text(answer)])]
 
 
-def choices(span: RawSpan, requested: int) -> list[Message]:
-    answer = answer_of(span.attributes)
-    # DSPy's `LM` returns a list of choices. From others, a list of strings is one answer.
-    is_listed = isinstance(answer, list) and all(map(_is_dspy_choice, answer))
-    if is_listed and (len(answer) < 2 or requested > 1 or "LM." in span.name):
-        return [_plain(choice) for choice in bounded(answer)]
-    if answer is None:
-        return []
-    if (messages := read_choices(answer)) is not None:
-        return messages
-    if isinstance(answer, dict) and not _ENVELOPE.isdisjoint(answer):
-        return [_plain(answer)] if word(answer, "text", "content") else []
-    return [Message(texts=[as_text(answer)])]
-
-
-def completion(attributes: Attributes) -> list[Message]:
-    """Return the choices only if the span holds the whole of what the API returned."""
-    answer = answer_of(attributes)
-    return (read_choices(answer) or []) if is_completion(answer) else []
-
-
-def usage(attributes: Attributes) -> object:
-    return first(answer_of(attributes), "usage", "usageMetadata", "usage_metadata")
-
-
-def sampling(attributes: Attributes) -> dict[str, float]:
-    """OpenAI's Responses API repeats the settings in its answer."""
-    found = read_sampling(answer) if is_completion(answer := answer_of(attributes)) else {}
+def _from_dspy(text: str) -> Any:
     with suppress(ValueError):
-        found |= read_sampling(_request(attributes))
-    return found
-
-
-def _request(attributes: Attributes) -> Any:
-    request = _payload(attributes, "input")
-    is_from_dspy = word(request, "prompt").startswith("Request(model=")
-    return parsed_repr(request["prompt"]) if is_from_dspy else request
-
-
-def answer_of(attributes: Attributes) -> Any:
-    answer = _payload(attributes, "output")
-    if isinstance(answer, str) and answer.startswith("Response(\n"):  # DSPy
-        try:
-            return parsed_repr(answer)
-        except ValueError:
-            return None
-    is_wrapped = isinstance(answer, list) and len(answer) == 1 and is_completion(answer[0])
-    return answer[0] if is_wrapped else answer
+        return parsed_repr(text)
+    return None
 
 
 def _payload(attributes: Attributes, side: str) -> Any:
