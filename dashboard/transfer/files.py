@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 
 from dashboard.common.errors import Unreadable
 from dashboard.common.limits import LABEL_CHARACTERS
@@ -24,6 +24,7 @@ from dashboard.transfer.tools.base import ODD_ROW, Log, Together, Tool
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 2 << 20
 _EXAMPLE_CHARACTERS = 80
+_FILLED = "A row with too few cells is filled with empty ones"
 
 # Is told what is being done, such as "Reading", and what share of that is done.
 Progress = Callable[[str, float], None]
@@ -79,15 +80,13 @@ class File:
         """Raises Unreadable where the rest cannot be read."""
         with self.source.open() as stream:
             table = formats.read(stream, replace(self.choices, encoding=self.encoding))
-            for row in islice(self._unwrapped(table.rows), self._most_rows):
+            for number, row in enumerate(islice(self._unwrapped(table.rows), self._most_rows), 1):
                 self.last_line = row.line
                 if row.missing and not (row.error or self.fault_of(row)):
-                    self.warn(
-                        "A row with too few cells is filled with empty ones", f"line {row.line}"
-                    )
+                    self.warn(_FILLED, f"line {row.line}")
                 length = table.length or self.source.size
                 progress((row.line if table.length else stream.tell()) / length if length else 0)
-                yield from self._translated(row)
+                yield from self._translated(number, row)
 
     def warn(self, what: str, where: str) -> None:
         """Only the first of each kind is told."""
@@ -147,7 +146,8 @@ class File:
         self.examples = {path: list(map(_example, seen.cells(path)[:3])) for path in seen.paths}
         self.chosen = set(filter(seen.find, self.choices.named))
         if self.tool:
-            sample = [new.values for row in rows for new in self._translated(row) if new.is_sound]
+            translated = chain.from_iterable(starmap(self._translated, enumerate(rows, 1)))
+            sample = [row.values for row in translated if row.is_sound]
             self.layout = layout_detection.layout_of_tool(sample, self.choices)
         elif is_sheet or not layout_detection.are_records(sample, self.choices):
             self.layout = layout_detection.layout_of(seen, self.choices, is_sheet=is_sheet)
@@ -164,10 +164,10 @@ class File:
         _, inner = json_tables.in_report(next(rows).values)
         return chain((Row(number, values) for number, values in enumerate(inner, 1)), rows)
 
-    def _translated(self, row: Row) -> list[Row]:
+    def _translated(self, number: int, row: Row) -> list[Row]:
         if not (self.tool and row.is_sound):
             return [row]
-        self._log.number = row.number
+        self._log.number = number
         try:
             found = list(self.tool.responses(row.values, self._log))
         except Unreadable:

@@ -17,7 +17,6 @@ from dashboard.transfer.files import File, Progress
 from dashboard.transfer.reading import Reading, without_flags
 from dashboard.transfer.sources import Source
 from dashboard.transfer.storing import Entries, Rejection, Tally
-from dashboard.transfer.suggestions import Suggestion
 from dashboard.transfer.tables.layout import Shape
 from diversity.records import DEFAULT_DOMAIN
 
@@ -127,33 +126,15 @@ def preview(
         "is_doubted": reading.is_doubted,
         "can_update": reading.can_update,
         "shows_roles": all(file.is_readable and not file.tool for file in reading.files),
-        "suggestions": [
-            {
-                "answer": each.answer,
-                "gives": described(each),
-            }
-            for each in suggestions.tried(reading)
-        ],
+        "suggestions": [{"answer": s.answer, "gives": s.gives} for s in suggestions.tried(reading)],
         "is_whole": is_whole,
         "samples": [asdict(sample) for sample in samples],
         "rejections": [
-            {
-                "file_name": sources[each.file].name,
-                "line": each.line,
-                "cause": without_flags(each.cause),
-            }
-            for each in rejections[:REJECTIONS]
+            {"file_name": sources[file].name, "line": line, "cause": without_flags(cause)}
+            for file, line, cause in rejections[:REJECTIONS]
         ],
         "columns": list(map(asdict, columns(reading.files))),
     }
-
-
-def described(suggestion: Suggestion) -> str:
-    batches, responses = suggestion.batches, suggestion.responses
-    return (
-        f"{batches:,} batch{'es' * (batches != 1)} of {responses / batches:.3g} "
-        f"response{'s' * (responses != batches)}"
-    )
 
 
 def columns(files: list[File]) -> list[Column]:

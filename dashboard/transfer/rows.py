@@ -18,8 +18,6 @@ class Row:
     error: BadValue | None = None
     # The columns for which a short row has no cell.
     missing: tuple[str, ...] = ()
-    # Its place among the rows, since one line of JSON may hold them all.
-    number: int = 0
 
     @property
     def is_sound(self) -> bool:

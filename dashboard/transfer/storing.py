@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import groupby
 from tempfile import TemporaryFile
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
 
 from dashboard.batches.outcomes import Outcome, Status
 from dashboard.batches.records import Origin
@@ -22,8 +22,7 @@ from dashboard.transfer.reading import Reading
 from dashboard.transfer.tables import records
 
 
-@dataclass(frozen=True, slots=True)
-class Rejection:
+class Rejection(NamedTuple):
     # The file's position among those of the import.
     file: int
     line: int

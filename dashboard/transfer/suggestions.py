@@ -31,6 +31,12 @@ class Suggestion:
     first: RunRecord
 
     @property
+    def gives(self) -> str:
+        batches = f"{self.batches:,} batch{'es' * (self.batches != 1)}"
+        plural = "s" * (self.responses != self.batches)
+        return f"{batches} of {self.responses / self.batches:.3g} response{plural}"
+
+    @property
     def flags(self) -> str:
         return " ".join(
             f"--group-by {shlex.quote(column)}"

@@ -107,14 +107,8 @@ def receive(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 @owner_page
 def preview(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     job = get_object_or_404(project.imports, pk=pk)
-    context: dict[str, object] = {"section": "activity", "job": job}
-    is_asking_again = request.htmx  # type: ignore[attr-defined]
-    if job.state == Import.State.CHECKING:
-        if is_asking_again:
-            return render(request, "import/progress.html", context)
-        return render_page(request, project, "import/waiting.html", context)
-    if is_asking_again:
-        return HttpResponseClientRefresh()
+    if waiting := _while_waiting(request, job, job.state == Import.State.CHECKING):
+        return waiting
     if job.state != Import.State.READY:
         return redirect("import-result", project.slug, job.pk)
     form = ColumnsForm(job, request.POST if request.method == "POST" else None)
@@ -131,7 +125,9 @@ def preview(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         return redirect("import-preview", project.slug, job.pk)
     for each in job.preview.get("suggestions", []):
         each["worded"] = worded(each["answer"])
-    context |= {
+    context = {
+        "section": "activity",
+        "job": job,
         "form": form,
         "preview": job.preview,
         "notes": _worded(job.preview.get("notes", [])),
@@ -145,20 +141,17 @@ def preview(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 def result(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     """The first screen after an import: what its batches show."""
     job = get_object_or_404(project.imports.defer("preview"), pk=pk)
-    context: dict[str, object] = {"section": "activity", "job": job}
-    is_asking_again = request.htmx  # type: ignore[attr-defined]
-    if job.state in (Import.State.WAITING, Import.State.IMPORTING) and not job.is_interrupted:
-        if is_asking_again:
-            return render(request, "import/progress.html", context)
-        return render_page(request, project, "import/waiting.html", context)
-    if is_asking_again:
-        return HttpResponseClientRefresh()
+    is_storing = job.state in (Import.State.WAITING, Import.State.IMPORTING)
+    if waiting := _while_waiting(request, job, is_storing and not job.is_interrupted):
+        return waiting
     if not job.has_ended:
         return redirect("import", project.slug)
     dates = runner.dates_of(job)
-    context |= import_result.shown(project, job, dates[0]) if dates else {}
+    context = import_result.shown(project, job, dates[0]) if dates else {}
     job.first_rejections = list(job.rejections.order_by("pk")[:REJECTIONS_SHOWN])  # type: ignore[attr-defined]
     context |= {
+        "section": "activity",
+        "job": job,
         "notes": _worded(job.notes),
         "dates": dates,
         "next": runner.next_page(job),
@@ -193,6 +186,15 @@ def undo(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
 def rejections(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
     lines = uploads.rejection_lines(get_object_or_404(project.imports, pk=pk))
     return StreamingHttpResponse(lines, content_type="text/plain; charset=utf-8")
+
+
+def _while_waiting(request: HttpRequest, job: Import, is_at_work: bool) -> HttpResponse | None:
+    """Show the worker's progress, which htmx asks for again until the page can be shown."""
+    context = {"section": "activity", "job": job}
+    if request.htmx:  # type: ignore[attr-defined]
+        progress = render(request, "import/progress.html", context)
+        return progress if is_at_work else HttpResponseClientRefresh()
+    return render_page(request, job.project, "import/waiting.html", context) if is_at_work else None
 
 
 def _next_slice(job: Import) -> JsonResponse:

@@ -1,13 +1,11 @@
 """The formats that files come in. To add one, write a module that yields rows and list it here."""
 
-from collections.abc import Iterator
-from importlib import import_module
 from typing import IO, Protocol
 
 from dashboard.common.errors import Unreadable
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.formats import text
-from dashboard.transfer.rows import Row, Table
+from dashboard.transfer.formats import inspect_archive, parquet, text, workbook
+from dashboard.transfer.rows import Table
 
 
 class Format(Protocol):
@@ -19,9 +17,7 @@ class Format(Protocol):
 
 
 # The first that matches reads the file, and anything else is text.
-FORMATS: list[Format] = [
-    import_module(f"{__name__}.{name}") for name in ("parquet", "workbook", "inspect_archive")
-]
+FORMATS: list[Format] = [parquet, workbook, inspect_archive]
 
 _REFUSED = {
     b"PK\x03\x04": "a zip archive that is no .xlsx workbook and no Inspect log; unpack it",
@@ -33,18 +29,6 @@ _REFUSED = {
 
 
 def read(stream: IO[bytes], choices: Choices) -> Table:
-    table = _table(stream, choices)
-    table.rows = _numbered(table.rows)
-    return table
-
-
-def _numbered(rows: Iterator[Row]) -> Iterator[Row]:
-    for number, row in enumerate(rows, 1):
-        row.number = number
-        yield row
-
-
-def _table(stream: IO[bytes], choices: Choices) -> Table:
     for each in FORMATS:
         is_match = each.matches(stream)
         stream.seek(0)

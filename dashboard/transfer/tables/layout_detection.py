@@ -11,16 +11,8 @@ from dashboard.common.values import shown
 from dashboard.ingest import shapes
 from dashboard.ingest.cleaning import Fields, names_in
 from dashboard.transfer import column_names
-from dashboard.transfer.choices import (
-    SEVERAL,
-    WHOLE,
-    Answer,
-    Choices,
-    Doubted,
-    Unclear,
-    each_as,
-)
-from dashboard.transfer.column_names import RESPONSE_LISTS, among
+from dashboard.transfer.choices import SEVERAL, WHOLE, Answer, Choices, Doubted, Unclear, each_as
+from dashboard.transfer.column_names import RESPONSE_LISTS, among, usual
 from dashboard.transfer.rows import dig
 from dashboard.transfer.tables import checks, contents, list_cells, student_columns
 from dashboard.transfer.tables.cells import is_grade, is_verdict, read_grade
@@ -78,7 +70,6 @@ def layout_of_tool(sample: list[Fields], choices: Choices) -> Layout:
 class _Detector:
     def __init__(self, seen: Contents, choices: Choices, is_sheet: bool) -> None:
         self.seen, self.choices, self.is_sheet = seen, choices, is_sheet
-        self.columns = seen.columns
         # What the user has named and this file lacks may be meant for another file.
         chosen = {name: seen.find(column) for name, column in choices.columns.items() if column}
         self.responses = list(filter(None, map(seen.find, choices.responses)))
@@ -109,7 +100,7 @@ class _Detector:
         checks.first_rows(found, self.seen, self.choices)
         if not found.is_grouped:
             self._drop_false_id()
-        order = {column: at for at, column in enumerate(self.columns)}
+        order = {column: at for at, column in enumerate(self.seen.columns)}
         found.fields = dict(sorted(found.fields.items(), key=lambda f: order.get(f[1], len(order))))
         return found
 
@@ -117,19 +108,17 @@ class _Detector:
         """Name our fields that this table has a column for, but uses for something else."""
         if any(str(cell).strip().lower() not in MODES for cell in self.seen.cells("mode")):
             yield "mode"
-        traces = [
-            str(cell) for cell in self.seen.cells(self.found.fields.get("trace_id", "trace_id"))
-        ]
+        traces = list(map(str, self._cells_of("trace_id")))
         if len(set(traces)) == len(traces) > 1:
             yield "trace_id"
 
     def _free(self) -> list[str]:
-        return [each for each in self.found.unused(self.columns) if each not in self.responses]
+        return [each for each in self.found.unused(self.seen.columns) if each not in self.responses]
 
-    def _take(self, name: str, usual: Iterable[str]) -> None:
+    def _take(self, name: str, names: Iterable[str]) -> None:
         if name not in self.found.fields and name not in self.found.refused:
-            paths = [path for path in usual if "." in path and self.seen.find(path)]
-            columns = [*among(self._free(), usual), *paths]
+            paths = [path for path in names if "." in path and self.seen.find(path)]
+            columns = [*among(self._free(), names), *paths]
             for column in [each for each in columns if self._fits(name, each)][:1]:
                 self.found.fields[name] = column
 
@@ -152,11 +141,11 @@ class _Detector:
 
     def _take_usual(self, fields: Iterable[str]) -> None:
         for name in fields:
-            self._take(name, column_names.usual(name))
+            self._take(name, usual(name))
 
     def _find_responses(self) -> None:
         found, free = self.found, self._free()
-        named = among(free, ["responses", *column_names.usual("response"), *RESPONSE_LISTS])
+        named = among(free, ["responses", *usual("response"), *RESPONSE_LISTS])
         if not self.responses and self._is_a_row_a_batch(named):
             found.shape = Shape.BATCHES
             self._take("response", ["response", "selected_response"])
@@ -187,35 +176,20 @@ class _Detector:
 
     def _is_a_row_a_batch(self, named: list[str]) -> bool:
         fields = self.found.fields
-        if column_names.has_numbered_responses(self.columns) or fields.keys() & _MEASURES[:2]:
+        if column_names.has_numbered_responses(self.seen.columns) or fields.keys() & _MEASURES[:2]:
             return True
         if self.is_sheet and among(named, ["responses"]):
-            # Its lists are taken apart only where other columns say more of each response.
-            usual = [
-                name for fact in ("model", "correct", "reward") for name in column_names.usual(fact)
-            ]
-            says_more = among(self.columns, [*usual, "models"])
-            is_whole = "response" in named or fields.keys() & {"students", "vendi_score"}
-            return bool(is_whole or not says_more)
+            return "response" in named or bool(fields.keys() & {"students", "vendi_score"})
         return "vendi_score" in fields and not (named and "student" in fields)
 
     def _unusual_responses(self, free: list[str]) -> list[str]:
         last_resorts = among(free, column_names.LAST_RESORTS)[:1]
         # Only people head a column with a bare name; in JSON such keys can be anything.
         needs_sign = self.found.has_names or bool(last_resorts) or not self.is_sheet
-        if self.found.has_task and (
-            columns := student_columns.likely(free, self.seen, needs_sign=needs_sign)
-        ):
-            return columns
-        if last_resorts:
-            return last_resorts
-        asked = [
-            list_cells.structure(cell)
-            for cell in self.seen.cells(self.found.fields.get("prompt", ""))
-        ]
-        if asked and all(
-            list_cells.are_messages(m) and m[-1]["role"] == "assistant" for m in asked
-        ):
+        students = self.found.has_task and student_columns.likely(free, self.seen, needs_sign)
+        if students or last_resorts:
+            return students or last_resorts
+        if (asked := self._cells_of("prompt")) and all(map(_ends_in_an_answer, asked)):
             return [self.found.fields["prompt"]]
         answers = each_as("response", self.seen.like_responses(self.found.unused(self.seen.paths)))
         models = list(filter(column_names.is_model, student_columns.possible(free, self.seen)))
@@ -227,16 +201,14 @@ class _Detector:
     def _find_grades(self) -> None:
         """A name is not enough, since `passed` may count tests, and `status` may hold PASS."""
         graded = [column for column in self._free() if self.seen.kind(column) is Kind.GRADES]
-        usual = among(self._free(), ["correct"])
-        usual += among(graded, column_names.usual("correct"))
+        named = among(self._free(), ["correct"]) + among(graded, usual("correct"))
         # A count, or the number of the right option, is no grade even where it is 0 or 1.
-        self._take("correct", [c for c in usual if not any(map(_is_count, self.seen.values(c)))])
+        self._take("correct", [c for c in named if not any(map(_is_count, self.seen.values(c)))])
         for column in among(graded, ["score", "scores", "grade", "result", "status"]):
             values = self.seen.values(column)
             # A `status` of "failed" alone would be about the call.
-            is_of_call = column_names.letters(column) == "status" and not any(
-                map(read_grade, filter(is_grade, values))
-            )
+            has_passed = any(map(read_grade, filter(is_grade, values)))
+            is_of_call = column_names.letters(column) == "status" and not has_passed
             if not is_of_call and all(isinstance(v, bool) or is_verdict(v) for v in values):
                 self._take("correct", [column])
         if {*self.found.fields, *self.found.refused}.isdisjoint(["correct", "expected"]):
@@ -273,30 +245,28 @@ class _Detector:
 
     def _find_answers(self) -> None:
         found = self.found
-        self._take(
-            "answer", [name for name in column_names.usual("answer") if name not in _DOUBTFUL]
-        )
+        self._take("answer", [name for name in usual("answer") if name not in _DOUBTFUL])
         doubtful = among(self._free(), _DOUBTFUL)[:1]
         if not doubtful or self.found.refused & {"answer", "expected"}:
             return
-        if found.shape is Shape.RESPONSES and (
-            "answer" not in found.fields or doubtful != ["answer"]
-        ):
+        is_beside_own = "answer" in found.fields and doubtful == ["answer"]
+        if found.shape is Shape.RESPONSES and not is_beside_own:
             found.doubtful = doubtful[0]
         else:
             # One value for all the responses of a row, or one beside `pred`, is not their own.
             are_lists = any(map(list_cells.is_list_of_responses, self.seen.cells(doubtful[0])))
-            self._take(
-                "answer" if are_lists and found.shape is Shape.LISTS else "expected", doubtful
-            )
+            is_own = are_lists and found.shape is Shape.LISTS
+            self._take("answer" if is_own else "expected", doubtful)
 
     def _drop_false_id(self) -> None:
         """Where a row is a batch, an id that repeats or only counts the rows names no batch."""
         fields = self.found.fields
         if "id" not in fields or "id" in self.choices.columns:
             return
-        ids = [str(cell).strip() for cell in self.seen.cells(fields["id"])]
+        ids = [str(cell).strip() for cell in self._cells_of("id")]
+        # In a sheet, `responses` is another name for a record's `phase_responses`.
         is_record = self.found.shape is Shape.BATCHES
+        is_record |= self.is_sheet and bool(among([fields.get("response", "")], ["responses"]))
         column, repeats = fields["id"], len(set(ids)) < len(ids)
         if repeats and column_names.letters(column) == "runid":
             fields.setdefault("run", fields.pop("id"))
@@ -305,12 +275,20 @@ class _Detector:
         elif "prompt" in fields and not is_record and all(map(str.isdigit, ids)):
             del fields["id"]
 
+    def _cells_of(self, field: str) -> list[Any]:
+        return self.seen.cells(self.found.fields[field]) if field in self.found.fields else []
+
     def _first(self, column: str) -> Any:
         return next(iter(self.seen.cells(column)), None)
 
 
 def _is_wrapping(cell: object) -> bool:
     return isinstance(cell, dict) and list_cells.FROM_AN_API.isdisjoint(cell)
+
+
+def _ends_in_an_answer(cell: object) -> bool:
+    messages = list_cells.structure(cell)
+    return list_cells.are_messages(messages) and messages[-1]["role"] == "assistant"
 
 
 def _is_count(value: object) -> bool:

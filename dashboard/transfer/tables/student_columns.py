@@ -38,7 +38,7 @@ def possible(columns: Iterable[str], seen: Contents) -> list[str]:
     ]
 
 
-def likely(columns: list[str], seen: Contents, *, needs_sign: bool) -> list[str]:
+def likely(columns: list[str], seen: Contents, needs_sign: bool) -> list[str]:
     """Go by the best sign that several columns share. Raises Unclear if the cells disagree."""
     named = possible(columns, seen)
     candidates = [c for c in named if not any(_is_about(each, c, seen) for each in named)]

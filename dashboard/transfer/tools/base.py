@@ -60,7 +60,7 @@ class Log(_Surveyed):
         self.source, self.first_row, self.together = source, first_row, together
         # What the file says ahead of its rows, and what the import's summary says of it.
         self.preamble, self._notes = table.preamble, table.notes
-        # Of the row that is being read.
+        # Of the row that is being read, since one line of JSON may hold them all.
         self.number = 0
 
     def has(self, *columns: str) -> bool:
@@ -73,9 +73,8 @@ class Log(_Surveyed):
     def rows(self) -> Iterator[tuple[int, Fields]]:
         """Read the file once more, for a survey. Its faults are told when it is imported."""
         with suppress(Unreadable), self.source.open() as stream:
-            for row in formats.read(stream, self.together.choices).rows:
-                if row.is_sound:
-                    yield row.number, row.values
+            rows = enumerate(formats.read(stream, self.together.choices).rows, 1)
+            yield from ((number, row.values) for number, row in rows if row.is_sound)
 
 
 class Tool(Protocol):

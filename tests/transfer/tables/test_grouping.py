@@ -100,10 +100,23 @@ def test_two_trainers_folders_of_the_same_name_are_two_runs(project, tmp_path, b
     assert found == [(run, step, 2) for run in ("grpo", "ppo") for step in (1, 2)]
 
 
-def test_a_file_a_model_whose_rows_hold_lists_is_joined(project):
-    row = {"prompt": "Add", "responses": ["1", "2"]}
-    load(project, ("ada.jsonl", json_lines(row)), ("bob.jsonl", json_lines(row)))
+@pytest.mark.parametrize(
+    "text",
+    [
+        json_lines({"prompt": "Add", "responses": ["1", "2"]}),
+        written([["prompt", "responses"], ["Add", ["1", "2"]]]),
+        written([["id", "prompt", "responses"], [1, "Add", ["1", "2"]]]),
+    ],
+    ids=["JSON", "sheet", "sheet with ids"],
+)
+def test_a_file_a_model_whose_rows_hold_lists_is_joined(project, text):
+    load(project, ("ada.txt", text), ("bob.txt", text))
     assert batches(project) == [("Add", [("ada", "1"), ("ada", "2"), ("bob", "1"), ("bob", "2")])]
+
+
+def test_a_sheet_of_lists_keeps_its_ids(project):
+    load(project, written([["id", "prompt", "responses"], [7, "Add", ["1", "2"]]]))
+    assert project.batches.get().source_id == "7"
 
 
 def test_a_batch_of_dense_rows_is_bounded_by_its_values(project, monkeypatch):

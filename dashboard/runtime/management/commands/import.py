@@ -262,7 +262,7 @@ def _ask(reading: Reading) -> None:
         lines += [f"  {each.path:{width}}  {''.join(each.examples[:1])}" for each in columns]
         found = suggestions.tried(reading)
         for each in found:
-            lines += ["", f"On the first rows, these flags give {previews.described(each)}:"]
+            lines += ["", f"On the first rows, these flags give {each.gives}:"]
             lines.append(f"  {each.flags}")
             lines += [
                 f"    {line[:130]}" for line in _lines_of(previews.sample_of(each.first))[1:4]
