@@ -86,6 +86,14 @@ def spread(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     return [results[at] if at in results else function(part) for at, part in enumerate(parts)]
 
 
+@contextmanager
+def making_work() -> Iterator[None]:
+    """Around what leaves the worker as much again to do. A helper is then ready in time."""
+    began = time.thread_time()
+    yield
+    _start_under_load(began, 1)
+
+
 def _start_under_load(began: float, count: int, but: Container["_Helper"] = ()) -> None:
     """Have so many helpers that are not at work running."""
     if time.thread_time() - began >= LOAD_SECONDS:

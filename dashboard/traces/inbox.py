@@ -13,6 +13,7 @@ from django.db.models import F, Max
 from django.utils import timezone
 from msgspec import json
 
+from dashboard.common import processes
 from dashboard.common.db import chunked, insert_rows, query
 from dashboard.common.limits import NESTING_LEVELS, SPANS_A_TRACE
 from dashboard.projects.models import Project
@@ -42,6 +43,7 @@ class Receipt:
     message: str
 
 
+@processes.making_work()
 def receive(project: Project, sent: Iterable[RawSpan | ValueError]) -> Receipt:
     """Store the usable spans durably. A span that is already stored changes nothing."""
     readings: dict[Address, Reading] = {}

@@ -50,6 +50,16 @@ def test_light_work_starts_no_process(helper):
     assert not multiprocessing.active_children()
 
 
+def test_only_heavy_work_for_the_worker_starts_a_helper_ahead(helper, monkeypatch):
+    with processes.making_work():
+        square(3)
+    assert not multiprocessing.active_children()
+    monkeypatch.setattr(processes, "LOAD_SECONDS", 0)
+    with processes.making_work():
+        square(3)
+    assert len(multiprocessing.active_children()) == 1
+
+
 def test_a_helper_shares_the_load_holds_up_nobody_and_is_replaced(helper, monkeypatch, tmp_path):
     monkeypatch.setattr(processes, "LOAD_SECONDS", 0)
     spread_squares()
