@@ -4,25 +4,30 @@ Batches are always worked out afresh from all the spans, so the order of arrival
 """
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import zip_longest
+from typing import Any
 
 from django.utils import timezone
 
-from dashboard.batches import lookup
+from dashboard.batches import identity, lookup
 from dashboard.batches.drafts import Draft, draft_all
 from dashboard.batches.identity import Arrival, hash64, identify
 from dashboard.batches.models import Batch
+from dashboard.batches.records import OnConflict, RunRecord
 from dashboard.common.db import chunked, chunked_by_size
 from dashboard.common.limits import REQUEST_BYTES, TRACES_A_BATCH
+from dashboard.ingest import shapes
 from dashboard.projects.models import Project
-from dashboard.traces import diagnosis, inbox, records
+from dashboard.traces import diagnosis, inbox
 from dashboard.traces.grouping import Address, Call, batch_id_of, groups_of
 from dashboard.traces.models import Link
 from dashboard.traces.span_facts import Facts, Texts
 from dashboard.traces.spans import task_of
 from dashboard.traces.students import asked_again, is_fan_out, students_of
+from diversity.formats.usage import shares
 
 # One trace may hold any amount of text, so its batches are worked out a few at a time.
 TEXT_BYTES_A_PLAN = 16 << 20
@@ -104,7 +109,7 @@ def _draft_all(project: Project, plan: Plan, arrivals: Mapping[str, float]) -> N
 
 
 def find_batches(project: Project, keys: Iterable[str]) -> dict[str, Batch]:
-    by_uid = {records.uid_of(key): key for key in keys}
+    by_uid = {_uid_of(key): key for key in keys}
     found = lookup.by_uids(project, by_uid, related="content")
     return {by_uid[uid]: batch for uid, batch in found.items()}
 
@@ -147,7 +152,7 @@ def _attach_batches(project: Project, groups: list[Group], known: set[Address]) 
             # Someone deleted it, and a late span must not bring it back.
             group.is_final = group.recorded is not None
         elif not group.stored.is_stand_in:
-            group.stored_texts = records.texts_in(group.stored)
+            group.stored_texts = _texts_in(group.stored)
             group.is_final = not group.stored_texts or not known.issuperset(group.stored_texts)
 
 
@@ -194,6 +199,81 @@ def _make_record(
     # A batch arrived with its spans: a worker that is late must not make it history.
     times = [arrivals[call.address[0]] for call in group.calls if call.address[0] in arrivals]
     arrival = datetime.fromtimestamp(max(times), UTC) if times else timezone.now()
-    group.arrival = identify(records.record_of(group.key, prompt, students, texts), arrival)
+    group.arrival = identify(_record_of(group.key, prompt, students, texts), arrival)
     group.students = len(students)
     return problem
+
+
+def _uid_of(key: str) -> str:
+    return identity.uid_of(_identified(RunRecord(), key), digest=0)
+
+
+def _record_of(
+    key: str, prompt: str, students: Sequence[Call], texts: Mapping[Address, Texts]
+) -> RunRecord:
+    """Raises BadValue like any other record, for one when there are too many students."""
+    first = min(students, key=lambda call: call.order)
+    trace_id = first.address[0]
+    phases = [p for call in students for p in _phases(call, texts[call.address], prompt, trace_id)]
+    record = shapes.read(
+        {
+            "timestamp": first.facts.start,
+            "domain": first.domain,
+            "prompt": prompt,
+            "trace_id": trace_id,
+            "phase_responses": phases,
+        }
+    )
+    assert record is not None
+    record.on_conflict = OnConflict.REPLACE
+    return _identified(record, key)
+
+
+def _texts_in(batch: Batch) -> dict[Address, Texts]:
+    """Return the texts of the calls in a batch; none if it has no texts or came another way."""
+    content = getattr(batch, "content", None)
+    if content is None or not all(
+        isinstance(p.get("span_id"), str) for p in content.phase_responses
+    ):
+        return {}
+    found: dict[Address, Texts] = {}
+    for phase in content.phase_responses:
+        address = (str(phase.get("trace_id", batch.trace_id)), phase["span_id"])
+        texts = Texts(phase.get("prompt", content.prompt), error=phase.get("error", ""))
+        texts.system_prompt = phase.get("system_prompt", "")
+        found.setdefault(address, texts).answers.append(phase["response"])
+        found[address].reasonings.append(phase.get("reasoning", ""))
+    return found
+
+
+def _identified(record: RunRecord, key: str) -> RunRecord:
+    # A batch id is a record's `id`, so a harness that also reports its batches counts them once.
+    record.source_id = batch_id_of(key)
+    record.key = "" if record.source_id else f"otlp {key}"
+    return record
+
+
+def _phases(call: Call, texts: Texts, prompt: str, trace_id: str) -> Iterator[dict[str, Any]]:
+    facts = call.facts
+    details: dict[str, Any] = {
+        "model": facts.answering_model or facts.model,
+        "seed": facts.seed,
+        "prompt": None if texts.message == prompt else texts.message,
+        "error": texts.error,
+        "latency_ms": (facts.end - facts.start) / 1000,
+        "span_id": call.address[1],
+        **facts.settings,
+    }
+    if texts.system_prompt:
+        details["system_prompt"] = texts.system_prompt
+    if call.address[0] != trace_id:
+        details["trace_id"] = call.address[0]
+    answers = texts.answers or [None]
+    usages = shares(facts.usage, len(answers))
+    # An id that is seen twice means a cache, so only the first choice has it.
+    for answer, reasoning, reason, usage, response_id in zip_longest(
+        answers, texts.reasonings, facts.finish_reasons, usages, [facts.response_id]
+    ):
+        said = {"reasoning": reasoning, "finish_reason": reason, "response_id": response_id}
+        given = {name: text for name, text in said.items() if text}
+        yield {"student": call.student, "response": answer, **details, **given, **(usage or {})}

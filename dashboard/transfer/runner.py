@@ -21,7 +21,7 @@ from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.projects import heartbeats
 from dashboard.projects.models import Project
 from dashboard.transfer import retention, storing
-from dashboard.transfer.duplicates import replaced, versions
+from dashboard.transfer.duplicates import versions
 from dashboard.transfer.duplicates.positions import steps
 from dashboard.transfer.models import Import, RejectedRecord
 from dashboard.transfer.reading import Reading, listed
@@ -79,7 +79,7 @@ class Runner:
 
     def undo(self) -> tuple[int, int]:
         """Delete the batches that the import added and restore those it replaced. Counts both."""
-        restored = replaced.restore(self.job)
+        restored = versions.restore_replaced(self.job)
         total, gone = max(self.job.counts.get("created", 0), 1), 0
         domains: set[int] = set()
         oldest = batches_of(self.job).values_list("batch_id", "batch__domain_id")

@@ -11,11 +11,12 @@ from typing import IO, NamedTuple, Self
 
 from dashboard.batches.outcomes import Outcome, Status
 from dashboard.batches.records import Origin
+from dashboard.common.errors import BadValue
 from dashboard.ingest import pipeline
 from dashboard.ingest.cleaning import too_deep
 from dashboard.projects.models import Project
 from dashboard.transfer.choices import NEW, WhichFile
-from dashboard.transfer.duplicates import earlier_readers, replaced
+from dashboard.transfer.duplicates import earlier_readers, versions
 from dashboard.transfer.duplicates.positions import Entry
 from dashboard.transfer.duplicates.versions import Version
 from dashboard.transfer.reading import Reading
@@ -90,10 +91,16 @@ class Entries(ExitStack):
 def _copied_to(spool: IO[bytes], entries: Iterable[Entry]) -> Iterator[Entry]:
     for entry in entries:
         try:
-            spool.write(pickle.dumps(entry))
+            data = pickle.dumps(entry)
         except RecursionError:
             entry.value, entry.parts, entry.error = None, (), too_deep(None)
-            spool.write(pickle.dumps(entry))
+            data = pickle.dumps(entry)
+        try:
+            spool.write(data)
+            spool.flush()
+        except OSError as error:
+            cause = f"the records cannot be kept in a temporary file: {error.strerror}"
+            raise BadValue("TMPDIR", cause) from None
         yield entry
 
 
@@ -106,7 +113,7 @@ def store(
 ) -> list[Rejection]:
     new = [entry for entry in step if not entry.is_stored]
     if origin.import_id and any(entry.replaces for entry in new):
-        replaced.keep(project, new, origin.import_id)
+        versions.keep_replaced(project, new, origin.import_id)
     outcomes = _outcomes(step, pipeline.ingest(project, new, origin))
     if entries and origin.import_id:
         entries.remember(step, outcomes, origin.import_id)

@@ -13,6 +13,7 @@ from dashboard.batches.models import Domain
 from dashboard.projects.models import Project
 from dashboard.runtime.management.commands.export import FILTERS
 from dashboard.stats.filters import Filters
+from dashboard.transfer import storing
 from dashboard.transfer.duplicates import positions
 from dashboard.work.models import Due, Job
 from tests.support.packed_files import workbook
@@ -192,3 +193,14 @@ def test_a_long_import_keeps_the_search_index_near(transactional_db, tmp_path, m
     project = Project.objects.get()
     assert project.batches.count() == 125
     assert 0 < queueing.count(Job.SEARCH, project) <= 30
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_temporary_folder_is_named_and_nothing_is_stored(project, tmp_path, monkeypatch):
+    (path := tmp_path / "a.jsonl").write_text(json_lines(diverse()))
+    call_command("import", path)
+    path.write_text(json_lines(collapsed()))
+    monkeypatch.setattr(storing, "TemporaryFile", lambda: io.FileIO("/dev/full", "w"))
+    with pytest.raises(CommandError, match=r"TMPDIR: .* No space left"):
+        call_command("import", path)
+    assert project.batches.count() == 1

@@ -11,17 +11,21 @@ from pathlib import PurePath
 
 from django.db.models import QuerySet
 
-from dashboard.batches import identity, lookup, store
+from dashboard.batches import canonical, identity, lookup, store
+from dashboard.batches.models import Batch
 from dashboard.batches.outcomes import Outcome
+from dashboard.batches.records import Origin
 from dashboard.common.db import insert_rows
 from dashboard.common.errors import Code
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.ingest import pipeline, shapes
+from dashboard.ingest.cleaning import Fields
+from dashboard.ingest.items import Item
 from dashboard.projects.models import Project
 from dashboard.transfer.choices import NEW, UPDATE, WhichFile
 from dashboard.transfer.duplicates.positions import Entry, steps
 from dashboard.transfer.files import File
-from dashboard.transfer.models import ImportedBatch, ImportedFile
+from dashboard.transfer.models import Import, ImportedBatch, ImportedFile, ReplacedBatch
 from dashboard.transfer.tables.layout import Shape
 
 # The share of its batches that a file keeps under the same name, if it was only mended.
@@ -206,3 +210,53 @@ def forget(project: Project, import_id: int) -> None:
 
 def _count(tables: sqlite3.Connection, name: str) -> int:
     return int(tables.execute(f"SELECT count(*) FROM {name}").fetchone()[0])
+
+
+def keep_replaced(project: Project, items: Sequence[Item], import_id: int) -> None:
+    """Keep the batches that these items will replace, so that an undo brings them back."""
+    uids = [each.uid for each in pipeline.dry_run(project, [i for i in items if i.replaces])]
+    kept = ReplacedBatch.objects.filter(upload=import_id)
+    files = ImportedFile.objects.filter(project=project)
+    for uid, batch in lookup.by_uids(project, uids, related="content").items():
+        # After a restart, the batch may be this import's own version already.
+        if canonical.content_of(batch) and not kept.filter(uid=uid).exists():
+            marks = ImportedBatch.objects.filter(file__in=files, uid=uid)
+            with project.writing():
+                kept.create(
+                    upload_id=import_id,
+                    uid=uid,
+                    record=_as_sent(batch),
+                    digest=batch.digest,
+                    marks=list(marks.values_list("pk", "digest", "task")),
+                )
+
+
+def restore_replaced(job: Import) -> int:
+    """Returns how many batches are as they were before the import."""
+    project, count = job.project, 0
+    while old := job.replaced.first():
+        later = ReplacedBatch.objects.filter(upload__project=project, uid=old.uid, pk__gt=old.pk)
+        with project.writing():
+            if newer := later.first():
+                # A later import's version stays, and undoing that now goes further back.
+                newer.record, newer.digest, newer.marks = old.record, old.digest, old.marks
+                newer.save()
+            elif batch := lookup.by_uid(project, old.uid):
+                item = Item(old.record, uid=old.uid, replaces=True)
+                pipeline.ingest(project, [item], Origin(job.pk, is_quiet=True))
+                Batch.objects.filter(pk=batch.pk).update(digest=old.digest)
+                for pk, digest, task in old.marks:
+                    ImportedBatch.objects.filter(pk=pk).update(digest=digest, task=task)
+                count += 1
+            old.delete()
+    return count
+
+
+def _as_sent(batch: Batch) -> Fields:
+    """Leave out what we worked out, which would otherwise count as the sender's word."""
+    ours = {
+        "vendi_score": batch.is_score_ours,
+        "collapsed": batch.is_collapsed_ours,
+        "timestamp": not batch.has_own_time,
+    }
+    return {key: value for key, value in canonical.run_record(batch).items() if not ours.get(key)}

@@ -5,6 +5,7 @@ limit of its own, so each read is first made small enough.
 """
 
 import base64
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -13,12 +14,19 @@ from typing import IO, Any
 from dashboard.common import json_size, limits
 from dashboard.common.errors import TooLarge, Unreadable
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.formats import parquet_pages
 from dashboard.transfer.formats.archives import refuse_past
 from dashboard.transfer.rows import Row, Table
 
 ROWS_AT_ONCE = 64
 _BYTES_A_PARSED_VALUE = 100
+# A page starts with a structure in Thrift's compact protocol. These are its kinds of field, and
+# the numbers of the fields that hold the page's two sizes.
+_TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY = range(1, 9)
+_STRUCT = 12
+_UNPACKED, _PACKED = 2, 3
+# The format nests statistics in a page's own header, and nothing deeper.
+_DEEPEST = 4
+_MOST_FIELDS = 64
 
 
 def matches(stream: IO[bytes]) -> bool:
@@ -59,7 +67,7 @@ def _check_pages(stream: IO[bytes], metadata: Any) -> None:
             # can be read. So nothing but the page's size bounds each text of a list.
             in_a_row = column.num_values - metadata.row_group(number).num_rows + 1
             copies = in_a_row if "DELTA_BYTE_ARRAY" in column.encodings else 1
-            for size in parquet_pages.unpacked_sizes(stream, column):
+            for size in page_sizes(stream, column):
                 refuse_past(limits.PARQUET_PAGE_BYTES, size, f"a page of the column {path}")
                 if size * copies > limits.UNPACKED_BYTES:
                     raise Unreadable(
@@ -84,7 +92,7 @@ def _check_shared_texts(stream: IO[bytes], metadata: Any) -> None:
             at_once = max(limits.VALUES_A_RECORD * rows // column.num_values, 1)
             is_large = column.total_uncompressed_size > limits.UNPACKED_PART_BYTES
             at_once = min(at_once, ROWS_AT_ONCE) if is_large else at_once
-            shared_size = next(parquet_pages.unpacked_sizes(stream, column))
+            shared_size = next(page_sizes(stream, column))
             for part in file.iter_batches(at_once, [number], [path], use_threads=False):
                 texts = part.column(0)
                 size += (unpacked := _unpacked_size(texts))
@@ -220,3 +228,59 @@ def _text(data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError:
         return base64.b64encode(data).decode()
+
+
+def page_sizes(stream: IO[bytes], column: Any) -> Iterator[int]:
+    """The library unpacks each page whole, and tells no size. Raises ValueError for damage."""
+    offsets = (column.dictionary_page_offset, column.data_page_offset)
+    at = min((offset for offset in offsets if offset), default=0)
+    end = at + column.total_compressed_size
+    while at < end:
+        stream.seek(at)
+        header = _integers(stream, 0)
+        if min(header.get(_UNPACKED, -1), header.get(_PACKED, -1)) < 0:
+            raise ValueError("a page has no size")
+        at = stream.tell() + header[_PACKED]
+        yield header[_UNPACKED]
+
+
+def _integers(stream: IO[bytes], depth: int) -> dict[int, int]:
+    """Read a structure, and return its integers by their fields' numbers."""
+    found: dict[int, int] = {}
+    number = 0
+    for _ in range(_MOST_FIELDS):
+        step, kind = divmod(_byte(stream), 16)
+        if not kind:
+            return found
+        number = number + step if step else _signed(stream)
+        if kind in (_I16, _I32, _I64):
+            found[number] = _signed(stream)
+        elif kind in (_BYTE, _DOUBLE, _BINARY):
+            length = _unsigned(stream) if kind == _BINARY else 1 if kind == _BYTE else 8
+            stream.seek(length, os.SEEK_CUR)
+        elif kind == _STRUCT and depth < _DEEPEST:
+            _integers(stream, depth + 1)
+        elif kind not in (_TRUE, _FALSE):
+            break
+    raise ValueError("a page's header cannot be read")
+
+
+def _signed(stream: IO[bytes]) -> int:
+    value = _unsigned(stream)
+    return -(value >> 1) - 1 if value & 1 else value >> 1
+
+
+def _unsigned(stream: IO[bytes]) -> int:
+    value = 0
+    for shift in range(0, 64, 7):
+        byte = _byte(stream)
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return value
+    raise ValueError("a number in a page's header is too long")
+
+
+def _byte(stream: IO[bytes]) -> int:
+    if not (data := stream.read(1)):
+        raise ValueError("it ends inside a page's header")
+    return data[0]

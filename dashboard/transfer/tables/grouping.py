@@ -217,7 +217,8 @@ class RowGrouper:
 
     def _rename(self, part: Part) -> None:
         layout, renamed = self.files[part.file].layout, self._renamed
-        part.cells = {renamed.get(name, name): cell for name, cell in part.cells.items()}
+        if renamed:
+            part.cells = {renamed.get(name, name): cell for name, cell in part.cells.items()}
         if self._doubtful_is and layout.doubtful in part.cells:
             part.cells[self._doubtful_is] = part.cells.pop(layout.doubtful)
 

@@ -47,6 +47,7 @@ class RowStore:
         self._file = sqlite3.connect("")
         self._file.executescript(f"""
             PRAGMA journal_mode = OFF;
+            PRAGMA page_size = 16384;  -- A row of text would leave much of a smaller page empty.
             CREATE TABLE keys (n INTEGER PRIMARY KEY, file, {", ".join(KEYS)});
             CREATE TABLE parts (n INTEGER PRIMARY KEY, part BLOB);
             CREATE TABLE batches (file, first, n, PRIMARY KEY (file, first, n)) WITHOUT ROWID;

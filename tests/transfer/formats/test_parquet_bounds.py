@@ -10,7 +10,7 @@ from dashboard.common import limits
 from dashboard.common.errors import Unreadable
 from dashboard.transfer import formats
 from dashboard.transfer.choices import Choices
-from dashboard.transfer.formats import parquet_pages
+from dashboard.transfer.formats.parquet import page_sizes
 
 MIB = 1 << 20
 
@@ -63,6 +63,6 @@ def test_pages_add_up_to_what_the_library_declares_but_for_their_headers(options
     texts = [f"{n:0100}" for n in range(5000)]
     data = packed(texts, use_dictionary=False, data_page_size=9999, **options)
     column = parquet.read_metadata(data).row_group(0).column(0)
-    sizes = list(parquet_pages.unpacked_sizes(data, column))
+    sizes = list(page_sizes(data, column))
     assert len(sizes) > 1
     assert 0 < column.total_uncompressed_size - sum(sizes) < 300 * len(sizes)
