@@ -16,11 +16,18 @@ from dashboard.runtime import database
 DEFAULT_PROJECT = "default"
 
 
-class DatabaseCommand(BaseCommand):
-    """Prepares the database first, and reports trouble with it in one line."""
-
+class PlainCommand(BaseCommand):
     # Django's checks would load every page and double the time to start.
     requires_system_checks: list[str] = []
+    # These still work, but would bury the command's own flags in its help.
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color"),
+    }
+
+
+class DatabaseCommand(PlainCommand):
+    """Prepares the database first, and reports trouble with it in one line."""
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
@@ -32,7 +39,11 @@ class DatabaseCommand(BaseCommand):
 
 class ProjectCommand(DatabaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--project", default=DEFAULT_PROJECT, help="default: %(default)s")
+        parser.add_argument(
+            "--project",
+            default=DEFAULT_PROJECT,
+            help="the project's short name (default: %(default)s)",
+        )
 
 
 def add_reading_flags(parser: ArgumentParser) -> list[str]:
@@ -53,10 +64,13 @@ def add_reading_flags(parser: ArgumentParser) -> list[str]:
             default=[],
             dest="sets",
             metavar="FIELD=VALUE",
-            help="give every record this value",
+            help="give a field one value in all records, as in domain=maths",
         ),
         add(
-            "--encoding", default="", metavar="NAME", help="say which encoding the text files have"
+            "--encoding",
+            default="",
+            metavar="NAME",
+            help="the encoding of the text files, such as windows-1252 (default: detected)",
         ),
         add(
             "--group-by",
@@ -65,7 +79,11 @@ def add_reading_flags(parser: ArgumentParser) -> list[str]:
             metavar="COLUMN",
             help="say which column tells the batches apart",
         ),
-        add("--anyway", action="store_true", help="keep a reading that the rows speak against"),
+        add(
+            "--anyway",
+            action="store_true",
+            help="read the columns as given or guessed, even if their contents cast doubt on that",
+        ),
     ]
     return [flag.dest for flag in flags]
 

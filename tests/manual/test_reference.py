@@ -1,5 +1,7 @@
 """The manual's tables name everything that the code takes, and nothing else."""
 
+import re
+
 from dashboard.alerts.conditions import CONDITIONS
 from dashboard.common.errors import Code
 from dashboard.ingest.fields import KNOWN
@@ -10,6 +12,12 @@ from tests.release.names import public_names
 
 def test_the_reference_is_that_of_todays_code():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.text(), "Run `make reference`."
+
+
+def test_every_argument_says_what_it_is():
+    meanings = re.findall(r"^\| `(.+?)` \| (.*) \|$", "".join(reference.commands()), re.MULTILINE)
+    assert len(meanings) > 50
+    assert [name for name, meaning in meanings if not meaning] == []
 
 
 def test_every_setting_is_listed():

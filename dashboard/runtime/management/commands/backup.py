@@ -2,19 +2,21 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from dashboard.common.db import is_sqlite
 from dashboard.runtime import backups, database
+from dashboard.runtime.commands import PlainCommand
 
 
 # Not a DatabaseCommand: a backup must show the database as it is, without migrating it first.
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Takes a consistent copy of the SQLite database, also while serving."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, help="an earlier backup there is replaced")
+        parser.add_argument(
+            "file", type=Path, help="the file to write; an earlier backup is replaced"
+        )
 
     def handle(self, *, file: Path, **_: Any) -> None:
         if not is_sqlite():

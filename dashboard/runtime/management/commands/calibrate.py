@@ -49,8 +49,10 @@ class Command(ProjectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
-        parser.add_argument("--threshold", type=float, help="default: the project's")
+        parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="labelled batches")
+        parser.add_argument(
+            "--threshold", type=float, help="the meaning threshold to test (default: the project's)"
+        )
         parser.add_argument("--without-prompt", action="store_true", help="ignore the prompts")
         parser.add_argument(
             "--held-out", action="store_true", help="use only prompts whose SHA-256 is odd"

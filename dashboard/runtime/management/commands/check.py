@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management import CommandError, call_command
 
 from dashboard.batches.models import Batch
 from dashboard.common.values import read_number
 from dashboard.pages.check_result import Result
 from dashboard.projects.models import Project
-from dashboard.runtime.commands import add_reading_flags
+from dashboard.runtime.commands import PlainCommand, add_reading_flags
 from dashboard.stats import sampling
 from dashboard.stats.compare import gate, scores
 from dashboard.work import queue
@@ -26,23 +26,23 @@ CANNOT_READ = 2
 STATUS = {gate.Verdict.NOT_WORSE: 0, gate.Verdict.WORSE: 1, gate.Verdict.CANNOT_TELL: 2}
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = (
         "Says whether a candidate's results are worse than a baseline's. It reads what import "
         "reads, and stores nothing. Exits 0 if they are not worse, 1 if they are, and 2 if it "
         "cannot tell or cannot read. Alone or with --deploy, it is Django's check."
     )
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        for side in SIDES:
-            add(f"--{side}", nargs="+", action="extend", required=True, metavar="FILE")
+        for side, when in zip(SIDES, ("before", "after"), strict=True):
+            what = f"the files or folders of results from {when} the change"
+            add(f"--{side}", nargs="+", action="extend", required=True, metavar="FILE", help=what)
         for name, what in (("right", "right answers"), ("diversity", "diversity")):
-            allows = f"allow a loss of this many points of {what}"
+            allows = f"the percentage points of {what} that may be lost (default: 0)"
             add(f"--max-{name}-drop", type=_share, metavar="POINTS", help=allows)
         add("--json", action="store_true", dest="as_json", help="print JSON, and not Markdown")
-        add("--html", type=Path, metavar="FILE", help="also write a report")
+        add("--html", type=Path, metavar="FILE", help="also write a report to this HTML file")
         add("--texts", action="store_true", help="put the answers that changed most in the report")
         self.reading_flags = add_reading_flags(parser)
 

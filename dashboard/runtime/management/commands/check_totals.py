@@ -12,7 +12,7 @@ class Command(DatabaseCommand):
     help = "Compares the stored totals with a recount of the batches. Pruned days are left alone."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--project", help="default: every project")
+        parser.add_argument("--project", help="the project's short name (default: all)")
         parser.add_argument("--repair", action="store_true", help="rewrite the totals that differ")
 
     def handle(self, *, project: str | None, repair: bool, **_: Any) -> None:

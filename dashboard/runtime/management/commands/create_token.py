@@ -10,8 +10,13 @@ class Command(ProjectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--scope", choices=tokens.SCOPES, action="append", help="default: both")
-        parser.add_argument("--name", default="Command line", help="as the settings page lists it")
+        parser.add_argument(
+            "--scope",
+            choices=tokens.SCOPES,
+            action="append",
+            help="what the token may do (default: both)",
+        )
+        parser.add_argument("--name", default="Command line", help="the token's name in Settings")
 
     def handle(self, *, project: str, scope: list[str] | None, name: str, **_: Any) -> None:
         secret = tokens.issue(project_to_write(project), name[:100], scope or tokens.SCOPES)

@@ -21,13 +21,19 @@ class Command(ProjectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--format", type=str.lower, choices=exporting.FORMATS, default="jsonl")
+        parser.add_argument(
+            "--format",
+            type=str.lower,
+            choices=exporting.FORMATS,
+            default="jsonl",
+            help="the format to write (default: %(default)s)",
+        )
         parser.add_argument(
             "--per",
             type=str.lower,
             choices=list(exporting.ROWS),
             default="batch",
-            help="A run record for each batch, or a flat row for each response.",
+            help="what one row holds (default: %(default)s)",
         )
         group = parser.add_argument_group("only batches")
         for name, meaning in FILTERS.items():

@@ -63,8 +63,8 @@ class Command(ProjectCommand):
         add("--json", action="store_true", dest="as_json", help="print the four counts as JSON")
         way = parser.add_mutually_exclusive_group().add_argument
         way("--dry-run", action="store_true", help="show what would be stored, and store nothing")
-        way("--follow", action="store_true", help="keep watching the files")
-        way("--undo", type=int, metavar="NUMBER", help="undo what an import added and replaced")
+        way("--follow", action="store_true", help="keep importing what is added to the files")
+        way("--undo", type=int, metavar="NUMBER", help="undo the import that printed this number")
 
     def handle(self, *, project: str, files: list[str], undo: int | None, **options: Any) -> None:
         if bool(files) == (undo is not None):

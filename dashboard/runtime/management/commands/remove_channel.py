@@ -13,7 +13,7 @@ class Command(ProjectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("channel", help="its id or name as list_channels shows it")
+        parser.add_argument("channel", help="the channel's id or name, from list_channels")
 
     def handle(self, *, project: str, channel: str, **_: Any) -> None:
         meant = channel.strip()

@@ -14,8 +14,8 @@ class Command(DatabaseCommand):
     help = "Deletes a project with all its data. This cannot be undone."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("project", help="its short name, as list_projects shows it")
-        parser.add_argument("--yes", action="store_true", help="do not ask first")
+        parser.add_argument("project", help="the project's short name, from list_projects")
+        parser.add_argument("--yes", action="store_true", help="do not ask for confirmation")
 
     def handle(self, *, project: str, yes: bool, **_: Any) -> None:
         found = Project.objects.filter(slug=project, is_deleted=False).first()

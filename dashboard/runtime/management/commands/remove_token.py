@@ -13,7 +13,7 @@ class Command(ProjectCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("token", help="its start or name as list_tokens shows it, or all of it")
+        parser.add_argument("token", help="the token, or its start or name from list_tokens")
 
     def handle(self, *, project: str, token: str, **_: Any) -> None:
         token = token.strip()

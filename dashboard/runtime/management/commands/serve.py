@@ -18,10 +18,16 @@ class Command(DatabaseCommand):
     help = "Migrates, then runs the web server and the background work."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
-        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument(
+            "--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)"
+        )
+        parser.add_argument(
+            "--port", type=int, default=8000, help="the port to listen on (default: %(default)s)"
+        )
         parser.add_argument("--demo", action="store_true", help="add a project of sample data")
-        parser.add_argument("--no-worker", action="store_true", help="leave out background work")
+        parser.add_argument(
+            "--no-worker", action="store_true", help="leave the background work to `worker`"
+        )
 
     def handle(self, *, host: str, port: int, demo: bool, no_worker: bool, **_: Any) -> None:
         listener = server.listen(host, port)
