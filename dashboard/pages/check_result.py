@@ -19,6 +19,7 @@ _TITLES = findings.MEASURE_TITLES | {
     "reward": "Mean reward, of its range",
     "failure_rate": "Failed calls",
 }
+_WORTH_A_NOTE = 0.01
 _TONES = {Verdict.NOT_WORSE: "better", Verdict.WORSE: "worse", Verdict.CANNOT_TELL: "mixed"}
 
 
@@ -40,8 +41,9 @@ class Result:
             parts = ", ".join(f"{part.title} {part.change}" for part in difference.fall.parts)
             notes.append(f"What the lost points became: {parts}. {difference.fall.caveat}".strip())
         for group in decision.comparison.groups:
-            if undecided := group.calls.undecided_text:
-                notes.append(f"The {group.value}'s calls are {undecided}, and those are not right.")
+            if (share := group.calls.undecided_rate or 0) >= _WORTH_A_NOTE:
+                whose = f"{share:.0%} of the {group.value}'s answers"
+                notes.append(f"{whose} could not be graded, and count as not right.")
         if tried and not right:
             notes.append("Right answers were not compared, for lack of grades on both sides.")
         if tried and decision.comparison.measure not in tried:

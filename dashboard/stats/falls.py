@@ -29,7 +29,7 @@ class Part:
 
     @property
     def change(self) -> str:
-        return f"{self.points:+.1f}".replace("-", "−")
+        return signed(self.points, 1)
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,11 @@ class Fall:
     parts: list[Part]
     # Empty unless undecided answers could account for all of it.
     caveat: str
+
+
+def signed(change: float, places: int) -> str:
+    """Drop the noise of floats first, or 26.75 would be 26.8 by one sum and 26.7 by another."""
+    return f"{round(change, 9):+z.{places}f}".replace("-", "−")
 
 
 def split(before: Calls, after: Calls) -> Fall | None:

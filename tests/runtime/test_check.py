@@ -68,6 +68,20 @@ def test_the_command_fails_a_loss_and_leaves_the_data_folder_and_the_database_al
     assert list(scratch.iterdir()) == []
 
 
+def test_one_answer_a_task_gives_one_figure_for_the_loss_and_no_noise(db, files):
+    def rows(right):
+        outputs = ["It is 7."] * right + ["It is 8."] * (399 - right) + ["I cannot say."]
+        return [{"question": f"Q{n}", "output": x, "expected": 7} for n, x in enumerate(outputs)]
+
+    out, err = StringIO(), StringIO()
+    with pytest.raises(SystemExit):
+        call_command("check", *files(rows(318), rows(211)), stdout=out, stderr=err)
+    assert "−26.8 points" in out.getvalue()
+    assert "wrong answers +26.8. Diversity was not compared" in out.getvalue()
+    assert 'response from "output"' in err.getvalue()
+    assert "fan-out" not in err.getvalue()
+
+
 def test_without_grades_lower_rewards_fail(db, files):
     def rewarded(finals):
         phases = [{"response": each, "reward": int(each == "7")} for each in finals]

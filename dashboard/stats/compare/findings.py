@@ -107,7 +107,7 @@ def findings(comparison: Comparison) -> list[Conclusion]:
 def spell_change(value: float, measure: str) -> str:
     """Write a difference with its sign; one of shares is in percentage points."""
     places, scale = (1, 100) if measure in SHARES else (2, 1)
-    return f"{value * scale:+z.{places}f}".replace("-", "−")
+    return falls.signed(value * scale, places)
 
 
 def figures(comparison: Comparison, difference: Difference, *, beside_a_claim: bool = False) -> str:

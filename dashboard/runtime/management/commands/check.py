@@ -82,14 +82,20 @@ class Command(PlainCommand):
 
     def _load(self, side: str, names: list[str], flags: dict[str, Any]) -> Project:
         """Import one side into a project of its own, since both may use the same ids."""
+        notes = StringIO()
         try:
-            said = {"project": side, "as_json": True, "stdout": StringIO(), "stderr": self.stderr}
+            said = {"project": side, "as_json": True, "stdout": StringIO(), "stderr": notes}
             call_command("import", *names, **said, **flags)
         except CommandError as error:
             raise CommandError(f"--{side}: {error}", returncode=CANNOT_READ) from None
         except SystemExit:
             cause = f"--{side}: not every record could be read, so nothing was compared."
             raise CommandError(cause, returncode=CANNOT_READ) from None
+        finally:
+            # One answer a task is usual here, and the result says what was not compared.
+            for line in notes.getvalue().splitlines():
+                if "no fan-out" not in line:
+                    self.stderr.write(line, str)
         project = Project.objects.get(slug=side)
         if not project.batches.exists():
             raise CommandError(f"--{side}: the files hold no batch.", returncode=CANNOT_READ)
