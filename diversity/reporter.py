@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 _BATCHES_ROUTE = "/api/v1/batches"
 _GRADES_ROUTE = "/api/v1/grades"
-_EXIT_TIMEOUT = 3.0
+_EXIT_TIMEOUT, _EXIT_ROUNDS = 3.0, 10
 _open_reporters: set["Reporter"] = set()
 
 
@@ -261,8 +261,18 @@ def _endpoints(url: str, token: str, spool_dir: Path) -> tuple[Endpoint, Endpoin
 @atexit.register
 def _close_all() -> None:
     for reporter in list(_open_reporters):
-        if reporter._sender is not None:
-            reporter.close(_EXIT_TIMEOUT)
+        if reporter._sender is None:
+            continue
+        # A run's last records matter most, so wait for as long as the dashboard takes some.
+        for _ in range(_EXIT_ROUNDS):
+            before = reporter.status().waiting
+            if reporter._drain(_EXIT_TIMEOUT, patient=False) or reporter.status().waiting >= before:
+                break
+        if not reporter.close(0):
+            waiting, command = reporter.status().waiting, send_command(reporter.spool_dir)
+            logger.warning(
+                "%s record(s) were not sent yet. To send them, run: %s", waiting, command
+            )
 
 
 def _reset_all() -> None:

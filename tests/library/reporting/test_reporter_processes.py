@@ -4,6 +4,7 @@ import os
 import signal
 import textwrap
 import threading
+import time
 
 import pytest
 
@@ -43,10 +44,24 @@ def test_after_an_exit_or_a_kill_the_next_reporter_sends_each_record_once(offlin
     assert offline.ids == list(range(100))
 
 
+def test_an_exit_waits_while_a_busy_dashboard_keeps_taking_records(dashboard, spool):
+    dashboard.script = [lambda request: time.sleep(0.2) or dashboard.respond(request)] * 8
+    code = """
+        import diversity.reporter, diversity.reporting.uploader
+        diversity.reporter._EXIT_TIMEOUT = 1
+        diversity.reporting.uploader.MOST_RECORDS = 1
+        report(8)
+    """
+    assert harness(code, dashboard, spool).stderr == ""
+    assert dashboard.ids == list(range(8))
+
+
 def test_a_hanging_server_does_not_hold_up_the_exit(dashboard, spool):
     release = threading.Event()
     dashboard.script = [lambda request: release.wait(120) and None]
-    assert harness("report(3)", dashboard, spool).returncode == 0
+    result = harness("report(3)", dashboard, spool)
+    assert result.returncode == 0
+    assert "3 record(s) were not sent yet. To send them, run: python -m diversity" in result.stderr
     assert len(dashboard.requests) <= 1
     release.set()
     assert len(list((spool / "pending").iterdir())) == 3
