@@ -203,6 +203,8 @@ def test_no_plan_has_more_samples_than_its_batches_had(api):
         (["coder", "critic"], [{"model": "m"}] * 2, {"coder": 1, "critic": 1}),
         (["s1", "s2"], [{"model": "m", "temperature": t} for t in (0, 1)], {"s1": 1, "s2": 1}),
         (["gpt-4", "gpt-5"], [{}] * 2, {"gpt-4": 1, "gpt-5": 1}),
+        (["m (run 1)", "m (run 2)", "n_sample_1", "n_sample_2"], [{}] * 4, {"m": 2, "n": 2}),
+        (["ft-run-1", "ft-run-2"], [{}] * 2, {"ft-run-1": 1, "ft-run-2": 1}),
     ],
 )
 def test_only_numbered_samples_of_one_model_are_one_student(api, students, asked, calls):

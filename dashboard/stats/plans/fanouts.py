@@ -17,6 +17,10 @@ from dashboard.stats.estimates import Floats, Integers, Mask, distinct, ratio
 # Half of them choose a plan and half check it, and each half needs enough for an interval.
 FEWEST_TASKS = 16
 _CLOSING_NUMBER = re.compile(r"[\W_]*\d+\W*$")
+# As a sheet heads its columns: "gpt-4o (run 2)". But "tuned-run-2" may be a model of its own.
+_SAMPLE_OF = re.compile(
+    r"(.+?)(?:[ (]+(?:run|trial)|[ (_-]+(?:sample|try|attempt))[ #_-]*\d+\)?", re.IGNORECASE
+)
 
 # A student, its model, and its other settings.
 _Call = tuple[str, str | None, tuple[Any, ...]]
@@ -139,7 +143,13 @@ def _fan_out(answers: Answers, batches: Integers, *, is_graded: bool) -> FanOut:
 
 def _calls(students: list[str], given: Setup) -> Iterable[_Call]:
     model, *others = (by_position(given, name, len(students)) for name in SETTINGS)
+    model = [own or _model_in(student) for student, own in zip(students, model, strict=True)]
     return zip(students, model, zip(*others, strict=True), strict=True)
+
+
+def _model_in(student: str) -> str | None:
+    found = _SAMPLE_OF.fullmatch(student)
+    return found[1] if found else None
 
 
 def _units(calls: Iterable[_Call]) -> dict[str, str]:
