@@ -19,6 +19,13 @@
     for (const fold of document.querySelectorAll("[data-fold-on-phone]")) fold.open = false;
   }
 
+  // Back and a reload find the folds as they were left, so that a way into the evidence is not lost.
+  const folds = [...document.querySelectorAll("details:is(.more, .claim):not(:has([hx-get]))")];
+  for (const [at, fold] of folds.entries()) {
+    fold.open = history.state?.open?.[at] ?? fold.open;
+    fold.addEventListener("toggle", () => history.replaceState({ open: folds.map((each) => each.open) }, ""));
+  }
+
   const closeMenus = (except) => {
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu === except;
   };

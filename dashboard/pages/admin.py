@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
@@ -14,7 +13,6 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse_lazy
 from django.utils.html import format_html
-from django.utils.safestring import SafeString
 
 from dashboard.batches import canonical, explanations, search_query, store
 from dashboard.batches.models import Batch, Domain
@@ -155,11 +153,6 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             count = f"{len(ids):,} batches" if len(ids) > 1 else "1 batch"
             audit_log.record(request, project, "data", f"Deleted {count}.")
 
-    def action_checkbox(self, batch: Batch) -> SafeString:
-        # Django renders a widget for each row, which takes a third of the page's time.
-        box = '<input type="checkbox" name="{}" value="{}" class="action-select" aria-label="{}">'
-        return format_html(box, ACTION_CHECKBOX_NAME, batch.pk, f"Select {batch}")
-
     def time(self, batch: Batch) -> str:
         return when(batch.timestamp, "seconds")
 
@@ -173,7 +166,7 @@ class BatchAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return "Yes" if batch.collapsed else "No"
 
     def reason(self, batch: Batch) -> str:
-        content = Reading(batch).content
+        content = canonical.content_of(batch)
         headline = explanations.headline(batch, content.finals if content else None)
         return f"{headline} {explanations.reason(batch)}"
 
@@ -203,8 +196,9 @@ def _whole(value: object) -> str:
 
 def _fields(answer: Answer) -> list[tuple[str, str]]:
     """Return all that was sent of a phase, under the sender's names, with the long texts last."""
-    names = [name for name in answer.phase if name not in ("student", *LONG_FIELDS)]
-    names += [name for name in LONG_FIELDS if name in answer.phase]
+    names = sorted(
+        (name for name in answer.phase if name != "student"), key=lambda name: name in LONG_FIELDS
+    )
     return [(name, _text(answer.phase[name])) for name in names]
 
 

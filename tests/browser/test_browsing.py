@@ -40,7 +40,7 @@ def test_the_list_follows_the_form_after_a_drill_down_and_after_back(page):
     page.locator(".tile", has_text="Mean Vendi score").click()
     expect(verdicts(page)).to_have_count(2)
     expect(page.locator("#poll")).to_have_text("Fixed range")
-    assert len(set(page.locator(".batches .domain").all_inner_texts())) == 2
+    assert len(set(page.locator(".batches td.domain").all_inner_texts())) == 2
     page.get_by_label("Verdict").select_option("unmeasured")
     press_filter(page)
     expect(verdicts(page)).to_have_text(["Unmeasured"])

@@ -16,6 +16,8 @@ def test_clicks_on_the_charts_lead_to_the_batches(server, page):
     box = heatmap.bounding_box()
     page.mouse.click(box["x"] + box["width"] * 3 / 8, box["y"] + box["height"] / 8, delay=50)
     expect(page.get_by_role("heading", level=1)).to_have_text("Batches that b and c both answered")
+    page.go_back()
+    expect(heatmap).to_be_visible()
 
     page.get_by_role("link", name="Compare", exact=True).click()
     expect(page.get_by_role("heading", name="Isolation helped").first).to_be_visible()

@@ -46,6 +46,8 @@ EVIDENCE = {
     "healthy_with": "Healthy batches with {}",
 }
 _LEAST_MARGIN = timedelta(minutes=30)
+# Over longer than this, a point for each hour would show more noise than trend.
+_MOST_HOURS = 96
 
 
 class ActionForm(forms.Form):
@@ -210,8 +212,10 @@ def _chart(
     zone = timezone.get_current_timezone()
     zoom = Filters.read(request.GET, zone)
     if zoom.since and zoom.until:
-        since, until = zoom.since, zoom.until
-    window = Window.covering(since, until, zone)
+        window = Window.covering(zoom.since, zoom.until, zone)
+    else:
+        window = Window.covering(since, until, zone)
+        window = window.coarsened(_MOST_HOURS) if window.bucket == "hour" else window
     scope = totals.scope_of(project, alert.domain)
     links, measure = ActivityLinks(request, project), MEASURES[alert.metric]
     series = totals.series(project, window, [scope])[scope]

@@ -40,7 +40,7 @@ class ThresholdForm(forms.Form):
 @live
 def meaning_page(request: HttpRequest, project: Project) -> HttpResponse:
     domain, totals = chosen_domain(request, project), total(project)
-    domains = list(project.domains.order_by("name"))
+    domains = project.domains.order_by("name")
     running = set(recompare.running(project).values_list("job", flat=True))
     context = {
         "is_on": settings.MEANING_ENABLED,
@@ -58,7 +58,9 @@ def meaning_page(request: HttpRequest, project: Project) -> HttpResponse:
         "domain": domain,
         "domains": domains,
         "domain_query": domain_query(domain),
-        "special_domains": [each for each in domains if _has_own_threshold(each)],
+        "special_domains": domains.exclude(
+            meaning_threshold_with_prompt=None, meaning_threshold_without_prompt=None
+        ),
         "kinds": [_kind(project, domain, kind) for kind in KINDS],
     }
     return render_page(request, project, "settings/meaning.html", context)
@@ -102,11 +104,6 @@ def _kind(project: Project, domain: Domain | None, kind: str) -> dict[str, Any]:
         "best": best,
         "outcomes": [marks.at(value) for value in sorted({*OFFERED, current, best or current})],
     }
-
-
-def _has_own_threshold(domain: Domain) -> bool:
-    own = (domain.meaning_threshold_with_prompt, domain.meaning_threshold_without_prompt)
-    return own != (None, None)
 
 
 def _back(project: Project, domain: Domain | None) -> HttpResponse:
