@@ -155,13 +155,13 @@ def claim(job: Job, project: Project, most: int) -> Iterator[BatchClaim]:
 
 def _cut(job: Job, project: Project, first: int, last: int, most: int) -> list[int]:
     """End a range at its first batches, and return them. Any others get a row of their own."""
-    found = list(_batches(job, project, first, last).values_list("pk", "received_at")[: most + 1])
-    ids, row = [pk for pk, _ in found[:most]], queue.waiting(job, project).filter(subject=first)
+    found = list(_batches(job, project, first, last).values_list("pk", flat=True)[: most + 1])
+    ids, row = found[:most], queue.waiting(job, project).filter(subject=first)
     if not ids:
         row.delete()
         return []
     row.update(through=ids[-1])
-    for pk, arrival in found[most:]:
+    for pk, arrival in Batch.objects.filter(pk__in=found[most:]).values_list("pk", "received_at"):
         due_at = min(arrival, timezone.now())
         Due.objects.create(job=job, project=project, subject=pk, through=last, due_at=due_at)
     return ids

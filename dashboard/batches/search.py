@@ -120,7 +120,8 @@ def _own_prompts(found: Texts) -> str:
 
 def _terms(found: Texts) -> set[str]:
     text = _without_own_prompts(found)
-    terms = words.words(text) | words.fragments(text)
+    terms = words.words(text)
+    terms |= words.fragments(text)
     if prompts := _own_prompts(found):
         terms |= words.words(prompts) | words.fragments(prompts) | {words.PROMPTS_MARK}
     return terms

@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce, Length
 from dashboard.batches.models import Content
 from dashboard.batches.upkeep import steps
 
-CHARACTERS_A_STEP = 4_000_000
+CHARACTERS_A_STEP = 8_000_000
 
 
 class Texts(NamedTuple):
