@@ -150,7 +150,10 @@ class File:
             sample = [row.values for row in translated if row.is_sound]
             self.layout = layout_detection.layout_of_tool(sample, self.choices)
         elif is_sheet or not layout_detection.are_records(sample, self.choices):
-            self.layout = layout_detection.layout_of(seen, self.choices, is_sheet=is_sheet)
+            is_alone = len(self._together.sources) == 1
+            self.layout = layout_detection.layout_of(
+                seen, self.choices, is_sheet=is_sheet, is_alone=is_alone
+            )
         self.notes += self.layout.notes
         if sample and "step" in self.layout.fields:
             self.run_name = _run_name(self.source, dig(sample[0], self.layout.fields["step"]))

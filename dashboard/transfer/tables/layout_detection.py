@@ -46,9 +46,9 @@ def are_records(sample: list[Fields], choices: Choices) -> bool:
     return False
 
 
-def layout_of(seen: Contents, choices: Choices, *, is_sheet: bool) -> Layout:
+def layout_of(seen: Contents, choices: Choices, *, is_sheet: bool, is_alone: bool) -> Layout:
     """Raises Unclear where the responses, or what tells the tasks apart, cannot be found."""
-    return _Detector(seen, choices, is_sheet).layout()
+    return _Detector(seen, choices, is_sheet, is_alone).layout()
 
 
 def layout_of_tool(sample: list[Fields], choices: Choices) -> Layout:
@@ -68,8 +68,8 @@ def layout_of_tool(sample: list[Fields], choices: Choices) -> Layout:
 
 
 class _Detector:
-    def __init__(self, seen: Contents, choices: Choices, is_sheet: bool) -> None:
-        self.seen, self.choices, self.is_sheet = seen, choices, is_sheet
+    def __init__(self, seen: Contents, choices: Choices, is_sheet: bool, is_alone: bool) -> None:
+        self.seen, self.choices, self.is_sheet, self.is_alone = seen, choices, is_sheet, is_alone
         # What the user has named and this file lacks may be meant for another file.
         chosen = {name: seen.find(column) for name, column in choices.columns.items() if column}
         self.responses = list(filter(None, map(seen.find, choices.responses)))
@@ -179,7 +179,11 @@ class _Detector:
         if column_names.has_numbered_responses(self.seen.columns) or fields.keys() & _MEASURES[:2]:
             return True
         if self.is_sheet and among(named, ["responses"]):
-            return "response" in named or bool(fields.keys() & {"students", "vendi_score"})
+            # Its lists are taken apart only where other columns or files say more of a response.
+            facts = [*usual("model"), *usual("correct"), *usual("reward"), "models"]
+            is_joined = not self.is_alone and list_cells.is_list_of_responses(self._first(named[0]))
+            is_whole = "response" in named or fields.keys() & {"students", "vendi_score"}
+            return bool(is_whole or not (is_joined or among(self.seen.columns, facts)))
         return "vendi_score" in fields and not (named and "student" in fields)
 
     def _unusual_responses(self, free: list[str]) -> list[str]:
@@ -264,9 +268,7 @@ class _Detector:
         if "id" not in fields or "id" in self.choices.columns:
             return
         ids = [str(cell).strip() for cell in self._cells_of("id")]
-        # In a sheet, `responses` is another name for a record's `phase_responses`.
         is_record = self.found.shape is Shape.BATCHES
-        is_record |= self.is_sheet and bool(among([fields.get("response", "")], ["responses"]))
         column, repeats = fields["id"], len(set(ids)) < len(ids)
         if repeats and column_names.letters(column) == "runid":
             fields.setdefault("run", fields.pop("id"))

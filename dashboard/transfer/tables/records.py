@@ -203,7 +203,7 @@ def _responses(values: Fields, layout: Layout, *, is_text: bool) -> list[Fields]
     if layout.shape is Shape.COLUMNS:
         return _from_columns(values, fields, layout)
     if layout.shape is Shape.LISTS:
-        return _from_list(fields, is_text)
+        return _from_list(fields, is_text, layout)
     return [fields]
 
 
@@ -243,11 +243,14 @@ def _from_columns(values: Fields, common: Fields, layout: Layout) -> list[Fields
     return rows
 
 
-def _from_list(fields: Fields, is_text: bool) -> list[Fields]:
+def _from_list(fields: Fields, is_text: bool, layout: Layout) -> list[Fields]:
     cell = fields.pop("response")
     value = list_cells.structure(cell)
-    if is_text and isinstance(value, str) and list_cells.is_list_of_responses(cell):
-        value = list_cells.parsed("response", cell)
+    if is_text and isinstance(value, str) and not is_absent(value):
+        # A damaged list must not pass for one response.
+        is_plural = column_names.among([layout.fields["response"]], column_names.RESPONSE_LISTS)
+        if is_plural or value.lstrip().startswith("["):
+            value = list_cells.parsed("response", value)
     if isinstance(value, dict) and not unpacked(value):
         own = [_response(item) | {"student": name} for name, item in value.items()]
     else:

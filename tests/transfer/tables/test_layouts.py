@@ -178,6 +178,16 @@ def test_a_list_that_numpy_has_cut_short_is_rejected(project):
     assert rejection.startswith("2: response: numpy has left out the middle")
 
 
+@pytest.mark.parametrize("others", [[], ["prompt,responses\nCount,[1]\n"]], ids=["alone", "joined"])
+@pytest.mark.parametrize("cell", ['["one", "tw', "one; two"])
+def test_what_is_no_list_in_a_column_of_lists_is_never_one_response(project, cell, others):
+    table = written([["prompt", "responses"], ["Add", ["1", "2"]], ["Count", cell]])
+    (rejection,) = load(project, table, *others).rejections
+    assert rejection.startswith("3: ")
+    assert "is not JSON" in rejection
+    assert [prompt for prompt, _ in batches(project)] == ["Add"]
+
+
 def test_lists_stay_whole_where_a_prompt_has_several_rows(project, other):
     rows = [{"prompt": "List", "model": model, "response": ["x", model]} for model in "ab"]
     assert "was read as one response" in load(project, json_lines(*rows)).notes
