@@ -15,7 +15,7 @@ _TASK_FIELDS = (
     *("prompt", "domain", "difficulty", "context_blocks", "tags"),
     *("expected", "pinned", "dropped", "task_id"),
 )
-_STUDENT_FIELDS = ("name", "model", "temperature", "top_p", "system_prompt")
+STUDENT_FIELDS = ("name", "model", "temperature", "top_p", "system_prompt")
 _DEFAULT_STUDENTS = "4"
 _MOST_STUDENTS = 256
 _LONGEST_LABEL = 200
@@ -73,7 +73,7 @@ def read_students(arguments: argparse.Namespace) -> dict[str, Student]:
     students = {}
     for number, value in enumerate(values, 1):
         with _blaming(f"student {number}"):
-            fields = settings | {"model": next(models)} | known_fields(value, _STUDENT_FIELDS)
+            fields = settings | {"model": next(models)} | known_fields(value, STUDENT_FIELDS)
             name = _label("name", fields.pop("name", f"student-{number}"))
             if name in students:
                 raise ValueError(f"the name {name!r} is used twice")

@@ -16,7 +16,7 @@ from diversity.chat import ChatModel, Student
 from diversity.cli import summary
 from diversity.cli.exports import is_record
 from diversity.cli.files import read_values
-from diversity.cli.plan import read_students, read_tasks
+from diversity.cli.plan import STUDENT_FIELDS, read_students, read_tasks
 from diversity.cli.retry import DEFAULT_DROP_RATE, plan_retry, run_sides
 from diversity.cli.terminal import counted, printable
 from diversity.common.http import Endpoint
@@ -35,76 +35,100 @@ from diversity.voting import EarlyStop, Selection
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _INTERRUPTED = 130
 _DEFAULT = " (default %(default)s)"
+_ENDPOINTS = " (by default the endpoint's own)"
+_MANY = "; may be repeated"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Put each task to several students, score their answers and report them. "
-        "An export's batches are asked as they were. Where --drop, --pin, --mode, --drop-rate, "
-        "--model, --temperature, --top-p, --system-prompt, --max-tokens, --seed or --no-cache "
-        "changes them, each runs both unchanged and changed, and the two are compared."
+        "An export's batches are asked as they were. If an option changes their context, model or "
+        "settings, each runs both unchanged and changed, and the two are compared."
     )
     parser.set_defaults(command=_run)
-    add = parser.add_argument
-    add("tasks", metavar="TASKS", help="JSON or JSON Lines of tasks, a prompt a line, or an export")
-    add("--dry-run", action="store_true", help="only say how many calls it takes")
-    add = parser.add_argument_group("students").add_argument
-    add("--endpoint", required=True, metavar="URL", help="such as http://127.0.0.1:8080/v1")
-    add("--model", action="append", help="repeat it to deal several to the students in turn")
-    add("--students", metavar="N|FILE", help="a count, or a JSON file (default 4)")
-    add("--temperature", type=float, metavar="T", help="default: the server's")
-    add("--top-p", type=float, metavar="P", help="default: the server's")
-    add("--system-prompt", metavar="TEXT", help="default, or if empty: none")
+    add = partial(_add, parser)
+    add("tasks TASKS", "a file with JSON tasks, with one prompt a line, or with an export")
+    add("--dry-run", "say how many calls it takes, and make none", action="store_true")
+
+    add = partial(_add, parser.add_argument_group("students"))
+    add("--endpoint URL", "an API like OpenAI's, such as http://127.0.0.1:8080/v1", required=True)
+    add("--model NAME", "the model to ask; repeat it to give students several", action="append")
+    add(
+        "--students N|FILE",
+        "the number of students (default 4), or a file with a JSON object for each, "
+        f"which may set {', '.join(STUDENT_FIELDS)}",
+    )
+    add("--temperature T", "the sampling temperature" + _ENDPOINTS, type=float)
+    add("--top-p P", "the top_p of sampling" + _ENDPOINTS, type=float)
+    add("--system-prompt TEXT", "the system prompt; an empty one removes an export's")
     add(
         "--no-cache",
+        "make each request unlike any other, to pass a gateway's cache",
         action="store_const",
         const=True,
         dest="avoid_cache",
-        help="make each request unlike any other, to pass a gateway's cache",
     )
-    add("--max-tokens", type=int, metavar="N", help="the longest answer; default: the server's")
-    add("--timeout", type=float, default=120, metavar="SECONDS", help="for each call" + _DEFAULT)
-    add("--retries", type=int, default=2, metavar="N", help="after a passing fault" + _DEFAULT)
+    add("--max-tokens N", "the most tokens that an answer may have" + _ENDPOINTS, type=int)
+    add("--timeout SECONDS", "how long to wait for each call" + _DEFAULT, type=float, default=120)
+    add("--retries N", "how often to try a failed call again" + _DEFAULT, type=int, default=2)
     add(
-        "--api-key-env",
-        metavar="NAME",
-        help="the key's variable (default OPENAI_API_KEY, for OpenAI and OPENAI_BASE_URL only)",
+        "--api-key-env NAME",
+        "the environment variable that holds the endpoint's key "
+        "(default OPENAI_API_KEY, which goes only to OpenAI or OPENAI_BASE_URL)",
     )
-    add = parser.add_argument_group("fan-out").add_argument
+
+    add = partial(_add, parser.add_argument_group("fan-out"))
     add(
         "--mode",
+        "whether students see all the context (shared) or a slice each (isolated); "
+        "auto, the default, isolates after a collapse, and paired runs each task both ways",
         choices=get_args(Mode),
-        help="auto (the default) isolates after a collapse; paired runs each task both ways",
     )
-    add("--concurrency", type=int, default=4, metavar="N", help="calls at once" + _DEFAULT)
-    add("--drop-rate", type=float, metavar="P", help=f"of each block (default {DEFAULT_DROP_RATE})")
-    add("--seed", type=int, metavar="N", help="students get N, N+1, ... (default 0)")
-    add("--threshold", type=float, help=f"of collapse (default {DEFAULT_THRESHOLD})")
-    add("--pin", action="append", default=[], metavar="BLOCK", help="all see it; repeatable")
-    add("--drop", action="append", default=[], metavar="BLOCK", help="none sees it; repeatable")
+    add("--concurrency N", "how many calls run at once" + _DEFAULT, type=int, default=4)
+    add(
+        "--drop-rate P",
+        f"the chance that a slice lacks a block (default {DEFAULT_DROP_RATE})",
+        type=float,
+    )
+    add("--seed N", "the first student's seed; the next gets N+1 (default 0)", type=int)
+    add(
+        "--threshold SCORE",
+        f"the Vendi score below which a batch has collapsed (default {DEFAULT_THRESHOLD})",
+        type=float,
+    )
+    add("--pin BLOCK", "a context block that all students see" + _MANY, action="append", default=[])
+    add("--drop BLOCK", "a context block that no student sees" + _MANY, action="append", default=[])
     add(
         "--fresh-slices",
+        "deal the slices afresh for each task (the default), or let each student keep one",
         action=argparse.BooleanOptionalAction,
         default=True,
-        help="draw the slices afresh for each task (the default)",
     )
-    add = parser.add_argument_group("voting").add_argument
-    add("--select", choices=get_args(Selection), default="medoid", help="to promote" + _DEFAULT)
-    add("--stop-early", action="store_true", help="ask students only until the lead is safe")
+
+    add = partial(_add, parser.add_argument_group("voting"))
     add(
-        "--confidence",
-        type=float,
-        metavar="P",
-        help=f"of a safe lead (default {EarlyStop.confidence})",
+        "--select",
+        "how one answer is selected from each batch" + _DEFAULT,
+        choices=get_args(Selection),
+        default="medoid",
     )
-    add("--ask-all-share", type=float, metavar="P", help="of tasks that never stop (default 0)")
-    add = parser.add_argument_group("records").add_argument
-    add("--url", help="the dashboard (default DIVERSITY_URL); the token is DIVERSITY_TOKEN")
-    add("--spool-dir", metavar="DIR", help="where unsent records wait")
-    add("--no-text", action="store_true", help="record and print no prompts or answers")
-    add("--tag", action="append", default=[], metavar="KEY:VALUE", help="may be repeated")
-    add("--output", metavar="FILE", help="also append the records to this JSON Lines file")
-    add("--decision-log", metavar="FILE", help="append each decision to this file")
+    add("--stop-early", "stop asking once one answer has a safe lead", action="store_true")
+    add("--confidence P", f"how safe that lead is (default {EarlyStop.confidence})", type=float)
+    add("--ask-all-share P", "the share of tasks that never stop early (default 0)", type=float)
+
+    add = partial(_add, parser.add_argument_group("records"))
+    add("--url URL", "the dashboard's address (default DIVERSITY_URL), used with DIVERSITY_TOKEN")
+    add("--spool-dir DIR", "the folder in which unsent records wait")
+    add("--no-text", "record and print no prompts or answers", action="store_true")
+    add("--tag KEY:VALUE", "a tag for every batch" + _MANY, action="append", default=[])
+    add("--output FILE", "also append the records to this JSON Lines file")
+    add("--decision-log FILE", "append each batch's score and selected student to this file")
+
+
+def _add(group: Any, usage: str, meaning: str, **settings: Any) -> None:
+    """`usage` is the option as the help shows it, such as `--seed N`."""
+    name, _, value = usage.partition(" ")
+    group.add_argument(name, help=meaning, **settings, **({"metavar": value} if value else {}))
 
 
 class _Destinations:

@@ -23,17 +23,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "file",
         metavar="FILE",
-        help="a JSON array of answers, run records, or text with one answer a line; - for stdin",
+        help="a file with a JSON array of answers, with records, or with one answer a line; "
+        "- reads standard input",
     )
     add(
         "--threshold",
         type=float,
         default=DEFAULT_THRESHOLD,
-        help="a score below this is collapsed (default %(default)s)",
+        metavar="SCORE",
+        help="the Vendi score below which a set has collapsed (default %(default)s)",
     )
-    add("--ngram-size", type=int, default=3, help="characters in a gram (default %(default)s)")
-    add("--prompt", default="", help="the task, for answers that come without it")
-    add("--json", action="store_true", help="print one JSON object a set")
+    add(
+        "--ngram-size",
+        type=int,
+        default=3,
+        metavar="N",
+        help="wording is compared in runs of this many characters (default %(default)s)",
+    )
+    add(
+        "--prompt",
+        default="",
+        metavar="TEXT",
+        help="the task's text, for answers that come without it",
+    )
+    add("--json", action="store_true", help="print a JSON object for each set, and no sentence")
 
 
 def _score_file(arguments: argparse.Namespace) -> int:

@@ -15,13 +15,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "Send the records and grades that wait in a spool to the dashboard at DIVERSITY_URL. "
         "They go to the project of DIVERSITY_TOKEN."
     )
-    parser.add_argument("spool", metavar="FOLDER", help="the spool, as the reporter named it")
+    parser.add_argument(
+        "spool",
+        metavar="FOLDER",
+        help="the folder of unsent records, which the reporter's warning names",
+    )
     parser.add_argument(
         "--timeout",
         type=float,
         default=120.0,
         metavar="SECONDS",
-        help="give up when nothing has been taken for this long (default: %(default)g)",
+        help="give up when the dashboard has taken nothing for this long (default %(default)g)",
     )
     parser.set_defaults(command=send)
 

@@ -37,7 +37,9 @@ def permitted_addresses(host: str, *, look_up: bool = True) -> list[str]:
     addresses = dict.fromkeys(str(entry[4][0]) for entry in found)
     if permitted := [text for text in addresses if is_permitted(host, ip_address(text))]:
         return permitted
-    raise Refused(f"{host} is a private address. List it in DIVERSITY_WEBHOOK_ALLOW to reach it.")
+    raise Refused(
+        f"{host} is a private address. List it in the server's DIVERSITY_WEBHOOK_ALLOW to reach it."
+    )
 
 
 def _unwrapped(address: Address) -> Address:

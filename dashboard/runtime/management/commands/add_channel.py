@@ -9,15 +9,31 @@ from dashboard.runtime.commands import ProjectCommand, project_to_write
 
 
 class Command(ProjectCommand):
-    help = "Adds a channel to the project's rules. For a webhook, prints only the signing secret."
+    help = (
+        "Adds a channel, to which alerts are sent. For a webhook, prints only its signing secret."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("kind", type=str.lower, choices=list(TRANSPORTS))
-        parser.add_argument("target", help="a URL, email addresses, or PagerDuty's integration key")
-        parser.add_argument("--name", default="", help="as the settings page lists it")
         parser.add_argument(
-            "--include-text", action="store_true", help="put a prompt and an answer in messages"
+            "kind",
+            type=str.lower,
+            choices=list(TRANSPORTS),
+            help="the service that gets the alerts",
+        )
+        parser.add_argument(
+            "target",
+            help="the webhook's URL, PagerDuty's integration key, or email addresses with commas",
+        )
+        parser.add_argument(
+            "--name",
+            default="",
+            help="the channel's name on the pages (by default made from its target)",
+        )
+        parser.add_argument(
+            "--include-text",
+            action="store_true",
+            help="quote a prompt and an answer in each message",
         )
 
     def handle(
