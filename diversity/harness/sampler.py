@@ -13,6 +13,7 @@ from diversity.harness.phases import (
     ask_all,
     ask_all_async,
 )
+from diversity.ideas import compared_part
 from diversity.records import STOPPED_EARLY, score_and_medoid
 from diversity.voting import EarlyStop, Selection, is_spared, majority, vote
 
@@ -74,7 +75,9 @@ class Sampler:
     def _result(self, prompt: str, phases: list[PhaseResult], planned: int) -> IsolationResult:
         responses = [None if phase.error else phase.response for phase in phases]
         answers = {at: text for at, text in enumerate(responses) if text}
-        score, medoid = score_and_medoid(answers, self.ngram_size)
+        # The dashboard scores no response that was cut off before its answer.
+        whole = {at: text for at, text in answers.items() if _has_answer(phases[at], prompt)}
+        score, medoid = score_and_medoid(whole if len(whole) > 1 else answers, self.ngram_size)
         selected = None
         if self.select == "majority":
             votes = _votes(phases)
@@ -112,6 +115,12 @@ def check_scoring(threshold: float, ngram_size: int = 3) -> None:
 def check_concurrency(max_concurrency: int) -> None:
     if max_concurrency < 1:
         raise ValueError(f"max_concurrency must be at least 1, not {max_concurrency}")
+
+
+def _has_answer(phase: PhaseResult, prompt: str) -> bool:
+    if not is_cut_off(phase.usage.get("finish_reason")):
+        return True
+    return compared_part(phase.response or "", ran_out=True, prompt=prompt) is not None
 
 
 def _votes(phases: list[PhaseResult]) -> list[str | None]:

@@ -243,3 +243,9 @@ def test_run_drops_a_block_and_deals_the_rest_afresh(cli, chat):
     prompts = [request.json["messages"][-1]["content"] for request in chat.requests]
     assert not any("hint" in prompt for prompt in prompts)
     assert {"role" in prompt for prompt in prompts if "student-1" in prompt} == {True, False}
+
+
+def test_a_response_cut_off_before_its_answer_does_not_hide_a_collapse(cli, chat):
+    chat.script = [completion("Translated: what colour", "length"), *[completion("orange")] * 3]
+    _, out, _ = cli(f"run tasks --endpoint {chat.url} --model m --mode shared", tasks=[TASK])
+    assert out.splitlines()[1].split() == ["shared", "1", "1", "0", "0", "1.00", "1.00"]
