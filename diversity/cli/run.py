@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -90,7 +91,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         f"the chance that a slice lacks a block (default {DEFAULT_DROP_RATE})",
         type=float,
     )
-    add("--seed N", "the first student's seed; the next gets N+1 (default 0)", type=int)
+    add("--seed N", "give students the seeds N, N+1, ... and not new ones for each task", type=int)
     add(
         "--threshold SCORE",
         f"the Vendi score below which a batch has collapsed (default {DEFAULT_THRESHOLD})",
@@ -171,6 +172,11 @@ def _run_tasks(values: list[Any], arguments: argparse.Namespace) -> int:
         return 0
 
     def run_one(runner: BatchRunner, task: Task) -> Outcome:
+        # A seed repeats the same random draws, so a student that kept one would be the odd one
+        # out on task after task. Slices that are kept are dealt by the seeds, which then stay too.
+        if arguments.seed is None and arguments.fresh_slices:
+            first = zlib.crc32(task.prompt.encode(errors="replace")) % 2**30
+            runner = replace(runner, seeds=range(first, first + len(students)))
         return run_in_mode(runner, task, _mode_of(task, mode))
 
     status, destinations = _work(arguments, runner, run_one, tasks, notes)

@@ -249,3 +249,14 @@ def test_a_response_cut_off_before_its_answer_does_not_hide_a_collapse(cli, chat
     chat.script = [completion("Translated: what colour", "length"), *[completion("orange")] * 3]
     _, out, _ = cli(f"run tasks --endpoint {chat.url} --model m --mode shared", tasks=[TASK])
     assert out.splitlines()[1].split() == ["shared", "1", "1", "0", "0", "1.00", "1.00"]
+
+
+def test_each_task_has_seeds_of_its_own_which_the_next_run_repeats(cli, chat):
+    for _ in range(2):
+        cli(
+            f"run tasks --endpoint {chat.url} --model m --mode shared",
+            tasks=[{"prompt": n} for n in "ab"],
+        )
+    seeds = [request.json["seed"] for request in chat.requests]
+    assert len(set(seeds[:8])) == 8
+    assert set(seeds[8:]) == set(seeds[:8])
