@@ -35,7 +35,8 @@ USUAL = {
     "answer": "final_answer extracted_answer predicted_answer parsed_answer pred",
     "expected": "expected_answer expected_output ground_truth gts gt target gold gold_answer "
     "correct_answer reference reference_answer ideal reward_model.ground_truth",
-    "correct": "is_correct passed pass acc exact_match correctness",
+    "correct": "is_correct passed pass acc exact_match correctness pass/fail correct(y/n) "
+    "correct? is_correct? passed? pass? right?",
     "reward": "score rewards scores total_reward",
     "reasoning": "reasoning_content thinking",
     "finish_reason": "stop_reason",
@@ -65,8 +66,8 @@ _MODEL = re.compile(
 
 @lru_cache(maxsize=4096)
 def letters(name: str) -> str:
-    """Make "Final Answer", "finalAnswer" and "final_answer" equal."""
-    return re.sub(r"[_.]", "", field_name(name.lstrip("#")))
+    """Make "Final Answer", "finalAnswer" and "final_answer" equal, and "Cost ($)" and "cost"."""
+    return re.sub(r"[_.()]|\$(?=\))", "", field_name(name.lstrip("#")))
 
 
 _SPELLINGS = {letters(name): name for name in (*KNOWN, *PHASE_FIELDS, "phases")}

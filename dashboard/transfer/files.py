@@ -10,7 +10,7 @@ from dashboard.common.errors import Unreadable
 from dashboard.common.limits import LABEL_CHARACTERS
 from dashboard.common.values import shown, storable
 from dashboard.ingest.items import Malformed
-from dashboard.transfer import formats
+from dashboard.transfer import column_names, formats
 from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import json_tables
 from dashboard.transfer.rows import Row, Table, dig
@@ -24,6 +24,7 @@ from dashboard.transfer.tools.base import ODD_ROW, Log, Together, Tool
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 2 << 20
 _EXAMPLE_CHARACTERS = 80
+_STEP_FILE = re.compile(r"(?:.*[ _-])?step[ _-]?0*(\d{1,9})", re.IGNORECASE)
 _FILLED = "A row with too few cells is filled with empty ones"
 
 # Is told what is being done, such as "Reading", and what share of that is done.
@@ -54,6 +55,8 @@ class File:
         self.kind = self.encoding = ""
         # The file is one JSON object around its rows.
         self._is_report = False
+        # What its name says of each row.
+        self._from_name: dict[str, str] = {}
         self.notes: list[str] = []
         # The columns and paths that could be chosen, and those of the user's that it has.
         self.paths: list[str] = []
@@ -150,6 +153,11 @@ class File:
             sample = [row.values for row in translated if row.is_sound]
             self.layout = layout_detection.layout_of_tool(sample, self.choices)
         elif is_sheet or not layout_detection.are_records(sample, self.choices):
+            step = _STEP_FILE.fullmatch(self.source.stem)
+            if step and not column_names.among(seen.columns, column_names.usual("step")):
+                self._from_name = {"step": step[1]}
+                seen = Contents([row | self._from_name for row in sample])
+                sample = seen.rows
             is_alone = len(self._together.sources) == 1
             self.layout = layout_detection.layout_of(
                 seen, self.choices, is_sheet=is_sheet, is_alone=is_alone
@@ -168,6 +176,8 @@ class File:
         return chain((Row(number, values) for number, values in enumerate(inner, 1)), rows)
 
     def _translated(self, number: int, row: Row) -> list[Row]:
+        if self._from_name and row.is_sound:
+            return [replace(row, values=row.values | self._from_name)]
         if not (self.tool and row.is_sound):
             return [row]
         self._log.number = number

@@ -13,7 +13,7 @@ def zipped(members):
     return data.getvalue()
 
 
-def workbook(rows, more="", shared=""):
+def workbook(rows, more="", shared="", name="Results", **other_sheets):
     """The least that makes an .xlsx file. A row may be given as its XML."""
 
     def cell(value, place):
@@ -26,16 +26,21 @@ def workbook(rows, more="", shared=""):
         return values if isinstance(values, str) else f'<row r="{n}">{"".join(cells)}</row>'
 
     kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    link = '<Relationships><Relationship Id="r1" Type="{}/{}" Target="{}"/></Relationships>'.format
-    data = "".join(row(values, n) for n, values in enumerate(rows, 1))
-    data = f"<sheetData>{data}</sheetData>{more}"
-    sheets = '<sheets><sheet name="Results" sheetId="1" r:id="r1"/></sheets>'
+    link = f'<Relationship Id="r{{}}" Type="{kinds}/{{}}" Target="{{}}"/>'.format
+    links = "<Relationships>{}</Relationships>".format
+    files, tabs, targets = {}, "", ""
+    for number, (title, lines) in enumerate(({name: rows} | other_sheets).items(), 1):
+        data = "".join(row(values, n) for n, values in enumerate(lines, 1))
+        path = f"worksheets/sheet{number}.xml"
+        files[f"xl/{path}"] = f"<worksheet><sheetData>{data}</sheetData>{more}</worksheet>"
+        tabs += f'<sheet name="{title}" sheetId="{number}" r:id="r{number}"/>'
+        targets += link(number, "worksheet", path)
     return zipped(
         {
-            "_rels/.rels": link(kinds, "officeDocument", "xl/workbook.xml"),
-            "xl/workbook.xml": f'<workbook xmlns:r="{kinds}">{sheets}</workbook>',
-            "xl/_rels/workbook.xml.rels": link(kinds, "worksheet", "worksheets/sheet1.xml"),
+            "_rels/.rels": links(link(1, "officeDocument", "xl/workbook.xml")),
+            "xl/workbook.xml": f'<workbook xmlns:r="{kinds}"><sheets>{tabs}</sheets></workbook>',
+            "xl/_rels/workbook.xml.rels": links(targets),
             "xl/sharedStrings.xml": f"<sst>{shared}</sst>",
-            "xl/worksheets/sheet1.xml": f"<worksheet>{data}</worksheet>",
+            **files,
         }
     )

@@ -21,6 +21,7 @@ ROLES = {
     "answer": "Final answer",
     "correct": "Right or wrong",
     "reward": "Reward",
+    "cost": "Cost in dollars",
     GROUP_BY: "Tells batches apart",
     "id": "Batch id",
     "task_id": "Task id",

@@ -1,9 +1,10 @@
 """An `.xlsx` workbook. Its cells are turned into the text that a CSV file would hold."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import reduce
+from itertools import accumulate, chain, islice, pairwise
 from typing import IO, Any
 
 from dashboard.common import limits
@@ -45,20 +46,56 @@ def read(stream: IO[bytes], choices: Choices) -> Table:
             top = sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN_LINES)
             ratings = [min(rate([_text(cell) for cell in cells]), 2) for cells in top]
             if any(ratings):
-                table = _table(sheet, ratings.index(max(ratings)) + 1)
-                others = ", ".join(shown(other) for other in filled if other != name)
-                if others:
-                    table.notes.append(f"Only the sheet {shown(name)} was read, and not {others}.")
-                return table
+                return _table(filled, name, ratings.index(max(ratings)) + 1)
     raise Unreadable(f"no sheet has a header in its first {HEADER_WITHIN_LINES} rows")
 
 
-def _table(sheet: Any, header_number: int) -> Table:
-    _check_merged(sheet)
-    lines = (line for line in _lines(sheet) if line.number >= header_number)
-    table = sheets.table("a workbook", next(lines).cells, lines)
-    table.length = sheet.end[0] + 1
+def _table(filled: dict[str, Any], first: str, header_number: int) -> Table:
+    header, lines = _under_header(filled[first], header_number)
+    models = _sheets_of_models(filled, header, header_number)
+    if models:
+        header = ["model", *header]
+        lines = (
+            Line(line.number, [name, *line.cells])
+            for name in models
+            for line in _under_header(filled[name], header_number)[1]
+            if any(map(str.strip, line.cells))
+        )
+    read = models or [first]
+    for name in read:
+        _check_merged(filled[name])
+    table = sheets.table("a workbook", header, lines)
+    table.length = filled[first].end[0] + 1
+    if models:
+        table.notes.append(f"The sheets {', '.join(map(shown, models))} are each one model's.")
+    if others := ", ".join(shown(name) for name in filled if name not in read):
+        table.notes.append(f"These sheets were not read: {others}.")
     return table
+
+
+def _sheets_of_models(filled: dict[str, Any], header: list[str], header_number: int) -> list[str]:
+    """Return the sheets with this header, if it is they and not a column that name the models."""
+    naming = column_names.usual("student") + column_names.usual("model")
+    if column_names.among(header, naming) or any(map(column_names.is_model, header)):
+        return []
+    alike = [name for name in filled if _under_header(filled[name], header_number)[0] == header]
+    return alike if len(alike) > 1 and any(map(column_names.is_model, alike)) else []
+
+
+def _under_header(sheet: Any, number: int) -> tuple[list[str], Iterator[Line]]:
+    """A header has two rows where each model's name stands over its "Answer" and "Correct"."""
+    lines = _lines(sheet)
+    top = list(islice(lines, number + 1))
+    for upper, lower in pairwise(top[-3:]):
+        repeated = {cell for cell, count in Counter(lower.cells).items() if count > 1}
+        if any(column_names.rate_header([cell]) for cell in repeated):
+            owners: Iterator[str] = accumulate(upper.cells, lambda left, own: own or left)
+            header = [
+                f"{owner} {cell}" if cell and cell in repeated else cell or own
+                for owner, own, cell in zip(owners, upper.cells, lower.cells, strict=True)
+            ]
+            return header, chain(top[lower.number :], lines)
+    return top[number - 1].cells if len(top) >= number else [], chain(top[number:], lines)
 
 
 def _lines(sheet: Any) -> Iterator[Line]:

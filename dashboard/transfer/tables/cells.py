@@ -55,7 +55,8 @@ _FACTS: dict[str, Callable[[Any], Any]] = {
     "correct": read_grade,
     # One that fits has become `latency_ms` by now.
     "latency_s": lambda value: read_number(value, 0, _LARGEST),
-    **dict.fromkeys(["reward", "cost"], lambda value: read_number(value, -_LARGEST, _LARGEST)),
+    "reward": lambda value: read_number(value, -_LARGEST, _LARGEST),
+    "cost": lambda value: read_number(str(value).strip("$ "), -_LARGEST, _LARGEST),
     **dict.fromkeys(
         ["step", "input_tokens", "output_tokens"], lambda value: read_integer(value, 0, _LARGEST)
     ),

@@ -224,7 +224,9 @@ class _Detector:
 
     def _may_be_grade(self, column: str) -> bool:
         values = set(map(str, self.seen.values(column)))
-        return len(values) == 2 and not any(value[0].isdigit() for value in values)
+        # In training, a score of 0 or 1 is meant as a reward.
+        is_mark = bool(among([column], ["score"])) and "step" not in self.found.fields
+        return len(values) == 2 and (is_mark or not any(value[0].isdigit() for value in values))
 
     def _holds_lists(self, column: str) -> bool:
         if self.choices.splits_lists is not None:

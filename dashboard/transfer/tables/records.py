@@ -125,7 +125,9 @@ def _batch(named: Fields, file: File, line: int) -> Fields:
 def _check(rows: list[Fields], file: File, *, is_joined: bool) -> None:
     # Where a column is a student, every row names its students.
     who = ("prompt", "id", "task_id") if file.layout.students else ("student", "model")
-    if all(is_absent(row.get(name)) for row in rows for name in (*who, "response", "error")):
+    # A line of a sheet that has only a prompt may be somebody's remark. Any other is a failed call.
+    signs = (*who, "response", "error", "expected", "correct" if file.dialect.is_text else "prompt")
+    if all(is_absent(row.get(name)) for row in rows for name in signs):
         lacking = "task" if file.layout.students else "student"
         raise BadValue("response", f"the row has neither a {lacking} nor a response")
     named = [str(row["student"]) for row in rows if not is_absent(row.get("student"))]

@@ -41,7 +41,7 @@ def possible(columns: Iterable[str], seen: Contents) -> list[str]:
 def likely(columns: list[str], seen: Contents, needs_sign: bool) -> list[str]:
     """Go by the best sign that several columns share. Raises Unclear if the cells disagree."""
     named = possible(columns, seen)
-    candidates = [c for c in named if not any(_is_about(each, c, seen) for each in named)]
+    candidates = [c for c in named if not any(_is_about(s, c, seen) for s in named if s != c)]
     objects = [c for c in candidates if any("response" in unpacked(x) for x in seen.cells(c))]
     affixed = [column for column in candidates if _AFFIXED.fullmatch(column)]
     models = [column for column in candidates if column_names.is_model(column)]
@@ -56,7 +56,7 @@ def likely(columns: list[str], seen: Contents, needs_sign: bool) -> list[str]:
         others = [column for column in candidates if column in models or not is_given(column)]
         sets = [models, others] if others != models else [models]
         choices = [each for each in sets if len(each) > 1 and not misfit(each, seen)]
-        alone = [[column] for column in seen.like_responses(columns)]
+        alone = [[c] for c in seen.like_responses(columns) if not misfit([c], seen)]
         answers: list[Answer] = [[("response", c) for c in each] for each in choices + alone]
         raise Unclear(f"it is not clear which columns hold responses: {doubt}", answers)
     return candidates
@@ -65,10 +65,16 @@ def likely(columns: list[str], seen: Contents, needs_sign: bool) -> list[str]:
 def misfit(columns: list[str], seen: Contents) -> str:
     """Say why one of these columns is no student, if its cells show that."""
     kinds = {column: seen.kind(column) for column in columns}
+    # Beside right answers of that kind, 0 and 1 may be what the students said.
+    keys = column_names.among(seen.columns, column_names.usual("expected"))
+    has_key = Kind.GRADES in map(seen.kind, keys)
+    are_marks = {str(v) for c in columns for v in seen.values(c)} == {"0", "1"} and not has_key
     for column, kind in kinds.items():
         if seen.names_models(column):
             return f"{shown(column)} holds the names of models"
-        are_verdicts = kind is Kind.GRADES and all(map(is_verdict, seen.values(column)))
+        are_verdicts = kind is Kind.GRADES and (
+            are_marks or all(map(is_verdict, seen.values(column)))
+        )
         if are_verdicts or (kind in (Kind.GRADES, Kind.FIGURES) and Kind.TEXTS in kinds.values()):
             return f"{shown(column)} holds only {'grades' if kind is Kind.GRADES else 'numbers'}"
     return ""

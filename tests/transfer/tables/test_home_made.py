@@ -1,0 +1,88 @@
+"""Sheets and logs as people make them by hand."""
+
+import pytest
+
+from tests.support.packed_files import workbook
+from tests.transfer.conftest import batches, column, json_lines, load, stored, suggested, written
+
+BOTH = [("Add", [("gpt-4o", "2"), ("claude", "3")])]
+
+
+@pytest.mark.parametrize(
+    ("grade", "right", "wrong", "cost"),
+    [
+        ("Pass/Fail", "Pass", "Fail", "Cost ($)"),
+        ("Correct?", "Y", "N", "Cost (USD)"),
+        ("Correct (Y/N)", "Y", "N", "Cost"),
+    ],
+)
+def test_grades_and_dollars_are_read_under_a_spreadsheets_headings(
+    project, grade, right, wrong, cost
+):
+    rows = [["Add", "gpt-4o", "2", right, "$0.0150"], ["Add", "claude", "3", wrong, "0.002"]]
+    load(project, written([["Prompt", "Model", "Output", grade, cost], *rows]))
+    (record,) = stored(project)
+    assert (column(record, "correct"), column(record, "cost")) == ([True, False], [0.015, 0.002])
+
+
+def test_a_score_of_0_or_1_is_offered_as_the_grade_but_not_in_training(project, other):
+    sheet = "prompt,model,response,Score,{}\nAdd,a,2,1,5\nAdd,b,3,0,5\n".format
+    assert "--map correct=Score" in load(project, sheet("points")).notes
+    assert "--map correct" not in load(other, sheet("step")).notes
+
+
+def test_columns_named_after_a_model_and_answer_are_students(project):
+    header = "Question,gpt-4o answer,gpt-4o cost,claude answer,claude cost"
+    load(project, f"{header}\nAdd,2,0.5,3,0.25\n")
+    assert batches(project) == BOTH
+    assert column(stored(project)[0], "cost") == [0.5, 0.25]
+
+
+def test_a_sheet_of_marks_is_not_taken_for_answers_unless_the_right_ones_are_such(project):
+    sheet = "Question,gpt-4o,claude,Expected\nOne?,1,0,{}\nTwo?,0,1,{}\n".format
+    assert "holds only grades" in load(project, sheet(18, 26)).rejections[0]
+    assert suggested(sheet(18, 26)) == []
+    assert load(project, sheet(1, 0)).counts == {"created": 2}
+
+
+@pytest.mark.parametrize("left", [(None, "Question"), ("Question", None)])
+def test_a_header_of_two_rows_names_the_students(project, left):
+    upper = [left[0], "gpt-4o", None, "claude", None]
+    lower = [left[1], "Answer", "Correct", "Answer", "Correct"]
+    load(project, workbook([upper, lower, ["Add", "2", "yes", "3", "no"]]))
+    assert batches(project) == BOTH
+    assert column(stored(project)[0], "correct") == [True, False]
+
+
+def test_a_sheet_for_each_model_gives_batches_of_all(project):
+    first, second = ([["Question", "Output"], ["Add", said]] for said in "23")
+    loaded = load(project, workbook(first, name="gpt-4o", claude=second, Notes=[["Ask Bo"]]))
+    assert batches(project) == BOTH
+    assert 'These sheets were not read: "Notes".' in loaded.notes
+
+
+def test_a_copy_of_a_sheet_does_not_agree_with_it(project):
+    rows = [["Question", "Output"], ["Add", "2"], ["Add", "3"]]
+    load(project, workbook(rows, Backup=rows))
+    assert column(stored(project)[0], "response") == ["2", "3"]
+
+
+def test_files_named_after_their_steps_are_a_run_and_not_students(project):
+    rollouts = [
+        json_lines(*({"prompt": "Add", "completion": x} for x in xs)) for xs in ("23", "22")
+    ]
+    load(project, ("grpo/step_1.jsonl", rollouts[0]), ("grpo/step_020.jsonl", rollouts[1]))
+    found = [(each["run"], each["step"], column(each, "response")) for each in stored(project)]
+    assert found == [("grpo", 1, ["2", "3"]), ("grpo", 20, ["2", "2"])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "prompt,output,expected\nAdd,2,2\nHalve,,1\n",
+        json_lines({"prompt": "Add", "output": "2"}, {"prompt": "Halve", "output": ""}),
+    ],
+)
+def test_a_lone_empty_response_is_a_failed_call(project, text):
+    assert load(project, text).counts == {"created": 2}
+    assert not column(stored(project)[1], "response")[0]
