@@ -63,17 +63,21 @@ class Calls(NamedTuple):
         return f"{share:.0%} undecided" if share >= 0.01 else "under 1% undecided"
 
 
+def has_grades(facts: dict[str, Any]) -> bool:
+    correct = facts.get("correct", ())
+    return bool(facts.get("unmatched")) or correct.count(None) < len(correct)
+
+
 def outcomes(facts: dict[str, Any], failed: Sequence[int]) -> list[Outcome]:
     """Return each call's outcome by position, or nothing for a batch that has no grades."""
-    correct, unmatched, cut_off = (facts.get(name, ()) for name in DECIDING_FACTS)
-    if not unmatched and correct.count(None) == len(correct):
+    if not has_grades(facts):
         return []
     unusable = set(failed)
-    rows = enumerate(zip_longest(correct, unmatched, cut_off))
-    return [_outcome(*row, is_usable=position not in unusable) for position, row in rows]
+    rows = enumerate(zip_longest(*(facts.get(name, ()) for name in DECIDING_FACTS)))
+    return [outcome_of(*row, is_usable=position not in unusable) for position, row in rows]
 
 
-def _outcome(
+def outcome_of(
     correct: bool | None, unmatched: bool | None, cut_off: bool | None, *, is_usable: bool
 ) -> Outcome:
     if correct:

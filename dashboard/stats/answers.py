@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dashboard.batches import setup
-from dashboard.batches.calls import DECIDING_FACTS, Calls, Outcome, outcomes
+from dashboard.batches.calls import DECIDING_FACTS, Calls, Outcome, has_grades, outcome_of
 from dashboard.batches.models import comparers_version
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.stats import estimates
@@ -20,6 +20,11 @@ from dashboard.stats.sampling import Sample
 # Beyond those of every sample, for whatever tells students apart.
 COLUMNS = ("students", "selected_index", "items_by_givers", "is_score_ours", "import_id")
 SPENDING = ("input_tokens", "output_tokens", "cost")
+# By each of the deciding facts, which is false, true or not known, and by whether it is usable.
+_FACTS = product([False, True, None], repeat=len(DECIDING_FACTS))
+_OUTCOMES = np.array(
+    [outcome_of(*facts, is_usable=usable) for facts in _FACTS for usable in (False, True)]
+).reshape(3, 3, 3, 2)
 
 
 class RightRate(NamedTuple):
@@ -124,9 +129,13 @@ class Answers:
     @cached_property
     def outcomes(self) -> Outcomes:
         facts = self.sample.parsed("facts", DECIDING_FACTS)
-        found = facts.beside(self.sample.parsed("failed")).map(lambda each: outcomes(*each))
-        outcome = np.nan_to_num(self.by_position(found), nan=Outcome.NOT_COUNTED)
-        return Outcomes(outcome.astype(np.intp), self.batch, self.sample.tasks[self.batch])
+        given = (
+            self.by_position(facts.map(methodcaller("get", name, ()))) for name in DECIDING_FACTS
+        )
+        places = (np.nan_to_num(each, nan=2).astype(np.intp) for each in given)
+        outcome = _OUTCOMES[*places, self.is_usable.astype(np.intp)]
+        outcome[~facts.map(has_grades).array(np.bool_)[self.batch]] = Outcome.NOT_COUNTED
+        return Outcomes(outcome, self.batch, self.sample.tasks[self.batch])
 
     @cached_property
     def right(self) -> Floats:

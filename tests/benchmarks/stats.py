@@ -23,6 +23,7 @@ DIMENSIONS = ("mode", "drop_rate", "difficulty", "domain", "tag:release")
 SHAPES = [(2, 200, 200, 2), (3, 200, 12, 3), (5, 300, 300, 5), (6, 400, 40, 4)]
 SHAPES += [(20, 60, 60, 20), (64, 27, 27, 64), (256, 1000, 27, 4), (256, 27, 27, 256)]
 BLOCK, BLOCK_DAYS = 10_000, 3
+BLOCK_NAMES = ("vault", "prior", "role", "style", "hint")
 
 
 class Subject:
@@ -150,6 +151,17 @@ def graded_record(chance, moment, size):
     return {"timestamp": moment, "expected": "0", "phase_responses": responses, **labels}
 
 
+def isolated_record(chance, moment):
+    """Each of four answers saw some of five context blocks, and `vault` helps."""
+    record = graded_record(chance, moment, 4) | {"domain": f"domain-{chance.randrange(3)}"}
+    for response in record["phase_responses"]:
+        names = [name for name in BLOCK_NAMES if chance.random() < 0.5]
+        response["context_blocks"] = dict.fromkeys(names, "text")
+        if "vault" in names and chance.random() < 0.3:
+            response["response"] = "0"
+    return record
+
+
 def speed(batches):
     source, start = Traffic(answer_bytes=60), time.time() // DAY * DAY - BLOCK_DAYS * DAY
     moments = (start + BLOCK_DAYS * DAY * (n + 0.5) / BLOCK for n in range(BLOCK))
@@ -169,6 +181,11 @@ def speed(batches):
         subject = Subject(f"graded-{size}", [graded_record(chance, at, size) for at in moments])
         copy_back(subject.project, copies - 1)
         time_pages(subject, f"{count * copies:,} graded batches of {size}")
+
+    moments = (start + BLOCK_DAYS * DAY * (n + 0.5) / BLOCK for n in range(BLOCK))
+    subject = Subject("isolated", [isolated_record(chance, moment) for moment in moments])
+    copy_back(subject.project, batches // BLOCK - 1)
+    time_pages(subject, f"{batches:,} graded batches with context blocks")
 
 
 def main():

@@ -147,7 +147,7 @@ def _block(
 
     def side(saw: bool) -> Side:
         calls = in_batch[asked.batch] & seen.is_known & (seen.saw[at] == saw)
-        both = in_batch[pairs.batch] & (pairs.saw[at] == 2 * saw)
+        both = np.flatnonzero(in_batch[pairs.batch] & (pairs.saw[at] == 2 * saw))
         agreement = estimates.share(pairs.outcome[both], asked.sample.tasks[pairs.batch[both]])
         return Side(asked.outcomes.right_rate(calls), agreement)
 

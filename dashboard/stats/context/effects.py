@@ -47,13 +47,15 @@ class _Levels:
     """The groups, or the students, that entries belong to."""
 
     def __init__(self, keys: Integers) -> None:
-        _, self.level, self.sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        sizes = np.bincount(keys)
+        self.level, self.sizes = np.cumsum(sizes > 0)[keys] - 1, sizes[sizes > 0]
 
     def sums(self, values: Floats | Mask) -> Floats:
         return np.bincount(self.level, values).astype(np.float64, copy=False)
 
     def less_mean(self, values: Floats | Mask) -> Floats:
-        return values - (self.sums(values) / self.sizes)[self.level]
+        means: Floats = self.sums(values) / self.sizes
+        return values - means.take(self.level)
 
 
 class Experiment:
@@ -135,14 +137,14 @@ class Trial:
     def __init__(self, slices: Slices, entries: Entries, block: int) -> None:
         tasks = slices.answers.sample.tasks
         at = np.flatnonzero(slices.split_by[block][entries.batch])
-        group, saw = entries.group[at], entries.saw[block, at]
+        group, saw = entries.group[at], entries.saw[block][at]
         # How many tasks compare an entry whose answers all saw the block with another.
         is_compared = _varies(saw == entries.width, group)
         self.tasks = distinct(tasks[entries.batch[at]][is_compared])
         at = at[is_compared | _varies(saw == 0, group)]
         task = tasks[entries.batch[at]]
         self.experiment = Experiment(entries.outcome[at], entries.group[at], entries.who[at], task)
-        self._block, self._saw, self._width = block, entries.saw[:, at], entries.width
+        self._block, self._saw, self._at, self._width = block, entries.saw, at, entries.width
         self._columns: dict[tuple[int, int], Floats] = {}
         self._gaps: dict[tuple[tuple[int, int], ...], Gap | None] = {}
 
@@ -155,7 +157,7 @@ class Trial:
         keys = product(sorted(beside), range(1, self._width + 1))
         others = tuple(key for key in keys if key != own)
         if others not in self._gaps:
-            has = self._saw[self._block] == self._width
+            has = self._saw[self._block][self._at] == self._width
             columns = map(self._adjusted, (own, *others))
             self._gaps[others] = self.experiment.gap(has, *columns)
         return self._gaps[others]
@@ -164,7 +166,7 @@ class Trial:
         """The column that says whether so many of an entry's answers saw a block."""
         if key not in self._columns:
             block, count = key
-            self._columns[key] = self.experiment.adjusted(self._saw[block] == count)
+            self._columns[key] = self.experiment.adjusted(self._saw[block][self._at] == count)
         return self._columns[key]
 
 

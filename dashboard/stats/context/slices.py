@@ -59,7 +59,8 @@ class Slices:
     def calls(self, right: Floats) -> Entries:
         at = np.flatnonzero(self.is_known & ~np.isnan(right))
         batch = self.answers.batch[at]
-        return Entries(right[at], batch, self.who[at], batch, self.saw[:, at].astype(np.int8), 1)
+        saw = self.saw.take(at, axis=1).astype(np.int8)
+        return Entries(right[at], batch, self.who[at], batch, saw, 1)
 
     def pairs(self, among: Mask, *, by_grade: bool = False) -> Entries:
         """Whether two answers are one idea. `by_grade` pairs right answers only with right ones."""
@@ -74,9 +75,9 @@ class Slices:
         return Entries(
             outcome=(asked.idea[one] == asked.idea[other]).astype(np.float64),
             group=group[one],
-            who=low * (self.who.max() + 1) + high,
+            who=np.unique(low * (self.who.max() + 1) + high, return_inverse=True)[1],
             batch=asked.batch[one],
-            saw=self.saw[:, one].astype(np.int8) + self.saw[:, other],
+            saw=self.saw.take(one, axis=1).astype(np.int8) + self.saw.take(other, axis=1),
             width=2,
         )
 
