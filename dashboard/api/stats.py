@@ -17,8 +17,7 @@ from dashboard.stats import estimates, findings
 from dashboard.stats.compare import comparisons, dimensions, scores
 from dashboard.stats.compare import findings as comparison_findings
 from dashboard.stats.compare.dimensions import TITLES, Dimension
-from dashboard.stats.filters import Filters
-from dashboard.stats.kernels import VIEWS, read_view
+from dashboard.stats.filters import VIEWS, Filters, read_view
 from dashboard.stats.sampling import Sample
 from dashboard.stats.students import findings as student_findings
 from dashboard.stats.students import layout, report

@@ -172,6 +172,16 @@ def ratio(part: NDArray[Any], whole: NDArray[Any]) -> Floats:
     return shares
 
 
+def signed(change: float, places: int) -> str:
+    """Drop the noise of floats first, or 26.75 would be 26.8 by one sum and 26.7 by another."""
+    return f"{round(change, 9):+z.{places}f}".replace("-", "−")
+
+
+def as_points(change: float) -> str:
+    """Spell a change in a rate in percentage points, with its sign."""
+    return signed(change * 100, 1)
+
+
 def distinct(numbers: Integers) -> int:
     """Count the different tasks or batches among these."""
     return int(np.count_nonzero(np.bincount(numbers)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from dashboard.batches.calls import Calls
+from dashboard.stats.estimates import signed
 
 TITLES = {
     "wrong": "wrong answers",
@@ -10,9 +11,9 @@ TITLES = {
     "cut_off": "cut-off responses",
     "undecided": "undecided answers",
 }
+_COULD_EXPLAIN = "Undecided answers alone could explain this"
 UNDECIDED_ALONE = (
-    "Undecided answers alone could explain this: they may be refusals, or right in a form that "
-    "could not be read."
+    f"{_COULD_EXPLAIN}: they may be refusals, or right in a form that could not be read."
 )
 
 
@@ -41,11 +42,6 @@ class Fall:
     caveat: str
 
 
-def signed(change: float, places: int) -> str:
-    """Drop the noise of floats first, or 26.75 would be 26.8 by one sum and 26.7 by another."""
-    return f"{round(change, 9):+z.{places}f}".replace("-", "−")
-
-
 def split(before: Calls, after: Calls) -> Fall | None:
     """Return None unless the right rate fell."""
     if not (before.total and after.total):
@@ -59,6 +55,11 @@ def split(before: Calls, after: Calls) -> Fall | None:
     parts = [Part(outcome, rise) for outcome, rise in rises.items() if round(rise, 1)]
     caveat = UNDECIDED_ALONE if may_be_undecided(before, after) else ""
     return Fall(points, sorted(parts, key=lambda part: -part.points), caveat)
+
+
+def doubt(losers: Calls, gap: float) -> str:
+    """Return a sentence to add if the losers' undecided answers are enough to close the gap."""
+    return f" {_COULD_EXPLAIN}." if (losers.undecided_rate or 0) >= gap else ""
 
 
 def may_be_undecided(one: Calls, other: Calls) -> bool:

@@ -35,6 +35,10 @@ AGREEMENTS = {
 # What only some batches have, and some figures need.
 MEASURES = ["ideas", "meaning", "items", "unread", "calls", *Calls._fields]
 _MOST_LABELS = 16
+# The ways of comparing answers, which pages and the API choose with `by`.
+KERNELS = {"wording": "Wording", "meaning": "Meaning"}
+# Students and Compare can also count ideas.
+VIEWS = {"ideas": "Ideas", **KERNELS}
 
 
 def _read_bound(value: str, zone: tzinfo) -> datetime:
@@ -186,3 +190,11 @@ def _spelt(value: object) -> str:
     if isinstance(value, datetime):
         return iso(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def read_kernel(parameters: QueryDict) -> str:
+    return one(parameters, "by", one_of(list(KERNELS))) or "wording"
+
+
+def read_view(parameters: QueryDict) -> str | None:
+    return one(parameters, "by", one_of(list(VIEWS)))

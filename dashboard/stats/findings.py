@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 from django.http import QueryDict
 
-from dashboard.batches.calls import Calls
 from dashboard.common.errors import BadValue
 from dashboard.common.parameters import every, one, one_of
 from dashboard.common.values import read_label
@@ -50,11 +49,6 @@ class Finding:
     @property
     def students(self) -> tuple[str, ...]:
         return self.evidence.students
-
-
-def doubt(losers: Calls, gap: float) -> str:
-    """Return a sentence to add if the losers' undecided answers are enough to close the gap."""
-    return " Undecided answers alone could explain this." * ((losers.undecided_rate or 0) >= gap)
 
 
 def as_one_of(candidates: int) -> int:

@@ -48,7 +48,7 @@ def test_a_pass_says_how_large_a_loss_is_still_possible():
     # 14 and 8 of 200: a change of -3 points, with a standard error of 2.34 and t = 1.972.
     assert decide(*spoilt(200, 14, 8)).sentence == (
         "Not worse, within a margin: on 200 tasks (−3.0 points in right answers), "
-        "the candidate loses at most 7.7 points in right answers."
+        "the candidate loses at most 7.6 points in right answers."
     )
     assert decide(*spoilt(200, 2, 30)).sentence.startswith("Not worse: on 200 tasks")
 

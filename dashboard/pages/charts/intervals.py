@@ -27,11 +27,6 @@ def as_percent(value: float) -> str:
     return f"{value:.1%}"
 
 
-def as_points(value: float) -> str:
-    """A change in a rate, in percentage points."""
-    return f"{value * 100:+z.1f}".replace("-", "−")
-
-
 def cell(estimate: Estimate | None, spell: Spelling, url: str = "", axis: float = 1) -> Cell:
     if estimate is None:
         return Cell("–")

@@ -35,8 +35,7 @@ from dashboard.pages.charts import figures
 from dashboard.pages.rendering import REVISION_HEADER, render_page, revision
 from dashboard.projects.models import Project
 from dashboard.stats import listing
-from dashboard.stats.filters import Filters
-from dashboard.stats.kernels import KERNELS, read_kernel
+from dashboard.stats.filters import KERNELS, Filters, read_kernel
 
 SCORE_TOLERANCE = 0.01
 LISTED_ITEMS = 300

@@ -26,8 +26,7 @@ from dashboard.stats.compare.dimensions import SIDE, Dimension
 from dashboard.stats.compare.findings import Conclusion
 from dashboard.stats.compare.scores import Scores
 from dashboard.stats.estimates import FEWEST_TASKS
-from dashboard.stats.filters import Filters
-from dashboard.stats.kernels import VIEWS, read_view
+from dashboard.stats.filters import VIEWS, Filters, read_view
 
 MOST_FINDINGS = 4
 MOST_RELEASE_TAGS = 2

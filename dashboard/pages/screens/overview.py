@@ -33,8 +33,7 @@ from dashboard.pages.screens import import_result
 from dashboard.pages.settings.examples import ASK_FOR_TOKEN, curl_line
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
-from dashboard.stats.filters import AGREEMENTS, Filters
-from dashboard.stats.kernels import KERNELS, read_kernel
+from dashboard.stats.filters import AGREEMENTS, KERNELS, Filters, read_kernel
 from dashboard.stats.totals import Totals
 from diversity.vendi import DEFAULT_THRESHOLD
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from dashboard.pages.answer_display.answers import dollars
-from dashboard.pages.charts.intervals import as_number, as_percent, as_points, cell
+from dashboard.pages.charts.intervals import as_number, as_percent, cell
 from dashboard.pages.charts.plans import chart, described
 from dashboard.stats.answers import Answers
+from dashboard.stats.estimates import as_points
 from dashboard.stats.plans import wording
 from dashboard.stats.plans.advice import Advice, for_each_fanout
 from dashboard.stats.plans.fanouts import FanOut

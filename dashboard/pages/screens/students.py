@@ -13,14 +13,15 @@ from dashboard.pages import reports as files
 from dashboard.pages.access import member_page
 from dashboard.pages.batch_lists import evidence_url, render_evidence
 from dashboard.pages.charts.figures import Figure, heatmap, literal
-from dashboard.pages.charts.intervals import as_number, as_percent, as_points, cell
+from dashboard.pages.charts.intervals import as_number, as_percent, cell
 from dashboard.pages.ranges import read_range
 from dashboard.pages.rendering import ActivityLinks, render_page
 from dashboard.pages.screens import context_blocks, plans
 from dashboard.projects.models import Project
 from dashboard.stats.answers import Answers
+from dashboard.stats.estimates import as_points
+from dashboard.stats.filters import VIEWS, read_view
 from dashboard.stats.findings import Evidence
-from dashboard.stats.kernels import VIEWS, read_view
 from dashboard.stats.plans import advice
 from dashboard.stats.sizing import curves
 from dashboard.stats.students import findings, layout

@@ -8,7 +8,7 @@ from dashboard.stats import falls
 from dashboard.stats.compare.comparisons import Change, Comparison, Difference
 from dashboard.stats.compare.dimensions import SIDE, Dimension
 from dashboard.stats.compare.scores import SHARES
-from dashboard.stats.estimates import FEWEST_TASKS
+from dashboard.stats.estimates import FEWEST_TASKS, as_points, signed
 
 MEASURE_TITLES = {
     "vendi": "Vendi score",
@@ -106,8 +106,7 @@ def findings(comparison: Comparison) -> list[Conclusion]:
 
 def spell_change(value: float, measure: str) -> str:
     """Write a difference with its sign; one of shares is in percentage points."""
-    places, scale = (1, 100) if measure in SHARES else (2, 1)
-    return falls.signed(value * scale, places)
+    return as_points(value) if measure in SHARES else signed(value, 2)
 
 
 def figures(comparison: Comparison, difference: Difference, *, beside_a_claim: bool = False) -> str:

@@ -210,10 +210,10 @@ def _what_is_missing(
 
 
 def _largest_losses(trials: list[Trial]) -> str:
-    """Give the far end of each interval, rounded up."""
+    """Give the far end of each interval."""
     names = {"right_rate": "right answers", "reward": "rewards", "failure_rate": "usable answers"}
     losses = [
-        (f"at most {math.ceil(each.most * 1000) / 10} points" if each.most > 0 else "nothing")
+        (f"at most {100 * max(each.most, 0.001):.1f} points" if each.most > 0 else "nothing")
         + f" in {names.get(each.measure, 'diversity')}"
         + (" (where better answers agree more)" if each.excused and each.least > 0 else "")
         for each in trials

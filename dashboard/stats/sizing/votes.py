@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from dashboard.stats import estimates
 from dashboard.stats.answers import Answers
 from dashboard.stats.estimates import Floats
-from dashboard.stats.findings import Evidence, Finding, as_one_of, doubt
+from dashboard.stats.falls import doubt
+from dashboard.stats.findings import Evidence, Finding, as_one_of
 
 LEAST_GAIN = 0.02
 

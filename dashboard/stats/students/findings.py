@@ -8,7 +8,8 @@ import numpy as np
 
 from dashboard.stats import estimates
 from dashboard.stats.estimates import Floats, Integers
-from dashboard.stats.findings import Evidence, Finding, as_one_of, doubt
+from dashboard.stats.falls import doubt
+from dashboard.stats.findings import Evidence, Finding, as_one_of
 from dashboard.stats.plans.fanouts import stem
 from dashboard.stats.sizing.votes import majority_is_better
 from dashboard.stats.students.layout import Measure
