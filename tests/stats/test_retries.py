@@ -52,6 +52,15 @@ def test_a_harness_may_have_a_tag_retry_of_its_own(api):
     assert api.get("students")["read"] == 3
 
 
+@pytest.mark.parametrize("page", ["students", "compare"])
+def test_a_report_says_that_they_are_left_out_and_claims_no_sample(api, traffic, member, page):
+    api.send(*retry())
+    report = member.get(f"/p/default/{page}/?since=2026-01-01&format=html").text
+    assert "Retries are left out (60 batches)" in report
+    assert "even sample" not in report
+    assert "The plans read" not in report
+
+
 def test_a_range_with_only_a_retry_gives_its_result_and_no_advice(api, member):
     api.send(*retry())
     assert "The change helped" in member.get("/p/default/compare/?since=2026-01-01").text
