@@ -163,7 +163,11 @@ def _row(report: Report, place: int, link: Link) -> dict[str, Any]:
         "alone": cell(student.alone_right_rate, as_percent, link("alone_right", name)),
         "without": cell(student.majority_change, as_points, link("decisive", name)),
         "wrong_with": [
-            (other, count, link("wrong_together", name, other))
+            (
+                "its own copies" if other == name else other,
+                count,
+                link("wrong_together", name, other),
+            )
             for other, count in report.wrong_with(place, 2)
         ],
         **plans.spelt_spending(student.spent),

@@ -164,6 +164,12 @@ def test_evidence_that_names_too_few_students_is_refused_in_words(member):
     assert "takes two students" in page.text
 
 
+def test_a_student_is_not_said_to_share_a_mistake_with_itself_by_name(api, member):
+    api.send(*(graded(n, [1, 1, 7], "mmn") for n in range(10)))
+    _, worst = member.get(STUDENTS).context["graded_rows"]
+    assert [each[:2] for each in worst["wrong_with"]] == [("its own copies", 10)]
+
+
 def test_with_grades_students_opens_with_them_and_ranks_by_them(api, member):
     api.send(*(graded(n, [1, 7, 7, 1] if n % 2 else [2, 7, 3, 4]) for n in range(10)))
     page = member.get(STUDENTS)
