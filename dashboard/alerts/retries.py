@@ -35,6 +35,8 @@ class Tasks:
 @dataclass(frozen=True)
 class Result:
     at: datetime
+    # The options that were tried, such as `--drop prior`.
+    change: str
     conclusion: findings.Conclusion
     # Opens the same comparison on Compare.
     query: str
@@ -86,8 +88,8 @@ def results_of(alert: Alert) -> list[Result]:
     times = defaultdict(list)
     for tags, at in _entries(alert).values_list("batch__tags", "timestamp")[:_MOST_READ]:
         if labels.is_retry(tags):
-            times[labels.tag_text(tags[labels.RETRY])].append(at)
-    results = filter(None, (_result(alert, *retry) for retry in times.items()))
+            times[labels.tag_text(tags[labels.RETRY]), tags.get(labels.RETRY_CHANGE, "")].append(at)
+    results = filter(None, (_result(alert, *retry, each) for retry, each in times.items()))
     return list(islice(results, MOST_RESULTS))
 
 
@@ -96,7 +98,7 @@ def _entries(alert: Alert) -> QuerySet[BatchLabel]:
     return BatchLabel.objects.filter(label=label).order_by("-timestamp")
 
 
-def _result(alert: Alert, retry: str, times: list[datetime]) -> Result | None:
+def _result(alert: Alert, retry: str, change: str, times: list[datetime]) -> Result | None:
     # With a time of its own, the link outlasts the range that Compare shows by default.
     filters = Filters(since=times[-1], tag=(f"{labels.RETRY}:{retry}",))
     comparison = comparisons.compare(scores.read(alert.project, filters, None), SIDE, "unchanged")
@@ -104,4 +106,4 @@ def _result(alert: Alert, retry: str, times: list[datetime]) -> Result | None:
         return None
     (conclusion,) = findings.findings(comparison)
     query = f"{filters.query_string()}&dimension={SIDE.name}&baseline=unchanged"
-    return Result(times[0], conclusion, query)
+    return Result(times[0], change, conclusion, query)

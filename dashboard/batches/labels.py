@@ -19,7 +19,7 @@ BLOCK = "block"
 RERUN = "rerun"
 IMPORT = "import"
 # The tags of an experiment by `python -m diversity run`: its id, and the alert that it is about.
-RETRY, RETRY_OF = "retry", "retry_of"
+RETRY, RETRY_OF, RETRY_CHANGE = "retry", "retry_of", "retry_change"
 SIDES = ("unchanged", "changed")
 
 _Named = tuple[str, str, str]

@@ -34,7 +34,7 @@ COLUMNS = (
     *("meaning_state", "comparers_version"),
 )
 # To filter or compare by one of these tags is to ask about a retry.
-RETRY_TAGS = (labels.RETRY, labels.RETRY_OF, "side")
+RETRY_TAGS = (labels.RETRY, labels.RETRY_OF, labels.RETRY_CHANGE, "side")
 _STRETCHES = 200
 _MOST_SLOTS = 10_000
 # Batches stored one after another are often one task run two ways, so they stay together.

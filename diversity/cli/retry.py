@@ -9,7 +9,7 @@ from typing import Any
 from diversity.chat import ChatModel
 from diversity.cli.exports import Batch, Call, read_batch
 from diversity.cli.plan import check_blocks, given_settings, read_tags
-from diversity.cli.terminal import counted
+from diversity.cli.terminal import counted, printable
 from diversity.conductor import Outcome
 from diversity.harness.batch import BatchRunner
 from diversity.harness.context import check_drop_rate, slices_for_task
@@ -20,6 +20,10 @@ from diversity.records import Record
 SIDES = ("unchanged", "changed")
 DEFAULT_DROP_RATE = 0.5
 _SEED_SHIFT = 1_000_003
+_CHANGES = (
+    *("drop", "pin", "mode", "drop_rate", "model", "temperature", "top_p"),
+    *("system_prompt", "max_tokens", "seed"),
+)
 
 # A batch as it was, and then the same with the change, if there is one.
 Sides = tuple[Batch, ...]
@@ -59,6 +63,8 @@ def plan_retry(values: list[Any], arguments: argparse.Namespace) -> Retry:
         left_out["the change does not apply to it"] = len(planned) - len(pairs)
     retry_id = uuid.uuid4().hex[:8]
     tags = read_tags(arguments) | {"retry": retry_id}
+    if pairs:
+        tags["retry_change"] = _change(arguments)
     notes = [f"Left out {counted(n, 'batch')}: {why}." for why, n in left_out.items() if n]
     notes += _cautions(batches, pairs, arguments) if pairs else []
     notes.append(_price(pairs or planned))
@@ -200,6 +206,18 @@ def _cautions(read: list[Batch], pairs: list[Sides], arguments: argparse.Namespa
         ],
     }
     return [f"{counted(sum(hits), 'batch')} {what}." for what, hits in found.items() if any(hits)]
+
+
+def _change(arguments: argparse.Namespace) -> str:
+    """Spell the options for a tag. A tag is never redacted, so it holds no private text."""
+    private = {"system_prompt", *(("drop", "pin") if arguments.no_text else ())}
+    words = ["--no-cache"] if arguments.avoid_cache else []
+    for name in _CHANGES:
+        given = getattr(arguments, name)
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None:
+                words.append(f"--{name.replace('_', '-')} {'…' if name in private else value}")
+    return printable(" ".join(words), 150)
 
 
 def _price(planned: list[Sides]) -> str:

@@ -200,7 +200,8 @@ def test_a_shell_hands_on_any_name_unchanged(text):
 
 
 def tried(alert, side, make, count=12):
-    return asked(make, count, {"retry_of": str(alert["id"]), "retry": "r1", "side": side})
+    tags = {"retry_of": str(alert["id"]), "retry": "r1", "retry_change": "--seed 1", "side": side}
+    return asked(make, count, tags)
 
 
 def test_a_retry_is_a_result_on_the_timeline_and_nothing_to_the_rules(feed, owner):
@@ -214,6 +215,7 @@ def test_a_retry_is_a_result_on_the_timeline_and_nothing_to_the_rules(feed, owne
     timeline = owner.get(alert["url"]).text.partition('class="timeline"')[2]
     assert "more diversity" in timeline
     assert "+2.00 ideas a batch" in timeline
+    assert "Retry with <code>--seed 1</code>" in timeline
     link = html.unescape(re.search(r'href="([^"]*)">See the comparison', timeline)[1])
     assert "more diversity" in owner.get(link).text
 

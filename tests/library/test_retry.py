@@ -89,6 +89,7 @@ def test_a_dropped_block_is_the_only_difference_between_the_sides(retry, chat, t
     assert seed != 5
     before, after = written(tmp_path)
     tags = {"retry_of": "17", "who": "me", "retry": before["tags"]["retry"]}
+    tags["retry_change"] = "--drop prior"
     assert (before["tags"], after["tags"]) == (
         tags | {"side": "unchanged"},
         tags | {"side": "changed"},
@@ -264,3 +265,9 @@ def test_it_ends_with_the_dashboard_s_conclusion(retry, dashboard, monkeypatch, 
     assert said in conclusion
     assert link == f"Compare: https://example.org/d/p/mine/compare/?{query}"
     assert parse_qs(query)["tag"] == [f"retry:{dashboard.requests[0].records[0]['tags']['retry']}"]
+
+
+def test_the_tag_of_the_change_holds_no_private_text(retry, tmp_path):
+    retry("--drop prior --temperature 0.5 --system-prompt secret --no-text")
+    change = written(tmp_path)[0]["tags"]["retry_change"]
+    assert change == "--drop … --temperature 0.5 --system-prompt …"

@@ -48,6 +48,7 @@ def retry(alert: int, originals: list[RunRecord], moment: int) -> Iterator[RunRe
             seen = [phase.context_blocks or {} for phase in original.phases or []]
             slices = [[name for name in blocks if name != dropped] for blocks in seen]
             tags = {labels.RETRY_OF: str(alert), labels.RETRY: "5f3a9c1e", "side": side}
+            tags[labels.RETRY_CHANGE] = f"--drop {ANCHOR}"
             yield _record(chance, f"retry-{number}-{side}", moment + number, service, slices, tags)
 
 
