@@ -63,7 +63,10 @@ def test_a_rise_gives_both_rates_and_resolves_when_the_rate_is_back(feed, hook, 
     assert (rise["state"], rise["batches"], rise["recurring"]) == ("open", bad, False)
     assert 58 <= batches <= 62
     assert feed(*every(3, 900))[1]["state"] == "open"
-    assert feed(*every(10, 150))[1]["resolution"] == "Recovered: the rate is back to what is usual"
+    over = feed(*every(10, 150))[1]
+    assert over["resolution"] == "Recovered: the rate is back to what is usual"
+    assert over["batches"] > 300
+    assert over["summary"] == f"{over['batches']} batches collapsed"
     # What happened during the alert has not become usual.
     assert brief(feed(*every(3, 120)))[2:] == [(COLLAPSE, "open")]
 

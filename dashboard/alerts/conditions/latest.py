@@ -79,10 +79,8 @@ class AmongLatest(OnRise):
         return f"{self._bad_count(evidence)} of the last {batches_text(seen)} {self.word}"
 
     def summary(self, evidence: Evidence, now: float, batches: int) -> str:
-        return self.final_summary(evidence, self.cause(evidence, now), batches)
-
-    def final_summary(self, evidence: Evidence, cause: str, batches: int) -> str:
-        return cause if self.is_rise(evidence) else f"{batches_text(batches)} {self.word}"
+        cause = self.cause(evidence, now)
+        return cause if self.is_rise(evidence) else self.final_summary(evidence, cause, batches)
 
     def recovery(self, evidence: Evidence) -> str:
         return super().recovery(evidence) if self.is_rise(evidence) else self.healthy_run

@@ -127,7 +127,7 @@ class OnRise(base.Condition):
         )
 
     def final_summary(self, evidence: Evidence, cause: str, batches: int) -> str:
-        return cause
+        return f"{batches_text(batches)} {self.word}"
 
     def recovery(self, evidence: Evidence) -> str:
         return "the rate is back to what is usual"
