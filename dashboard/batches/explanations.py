@@ -75,13 +75,15 @@ def remark(batch: Batch) -> str:
         return "They agree, and every answer that is graded is wrong."
     if batch.agreed_grade == Grade.ALL_WRONG:
         return "The answer that they agree on is wrong."
+    if batch.undecided and batch.grade is None:
+        return "The answer that they agree on could not be matched with what was expected."
     if batch.grade == Grade.MIXED or not comparers.named(batch.compared_by).is_exact:
         return ""
     spare = batch.read_count - (batch.ideas or 0)
     cost = _count(spare, "answer that added nothing", "answers that added nothing")
     if batch.grade == Grade.ALL_RIGHT:
         return f"Every answer that is graded is right, so the only cost was {cost}."
-    return f"That is normal where a task has one right answer; the cost was {cost}."
+    return f"Agreement is normal where a task has one right answer; the cost was {cost}."
 
 
 def side_by_side(value: float, bound: float, places: int = 2) -> tuple[str, str]:

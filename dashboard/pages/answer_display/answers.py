@@ -187,6 +187,8 @@ class Answer:
             return "The answer was redacted."
         if self.parts.reasoning and not self.parts.answer and not self.phase.get("error"):
             return "The response ended while the model was still reasoning."
+        if self.is_cut_off and not self.phase.get("error"):
+            return "The response reached its limit of tokens before it stated an answer."
         return self.phase.get("error") or "The student gave no answer."
 
     @property

@@ -117,6 +117,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         "without_ideas": current.measured - current.count("grouped"),
         "repeated": _repeated(current),
         "agreements": _agreements(current),
+        "has_undecided": current.count("with_undecided"),
         "only_domain": only_domain,
         "gaps": _gaps(current, only_domain) if only_domain else [],
         "tiles": _tiles(current, _period_before(project, period), period, links),

@@ -34,6 +34,14 @@ def test_the_list_is_paged_and_counted(api, member):
         (diverse(), "The answers are worded differently"),
         (unmeasured(), "3 of 3 answers failed"),
         (diverse(vendi_score=1.5), "The sender may have used another kernel"),
+        (
+            {"phase_responses": ["pink", "Pink."], "expected": "teal"},
+            "could not be matched with what was expected",
+        ),
+        (
+            {"phase_responses": [{"response": "First we", "finish_reason": "length"}]},
+            "reached its limit of tokens",
+        ),
         ({"vendi_score": 2}, "came without responses"),
         (diverse(ticket={"title": "A\nB"}), "ticket title: A B"),
     ],

@@ -162,3 +162,10 @@ def test_a_domains_card_names_each_of_its_troubles(api, member):
     page = words(member.get("/p/default/"))
     assert "1 agreed and wrong 60.0% collapsed 20.0% converged" in page
     assert "100.0% converged" in page
+
+
+def test_only_someone_who_has_sent_no_expected_answer_is_asked_for_one(api, member):
+    api.send({"phase_responses": ["pink", "pink"]})
+    assert "send expected" in words(member.get(OVERVIEW))
+    api.send({"phase_responses": ["pink", "pink"], "expected": "teal"})
+    assert "send expected" not in words(member.get(OVERVIEW))
