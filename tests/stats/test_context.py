@@ -169,3 +169,10 @@ def test_the_known_effects_on_a_real_model_are_found(api):
     lookup = effects(api, domain="lookup")
     assert lookup.pop("vault") == ["needed"]
     assert set(lookup) <= {"prior"}
+
+
+def test_too_few_tasks_do_not_pass_for_proof_that_no_block_matters(api, owner):
+    api.send(*as_records(simulate(3, 16), domain="few"))
+    api.send(*as_records(simulate(3, 300), domain="many"))
+    assert "It takes more isolated tasks to tell" in section(owner, domain="few")
+    assert "No block is shown to change the answers.</p>" in section(owner, domain="many")

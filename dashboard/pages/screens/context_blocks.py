@@ -14,6 +14,8 @@ from diversity.records import DEFAULT_DOMAIN
 
 # A block that may add more than this to the right rate is not said to add nothing.
 NEGLIGIBLE_GAIN = 0.05
+# While so large an effect is possible, to have found none says little.
+UNSETTLED_GAP = 0.2
 
 
 def section(project: Project, filters: Filters, at_hand: Sample) -> list[dict[str, Any]]:
@@ -33,10 +35,23 @@ def _domain(name: str, found: Context) -> dict[str, Any]:
         "rows": rows,
         "claims": sorted((row for row in rows if row["effect"]), key=lambda row: row["rank"]),
         "hindered": dict(hindered),
+        "unsettled": _unsettled(found.blocks),
         "is_graded": any(block.with_it.right_rate for block in found.blocks),
         "sample": found.sample,
         "left_out": found.left_out,
     }
+
+
+def _unsettled(found: list[Block]) -> dict[str, Any] | None:
+    """Return the block with the largest effect that is not ruled out, if that would matter."""
+    reaches = [
+        (max(map(abs, gap.interval)), block.name)
+        for block in found
+        for gap in (block.right_gap, block.agreement_gap)
+        if gap and gap.interval
+    ]
+    reach, name = max(reaches, default=(0, ""))
+    return {"name": name, "points": round(100 * reach)} if reach > UNSETTLED_GAP else None
 
 
 def _row(block: Block) -> dict[str, Any]:
