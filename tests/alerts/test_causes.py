@@ -234,3 +234,10 @@ def test_a_retry_whose_gain_may_come_from_undecided_answers_says_so(feed, owner)
 def test_a_retry_opens_no_alert_but_a_tag_of_that_name_hides_none(feed):
     assert feed(*tried({"id": 9}, "unchanged", collapsed)) == []
     assert len(feed(collapsed(tags={"retry": 2}))) == 1
+
+
+def test_an_alert_shows_what_was_agreed_on_as_text(feed, owner):
+    answers = ["<think>5?</think>The answer is 26.", "26"]
+    (alert,) = feed({"prompt": "<i>6 * 3</i>?", "phase_responses": answers, "expected": 18})
+    said = "<q>&lt;i&gt;6 * 3&lt;/i&gt;?</q>, they said <q><b>26</b></q> where 18 was expected."
+    assert said in owner.get(alert["url"]).text

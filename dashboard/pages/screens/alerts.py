@@ -14,6 +14,8 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.alerts import actions, batch_summary, causes, queries, retries
 from dashboard.alerts.decision import QUIET_MINUTES
 from dashboard.alerts.models import Action, Alert
+from dashboard.batches import canonical
+from dashboard.batches.models import Batch
 from dashboard.batches.page_cursor import Cursor
 from dashboard.common.links import base_url
 from dashboard.common.parameters import one, one_of
@@ -25,6 +27,7 @@ from dashboard.pages.charts import figures
 from dashboard.pages.charts.trends import MEASURES, Timeline
 from dashboard.pages.live import live, shared
 from dashboard.pages.rendering import ActivityLinks, render_page
+from dashboard.pages.screens.batch import expected_texts
 from dashboard.projects.models import Project
 from dashboard.stats import listing, totals
 from dashboard.stats.causes.wording import name_of
@@ -32,6 +35,7 @@ from dashboard.stats.estimates import FEWEST_TASKS
 from dashboard.stats.filters import Filters
 from dashboard.stats.windows import Window
 from dashboard.transfer import exporting
+from diversity.reasoning import split_reasoning
 from diversity.vendi import DEFAULT_THRESHOLD
 
 ALERTS_A_PAGE = 50
@@ -96,6 +100,7 @@ def alert_page(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
         "quiet_minutes": QUIET_MINUTES,
         "goes_nowhere": alert.watch and queries.goes_nowhere(alert.watch.rule),
         "batches": batches[:BATCHES_A_PAGE],
+        "example": _example(batches[0]) if batches and alert.condition.is_about_agreement else None,
         "next": batches[BATCHES_A_PAGE - 1].pk if len(batches) > BATCHES_A_PAGE else None,
         "is_first_page": before is None,
         "mutes": MUTES,
@@ -156,6 +161,21 @@ def evidence(request: HttpRequest, project: Project, pk: int) -> HttpResponseBas
     back = "the alert", reverse("alert", args=[project.slug, pk])
     ids = cause.batches.get(show, []) if cause else []
     return render_evidence(request, project, ids, title=title, back=back)
+
+
+def _example(batch: Batch) -> dict[str, Any] | None:
+    """Return what the students agreed on, by which a reader can tell whether it matters."""
+    content = canonical.content_of(batch)
+    if content is None or 0 not in (batch.idea_of or ()):
+        return None
+    at = batch.idea_of.index(0)  # Idea 0 is the largest.
+    response = split_reasoning(content.phases[at].response or "", content.prompt or "").answer
+    return {
+        "batch": batch,
+        "task": content.prompt,
+        "answer": canonical.final_answers(content)[at] or response,
+        "expected": expected_texts(content),
+    }
 
 
 def _batches_meanwhile(project: Project, alert: Alert, first_at: datetime | None) -> int:

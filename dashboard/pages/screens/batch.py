@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from dashboard.alerts.queries import alerts_of
 from dashboard.batches import canonical, explanations, labels, late_grades
 from dashboard.batches.identity import hash64
-from dashboard.batches.models import Batch
+from dashboard.batches.models import Batch, Content
 from dashboard.common.errors import BadValue
 from dashboard.common.limits import STUDENTS_A_BATCH
 from dashboard.common.parameters import one, one_of
@@ -99,7 +99,7 @@ def _finding(project: Project, reading: Reading) -> dict[str, Any]:
         "remark": explanations.remark(batch),
         "scores_disagree": _scores_disagree(batch),
         "meaning_is_on": settings.MEANING_ENABLED,
-        "expected": _expected(reading),
+        "expected": expected_texts(reading.content),
         "grades": _grades_json(batch),
         "right": grades.count(True),
         "graded": len(grades) - grades.count(None),
@@ -120,8 +120,7 @@ def _scores_disagree(batch: Batch) -> bool:
     return abs(ours - batch.vendi_score) > SCORE_TOLERANCE * batch.vendi_score
 
 
-def _expected(reading: Reading) -> list[str]:
-    content = reading.content
+def expected_texts(content: Content | None) -> list[str]:
     right = (content.late_expected or content.task.expected or [])[:5] if content else []
     texts = (
         each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in right
