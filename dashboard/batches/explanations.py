@@ -76,7 +76,7 @@ def remark(batch: Batch) -> str:
     if batch.agreed_grade == Grade.ALL_WRONG:
         return "The answer that they agree on is wrong."
     if batch.undecided and batch.grade is None:
-        return "The answer that they agree on could not be matched with what was expected."
+        return "The answer that they agree on could not be shown right or wrong."
     if batch.grade == Grade.MIXED or not comparers.named(batch.compared_by).is_exact:
         return ""
     spare = batch.read_count - (batch.ideas or 0)

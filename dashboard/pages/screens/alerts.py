@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.alerts import actions, batch_summary, causes, queries, retries
 from dashboard.alerts.decision import QUIET_MINUTES
 from dashboard.alerts.models import Action, Alert
-from dashboard.batches import canonical
+from dashboard.batches import canonical, verdicts
 from dashboard.batches.models import Batch
 from dashboard.batches.page_cursor import Cursor
 from dashboard.common.links import base_url
@@ -166,7 +166,7 @@ def evidence(request: HttpRequest, project: Project, pk: int) -> HttpResponseBas
 def _example(batch: Batch) -> dict[str, Any] | None:
     """Return what the students agreed on, by which a reader can tell whether it matters."""
     content = canonical.content_of(batch)
-    if content is None or 0 not in (batch.idea_of or ()):
+    if content is None or not (batch.ideas and verdicts.answers_agree(batch)):
         return None
     at = batch.idea_of.index(0)  # Idea 0 is the largest.
     response = split_reasoning(content.phases[at].response or "", content.prompt or "").answer

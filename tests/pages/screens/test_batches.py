@@ -36,7 +36,7 @@ def test_the_list_is_paged_and_counted(api, member):
         (diverse(vendi_score=1.5), "The sender may have used another kernel"),
         (
             {"phase_responses": ["pink", "Pink."], "expected": "teal"},
-            "could not be matched with what was expected",
+            "agree on could not be shown right or wrong",
         ),
         (
             {"phase_responses": [{"response": "First we", "finish_reason": "length"}]},
