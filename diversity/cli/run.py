@@ -182,6 +182,9 @@ def _run_tasks(values: list[Any], arguments: argparse.Namespace) -> int:
     status, destinations = _work(arguments, runner, run_one, tasks, notes)
     summary.print_summary(destinations.records, lambda record: record["mode"])
     summary.print_fan_out(destinations.records, len(students))
+    has_isolated = any(record["mode"] == "isolated" for record in destinations.records)
+    if mode == "auto" and not has_isolated and any(task.blocks_in_use for task in tasks):
+        print("No batch was isolated. To learn which context blocks matter, use --mode isolated.")
     return max(status, summary.print_delivery(destinations.reporter))
 
 

@@ -260,3 +260,10 @@ def test_each_task_has_seeds_of_its_own_which_the_next_run_repeats(cli, chat):
     seeds = [request.json["seed"] for request in chat.requests]
     assert len(set(seeds[:8])) == 8
     assert set(seeds[8:]) == set(seeds[:8])
+
+
+@pytest.mark.parametrize(("last", "is_told"), [("Pink.", True), ("pink", False)])
+def test_run_says_when_auto_has_isolated_nothing(cli, chat, last, is_told):
+    chat.script = [*[completion("pink")] * 3, completion(last)]
+    _, out, _ = cli(f"run tasks --endpoint {chat.url} --model m", tasks=[TASK])
+    assert ("use --mode isolated" in out) == is_told
