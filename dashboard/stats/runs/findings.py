@@ -116,4 +116,4 @@ def _told(metric: Metric, shift: Shift) -> str:
         f"between steps {shift.start} and {shift.end}"
     )
     back = "fell" if moved == "rose" else "rose"
-    return told if shift.until is None else f"{told} and {back} again after step {shift.until}"
+    return told if shift.until is None else f"{told} and {back} again around step {shift.until}"

@@ -6,7 +6,7 @@ and is held against the most that its batches could vary by chance.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, sqrt
 from statistics import NormalDist
 
@@ -26,16 +26,19 @@ FEWEST_BATCHES = 10
 # share, and in standard deviations of one response for a reward.
 LEAST_CHANGE = 0.1
 NO_CHANGE = 0.05
+# A ramp may be the true one if it explains no more than so many variances less than the best:
+# the 95% point of chi-squared for its two ends.
+AS_GOOD_A_FIT = 5.99
 
 
 @dataclass(frozen=True)
 class Shift:
     before: float
     after: float
-    # The last step at the old level, and the first at the new one.
+    # The last step that is surely at the old level, and the first that is surely at the new one.
     start: int
     end: int
-    # The last step at the new level, if the metric then went back.
+    # About the last step at the new level, if the metric then went back.
     until: int | None = None
 
     def is_before(self, stretch: Stretch) -> bool:
@@ -70,7 +73,7 @@ class Series:
         is_long = len(self.stretches) >= FEWEST_TO_SHUFFLE
         if not (self._stands_out_of_shuffles() if is_long else self._stands_out_of_chance()):
             return None
-        (ramp_fit, ramp), (bump_fit, bump) = self._ramp(), self._bump()
+        (ramp_fit, ramp), (bump_fit, bump) = self._ramp(len(self.stretches)), self._bump()
         found = bump if bump and bump_fit > 1.5 * ramp_fit else ramp
         return found if abs(found.after - found.before) >= LEAST_CHANGE * self.unit else None
 
@@ -119,31 +122,34 @@ class Series:
         differences = (self._difference(~inside, inside) for inside in segments)
         return any(abs(change) >= needed * error for change, error in differences)
 
-    def _ramp(self) -> tuple[float, Shift]:
-        """Fit a level, a straight rise or fall, and a second level. Returns what that explains."""
-        places = np.arange(len(self.stretches))
-        starts, ends = np.triu_indices(len(places), 1)
+    def _ramp(self, size: int) -> tuple[float, Shift]:
+        """Fit a level, a straight rise or fall, and a second level to the first stretches.
+
+        Returns what that explains, and steps that span every ramp that fits about as well.
+        """
+        places, part, whole = np.arange(size), self.part[:size], self.whole[:size]
+        starts, ends = np.triu_indices(size, 1)
         shapes = ((places - starts[:, None]) / (ends - starts)[:, None]).clip(0, 1)
-        shapes -= (shapes @ self.whole / self.whole.sum())[:, None]
-        fits = (shapes @ self.part) ** 2 / (shapes**2 @ self.whole)
-        best = int(fits.argmax())
-        start, end = int(starts[best]), int(ends[best])
-        before, after = self._mean_of(slice(start + 1)), self._mean_of(slice(end, None))
+        shapes -= (shapes @ whole / whole.sum())[:, None]
+        fits = (shapes @ part) ** 2 / (shapes**2 @ whole)
+        unexplained = (part**2 / whole).sum() - part.sum() ** 2 / whole.sum() - fits.max()
+        # A ramp has two levels and two ends.
+        variance = max(unexplained, 0) / max(size - 4, 1)
+        may_be = fits >= fits.max() - AS_GOOD_A_FIT * variance
+        start, end = int(starts[may_be].min()), int(ends[may_be].max())
+        before, after = self._mean_of(slice(start + 1)), self._mean_of(slice(end, size))
         steps = self.stretches[start].last, self.stretches[end].first
-        return float(fits[best]), Shift(before, after, *steps)
+        return float(fits.max()), Shift(before, after, *steps)
 
     def _bump(self) -> tuple[float, Shift | None]:
         """Fit a stretch at another level than those on both sides of it."""
         contrasts = _contrasts(self.part[None], self.whole[None])[0]
         best = int(contrasts.argmax())
-        start, end = (int(side[best]) for side in _segments(len(self.stretches)))
+        end = int(_segments(len(self.stretches))[1][best])
         if end == len(self.stretches):
             return 0, None
-        before, inside = self._mean_of(slice(start)), self._mean_of(slice(start, end))
-        steps = self.stretches[start - 1].last, self.stretches[start].first
-        return float(contrasts[best] ** 2), Shift(
-            before, inside, *steps, self.stretches[end - 1].last
-        )
+        _, shift = self._ramp(end)
+        return float(contrasts[best] ** 2), replace(shift, until=self.stretches[end - 1].last)
 
 
 def _segments(size: int) -> tuple[np.ndarray, np.ndarray]:

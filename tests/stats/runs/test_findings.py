@@ -7,7 +7,8 @@ import pytest
 
 from dashboard.batches.step_totals import COLUMNS
 from dashboard.stats.runs.findings import of_training
-from dashboard.stats.runs.steps import Stretch
+from dashboard.stats.runs.shifts import Series
+from dashboard.stats.runs.steps import AGREEMENT, Stretch
 
 ANSWERS = 4
 
@@ -36,6 +37,14 @@ def test_a_planted_collapse_is_found_where_it_is(steps, start, end):
     assert (shift.before, shift.after) == pytest.approx((0.2, 0.85), abs=0.07)
 
 
+def test_the_steps_that_are_named_span_a_ramp_however_few_the_batches():
+    chance = np.random.default_rng(6)
+    shifts = [
+        Series(AGREEMENT, run(chance, rise(60, 30, 39), batches=4)).shift() for _ in range(30)
+    ]
+    assert sum(each.start <= 30 and each.end >= 39 for each in shifts) >= 24
+
+
 @pytest.mark.parametrize(
     ("right", "batches", "ending"),
     [
@@ -53,7 +62,9 @@ def test_the_finding_says_what_the_right_rate_did_meanwhile(right, batches, endi
 def test_a_collapse_that_passed_is_not_told_as_one_that_lasts():
     agreement = np.where((np.arange(90) >= 40) & (np.arange(90) < 60), 0.9, 0.2)
     headline = of_training(run(np.random.default_rng(3), agreement)).headline
-    assert "between steps 39 and 40 and fell again after step 59" in headline
+    told = re.search(r"between steps (\d+) and (\d+) and fell again around step 59", headline)
+    assert 36 <= int(told[1]) <= 39
+    assert 40 <= int(told[2]) <= 43
 
 
 @pytest.mark.parametrize(
