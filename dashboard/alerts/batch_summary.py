@@ -1,4 +1,4 @@
-"""Says how an alert's batches were compared, whether they were wrong, and when they began."""
+"""Says of an alert's batches which run they are of, how they were compared and graded, and when."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -12,6 +12,7 @@ from dashboard import comparers
 from dashboard.alerts.models import Alert, AlertBatch
 from dashboard.batches.explanations import ABOUT
 from dashboard.batches.models import Grade
+from dashboard.common.values import shown
 from dashboard.stats import totals
 
 MOST_BATCHES = 1_000
@@ -45,8 +46,9 @@ class BatchSummary(NamedTuple):
 def of(alerts: Collection[Alert], count: int) -> BatchSummary:
     """Describe the first `count` batches, so that a retry does not tell of later ones."""
     members = AlertBatch.objects.filter(alert__in=alerts).order_by("alert_id", "batch_id")
-    columns = ("batch__compared_by", "batch__has_responses", GRADE, "batch__timestamp")
-    rows = list(members.values_list(*columns, "batch__sure")[: min(count, MOST_BATCHES)])
+    columns = ["batch__compared_by", "batch__has_responses", GRADE, "batch__timestamp"]
+    columns += ["batch__sure", "batch__run"]
+    rows = list(members.values_list(*columns)[: min(count, MOST_BATCHES)])
     if not rows:
         return BatchSummary()
     ways = Counter(_way(name, has_responses) for name, has_responses, *_ in rows)
@@ -54,7 +56,10 @@ def of(alerts: Collection[Alert], count: int) -> BatchSummary:
     which = f"{len(rows):,} batches" if len(rows) > 1 else "batch"
     if len(rows) < count:
         which = f"first {which}" if len(rows) == MOST_BATCHES else f"{which} still stored"
-    comparison = f"The {which} {'were' if len(rows) > 1 else 'was'} compared by {_listed(ways)}."
+    run, *other_runs = {row[5] for row in rows}
+    of_run = f"of the run {shown(run)} and " if run and not other_runs else ""
+    were = "were" if len(rows) > 1 else "was"
+    comparison = f"The {which} {were} {of_run}compared by {_listed(ways)}."
     if estimated := sum(row[4] is False for row in rows):
         scope = "" if estimated == len(rows) else f" in {estimated:,} of them"
         comparison += f" The ideas are an estimate ({ABOUT}){scope}."

@@ -134,3 +134,14 @@ def test_a_message_says_how_many_how_compared_whether_wrong_and_since_when(
         f"The 3 batches were compared by final answer in 2 and wording in 1. {grades}."
     ) in box.mails[0].get_content()
     assert webhook.requests[0].json["data"]["summary"] == f"3 batches collapsed. {grades}"
+
+
+@pytest.mark.usefixtures("each_collapse")
+@pytest.mark.parametrize(
+    ("second", "is_named"), [("grpo-7", True), ("other", False), (None, False)]
+)
+def test_a_message_names_the_run_if_all_batches_are_of_it(feed, mailbox, deliver, second, is_named):
+    box = mailbox()
+    feed(collapsed(run="grpo-7"), collapsed(run=second))
+    deliver()
+    assert ('batches were of the run "grpo-7" and' in box.mails[0].get_content()) is is_named

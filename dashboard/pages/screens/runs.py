@@ -27,6 +27,8 @@ TURNS_A_PAGE = 50
 TURNS = {"changed": "changed", "lost": "went from right to not right", "gained": "became right"}
 POINTS_A_CHART = 120
 OFFERED_RUNS = 30
+# The list looks for a change in so many of its runs, since each takes a while.
+HEADLINED_RUNS = 6
 TITLES = {
     steps.AGREEMENT: ("Agreement", "The share of measured batches that collapsed or converged."),
     steps.IDEAS: ("Ideas", "The mean number of distinct answers in a batch."),
@@ -64,13 +66,15 @@ def _listed(request: HttpRequest, project: Project) -> dict[str, Any]:
     page = Paginator(steps.whole_runs(project), RUNS_A_PAGE).get_page(request.GET.get("page"))
     runs = [steps.as_run(row) for row in page]
     metrics = [m for m in TITLES if any(m.of(run.totals) is not None for run in runs)]
-    latest = runs[0] if runs and page.number == 1 else None
-    stretches = steps.stretches(project, latest, POINTS_A_CHART) if latest else []
+    stories = [
+        _story(project, run, steps.stretches(project, run, POINTS_A_CHART))
+        for run in runs[:HEADLINED_RUNS]
+    ]
     return {
         "page": page,
         "rows": [(run, {TITLES[m][0]: m.describe(run.totals) for m in metrics}) for run in runs],
         "titles": [TITLES[metric][0] for metric in metrics],
-        "latest": latest and _story(project, latest, stretches),
+        "stories": [story for story in stories if story["finding"].shift] or stories[:1],
     }
 
 

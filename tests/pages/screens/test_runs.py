@@ -92,6 +92,16 @@ def test_the_page_finds_a_collapse_and_each_point_leads_to_its_batches(api, memb
     assert "run-mean_reward" not in page.text
 
 
+def test_the_list_headlines_a_collapse_though_a_later_run_is_healthy(api, member):
+    api.send(*(batch(step, 1, 1 if step >= 12 else 2, expected=None) for step in range(24)))
+    later = [batch(step, 1, 2, run="z", expected=None) for step in range(24)]
+    api.send(*later)
+    StepTotals.objects.filter(run="z").update(latest=F("latest") + 60)
+    page = words(member.get(RUNS))
+    assert "Agreement rose from 0% to 100% between steps 11 and 12." in page
+    assert "no lasting change" not in page
+
+
 def test_runs_are_laid_over_each_other_and_their_names_stay_text(api, member):
     api.send(batch(1, 1, 2), batch(1, 1, 1, run="<b>x</b>"))
     page = member.get(RUNS, {"run": ["r", "<b>x</b>"]})
