@@ -1,5 +1,6 @@
 """What `check` found, as Markdown for a pull request, as JSON, and as a one-file report."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -146,6 +147,15 @@ class Result:
             name = "ideas" if self.decision.comparison.plain_measure == "ideas" else "Vendi score"
             changes.append(f"{name} {before.diversity:.3g} → {after.diversity:.3g}")
         return f"- {_as_code(task.name)}: {', '.join(changes)}"
+
+
+def unreadable(causes: Sequence[str], *, as_json: bool) -> str:
+    """Stand in for a result, since a CI job's summary shows only standard output."""
+    heading, reason = "Cannot tell:", "the results could not be read."
+    if as_json:
+        summary = f"{heading} {reason}"
+        return json.dumps({"verdict": Verdict.CANNOT_TELL, "summary": summary, "notes": causes})
+    return f"**{heading}** {reason}\n\n" + "\n".join(f"- {_as_code(each)}" for each in causes)
 
 
 def _as_code(text: str) -> str:

@@ -161,3 +161,17 @@ def test_what_cannot_be_read_or_written_is_no_verdict(db, files, fault):
     with pytest.raises(CommandError) as error:
         check(*flags, *more.get(fault, []))
     assert error.value.returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("candidate", "cause"),
+    [([], "the file is empty"), ([*tasks([7, 1]), {"vendi_score": -1}], "jsonl:31: vendi_score")],
+)
+@pytest.mark.parametrize("as_json", [False, True])
+def test_standard_output_says_why_a_file_cannot_be_read(db, files, candidate, cause, as_json):
+    out, flags = StringIO(), files(tasks([7, 1]), candidate) + ["--json"] * as_json
+    with pytest.raises(CommandError):
+        call_command("check", *flags, stdout=out, stderr=StringIO())
+    said = out.getvalue()
+    assert cause in said
+    assert json.loads(said)["verdict"] == "cannot_tell" if as_json else "**Cannot tell:**" in said

@@ -50,7 +50,19 @@ def test_a_pass_says_how_large_a_loss_is_still_possible():
         "Not worse, within a margin: on 200 tasks (−3.0 points in right answers), "
         "the candidate loses at most 7.6 points in right answers."
     )
-    assert decide(*spoilt(200, 2, 30)).sentence.startswith("Not worse: on 200 tasks")
+
+
+def test_a_gain_is_called_better_only_if_it_is_sure_and_nothing_else_is_surely_lost():
+    better = decide(*spoilt(200, 2, 32))
+    assert (better.verdict, better.sentence) == (
+        "not_worse",
+        "Better: the candidate has more right answers on 200 tasks "
+        "(+15.0 points in right answers).",
+    )
+    assert decide(*spoilt(200, 8, 14)).sentence.startswith("Not worse")
+    baseline, candidate = runs(300, 0.5, 0.65)
+    copied = decide(baseline, candidate[:, :1].repeat(4, axis=1), Allowed(diversity=1))
+    assert copied.sentence.startswith("Not worse")
 
 
 def test_a_sure_loss_that_measures_more_than_is_allowed_does_not_pass():

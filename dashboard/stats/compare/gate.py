@@ -112,7 +112,7 @@ def decide(scores: Scores, is_candidate: Mask, allowed: Allowed, *, is_same: boo
     on_tasks = f"on {len(shared):,} tasks ({changes})"
     failed = [trial.harm for trial in trials if trial.verdict is Verdict.WORSE]
     unclear = [trial for trial in trials if trial.verdict is Verdict.CANNOT_TELL]
-    verdict, margin, more = Verdict.CANNOT_TELL, "", None
+    verdict, heading, more = Verdict.CANNOT_TELL, "", None
     if is_same and len(before) >= FEWEST_TASKS:
         verdict, reason = Verdict.NOT_WORSE, "the results are the same as the baseline's"
     elif failed:
@@ -131,11 +131,16 @@ def decide(scores: Scores, is_candidate: Mask, allowed: Allowed, *, is_same: boo
         more = _rounded(max(trial.more_tasks for trial in unclear))
         harms = get_text_list([trial.harm for trial in unclear], "or")
         reason = f"the candidate may have {harms} {on_tasks}"
+    elif difference and (gain := _sure_gain(trials, difference)):
+        verdict, heading = Verdict.NOT_WORSE, "Better"
+        reason = f"the candidate has {gain} {on_tasks}"
+        if losing := [trial for trial in trials if trial.most > 0]:
+            reason += f", and {_largest_losses(losing)}"
     else:
-        verdict, reason = Verdict.NOT_WORSE, f"{on_tasks}, {_largest_losses(trials)}"
-        margin = ", within a margin" if any(trial.most > 0 for trial in trials) else ""
+        verdict, reason = Verdict.NOT_WORSE, f"{on_tasks}, the candidate {_largest_losses(trials)}"
+        heading = "Not worse, within a margin" if any(trial.most > 0 for trial in trials) else ""
     ending = f", and it would take about {more:,} more tasks to tell." if more else "."
-    sentence = f"{verdict.replace('_', ' ').capitalize()}{margin}: {reason}{ending}"
+    sentence = f"{heading or verdict.replace('_', ' ').capitalize()}: {reason}{ending}"
     counts = len(shared), len(before - after), len(after - before)
     return Decision(verdict, sentence, comparison, difference, trials, *counts, more)
 
@@ -209,6 +214,14 @@ def _what_is_missing(
     return ""
 
 
+def _sure_gain(trials: list[Trial], difference: Difference) -> str:
+    """Name what rose, unless undecided answers could explain it or something else surely fell."""
+    if difference.may_be_undecided or any(each.least > each.excused for each in trials):
+        return ""
+    gains = {"right_rate": "more right answers", "reward": "higher rewards"}
+    return gains.get(trials[0].measure, "") if trials[0].most < 0 else ""
+
+
 def _largest_losses(trials: list[Trial]) -> str:
     """Give the far end of each interval."""
     names = {"right_rate": "right answers", "reward": "rewards", "failure_rate": "usable answers"}
@@ -218,7 +231,7 @@ def _largest_losses(trials: list[Trial]) -> str:
         + (" (where better answers agree more)" if each.excused and each.least > 0 else "")
         for each in trials
     ]
-    return f"the candidate loses {get_text_list(list(losses), 'and')}"
+    return f"loses {get_text_list(list(losses), 'and')}"
 
 
 def _typical_need(scores: Scores) -> float:

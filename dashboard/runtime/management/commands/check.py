@@ -1,9 +1,11 @@
 """`cli.py` points this command at an empty data folder, and removes that afterwards."""
 
 import json
+import re
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import redirect_stderr
 from io import StringIO
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from django.core.management import CommandError, call_command
 
 from dashboard.batches.models import Batch
 from dashboard.common.values import read_number
-from dashboard.pages.check_result import Result
+from dashboard.pages.check_result import Result, unreadable
 from dashboard.projects.models import Project
 from dashboard.runtime.commands import PlainCommand, add_reading_flags
 from dashboard.stats import sampling
@@ -23,6 +25,8 @@ from dashboard.work.models import Job
 
 SIDES = ("baseline", "candidate")
 CANNOT_READ = 2
+MOST_CAUSES = 10
+_REJECTION = re.compile(r".+:\d+: ")
 STATUS = {gate.Verdict.NOT_WORSE: 0, gate.Verdict.WORSE: 1, gate.Verdict.CANNOT_TELL: 2}
 
 
@@ -51,15 +55,15 @@ class Command(PlainCommand):
             raise CommandError("--texts needs --html.", returncode=CANNOT_READ)
         files = {side: options[side] for side in SIDES}
         flags = {name: options[name] for name in self.reading_flags}
-        baseline, candidate = (self._load(side, files[side], flags) for side in SIDES)
+        as_json = options["as_json"]
+        try:
+            baseline, candidate = (self._load(side, files[side], flags) for side in SIDES)
+            without_model = self._score_meaning(baseline, candidate)
+        except CommandError as error:
+            causes = [str(error), *getattr(error, "__notes__", ())]
+            self.stdout.write(unreadable(causes[:MOST_CAUSES], as_json=as_json))
+            raise
         batches = Batch.objects.filter(project__in=(baseline, candidate))
-        waiting = batches.filter(meaning_state=Batch.Meaning.PENDING)
-        # Copies are one idea under any model.
-        copies, waiting = waiting.filter(sure=True), waiting.exclude(sure=True)
-        for project in (baseline, candidate):
-            queue.remove(Job.MEANING, project, copies.values_list("pk", flat=True))
-        if settings.MEANING_ENABLED and waiting.exists():
-            self._score_meaning(baseline, candidate)
         ids = list(batches.order_by("timestamp", "pk").values_list("pk", flat=True))
         sample = sampling.of_batches(ids, (*scores.COLUMNS, "project_id"), len(ids))
         decision = gate.decide(
@@ -68,8 +72,7 @@ class Command(PlainCommand):
             gate.Allowed(options["max_right_drop"], options["max_diversity_drop"]),
             is_same=_are_same(baseline, candidate),
         )
-        result = Result(decision, files, waiting.count())
-        as_json = options["as_json"]
+        result = Result(decision, files, without_model)
         self.stdout.write(json.dumps(result.as_json()) if as_json else result.as_markdown())
         try:
             if html:
@@ -84,13 +87,18 @@ class Command(PlainCommand):
         """Import one side into a project of its own, since both may use the same ids."""
         notes = StringIO()
         try:
-            said = {"project": side, "as_json": True, "stdout": StringIO(), "stderr": notes}
-            call_command("import", *names, **said, **flags)
+            said = {"project": side, "as_json": True, "stdout": StringIO()}
+            with redirect_stderr(notes):
+                call_command("import", *names, **said, **flags)
         except CommandError as error:
             raise CommandError(f"--{side}: {error}", returncode=CANNOT_READ) from None
         except SystemExit:
             cause = f"--{side}: not every record could be read, so nothing was compared."
-            raise CommandError(cause, returncode=CANNOT_READ) from None
+            failure = CommandError(cause, returncode=CANNOT_READ)
+            # The rejections come first, each after its file's name and its line.
+            for line in takewhile(_REJECTION.match, notes.getvalue().splitlines()):
+                failure.add_note(line)
+            raise failure from None
         finally:
             # One answer a task is usual here, and the result says what was not compared.
             for line in notes.getvalue().splitlines():
@@ -101,7 +109,18 @@ class Command(PlainCommand):
             raise CommandError(f"--{side}: the files hold no batch.", returncode=CANNOT_READ)
         return project
 
-    def _score_meaning(self, *projects: Project) -> None:
+    def _score_meaning(self, *projects: Project) -> int:
+        """Returns how many batches of prose are left without a score."""
+        waiting = Batch.objects.filter(project__in=projects, meaning_state=Batch.Meaning.PENDING)
+        # Copies are one idea under any model.
+        copies, waiting = waiting.filter(sure=True), waiting.exclude(sure=True)
+        for project in projects:
+            queue.remove(Job.MEANING, project, copies.values_list("pk", flat=True))
+        if settings.MEANING_ENABLED and waiting.exists():
+            self._run_model(projects)
+        return waiting.count()
+
+    def _run_model(self, projects: tuple[Project, ...]) -> None:
         # Most evaluations have no prose, and start sooner without these.
         from dashboard.meaning import backlog
         from dashboard.meaning.embedder import EmbedderUnavailable
