@@ -122,7 +122,9 @@ class Answers:
 
     @cached_property
     def is_selected(self) -> Mask:
-        selected = self.starts + self.sample.floats("selected_index")
+        """No harness promoted any of the bare answers in a file, so our own pick does not count."""
+        is_bare = self.sample.flags("import_id") & self.sample.flags("is_score_ours")
+        selected = np.where(is_bare, np.nan, self.starts + self.sample.floats("selected_index"))
         is_at: Mask = np.arange(len(self.batch)) == selected[self.batch]
         return self.is_usable & is_at
 
@@ -185,12 +187,6 @@ class Answers:
         """Whether the answer that a batch promoted is right."""
         right = self.total(np.where(self.is_selected, self.right, 0))
         return np.where(self.total(self.is_selected) == 1, right, np.nan)
-
-    @property
-    def is_from_a_log(self) -> bool:
-        """Whether all came from files of bare answers, of which no harness promoted any."""
-        columns = self.sample.columns
-        return all(columns["import_id"]) and all(columns["is_score_ours"])
 
     @property
     def _is_fair(self) -> Mask:

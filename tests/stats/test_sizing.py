@@ -132,14 +132,18 @@ def test_a_majority_that_beats_the_selected_answer_leads_to_those_batches(api, m
     assert member.get(finding["url"]).context["page"].paginator.count == 30
 
 
-def test_an_imported_log_is_not_told_of_selections_that_nobody_made(api, project):
+def test_an_imported_log_is_not_told_of_selections_that_nobody_made(api, project, member):
     load(project, "\n".join(json.dumps(graded(n, [7, 7, 1])) for n in range(60)))
     Batch.objects.update(selected_index=2, wording_pairs=np.float32([0.1, 0.5, 0.6]).tobytes())
-    (majority,) = (f for f in api.get("sizing")["findings"] if f["kind"] == "majority")
-    assert majority["headline"].endswith("than the answer of most typical wording")
-    assert "selection" not in [each["kind"] for each in api.get("students")["findings"]]
+
+    def said():
+        kinds = {f["kind"] for route in ("sizing", "students") for f in api.get(route)["findings"]}
+        report = member.get("/p/default/students/", {"format": "html", "since": "2026-01-01"})
+        return "majority" in kinds, "selection" in kinds, ">Selected<" in report.text
+
+    assert said() == (False, False, False)
     Batch.objects.update(import_id=None)
-    assert "selection" in [each["kind"] for each in api.get("students")["findings"]]
+    assert said() == (True, True, True)
 
 
 def test_a_student_who_answers_alone_has_no_majority_to_be_left_out_of(api):

@@ -94,6 +94,7 @@ def students_page(request: HttpRequest, project: Project) -> HttpResponse:
         "rows": rows,
         "rated_students": len(report.students),
         "has": {name: any(row.get(name) for row in rows) for name in _OPTIONAL_COLUMNS},
+        "has_selections": any(student.selection_rate for student in report.students),
         "all_students": len(laid_out.answers.names),
         "pairs": [_pair_row(pair, link) for pair in report.pairs[:LISTED_PAIRS]],
         "charted": min(len(rows), CHARTED_STUDENTS),

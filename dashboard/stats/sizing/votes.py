@@ -64,11 +64,10 @@ def majority_is_better(answers: Answers, votes: Votes) -> Iterator[Finding]:
         majority, selected, answers.sample.tasks[both], is_share=True
     )
     if gain and gain.value >= LEAST_GAIN and gain.side_of(0, as_one_of(1)) > 0:
-        rival = "answer of most typical wording" if answers.is_from_a_log else "selected answer"
         promoted = answers.outcomes.where(answers.is_selected & both[answers.batch]).calls
         yield Finding(
             "majority",
-            f"The majority would have done better than the {rival}",
+            "The majority would have done better than the selected answer",
             f"It is right {gain.value * 100:.1f} points more often, and takes no more calls. "
             f'In the library, it is select="vote".{doubt(promoted, gain.value)}',
             Evidence("outvoted"),

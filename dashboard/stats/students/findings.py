@@ -72,8 +72,7 @@ def findings(report: Report) -> list[Finding]:
     kinds = [majority_is_better(layout.answers, layout.votes), _failures(report)]
     kinds += [_decisive(report), _wrong_together(report)]
     kinds += [iter(list(_echoes(report)) or _unison(report)), _adds_most(report)]
-    if not layout.answers.is_from_a_log:
-        kinds.append(_selection(report))
+    kinds += [_selection(report)]
     has_named_samples = False
 
     def is_news(finding: Finding) -> bool:
