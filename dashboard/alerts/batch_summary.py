@@ -46,9 +46,10 @@ class BatchSummary(NamedTuple):
 def of(alerts: Collection[Alert], count: int) -> BatchSummary:
     """Describe the first `count` batches, so that a retry does not tell of later ones."""
     members = AlertBatch.objects.filter(alert__in=alerts).order_by("alert_id", "batch_id")
-    columns = ["batch__compared_by", "batch__has_responses", GRADE, "batch__timestamp"]
-    columns += ["batch__sure", "batch__run"]
-    rows = list(members.values_list(*columns)[: min(count, MOST_BATCHES)])
+    columns = ("batch__compared_by", "batch__has_responses", GRADE, "batch__timestamp")
+    rows = list(
+        members.values_list(*columns, "batch__sure", "batch__run")[: min(count, MOST_BATCHES)]
+    )
     if not rows:
         return BatchSummary()
     ways = Counter(_way(name, has_responses) for name, has_responses, *_ in rows)
