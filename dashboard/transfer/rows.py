@@ -18,6 +18,8 @@ class Row:
     error: BadValue | None = None
     # The columns for which a short row has no cell.
     missing: tuple[str, ...] = ()
+    # Its sheet's name, in a workbook of several.
+    sheet: str = ""
 
     @property
     def is_sound(self) -> bool:

@@ -12,6 +12,7 @@ from typing import IO, NamedTuple, Self
 from dashboard.batches.outcomes import Outcome, Status
 from dashboard.batches.records import Origin
 from dashboard.common.errors import BadValue
+from dashboard.common.values import shown
 from dashboard.ingest import pipeline
 from dashboard.ingest.cleaning import too_deep
 from dashboard.projects.models import Project
@@ -21,6 +22,7 @@ from dashboard.transfer.duplicates.positions import Entry
 from dashboard.transfer.duplicates.versions import Version
 from dashboard.transfer.reading import Reading
 from dashboard.transfer.tables import records
+from dashboard.transfer.tables.row_store import Part
 
 
 class Rejection(NamedTuple):
@@ -146,8 +148,10 @@ def _count(step: Sequence[Entry], outcomes: list[Outcome], tally: Tally) -> list
 
 
 def _rejection(entry: Entry, outcome: Outcome) -> Rejection:
-    if outcome.field == "phase_responses" and (blamed := records.blamed(entry)):
-        part, cause = blamed
-        return Rejection(part.file, part.line, printable(f"{cause} (its whole batch is left out)"))
+    place: Entry | Part = entry
     said = [f"record {entry.position}" if entry.shares_line else "", outcome.field, outcome.reason]
-    return Rejection(entry.file, entry.line, printable(": ".join(filter(None, said))))
+    if outcome.field == "phase_responses" and (blamed := records.blamed(entry)):
+        place, cause = blamed
+        said = [f"{cause} (its whole batch is left out)"]
+    said.insert(0, place.sheet and f"sheet {shown(place.sheet)}")
+    return Rejection(place.file, place.line, printable(": ".join(filter(None, said))))

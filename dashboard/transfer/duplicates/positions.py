@@ -21,6 +21,8 @@ class Entry(Item):
     # The file's position among those of the import, and the rows that the record was made of.
     file: int = 0
     parts: Sequence[Part] = ()
+    # The sheet that its line is in, in a workbook of several.
+    sheet: str = ""
     # Its number among the file's records, and whether it shares its line with the one before.
     position: int = 0
     shares_line: bool = False
@@ -71,13 +73,14 @@ class Positions:
 
     def __init__(self) -> None:
         self._chain = hashlib.sha256()
-        self._count = self._line = 0
+        self._count, self._line = 0, ("", 0)
 
     def placed(self, entry: Entry) -> Entry:
         self._count += 1
         entry.position = self._count
-        entry.shares_line = entry.line == self._line and not isinstance(entry.error, Malformed)
-        self._line = entry.line
+        line = entry.sheet, entry.line
+        entry.shares_line = line == self._line and not isinstance(entry.error, Malformed)
+        self._line = line
         try:
             # Parsed content, so that line ends, encodings and the order of keys do not count.
             content = json.dumps(entry.value, sort_keys=True).encode()

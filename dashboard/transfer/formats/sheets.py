@@ -15,9 +15,14 @@ from dashboard.transfer.rows import Row, Table
 
 HEADER_WITHIN_LINES = 50
 PROMPTFOO_COLUMN = re.compile(r"\[(?P<provider>[^\]]+)\] (?P<label>.+)", re.DOTALL)
-_TOTALS = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_TOTALS = re.compile(
+    r"((grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|overall|accuracy|(pass|success) rate)"
+    r"( (correct|right|passed|score|accuracy|reward|cost))?( ?\(%\))?:?",
+    re.IGNORECASE,
+)
+_GRADE_COLUMN = re.compile(r"(correct|pass(ed)?)\W*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[]?(in )?(m?s|secs?|(milli)?seconds|%|\$|usd|tokens|text)?[)\]]?", re.I)
-_FIGURE = re.compile(r"[-\d.,%\s]+")
+_FIGURE = re.compile(r"[-\d.,%$/\s]+")
 
 
 @dataclass(slots=True)
@@ -25,6 +30,7 @@ class Line:
     number: int
     cells: list[str]
     error: str = ""
+    sheet: str = ""
 
 
 def rate_unknown_header(cells: list[str]) -> int:
@@ -71,13 +77,30 @@ def _has_data(cells: list[str], header: list[str]) -> bool:
 
 
 def _row(line: Line, columns: list[str]) -> Row:
-    error = line.error or ("this is a row of totals, not a record" if _is_totals(line) else "")
     missing = tuple(columns[len(line.cells) :])
     values = dict(zip(columns, line.cells + [""] * len(missing), strict=False))
-    return Row(line.number, values, Malformed(error) if error else None, missing)
+    if not line.error and _is_totals(values):
+        # Without values, it hints at no batch.
+        error = Malformed("this is a row of totals, not a record")
+        return Row(line.number, error=error, sheet=line.sheet)
+    return Row(
+        line.number, values, Malformed(line.error) if line.error else None, missing, line.sheet
+    )
 
 
-def _is_totals(line: Line) -> bool:
-    """Such a row would otherwise pass for a batch with the sum of all scores."""
-    filled = (cell.strip() for cell in line.cells if cell.strip())
-    return bool(_TOTALS.fullmatch(next(filled, ""))) and all(map(_FIGURE.fullmatch, filled))
+def _is_totals(values: dict[str, str]) -> bool:
+    """Such a row would otherwise pass for a batch with the sum of all scores, or a failed call."""
+    filled = {column: cell.strip() for column, cell in values.items() if cell.strip()}
+    first, *others = filled.values() or [""]
+    has_label = bool(_TOTALS.fullmatch(first))
+    if has_label and all(map(_FIGURE.fullmatch, others)):
+        return True
+    # A task may be called "sum" too, but then its row is full, or its grade is a grade.
+    if len(filled) == len(values):
+        return False
+    sums = [c for c, cell in filled.items() if _GRADE_COLUMN.search(c) and _is_sum(cell)]
+    return bool(sums) if has_label else len(sums) == len(filled) > 0
+
+
+def _is_sum(cell: str) -> bool:
+    return bool(_FIGURE.fullmatch(cell)) and cell not in ("0", "1", "0.0", "1.0", "-")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import accumulate, chain, islice, pairwise
 from typing import IO, Any
@@ -51,22 +52,24 @@ def read(stream: IO[bytes], choices: Choices) -> Table:
 
 
 def _table(filled: dict[str, Any], first: str, header_number: int) -> Table:
-    header, lines = _under_header(filled[first], header_number)
+    header, _ = _under_header(filled[first], header_number)
     models = _sheets_of_models(filled, header, header_number)
-    if models:
-        header = ["model", *header]
-        lines = (
-            Line(line.number, [name, *line.cells])
-            for name in models
-            for line in _under_header(filled[name], header_number)[1]
-            if any(map(str.strip, line.cells))
-        )
     read = models or [first]
     for name in read:
         _check_merged(filled[name])
+    lines = (
+        Line(line.number, line.cells, sheet=name if len(filled) > 1 else "")
+        for name in read
+        for line in _under_header(filled[name], header_number)[1]
+    )
     table = sheets.table("a workbook", header, lines)
     table.length = filled[first].end[0] + 1
     if models:
+        table.header = ["model", *table.header]
+        table.rows = (
+            replace(row, values=row.values and {"model": row.sheet} | row.values)
+            for row in table.rows
+        )
         table.notes.append(f"The sheets {', '.join(map(shown, models))} are each one model's.")
     if others := ", ".join(shown(name) for name in filled if name not in read):
         table.notes.append(f"These sheets were not read: {others}.")

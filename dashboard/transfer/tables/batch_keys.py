@@ -3,6 +3,8 @@
 A column's name is not enough: an `id` may name a batch, a task, a run, or only the row.
 """
 
+import shlex
+
 from dashboard.transfer import column_names
 from dashboard.transfer.choices import GROUP_BY, Choices
 from dashboard.transfer.tables.layout import Layout
@@ -15,6 +17,7 @@ _SMALLEST_MEAN = 1.5
 class BatchKeys:
     def __init__(self, rows: RowStore, fields: set[str], layout: Layout, choices: Choices) -> None:
         self.rows, self.count, self._id_column = rows, rows.count, layout.fields.get("id", "id")
+        self._run_column = layout.fields.get("run", "run")
         # The fields that the rows have, and those that the user or a tool vouches for.
         self.fields = {"id" if name == "dashboard_id" else name for name in fields}
         self.certain = {*choices.columns, *choices.constants}
@@ -130,11 +133,19 @@ class BatchKeys:
 
     def _add_run(self) -> None:
         if "run" in self.fields:
-            if "run" in self.certain or self._is_a_run("run", self.keys):
+            if "run" in self.certain or "step" in self.fields:
+                self.keys.append("run")
+            elif self._is_a_run("run", self.keys):
+                if self.count(*self.keys, "run") > self.count(*self.keys):
+                    self.notes.append(
+                        "Each run of a task is a batch of its own "
+                        "(--map run= to read the runs as samples in one batch)."
+                    )
                 self.keys.append("run")
             else:
                 self.notes.append(
-                    "Each run has one response to a task, so runs were read as samples."
+                    "Each run has one response to a task, so runs were read as samples "
+                    f"(--map {shlex.quote(f'run={self._run_column}')} to keep them apart)."
                 )
         elif "step" in self.fields:
             # Files that have batches of their own are runs of their own; else each is one student.

@@ -48,7 +48,7 @@ class RowGrouper:
         self._shared: list[str] = []
         self._renamed: dict[str, str] = {}
         self._doubtful_is = ""
-        self._lacking = 0
+        self._lacking = self._unplaced = 0
         self._sides: set[str] = set()
 
     def close(self) -> None:
@@ -96,7 +96,7 @@ class RowGrouper:
         placing += (GROUP_BY,)
         for row in file.rows(lambda share: progress("Reading", file.share_of_all(share))):
             parts = records.parts_of(row, file)
-            if file.dialect.is_text:
+            if file.dialect.is_text and row.values:
                 merged.fill(parts)
             for part in parts:
                 if not part.error and all(map(is_absent, map(part.cells.get, placing))):
@@ -136,7 +136,9 @@ class RowGrouper:
             self._lacking += _lacks(row.get("response"), row.get(layout.doubtful))
         if part.error and all(is_absent(row.get(name)) for name in _PLACING):
             # A row that cannot be placed must not be taken for a part of another such row.
-            return dict.fromkeys(KEYS, hash((part.file, part.line))) | {"name": keys["name"]}
+            self._unplaced += 1
+            place = hash((part.file, part.sheet, part.line))
+            return dict.fromkeys(KEYS, place) | {"name": keys["name"]}
         return keys
 
     def _check_copies(self) -> None:
@@ -153,7 +155,8 @@ class RowGrouper:
 
     def _describe(self, notes: list[str]) -> None:
         keys, renamed = self._shared, self._renamed
-        batches, singles = self._rows.count(*keys), self._rows.singles()
+        batches = self._rows.count(*keys) - self._unplaced
+        singles = self._rows.singles() - self._unplaced
         is_placed = self._first.tool or "chosen" in keys or not self._fields.isdisjoint(_TASK)
         if 1 < singles == batches and not is_placed:
             raise Unclear(
@@ -175,7 +178,7 @@ class RowGrouper:
             named = sorted(runs) if "name" in keys else [self._shared_run_name()]
             self.notes.append(run_note(named))
         advice = self._first.tool.FAN_OUT if self._first.tool else FAN_OUT
-        if singles == batches:
+        if singles == batches > 0:
             self.warnings.append(
                 f"There is no fan-out: each of the {batches:,} batches has one response, so their "
                 f"diversity cannot be measured. To get one, {advice}."

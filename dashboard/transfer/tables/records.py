@@ -34,7 +34,7 @@ def of_row(row: Row, file: File) -> Entry:
         if len(parts) == 1 and not parts[0].error:
             file.warn(_NO_FAN_OUT, f"line {row.line}")
         return of_parts(parts, {file.number: file}, run=file.run_name)
-    found = Entry(row.values, row.error, row.line, file=file.number)
+    found = Entry(row.values, row.error, row.line, file=file.number, sheet=row.sheet)
     if row.is_sound and file.layout.shape is Shape.BATCHES:
         found.parts = [Part(file.number, row.line, file.layout.named(row.values))]
         try:
@@ -50,13 +50,14 @@ def parts_of(row: Row, file: File) -> list[Part]:
     """Return a part for each of the row's responses, or one that says what is wrong with it."""
     values = row.values if isinstance(row.values, dict) else {}
     error = str(row.error or "") or file.fault_of(row)
-    if not error:
-        try:
-            found = _responses(values, file.layout, is_text=file.dialect.is_text)
-            return [Part(file.number, row.line, each | file.choices.constants) for each in found]
-        except BadValue as fault:
-            error = f"{fault.field}: {fault}"
-    return [Part(file.number, row.line, file.layout.named(values) | file.choices.constants, error)]
+    try:
+        found = [] if error else _responses(values, file.layout, is_text=file.dialect.is_text)
+    except BadValue as fault:
+        error = f"{fault.field}: {fault}"
+    return [
+        Part(file.number, row.line, each | file.choices.constants, error, row.sheet)
+        for each in ([file.layout.named(values)] if error else found)
+    ]
 
 
 def of_parts(
@@ -70,8 +71,10 @@ def of_parts(
                 raise Malformed(part.error + (" (its whole batch is left out)" * (len(parts) > 1)))
             rows.append(_read(part.cells, files[part.file], part.line))
         except BadValue as error:
-            return Entry(error=error, line=part.line, file=part.file, parts=parts[:1])
-    found = Entry(line=first.line, file=first.file, parts=parts)
+            return Entry(
+                error=error, line=part.line, file=part.file, parts=parts[:1], sheet=part.sheet
+            )
+    found = Entry(line=first.line, file=first.file, parts=parts, sheet=first.sheet)
     try:
         _check(rows, files[first.file], is_joined=parts[-1].file != first.file)
         _name_students(rows, [files[part.file] for part in parts])
@@ -135,6 +138,7 @@ def _check(rows: list[Fields], file: File, *, is_joined: bool) -> None:
     is_sheet = file.dialect.is_text and file.layout.shape is Shape.RESPONSES
     is_plain = is_sheet and "student" not in file.choices.columns
     are_samples = any(row.keys() & {"seed", "run", "step", "row_id", "task_id"} for row in rows)
+    are_samples |= "run" in file.layout.refused
     if (
         is_plain
         and not (file.layout.group_by or has_id or are_samples or is_joined)

@@ -35,6 +35,7 @@ class Part:
     cells: Fields
     # Why the row cannot be used.
     error: str = ""
+    sheet: str = ""
 
 
 class RowStore:
@@ -59,7 +60,7 @@ class RowStore:
     def add(self, part: Part, keys: Mapping[str, int]) -> None:
         self.length += 1
         self._file.execute(_INSERT, [self.length, part.file, *(keys.get(k, 0) for k in KEYS)])
-        packed = marshal.dumps((part.file, part.line, part.cells, part.error))
+        packed = marshal.dumps((part.file, part.line, part.cells, part.error, part.sheet))
         self._file.execute("INSERT INTO parts VALUES (?, ?)", (self.length, packed))
 
     def count(self, *keys: str) -> int:

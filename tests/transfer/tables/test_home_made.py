@@ -86,3 +86,48 @@ def test_files_named_after_their_steps_are_a_run_and_not_students(project):
 def test_a_lone_empty_response_is_a_failed_call(project, text):
     assert load(project, text).counts == {"created": 2}
     assert not column(stored(project)[1], "response")[0]
+
+
+GRADED = [[task, model, "2", right] for task in ("Add", "Halve") for model, right in ("a1", "b0")]
+
+
+@pytest.mark.parametrize(
+    "totals",
+    [
+        ["Total", "", "", 2],
+        ["Total correct:", "", "", "2/4"],
+        ["Accuracy", "", "", "50%"],
+        ["Pass rate", "a", "", 0.5],
+        ["", "", "Total", 2],
+        ["", "", "", 2],
+    ],
+)
+def test_a_row_of_totals_is_no_batch_and_costs_neither_a_batch_nor_the_grades(project, totals):
+    loaded = load(project, written([["Question", "Model", "Response", "Correct"], *GRADED, totals]))
+    assert loaded.rejections == ["6: this is a row of totals, not a record"]
+    assert [column(each, "correct") for each in stored(project)] == [[True, False]] * 2
+    assert "only one response" not in loaded.notes
+
+
+def test_a_rejection_names_its_sheet_and_each_models_sheet_may_have_totals(project):
+    head, totals = ["Question", "Output", "Seed"], ["Total", None, 2]
+    first = [head, ["Add", "2", 1], ["Halve", "4", 1], totals]
+    second = [head, ["Add", "3", 1], ["Halve", "4", "x"], totals]
+    loaded = load(project, workbook(first, name="gpt-4o", claude=second))
+    assert batches(project) == BOTH
+    assert [each.split(": ")[:3] for each in loaded.rejections] == [
+        ["3", 'sheet "claude"', "seed"],
+        ["4", 'sheet "gpt-4o"', "this is a row of totals, not a record"],
+        ["4", 'sheet "claude"', "this is a row of totals, not a record"],
+    ]
+
+
+@pytest.mark.parametrize("who", ["Model", "Student"])
+def test_runs_beside_several_models_are_said_to_be_apart_and_can_be_samples(project, other, who):
+    rows = [["Add", model, run, f"{model}{run}"] for model in "ab" for run in (1, 2, 3)]
+    sheet = written([["Question", who, "Run", "Response"], *rows])
+    loaded = load(project, sheet)
+    assert loaded.counts == {"created": 3}
+    assert "(--map run= to read the runs as samples" in loaded.notes
+    load(other, sheet, maps=["run="])
+    assert [each["students"] for each in stored(other)] == [list("aaabbb")]
