@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 from tests.stats.traffic import distinct, echo, graded, plain, sentence, traffic
@@ -159,3 +161,14 @@ def test_a_finding_that_undecided_answers_could_explain_says_so(api, member):
     for kind in ("decisive", "majority"):
         assert details[kind].endswith("Undecided answers alone could explain this.")
     assert "33.3% of the calls are undecided" in member.get("/p/default/students/").text
+
+
+def test_two_models_with_several_samples_each_do_not_stand_out_for_meeting_more_often(api):
+    """Any two answers are the same wrong one with a chance of 1 in 5, whoever gave them."""
+    chance = Random(1)
+    api.send(*(graded(n, chance.choices(range(1, 6), k=6), students="aaabbb") for n in range(150)))
+    found = api.get("students")
+    assert found["findings"] == []
+    assert [pair["agreement"]["value"] for pair in found["pairs"]] == pytest.approx(
+        [0.2] * 3, abs=0.05
+    )

@@ -62,7 +62,7 @@ class Meetings:
     batch: Integers
     similarity: Floats
     agreed: Measure
-    # Whether both gave the same wrong answer.
+    # Whether both gave the same wrong answer. Of repeated names, the share of pairs that did.
     wrong_together: Measure
     are_both_right: Mask
 
@@ -199,16 +199,15 @@ def _meetings(
     pair = np.minimum(one, other) * len(answers.names) + np.maximum(one, other)
     pair, batch, row = _distinct(pair, answers.batch[first], answers.sample.size)
     met = np.bincount(row)
-    similarity = np.bincount(row, similarity) / met
     # Pairs are stored as float32, which may put an exact tie a hair under the threshold.
-    agreed = (similarity >= thresholds[batch] - _TIE).astype(np.float64)
+    agreed = np.bincount(row, similarity >= thresholds[batch[row]] - _TIE) / met
     wrong_idea = np.where(answers.right == 0, answers.idea, np.nan)
-    together = np.bincount(row, wrong_idea[first] == wrong_idea[second]) > 0
+    together = np.bincount(row, wrong_idea[first] == wrong_idea[second]) / met
     is_known = (answers.is_graded & answers.has_ideas)[batch].astype(np.float64)
     return Meetings(
         pair=pair,
         batch=batch,
-        similarity=similarity,
+        similarity=np.bincount(row, similarity) / met,
         agreed=_measure(agreed, np.ones(len(batch)), batch),
         wrong_together=_measure(together * is_known, is_known, batch),
         are_both_right=np.bincount(row, answers.right[first] + answers.right[second] == 2) == met,

@@ -192,5 +192,5 @@ def _matrices(layout: Layout, students: list[Student]) -> tuple[Floats, Floats, 
         return (upper + np.triu(upper, 1).T).astype(np.float64)
 
     together = summed(None)
-    wrong = summed(np.nan_to_num(table.wrong_together.own))
+    wrong = summed((table.wrong_together.own > 0).astype(np.float64))
     return together, ratio(summed(table.similarity), together), wrong
