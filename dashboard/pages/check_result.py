@@ -31,6 +31,8 @@ class Result:
     files: Mapping[str, Sequence[str]]
     # How many batches of prose were compared by wording, for want of the model.
     without_model: int
+    # How many tasks have another right answer on each side.
+    other_keys: int
 
     @cached_property
     def notes(self) -> list[str]:
@@ -38,6 +40,11 @@ class Result:
         decision, notes = self.decision, []
         tried = {trial.measure: trial for trial in decision.trials}
         right, difference = tried.get("right_rate"), decision.difference
+        if self.other_keys:
+            notes.append(
+                f"The two sides differ in `expected` on {self.other_keys:,} of the tasks, so the "
+                "change may lie in the tasks or their grading, and not in the answers."
+            )
         if difference and difference.fall and right and right.least > 0:
             parts = ", ".join(f"{part.title} {part.change}" for part in difference.fall.parts)
             notes.append(f"What the lost points became: {parts}. {difference.fall.caveat}".strip())

@@ -175,3 +175,10 @@ def test_standard_output_says_why_a_file_cannot_be_read(db, files, candidate, ca
     said = out.getvalue()
     assert cause in said
     assert json.loads(said)["verdict"] == "cannot_tell" if as_json else "**Cannot tell:**" in said
+
+
+@pytest.mark.parametrize(("expected", "is_told"), [("1", True), (7, False)])
+def test_a_gain_that_comes_of_another_answer_key_is_told_as_that(db, files, expected, is_told):
+    rekeyed = [each | {"expected": expected} for each in tasks([1, 1])]
+    _, said = check(*files(tasks([1, 1]), rekeyed))
+    assert ("differ in `expected` on 30 of the tasks" in said) is is_told

@@ -14,6 +14,7 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 
 from dashboard.batches.models import Batch
+from dashboard.batches.records import Task
 from dashboard.common.values import read_number
 from dashboard.pages.check_result import Result, unreadable
 from dashboard.projects.models import Project
@@ -72,7 +73,7 @@ class Command(PlainCommand):
             gate.Allowed(options["max_right_drop"], options["max_diversity_drop"]),
             is_same=_are_same(baseline, candidate),
         )
-        result = Result(decision, files, without_model)
+        result = Result(decision, files, without_model, _other_keys(baseline, candidate))
         self.stdout.write(json.dumps(result.as_json()) if as_json else result.as_markdown())
         try:
             if html:
@@ -143,6 +144,20 @@ def _share(text: str) -> float:
         return read_number(text.removesuffix("%"), low=0, high=100) / 100
     except ValueError as error:
         raise ArgumentTypeError(str(error)) from None
+
+
+def _other_keys(baseline: Project, candidate: Project) -> int:
+    """Count the tasks whose right answer differs, as when each side numbers its own tasks."""
+
+    def keys(project: Project) -> dict[object, object]:
+        rows = project.batches.values_list("sent_task_id", "prompt_hash", "content__extra")
+        found = {
+            sent or prompt: Task.of(extra).expected for sent, prompt, extra in rows.iterator(100)
+        }
+        return {task: key for task, key in found.items() if task and key}
+
+    before, after = keys(baseline), keys(candidate)
+    return sum(before[task] != after[task] for task in before.keys() & after.keys())
 
 
 def _are_same(baseline: Project, candidate: Project) -> bool:
