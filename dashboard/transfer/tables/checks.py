@@ -16,6 +16,8 @@ _TASKS_FOR_DOUBT = 5
 SAME = "same responses"
 _MOST_WATCHED = 8
 _BESIDE_A_QUESTION = re.compile(r"(^|[ _.])(contexts?|passages?|options|choices)$", re.IGNORECASE)
+# One student may have a row for each value of such a column, and those rows are not its samples.
+_REPEATING = ("language", "lang", "metric", "criterion", "rater", "annotator", "judge")
 _PARENT = re.compile(r"parent.*(span|observation|run)|span.parent|^parent_?id$", re.IGNORECASE)
 
 
@@ -71,6 +73,7 @@ def _note_rivals(layout: Layout, seen: Contents, *, is_chosen: bool) -> None:
     layout.rivals = [] if is_chosen else list(filter(is_rival, others))
     layout.other_texts = seen.like_prompts([*unknown, *inner])[:_MOST_WATCHED]
     beside = [c for c in free if _BESIDE_A_QUESTION.search(c) and seen.kind(c) is Kind.TEXTS]
+    beside += column_names.among(free, _REPEATING) if layout.has_names else []
     layout.of_the_task = [*beside, *filter(None, [layout.fields.get("expected")])]
 
 
@@ -148,8 +151,9 @@ def _check_prompts(seen: BatchKeys, layout: Layout) -> None:
     ):
         others = each_as("prompt" if is_one_task else GROUP_BY, layout.other_texts)
         apart = each_as(GROUP_BY, layout.of_the_task)
+        others = [each for each in others if each not in apart]
         raise Doubted(
-            "rows with the same prompt seem to be different tasks",
+            "rows with the same prompt seem to be different tasks, or ratings of one response",
             others + apart if is_one_task else apart + others,
         )
 

@@ -131,3 +131,13 @@ def test_runs_beside_several_models_are_said_to_be_apart_and_can_be_samples(proj
     assert "(--map run= to read the runs as samples" in loaded.notes
     load(other, sheet, maps=["run="])
     assert [each["students"] for each in stored(other)] == [list("aaabbb")]
+
+
+@pytest.mark.parametrize("name", ["Rater", "Metric", "Language"])
+def test_a_row_for_each_rating_does_not_make_a_model_agree_with_itself(project, name):
+    rows = [
+        [task, model, f"{model} on {task}", each] for task, model, *_ in GRADED for each in "xy"
+    ]
+    sheet = written([["Question", "Model", "Response", name], *rows])
+    assert "ratings of one response" in load(project, sheet).rejections[0]
+    assert suggested(sheet) == [f"--group-by {name}"]
