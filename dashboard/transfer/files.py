@@ -15,7 +15,7 @@ from dashboard.transfer.choices import Choices
 from dashboard.transfer.formats import json_tables
 from dashboard.transfer.rows import Row, Table, dig
 from dashboard.transfer.sources import Source
-from dashboard.transfer.tables import cells, layout_detection
+from dashboard.transfer.tables import cells, layout_detection, shorthand
 from dashboard.transfer.tables.contents import Contents
 from dashboard.transfer.tables.layout import Layout, Shape
 from dashboard.transfer.tools import TOOLS
@@ -83,7 +83,10 @@ class File:
         """Raises Unreadable where the rest cannot be read."""
         with self.source.open() as stream:
             table = formats.read(stream, replace(self.choices, encoding=self.encoding))
-            for number, row in enumerate(islice(self._unwrapped(table.rows), self._most_rows), 1):
+            rows: Iterator[Row] = islice(self._unwrapped(table.rows), self._most_rows)
+            if self._is_typed_sheet:
+                rows = shorthand.spelt_out(rows, self.layout)
+            for number, row in enumerate(rows, 1):
                 self.last_line = row.line
                 if row.missing and not (row.error or self.fault_of(row)):
                     self.warn(_FILLED, f"line {row.line}")
@@ -118,6 +121,10 @@ class File:
             return f"Read as run records in {self.kind}."
         fields = self.layout.described()
         return f"Read as {self.kind} with {self.layout.shape.value}{fields and ': '}{fields}."
+
+    @property
+    def _is_typed_sheet(self) -> bool:
+        return self.dialect.is_text and not (self.dialect.is_export or self.tool)
 
     def _look(self, table: Table) -> None:
         self.encoding = table.encoding
@@ -162,7 +169,15 @@ class File:
             self.layout = layout_detection.layout_of(
                 seen, self.choices, is_sheet=is_sheet, is_alone=is_alone
             )
+        if self._is_typed_sheet:
+            self.layout.merged = shorthand.merged_names(
+                self.layout, sample, anyway=self.choices.anyway
+            )
         self.notes += self.layout.notes
+        self.notes += [
+            f"An empty {shown(column)} was read as the one above it."
+            for column in self.layout.merged
+        ]
         if sample and "step" in self.layout.fields:
             self.run_name = _run_name(self.source, dig(sample[0], self.layout.fields["step"]))
             has_run = "run" in self.layout.fields or "run" in self.choices.constants

@@ -12,6 +12,7 @@ from dashboard.common.values import shown
 from dashboard.ingest.items import Malformed
 from dashboard.transfer import column_names
 from dashboard.transfer.rows import Row, Table
+from dashboard.transfer.tables.cells import is_grade
 
 HEADER_WITHIN_LINES = 50
 PROMPTFOO_COLUMN = re.compile(r"\[(?P<provider>[^\]]+)\] (?P<label>.+)", re.DOTALL)
@@ -20,9 +21,12 @@ _TOTALS = re.compile(
     r"( (correct|right|passed|score|accuracy|reward|cost))?( ?\(%\))?:?",
     re.IGNORECASE,
 )
-_GRADE_COLUMN = re.compile(r"(correct|pass(ed)?)\W*$", re.IGNORECASE)
+# Words that may be in the label of such a row, but also in much else.
+_SUMMING = re.compile(rf"\b({_TOTALS.pattern}|all|scores?|summary|results?)\b", re.IGNORECASE)
+_LONGEST_LABEL = 30
+_GRADE_COLUMN = re.compile(r"(correct|pass(ed|/fail)?|grade|right|y/n)\W*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[]?(in )?(m?s|secs?|(milli)?seconds|%|\$|usd|tokens|text)?[)\]]?", re.I)
-_FIGURE = re.compile(r"[-\d.,%$/\s]+")
+_FIGURE = re.compile(r"[-\d.,%$/()\s]+((out )?of [\d.%()\s]+)?(correct|right|passed|answers)?")
 
 
 @dataclass(slots=True)
@@ -61,7 +65,7 @@ def table(kind: str, header: list[str], lines: Iterable[Line]) -> Table:
     under_header = next(filled, None)
     if under_header and not _are_units(under_header):
         filled = chain([under_header], filled)
-    return Table(kind, (_row(line, columns) for line in filled), columns)
+    return Table(kind, _rows(filled, columns), columns)
 
 
 def _are_units(line: Line) -> bool:
@@ -76,25 +80,38 @@ def _has_data(cells: list[str], header: list[str]) -> bool:
     return any(map(str.strip, cells)) and not repeats_header
 
 
-def _row(line: Line, columns: list[str]) -> Row:
-    missing = tuple(columns[len(line.cells) :])
-    values = dict(zip(columns, line.cells + [""] * len(missing), strict=False))
-    if not line.error and _is_totals(values):
-        # Without values, it hints at no batch.
-        error = Malformed("this is a row of totals, not a record")
-        return Row(line.number, error=error, sheet=line.sheet)
-    return Row(
-        line.number, values, Malformed(line.error) if line.error else None, missing, line.sheet
-    )
+def _rows(lines: Iterable[Line], columns: list[str]) -> Iterator[Row]:
+    # For each column with such a name, whether it has held nothing but grades so far.
+    has_grades: dict[str, bool] = {}
+    named = list(filter(_GRADE_COLUMN.search, columns))
+    for line in lines:
+        missing = tuple(columns[len(line.cells) :])
+        values = dict(zip(columns, line.cells + [""] * len(missing), strict=False))
+        error = Malformed(line.error) if line.error else None
+        if not error and _is_totals(values, [c for c in has_grades if has_grades[c]]):
+            # Without values, it hints at no batch.
+            error = Malformed("this is a row of totals, not a record")
+            yield Row(line.number, error=error, sheet=line.sheet)
+            continue
+        for column in named:
+            if is_grade(values[column]) or _is_sum(values[column].strip()):
+                has_grades[column] = has_grades.get(column, True) and is_grade(values[column])
+        yield Row(line.number, values, error, missing, line.sheet)
 
 
-def _is_totals(values: dict[str, str]) -> bool:
+def _is_totals(values: dict[str, str], graded: list[str]) -> bool:
     """Such a row would otherwise pass for a batch with the sum of all scores, or a failed call."""
     filled = {column: cell.strip() for column, cell in values.items() if cell.strip()}
     first, *others = filled.values() or [""]
     has_label = bool(_TOTALS.fullmatch(first))
     if has_label and all(map(_FIGURE.fullmatch, others)):
         return True
+    # One figure under grades may be half a mark, but not beside a label, or under every student.
+    if tallies := [column for column in graded if _is_sum(filled.get(column, ""))]:
+        labels = (cell for cell in filled.values() if len(cell) <= _LONGEST_LABEL)
+        are_shares = all(re.search("[%/]|of", filled[column]) for column in tallies)
+        if any(map(_SUMMING.search, labels)) or (are_shares and len(tallies) == len(graded) > 1):
+            return True
     # A task may be called "sum" too, but then its row is full, or its grade is a grade.
     if len(filled) == len(values):
         return False

@@ -50,6 +50,8 @@ class Layout:
     other_texts: list[str] = field(default_factory=list)
     # Columns that one task has only one value of, such as its options and its right answer.
     of_the_task: list[str] = field(default_factory=list)
+    # Columns in which an empty cell stands for the one above it.
+    merged: list[str] = field(default_factory=list)
     # Rows that hold lists, in one of several files that are each a student's.
     is_joined: bool = False
     notes: list[str] = field(default_factory=list)

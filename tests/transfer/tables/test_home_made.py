@@ -100,6 +100,9 @@ GRADED = [[task, model, "2", right] for task in ("Add", "Halve") for model, righ
         ["Pass rate", "a", "", 0.5],
         ["", "", "Total", 2],
         ["", "", "", 2],
+        ["Total", "all", "n/a", 2],
+        ["Both tasks", "All models", "4 answers", "2 of 4"],
+        ["Score", "both", "see above", "2/4 (50%)"],
     ],
 )
 def test_a_row_of_totals_is_no_batch_and_costs_neither_a_batch_nor_the_grades(project, totals):
@@ -107,6 +110,62 @@ def test_a_row_of_totals_is_no_batch_and_costs_neither_a_batch_nor_the_grades(pr
     assert loaded.rejections == ["6: this is a row of totals, not a record"]
     assert [column(each, "correct") for each in stored(project)] == [[True, False]] * 2
     assert "only one response" not in loaded.notes
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        ["Hard ones", "", "", "", ""],
+        ["Hard ones"],
+        ["Total", "1 answer", "1 of 1 correct", "none wrong", "0 of 1 correct"],
+        ["How they did", "good", "100%", "bad", "0%"],
+    ],
+)
+def test_headings_and_totals_among_columns_of_models_are_no_calls(project, extra):
+    head = ["Question", "gpt-4o", "gpt-4o correct?", "claude", "claude correct?"]
+    rows = [["Add", "2", "yes", "3", "no"], extra, ["Halve", "", "no", "", "no"]]
+    (rejection,) = load(project, written([head, *rows])).rejections
+    assert rejection.startswith("3: this is a ")
+    found = [(each["prompt"], column(each, "correct")) for each in stored(project)]
+    assert found == [("Add", [True, False]), ("Halve", [False, False])]
+
+
+def test_half_a_mark_and_a_count_of_tests_are_no_totals(project, other):
+    sheet = "Question,Model,Response,Passed\nAdd,a,x,{}\n{},a,y,{}\n".format
+    assert load(project, sheet("yes", "Halve", "50%")).counts == {"created": 2}
+    assert load(other, sheet("3/5", "sum", "4/5")).counts == {"created": 2}
+
+
+@pytest.mark.parametrize("who", ["Model", "Student"])
+@pytest.mark.parametrize("mark", ["", '"', "〃", "Ditto"])
+def test_a_name_on_the_first_row_of_its_block_holds_for_the_block(project, who, mark):
+    rows = [["a", "Add", "2"], [mark, "Halve", '"'], ["b", "Add", "3"], [mark, "Halve", "4"]]
+    load(project, written([[who, "Question", "Response"], *rows]))
+    assert batches(project) == [
+        ("Add", [("a", "2"), ("b", "3")]),
+        ("Halve", [("a", '"'), ("b", "4")]),
+    ]
+
+
+def test_a_ditto_mark_is_no_prompt(project):
+    rows = [["Add", "gpt-4o", "2"], ['"', "claude", "3"]]
+    load(project, written([["Question", "Model", "Response"], *rows]))
+    assert batches(project) == BOTH
+
+
+@pytest.mark.parametrize(("names", "filled"), [("ab ab ", "abbabb"), ("a  a  ", "aaaaaa")])
+def test_gaps_among_the_names_that_are_no_blocks_are_asked_about(project, names, filled):
+    rows = [[f"Task {n // 3}", name.strip(), f"Answer {n}"] for n, name in enumerate(names)]
+    sheet = written([["Question", "Model", "Response"], *rows])
+    assert '"model" is empty in some rows' in load(project, sheet).rejections[0]
+    assert not project.batches.exists()
+    load(project, sheet, anyway=True)
+    assert [name for each in stored(project) for name in each["students"]] == list(filled)
+
+
+def test_one_forgotten_name_is_not_the_one_above(project):
+    load(project, "Question,Model,Response\nAdd,a,1\nAdd,b,2\nHalve,a,3\nHalve,,4\n")
+    assert stored(project)[1]["students"] == ["a", "student-2"]
 
 
 def test_a_rejection_names_its_sheet_and_each_models_sheet_may_have_totals(project):

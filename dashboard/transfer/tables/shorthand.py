@@ -1,0 +1,69 @@
+"""Spells out what people leave unsaid in a sheet: ditto marks, and a name over a block of rows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from dashboard.common.values import is_absent, shown
+from dashboard.ingest.cleaning import Fields
+from dashboard.ingest.items import Malformed
+from dashboard.transfer.choices import Doubted
+from dashboard.transfer.rows import Row, dig
+from dashboard.transfer.tables.layout import Layout
+
+_DITTO = {'"', '""', "''", "〃", "“", "”", "„", "″", '-"-', "ditto", "same as above"}
+_HEADING = (
+    "this is a heading, or a task without any answer; if its calls failed, add a cell that says so"
+)
+
+
+def merged_names(layout: Layout, rows: list[Fields], *, anyway: bool) -> list[str]:
+    """Return the columns that name a student only in the first row of its block. Raises Doubted."""
+    fields = layout.fields
+    columns = [fields[name] for name in ("student", "model") if name in fields]
+    if not (columns and layout.is_grouped):
+        return []
+    merged = [each for each in columns if _are_blocks([row.get(each) for row in rows])]
+    answered = [row for row in rows if not is_absent(row.get(fields.get("response", "")))]
+    unnamed = sum(all(is_absent(row.get(each)) for each in columns) for row in answered)
+    # A few gaps are cells that somebody forgot.
+    if merged or not max(1, len(answered) / 10) < unnamed < len(answered):
+        return merged
+    if anyway:
+        return columns
+    raise Doubted(
+        f"{shown(columns[0])} is empty in some rows, which may or may not belong to the name "
+        "above them; fill in those cells, or go on anyway if they do"
+    )
+
+
+def spelt_out(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
+    # A response may really be a lone quote.
+    columns = set(layout.fields.values()) - layout.response_columns
+    above: Fields = {}
+    for row in rows:
+        if not row.is_sound:
+            yield row
+            continue
+        for column in columns & row.values.keys():
+            cell = row.values[column].strip().lower()
+            if cell not in _DITTO and (cell or column not in layout.merged):
+                above[column] = row.values[column]
+        # Where each row names its student, that tells a failed call from a heading.
+        is_lone = sum(not is_absent(cell) for cell in row.values.values()) == 1
+        if is_lone and (layout.students or layout.merged) and not _is_answer(row, layout):
+            yield replace(row, values=None, error=Malformed(_HEADING), missing=())
+        else:
+            yield replace(row, values=row.values | above)
+
+
+def _is_answer(row: Row, layout: Layout) -> bool:
+    return any(not is_absent(dig(row.values, column)) for column in layout.response_columns)
+
+
+def _are_blocks(cells: list[object]) -> bool:
+    """Whether gaps follow each name. One name again and again may stand beside nameless rows."""
+    names = [cell for cell in cells if not is_absent(cell)]
+    if len(cells) < 3 or is_absent(cells[0]) or len(names) > 1 == len(set(names)):
+        return False
+    return all(is_absent(one) or is_absent(other) for one, other in pairwise(cells))
