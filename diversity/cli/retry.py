@@ -210,7 +210,7 @@ def _cautions(read: list[Batch], pairs: list[Sides], arguments: argparse.Namespa
 
 def _change(arguments: argparse.Namespace) -> str:
     """Spell the options for a tag. A tag is never redacted, so it holds no private text."""
-    private = {"system_prompt", *(("drop", "pin") if arguments.no_text else ())}
+    private = {"system_prompt", *(("drop", "pin", "model") if arguments.no_text else ())}
     words = ["--no-cache"] if arguments.avoid_cache else []
     for name in _CHANGES:
         given = getattr(arguments, name)

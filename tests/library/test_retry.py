@@ -268,6 +268,6 @@ def test_it_ends_with_the_dashboard_s_conclusion(retry, dashboard, monkeypatch, 
 
 
 def test_the_tag_of_the_change_holds_no_private_text(retry, tmp_path):
-    retry("--drop prior --temperature 0.5 --system-prompt secret --no-text")
+    retry("--drop prior --model ours --temperature 0.5 --system-prompt secret --no-text")
     change = written(tmp_path)[0]["tags"]["retry_change"]
-    assert change == "--drop … --temperature 0.5 --system-prompt …"
+    assert change == "--drop … --model … --temperature 0.5 --system-prompt …"
