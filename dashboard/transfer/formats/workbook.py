@@ -91,7 +91,12 @@ def _under_header(sheet: Any, number: int) -> tuple[list[str], Iterator[Line]]:
     top = list(islice(lines, number + 1))
     for upper, lower in pairwise(top[-3:]):
         repeated = {cell for cell, count in Counter(lower.cells).items() if count > 1}
-        if any(column_names.rate_header([cell]) for cell in repeated):
+        # Students may agree on "Response 1", but then the row has its task under a heading.
+        has_data = any(
+            above and cell not in ("", above, *repeated) and not column_names.is_known(cell)
+            for above, cell in zip(upper.cells, lower.cells, strict=True)
+        )
+        if not has_data and any(column_names.rate_header([cell]) for cell in repeated):
             owners: Iterator[str] = accumulate(upper.cells, lambda left, own: own or left)
             header = [
                 f"{owner} {cell}" if cell and cell in repeated else cell or own

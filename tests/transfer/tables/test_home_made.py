@@ -45,13 +45,20 @@ def test_a_sheet_of_marks_is_not_taken_for_answers_unless_the_right_ones_are_suc
     assert load(project, sheet(1, 0)).counts == {"created": 2}
 
 
-@pytest.mark.parametrize("left", [(None, "Question"), ("Question", None)])
+@pytest.mark.parametrize("left", [(None, "Question"), ("Question", None), ("Test", "Question")])
 def test_a_header_of_two_rows_names_the_students(project, left):
     upper = [left[0], "gpt-4o", None, "claude", None]
     lower = [left[1], "Answer", "Correct", "Answer", "Correct"]
     load(project, workbook([upper, lower, ["Add", "2", "yes", "3", "no"]]))
     assert batches(project) == BOTH
     assert column(stored(project)[0], "correct") == [True, False]
+
+
+@pytest.mark.parametrize("said", ["Response 1", "Text", "Output"])
+def test_a_first_row_of_equal_answers_is_not_taken_for_a_header(project, said):
+    rows = [["Question", "gpt-4o", "claude"], ["Which?", said, said], ["Add", "2", "3"]]
+    load(project, workbook(rows))
+    assert batches(project) == [("Which?", [("gpt-4o", said), ("claude", said)]), *BOTH]
 
 
 def test_a_sheet_for_each_model_gives_batches_of_all(project):
