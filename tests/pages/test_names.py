@@ -41,3 +41,9 @@ def test_a_rule_for_batches_without_a_domain_is_set_up_by_the_name_that_is_shown
     rule = project.rules.get(domain="_default")
     for address in (f"rules/{rule.pk}/", "rules/"):
         assert "_default" not in owner.get(f"/p/default/settings/{address}").text
+
+
+def test_a_tasks_batches_show_their_modes_though_they_have_no_domain(api, superuser):
+    api.send(*(diverse(task_id="one", mode=mode) for mode in ("shared", "isolated")))
+    page = superuser.get("/p/default/batches/?task_id=one")
+    assert re.findall(r'"muted">(shared|isolated)<', page.text) == ["isolated", "shared"]
