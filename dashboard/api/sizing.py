@@ -71,9 +71,7 @@ def sizing(request: HttpRequest, project: Project) -> Sizing:
     passes = found.row(1).pass_rate if found.largest else None
     sets = fanouts.find(asked, advice.MOST_FANOUTS)
     said = votes.majority_is_better(asked, votes.count(asked))
-    by_student = {
-        name: asked.outcomes.where(asked.student == at).calls for at, name in enumerate(asked.names)
-    }
+    by_student = zip(asked.names, asked.outcomes.calls_by(asked.student), strict=True)
     return Sizing(
         **basis(sample),
         by_size=_by_size(found),
@@ -81,7 +79,7 @@ def sizing(request: HttpRequest, project: Project) -> Sizing:
             OfFanOut(each.calls, len(each.batches), _by_size(curves.work_out(each.alone)))
             for each in (sets if len(sets) > 1 else [])
         ],
-        students=[StudentRate.of(calls, student=name) for name, calls in by_student.items()],
+        students=[StudentRate.of(calls, student=name) for name, calls in by_student],
         findings=[linked(request, project, finding, "ideas") for finding in said],
         graded=passes.batches if passes else 0,
         partly_graded=found.partly_graded,

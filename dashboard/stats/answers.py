@@ -55,6 +55,12 @@ class Outcomes:
         counts = np.bincount(self.outcome, minlength=len(Outcome))
         return Calls(*counts[: Outcome.NOT_COUNTED].tolist())
 
+    def calls_by(self, group: Integers) -> list[Calls]:
+        """Count all groups in one pass, since each batch may bring new students."""
+        counts = np.zeros((group.max(initial=-1) + 1, len(Outcome)), np.intp)
+        np.add.at(counts, (group, self.outcome), 1)
+        return [Calls(*row) for row in counts[:, : Outcome.NOT_COUNTED].tolist()]
+
     def right_rate(self, among: Mask) -> RightRate | None:
         """None if none of these calls counts."""
         counted = self.where(among)
