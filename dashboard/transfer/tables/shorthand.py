@@ -40,15 +40,24 @@ def merged_names(layout: Layout, rows: list[Fields], *, anyway: bool) -> list[st
 def spelt_out(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
     # A response may really be a lone quote.
     columns = set(layout.fields.values()) - layout.response_columns
+    task = [layout.fields[name] for name in ("prompt", "task_id") if name in layout.fields]
+    key = layout.fields.get("expected", "")
     above: Fields = {}
     for row in rows:
         if not row.is_sound:
             yield row
             continue
-        for column in columns & row.values.keys():
-            cell = row.values[column].strip().lower()
-            if cell not in _DITTO and (cell or column not in layout.merged):
-                above[column] = row.values[column]
+        said = {
+            column: row.values[column]
+            for column in columns & row.values.keys()
+            if (cell := row.values[column].strip().lower()) not in _DITTO
+            and (cell or column not in layout.merged)
+        }
+        # A new task's right answer may really be the empty string ''.
+        is_new_task = any(said.get(each) not in (None, "", above.get(each)) for each in task)
+        if is_new_task and key in row.values:
+            said[key] = row.values[key]
+        above |= said
         # Where each row names its student, that tells a failed call from a heading.
         is_lone = sum(not is_absent(cell) for cell in row.values.values()) == 1
         if is_lone and (layout.students or layout.merged) and not _is_answer(row, layout):

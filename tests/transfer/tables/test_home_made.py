@@ -207,3 +207,11 @@ def test_a_row_for_each_rating_does_not_make_a_model_agree_with_itself(project, 
     sheet = written([["Question", "Model", "Response", name], *rows])
     assert "ratings of one response" in load(project, sheet).rejections[0]
     assert suggested(sheet) == [f"--group-by {name}"]
+
+
+def test_an_empty_string_as_a_new_tasks_right_answer_is_no_ditto_mark(project):
+    header = ["prompt", "model", "response", "expected"]
+    rows = [["f(1)?", "a", "'x'", "'x'"], ["''", "b", "''", "''"]]
+    rows += [["f(0)?", "a", "''", "''"], ["f(0)?", "b", "'x'", "''"]]
+    load(project, written([header, *rows]))
+    assert [record["expected"] for record in stored(project)] == ["'x'", "''"]
