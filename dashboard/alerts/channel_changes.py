@@ -18,7 +18,7 @@ from dashboard.work import queue
 from dashboard.work.models import Job
 
 CHANNELS_A_PROJECT = 20
-_LABEL_CHARACTERS = 96
+_LABEL_CHARACTERS = 95
 
 
 def add(
@@ -62,7 +62,8 @@ def edit(channel: Channel, target: str, name: str, includes_text: bool) -> None:
         if is_moved:
             _refuse_twin(channel.project, channel.kind, target)
             label = TRANSPORTS[channel.kind].label(channel.target)[:_LABEL_CHARACTERS]
-            if re.fullmatch(rf"{re.escape(label)}( \d+)?", name):  # It was named after its address.
+            # It was named after its address.
+            if re.fullmatch(rf"{re.escape(label)}( \(?\d+\)?)?", name):
                 name = ""
             channel.target = target
             channel.is_disabled = channel.is_failing = False
@@ -135,7 +136,7 @@ def _name(name: str, kind: str, target: str, others: Iterable[Channel]) -> str:
     if given := storable(name).strip():
         return given[:100]
     label, taken = TRANSPORTS[kind].label(target)[:_LABEL_CHARACTERS], {c.name for c in others}
-    names = chain([label], (f"{label} {number}" for number in count(2)))
+    names = chain([label], (f"{label} ({number})" for number in count(2)))
     return next(each for each in names if each not in taken)
 
 

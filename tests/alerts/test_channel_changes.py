@@ -32,7 +32,7 @@ def test_a_rule_tells_its_channels_and_each_that_was_told_hears_the_end(
 
 def test_channels_on_one_host_get_names_that_tell_them_apart(project, listen):
     hooks = [channel_changes.add(project, "webhook", f"http://127.0.0.1:9/{n}") for n in range(2)]
-    assert [each.name for each in hooks] == ["127.0.0.1:9", "127.0.0.1:9 2"]
+    assert [each.name for each in hooks] == ["127.0.0.1:9", "127.0.0.1:9 (2)"]
     channel_changes.edit(hooks[1], "http://127.0.0.1:7/", hooks[1].name, False)
     assert hooks[1].name == "127.0.0.1:7"
 

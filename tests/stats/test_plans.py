@@ -7,6 +7,7 @@ from statistics import mean
 
 import pytest
 
+from dashboard.pages.charts.plans import chart
 from dashboard.stats.plans import advice as advising
 from tests.stats.arrays import advise, models
 from tests.stats.traffic import graded, plain
@@ -236,6 +237,14 @@ def test_a_missing_cost_is_never_taken_for_free(api, costs, unit, cost, unpriced
         api.send(plain(number, [{"response": "7", "cost": c} for c in both], students=["a", "b"]))
     (found,) = api.get("plans")["fan_outs"]
     assert (found["cost_unit"], found["today"]["cost"], found["unpriced"]) == (unit, cost, unpriced)
+
+
+def test_the_ticks_of_the_cost_axis_have_the_same_decimals():
+    batches = models(1, 40, [1, 0], samples=2)
+    for batch in batches:
+        batch["facts"]["cost"] = [0.0045] * 4
+    ticks = [text for _, text in chart(advise(batches))["widths"]]
+    assert ticks == ["$0.000", "$0.005", "$0.010", "$0.015", "$0.020"]
 
 
 def test_a_plan_that_isolates_deals_its_slices_afresh(api):

@@ -52,7 +52,7 @@ def chart(advice: Advice) -> dict[str, Any]:
     best = list(map(point, advice.plans))
     return {
         "heights": [(up(at), f"{at:.0%}" if is_graded else f"{at:g}") for at in heights],
-        "widths": [(f"{across(at):.2%}", _cost(advice, at)) for at in widths],
+        "widths": [(f"{across(at):.2%}", _tick(advice, at, widths)) for at in widths],
         "singles": list(map(point, advice.singles)),
         "best": best,
         "steps": list(pairwise([*best, best[-1] | {"x": point(advice.today)["x"]}])),
@@ -67,6 +67,14 @@ def chart(advice: Advice) -> dict[str, Any]:
 
 def _cost(advice: Advice, cost: float) -> str:
     return dollars(cost) if advice.in_dollars else f"{cost:g}"
+
+
+def _tick(advice: Advice, cost: float, ticks: list[float]) -> str:
+    """Give all ticks in dollars the same number of decimals."""
+    if not advice.in_dollars:
+        return f"{cost:g}"
+    decimals = -math.floor(round(math.log10(min(filter(None, ticks))), 6))
+    return f"${cost:,.{max(decimals, 2)}f}"
 
 
 def _cost_axis(costs: list[float], finest: float) -> tuple[list[float], Callable[[float], float]]:
