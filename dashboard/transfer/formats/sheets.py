@@ -24,6 +24,7 @@ _TOTALS = re.compile(
 # Words that may be in the label of such a row, but also in much else.
 _SUMMING = re.compile(rf"\b({_TOTALS.pattern}|all|scores?|summary|results?)\b", re.IGNORECASE)
 _LONGEST_LABEL = 30
+_NO_TASK = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 _GRADE_COLUMN = re.compile(r"(correct|pass(ed|/fail)?|grade|right|y/n)\W*$", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[]?(in )?(m?s|secs?|(milli)?seconds|%|\$|usd|tokens|text)?[)\]]?", re.I)
 _FIGURE = re.compile(r"[-\d.,%$/()\s]+((out )?of [\d.%()\s]+)?(correct|right|passed|answers)?")
@@ -105,6 +106,8 @@ def _is_totals(values: dict[str, str], graded: list[str]) -> bool:
     first, *others = filled.values() or [""]
     has_label = bool(_TOTALS.fullmatch(first))
     if has_label and all(map(_FIGURE.fullmatch, others)):
+        return True
+    if any(_NO_TASK.fullmatch(cell) and column_names.is_prompt(c) for c, cell in filled.items()):
         return True
     # One figure under grades may be half a mark, but not beside a label, or under every student.
     if tallies := [column for column in graded if _is_sum(filled.get(column, ""))]:

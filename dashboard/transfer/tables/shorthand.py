@@ -1,4 +1,4 @@
-"""Spells out what people leave unsaid in a sheet: ditto marks, and a name over a block of rows."""
+"""Reads what people write in a sheet for short: ditto marks, a name over a block, a heading."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dashboard.ingest.cleaning import Fields
 from dashboard.ingest.items import Malformed
 from dashboard.transfer.choices import Doubted
 from dashboard.transfer.rows import Row, dig
-from dashboard.transfer.tables.layout import Layout
+from dashboard.transfer.tables.layout import Layout, Shape
 
 _DITTO = {'"', '""', "''", "〃", "“", "”", "„", "″", '-"-', "ditto", "same as above"}
 _HEADING = (
@@ -19,12 +19,11 @@ _HEADING = (
 
 def merged_names(layout: Layout, rows: list[Fields], *, anyway: bool) -> list[str]:
     """Return the columns that name a student only in the first row of its block. Raises Doubted."""
-    fields = layout.fields
-    columns = [fields[name] for name in ("student", "model") if name in fields]
+    columns = _name_columns(layout)
     if not (columns and layout.is_grouped):
         return []
     merged = [each for each in columns if _are_blocks([row.get(each) for row in rows])]
-    answered = [row for row in rows if not is_absent(row.get(fields.get("response", "")))]
+    answered = [row for row in rows if not is_absent(row.get(layout.fields.get("response", "")))]
     unnamed = sum(all(is_absent(row.get(each)) for each in columns) for row in answered)
     # A few gaps are cells that somebody forgot.
     if merged or not max(1, len(answered) / 10) < unnamed < len(answered):
@@ -58,16 +57,27 @@ def spelt_out(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
         if is_new_task and key in row.values:
             said[key] = row.values[key]
         above |= said
-        # Where each row names its student, that tells a failed call from a heading.
-        is_lone = sum(not is_absent(cell) for cell in row.values.values()) == 1
-        if is_lone and (layout.students or layout.merged) and not _is_answer(row, layout):
+        if _is_heading(row.values, layout):
             yield replace(row, values=None, error=Malformed(_HEADING), missing=())
         else:
             yield replace(row, values=row.values | above)
 
 
-def _is_answer(row: Row, layout: Layout) -> bool:
-    return any(not is_absent(dig(row.values, column)) for column in layout.response_columns)
+def _is_heading(values: Fields, layout: Layout) -> bool:
+    """Such a row would otherwise pass for failed calls."""
+    filled = [column for column, cell in values.items() if not is_absent(cell)]
+    if len(filled) != 1 or any(dig(values, column) for column in layout.response_columns):
+        return False
+    if layout.students or layout.merged:
+        return True
+    if filled[0] == layout.fields.get("prompt"):
+        return layout.shape is not Shape.RESPONSES
+    # Further right, a lone name is a failed call under a merged prompt.
+    return filled[0] == next(iter(values)) and filled[0] in _name_columns(layout)
+
+
+def _name_columns(layout: Layout) -> list[str]:
+    return [layout.fields[name] for name in ("student", "model") if name in layout.fields]
 
 
 def _are_blocks(cells: list[object]) -> bool:

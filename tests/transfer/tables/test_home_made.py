@@ -137,6 +137,25 @@ def test_headings_and_totals_among_columns_of_models_are_no_calls(project, extra
     assert found == [("Add", [True, False]), ("Halve", [False, False])]
 
 
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "prompt,response_1,response_2\nEasy,,\nAdd,2,3\n",
+        "prompt,responses\nEasy,\nAdd,\"['2', '3']\"\n",
+        "Model,Question,Response\na,Add,2\nb,Add,3\nHard,,\n",
+        "Question,gpt-4o,claude\nAdd,2,3\nTotal,mostly right,one wrong\n",
+    ],
+)
+def test_a_heading_or_a_total_in_words_is_no_call_in_any_layout(project, sheet):
+    assert load(project, sheet).counts == {"created": 1, "rejected": 1}
+    assert column(stored(project)[0], "response") == ["2", "3"]
+
+
+def test_a_lone_name_under_a_merged_prompt_is_a_failed_call(project):
+    assert load(project, "Question,Model,Response\nAdd,a,2\n,b,\n").counts == {"created": 1}
+    assert stored(project)[0]["students"] == ["a", "b"]
+
+
 def test_half_a_mark_and_a_count_of_tests_are_no_totals(project, other):
     sheet = "Question,Model,Response,Passed\nAdd,a,x,{}\n{},a,y,{}\n".format
     assert load(project, sheet("yes", "Halve", "50%")).counts == {"created": 2}
