@@ -120,6 +120,9 @@ class Worker:
         self._beats_at = 0.0
 
     def start(self) -> None:
+        # Threads that import parts of one package at once can leave it half loaded for good.
+        for state in self._states:
+            import_string(state.task.step)
         if self._states:
             self._loop.start()
 

@@ -1,6 +1,7 @@
 """The worker's loop: what it starts, and how little it costs when there is nothing to do."""
 
 import re
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -58,6 +59,15 @@ def test_a_task_that_hangs_or_fails_holds_up_no_other(project):
             eventually(lambda: not Due.objects.exists())
         mended.set()
         eventually(lambda: heartbeats.failing_count() == 0)
+
+
+def test_steps_are_imported_before_their_threads_start(transactional_db, tmp_path, monkeypatch):
+    code = "import threading\nimported_in = threading.current_thread()\nstep = bool\n"
+    (tmp_path / "unimported.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    with running(Task("toy", "unimported.step")):
+        eventually(lambda: hasattr(sys.modules.get("unimported"), "step"))
+    assert sys.modules.pop("unimported").imported_in is threading.current_thread()
 
 
 def send_mail():
