@@ -63,7 +63,8 @@ STEPS = [
     "INSERT INTO .auth_permission",
 ]
 # The worker has written the new results of old batches by then, and has not committed them.
-END_OF_COMPARING = "(?i)DELETE FROM .work_due.*claim.*upgrade"
+# With so few batches, either walk may be the one that compares them.
+END_OF_COMPARING = "(?i)DELETE FROM .work_due.*claim.*(upgrade|reindex)"
 
 
 @contextmanager

@@ -119,7 +119,7 @@ def test_two_backlogs_of_sql_drain_while_another_project_is_served(tmp_path, cap
 @pytest.mark.slow
 def test_a_record_gets_through_a_timeout_that_cannot_grow(tmp_path, spool, monkeypatch, caplog):
     """As behind a proxy: comparing this record takes several times as long as anyone waits."""
-    monkeypatch.setattr("diversity.reporting.uploader._TIMEOUT", 1.5)
+    monkeypatch.setattr("diversity.reporting.uploader._TIMEOUT", 0.25)
     monkeypatch.setattr("diversity.reporting.uploader._MOST_DOUBLINGS", 0)
     (record,) = sql_records(1, 768, 0)
     queries = record["phase_responses"]
