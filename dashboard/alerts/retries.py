@@ -1,7 +1,6 @@
 """An alert's tasks to run again, the command that does so, and what came of it."""
 
 import shlex
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,15 +10,13 @@ from itertools import islice
 from django.db.models import QuerySet
 
 from dashboard.alerts.models import Alert
-from dashboard.batches import labels, rollups
+from dashboard.batches import labels
 from dashboard.batches.models import Batch, BatchLabel, task_id_of
-from dashboard.common.times import to_seconds
-from dashboard.stats import listing, totals
+from dashboard.stats import listing
 from dashboard.stats.causes.wording import Advice
 from dashboard.stats.compare import comparisons, findings, scores
 from dashboard.stats.compare.dimensions import SIDE
 from dashboard.stats.filters import Filters
-from dashboard.stats.windows import Window
 
 # Enough to show a change that matters, at a price that nobody needs to ask about.
 MOST_TASKS = 40
@@ -84,22 +81,6 @@ def batches_since(alert: Alert, since: datetime) -> int:
     return (
         entries.filter(timestamp__lt=alert.resolved_at) if alert.resolved_at else entries
     ).count()
-
-
-def series_without_retries(alert: Alert, window: Window) -> list[totals.Totals]:
-    """Return the totals of the alert's domain in each bucket, as rules see it."""
-    scope = totals.scope_of(alert.project, alert.domain)
-    series = totals.series(alert.project, window, [scope])[scope]
-    sides = [labels.tag_id(alert.project_id, f"side:{side}") for side in labels.SIDES]
-    entries = BatchLabel.objects.filter(
-        label__in=sides, timestamp__gte=window.since, timestamp__lt=window.until
-    )
-    batches = Batch.objects.filter(pk__in=entries.values("batch"))
-    for batch in batches.only("tags", *rollups.BATCH_FIELDS):
-        if labels.is_retry(batch.tags) and scope in (batch.domain_id, rollups.WHOLE_PROJECT):
-            bucket = bisect_right(window.edges, to_seconds(batch.timestamp)) - 1
-            series[bucket] -= totals.Totals(rollups.counts(batch))
-    return series
 
 
 def results_of(alert: Alert) -> list[Result]:

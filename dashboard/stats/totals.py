@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from operator import add, sub
+from operator import add
 from typing import Self
 
 from dashboard.batches import rollups
@@ -40,9 +40,6 @@ class Totals:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(map(add, self.sums, other.sums))
-
-    def __sub__(self, other: Self) -> Self:
-        return type(self)(map(sub, self.sums, other.sums))
 
     @classmethod
     def of_all(cls, parts: Iterable[Self]) -> Self:

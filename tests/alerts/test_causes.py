@@ -220,14 +220,6 @@ def test_a_retry_is_a_result_on_the_timeline_and_nothing_to_the_rules(feed, owne
     assert "more diversity" in owner.get(link).text
 
 
-def test_a_retry_draws_no_recovery_in_the_alerts_chart(feed, owner):
-    (alert,) = feed(*asked(collapsed, 12), collapsed(tags={"side": "changed"}))
-    feed(*tried(alert, "unchanged", collapsed), *tried(alert, "changed", diverse))
-    feed(diverse(domain="other", tags={"retry": "r2", "side": "changed"}))
-    line, _, *bars = owner.get(alert["url"]).context["figure"]["data"]
-    assert (set(line["y"]), sum(sum(bar["y"]) for bar in bars)) == ({1}, 13)
-
-
 def test_a_retry_whose_gain_may_come_from_undecided_answers_says_so(feed, owner):
     def answering(text):
         return lambda **fields: fields | {"phase_responses": [text] * 3, "expected": "teal"}

@@ -236,8 +236,9 @@ def _chart(
     else:
         window = Window.covering(since, until, zone)
         window = window.coarsened(_MOST_HOURS) if window.bucket == "hour" else window
+    scope = totals.scope_of(project, alert.domain)
     links, measure = ActivityLinks(request, project), MEASURES[alert.metric]
-    series = retries.series_without_retries(alert, window)
+    series = totals.series(project, window, [scope])[scope]
     figure = Timeline(window, links, measure).trend(series, alert.domain, DEFAULT_THRESHOLD)
     if alert.opened_at < window.until and end >= window.since:
         figure["layout"]["shapes"].append(_shading(window, alert.opened_at, end))
